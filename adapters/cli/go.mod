@@ -1,0 +1,7 @@
+module sandbox/adapters/cli
+
+go 1.26.0
+
+require sandbox/core v0.0.0
+
+replace sandbox/core => ../../core

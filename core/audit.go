@@ -1,0 +1,47 @@
+package core
+
+import "time"
+
+// Audit keeps the record. It is safe for concurrent use, and when Append fails the code does not run.
+type Audit interface {
+	// Append sets the record's Timestamp and Prev, and returns once the record is written.
+	Append(record Record) error
+}
+
+// Event says what a [Record] is about.
+type Event string
+
+// A run has a decision, written before any of its code runs, and then, if it was admitted, an outcome.
+const (
+	EventDecision Event = "decision"
+	EventOutcome  Event = "outcome"
+)
+
+// Record is one line of the audit log.
+type Record struct {
+	Timestamp time.Time `json:"timestamp"`
+	Tool      string    `json:"tool"`
+	Allowed   bool      `json:"allowed"`
+	Reason    string    `json:"reason"`
+	Mode      Mode      `json:"mode"`
+
+	Event    Event   `json:"event"`
+	Verdict  Verdict `json:"verdict,omitempty"`
+	Flagged  bool    `json:"flagged,omitempty"`
+	Frontend string  `json:"frontend"`
+	Caller   string  `json:"caller,omitempty"`
+	RunID    string  `json:"run_id,omitempty"`
+	Language string  `json:"language,omitempty"`
+	// Digest is "sha256:" and the hash of the code or the tool's input.
+	Digest string `json:"digest,omitempty"`
+	Code   string `json:"code,omitempty"`
+
+	// Outcome is a [Status], or "failed" when sandbox itself could not see the run through.
+	Outcome    string `json:"outcome,omitempty"`
+	ExitCode   *int   `json:"exit_code,omitempty"`
+	Backend    string `json:"backend,omitempty"`
+	DurationMS int64  `json:"duration_ms,omitempty"`
+
+	// Prev is the hash of the record before.
+	Prev string `json:"prev"`
+}

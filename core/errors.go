@@ -1,0 +1,27 @@
+package core
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Kinds of error that a front end can tell apart with [errors.Is]. An error's text is one sentence for the user,
+// which names the cause and the fix.
+var (
+	// ErrBadRequest means that the caller must change the request.
+	ErrBadRequest = errors.New("bad request")
+	// ErrUnavailable means that the machine lacks something: a backend, a toolchain, a plugin.
+	ErrUnavailable = errors.New("unavailable")
+)
+
+// Errorf formats an error of the given kind. The kind adds nothing to the text.
+func Errorf(kind error, format string, args ...any) error {
+	return &kindError{kind: kind, error: fmt.Errorf(format, args...)}
+}
+
+type kindError struct {
+	kind error
+	error
+}
+
+func (e *kindError) Unwrap() []error { return []error{e.kind, e.error} }

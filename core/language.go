@@ -1,0 +1,106 @@
+package core
+
+import (
+	"context"
+	"fmt"
+)
+
+// Languages is the set of installed languages. It is safe for concurrent use.
+type Languages interface {
+	// List gives the usable languages in order of name, and an error for each plugin that can't be used.
+	List(ctx context.Context) ([]Language, []error)
+}
+
+// Language knows a language and never runs it. The plugin protocol documents each field of its answers.
+type Language interface {
+	Describe() *Description
+	Inspect(ctx context.Context, source Blob) (Facts, error)
+	// Plan picks the sources that it needs from the request's files.
+	Plan(ctx context.Context, source Blob, files []Blob) (Plan, error)
+}
+
+// Description is what a language says of itself. It must not be changed.
+type Description struct {
+	Name       string
+	Aliases    []string
+	Extensions []string
+	Detects    []string
+	Toolchain  ToolchainSpec
+	Worker     *Worker
+	Hints      []Hint
+	Image      string
+	// Plugin identifies the plugin's executable, and differs once that is replaced.
+	Plugin string
+}
+
+// ToolchainSpec says how to find a toolchain on the host.
+type ToolchainSpec struct {
+	Executables      []string
+	Variable         string
+	LocateArgs       []string
+	ExecutableInRoot string
+	VersionArgs      []string
+	Selectors        []string
+	InstallHint      string
+}
+
+// Worker is a program that boots the interpreter and then waits for code.
+type Worker struct {
+	Files []Blob
+	Step  Step
+}
+
+// Hint explains a failed run whose stderr matches Pattern.
+type Hint struct {
+	Pattern string
+	Cause   string
+}
+
+// Step is one program to start in a box's working folder.
+type Step struct {
+	Command   []string
+	Variables map[string]string
+}
+
+// Plan says how to run one source.
+type Plan struct {
+	Files   []Blob
+	Build   *Step
+	Run     Step
+	Handoff []string
+	Errors  []SyntaxError
+}
+
+// Facts are what a parser found in source.
+type Facts struct {
+	SyntaxErrors []SyntaxError
+	Imports      []string
+	Findings     []Finding
+}
+
+// Finding is one use of a capability.
+type Finding struct {
+	Capability string `json:"capability"`
+	Symbol     string `json:"symbol"`
+	Line       int    `json:"line"`
+	Column     int    `json:"column"`
+	// File is set when the finding is in a file sent with the code.
+	File string `json:"file,omitempty"`
+}
+
+// SyntaxError is a place where source doesn't parse.
+type SyntaxError struct {
+	Message string `json:"message"`
+	Line    int    `json:"line"`
+	Column  int    `json:"column"`
+	// File is set when the error is in a file sent with the code.
+	File string `json:"file,omitempty"`
+}
+
+func (e SyntaxError) String() string {
+	text := fmt.Sprintf("line %d, column %d: %s", e.Line, e.Column, e.Message)
+	if e.File != "" {
+		return e.File + ", " + text
+	}
+	return text
+}

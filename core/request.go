@@ -1,0 +1,87 @@
+package core
+
+import (
+	"encoding/base64"
+	"io"
+	"strings"
+	"unicode/utf8"
+)
+
+// Request is what a caller wants run. It is the JSON that remote front ends accept.
+type Request struct {
+	Language string   `json:"language"`
+	Code     string   `json:"code"`
+	Stdin    string   `json:"stdin,omitempty"`
+	Args     []string `json:"args,omitempty"`
+	// Timeout is in seconds. Zero means the configured default.
+	Timeout float64 `json:"timeout,omitempty"`
+	Files   []File  `json:"files,omitempty"`
+}
+
+// Call is a request with what only a front end may add to it.
+type Call struct {
+	Request
+	Caller Caller
+	// SourceName is the name of the file that the code came from. Its extension stands in for a missing language.
+	SourceName string
+	// Memory and Output replace the configured limits when they are not zero.
+	Memory, Output Size
+	// Input replaces Request.Stdin with a stream of any length.
+	Input io.Reader
+	// Stdout and Stderr get the program's bytes as they come, uncut. A write that fails cancels the run.
+	Stdout, Stderr io.Writer
+	// KeepFiles asks for the files that the run made.
+	KeepFiles bool
+}
+
+// Caller says who is asking.
+type Caller struct {
+	// Frontend is "cli", "mcp", "hook" or "http".
+	Frontend string
+	// Name is the front end's name for the caller: a user, or an MCP client.
+	Name string
+}
+
+// Encodings of a [File]'s content.
+const (
+	EncodingText   = "utf-8"
+	EncodingBase64 = "base64"
+)
+
+// File is a file in the working folder, as requests and results carry it.
+type File struct {
+	// Path is relative, with forward slashes.
+	Path    string `json:"path"`
+	Content string `json:"content"`
+	// Encoding is EncodingText, which is the default, or EncodingBase64.
+	Encoding string `json:"encoding,omitempty"`
+}
+
+// NewFile carries data as text where it is text, and as base64 otherwise.
+func NewFile(path string, data []byte) File {
+	if text := string(data); utf8.ValidString(text) && !strings.Contains(text, "\x00") {
+		return File{Path: path, Content: text, Encoding: EncodingText}
+	}
+	return File{Path: path, Content: base64.StdEncoding.EncodeToString(data), Encoding: EncodingBase64}
+}
+
+// Bytes decodes the file's content.
+func (f File) Bytes() ([]byte, error) {
+	switch strings.ToLower(f.Encoding) {
+	case "", EncodingText, "utf8", "text":
+		return []byte(f.Content), nil
+	case EncodingBase64:
+		data, err := base64.StdEncoding.DecodeString(f.Content)
+		if err != nil {
+			return nil, Errorf(ErrBadRequest, "file %q is not valid base64 (%w): encode it again, or leave out its encoding if it is text", f.Path, err)
+		}
+		return data, nil
+	}
+	return nil, Errorf(ErrBadRequest, "file %q has the unknown encoding %q: use utf-8 or base64", f.Path, f.Encoding)
+}
+
+// Blob is a file's path and its plain bytes.
+type Blob struct {
+	Path string
+	Data []byte
+}

@@ -1,0 +1,110 @@
+package core
+
+// Status says how a run ended.
+type Status string
+
+// The statuses of a [Result].
+const (
+	StatusOK              Status = "ok"
+	StatusError           Status = "error"
+	StatusCompileError    Status = "compile_error"
+	StatusTimeout         Status = "timeout"
+	StatusOutOfMemory     Status = "out_of_memory"
+	StatusDenied          Status = "denied"
+	StatusPendingApproval Status = "pending_approval"
+	StatusCancelled       Status = "cancelled"
+)
+
+// Exit codes that stand in where the program gave none.
+const (
+	ExitCompileError = 1
+	ExitTimeout      = 124
+	ExitFailure      = 125 // a bad request, or a failure of sandbox itself
+	ExitDenied       = 126
+	ExitCancelled    = 130
+	ExitOutOfMemory  = 137
+)
+
+// Result is the answer to a request, the same JSON in every front end. Its lists are never nil.
+type Result struct {
+	Status   Status `json:"status"`
+	ExitCode int    `json:"exit_code"`
+	// Stdout and Stderr are valid UTF-8.
+	Stdout    string `json:"stdout"`
+	Stderr    string `json:"stderr"`
+	Truncated bool   `json:"truncated"`
+	// Message says why the run did not succeed and what to try, or what was left out of a result that did.
+	Message  string    `json:"message,omitempty"`
+	Findings []Finding `json:"findings"`
+	Files    []File    `json:"files"`
+	Outputs  []Output  `json:"outputs"`
+
+	ID              string `json:"id"`
+	Language        string `json:"language"`
+	Backend         string `json:"backend"`
+	DurationMS      int64  `json:"duration_ms"`
+	CPUMS           int64  `json:"cpu_ms"`
+	PeakMemoryBytes int64  `json:"peak_memory_bytes"`
+}
+
+// Output is a rich value. Data is base64 for an image, and text otherwise.
+type Output struct {
+	MIMEType string `json:"mime_type"`
+	Data     string `json:"data"`
+}
+
+// Assessment is what admission would say to a request. Its lists are never nil.
+type Assessment struct {
+	Verdict      Verdict       `json:"verdict"`
+	Reasons      []string      `json:"reasons"`
+	Warnings     []string      `json:"warnings"`
+	Findings     []Finding     `json:"findings"`
+	SyntaxErrors []SyntaxError `json:"syntax_errors"`
+	Language     string        `json:"language"`
+	Mode         Mode          `json:"mode"`
+}
+
+// Overview says what an engine can do right now.
+type Overview struct {
+	Mode       Mode             `json:"mode"`
+	ModeSource string           `json:"mode_source"`
+	Backend    BackendStatus    `json:"backend"`
+	Languages  []LanguageStatus `json:"languages"`
+	Limits     LimitsOverview   `json:"limits"`
+}
+
+// BackendStatus names the backend in use and how it enforces each limit, or why there is none.
+type BackendStatus struct {
+	Name        string        `json:"name"`
+	Problem     string        `json:"problem,omitempty"`
+	Enforcement []Enforcement `json:"enforcement,omitempty"`
+}
+
+// Enforcement says how one limit or barrier is held.
+type Enforcement struct {
+	What string `json:"what"`
+	How  string `json:"how"`
+}
+
+// LanguageStatus says whether a language can run here. It can if Problem is empty.
+type LanguageStatus struct {
+	Name       string   `json:"name"`
+	Aliases    []string `json:"aliases,omitempty"`
+	Extensions []string `json:"extensions,omitempty"`
+	Version    string   `json:"version,omitempty"`
+	Executable string   `json:"executable,omitempty"`
+	Problem    string   `json:"problem,omitempty"`
+}
+
+// LimitsOverview is the configured limits as callers see them.
+type LimitsOverview struct {
+	TimeoutSeconds    float64 `json:"timeout_seconds"`
+	MaxTimeoutSeconds float64 `json:"max_timeout_seconds"`
+	MemoryBytes       Size    `json:"memory_bytes"`
+	DiskBytes         Size    `json:"disk_bytes"`
+	OutputBytes       Size    `json:"output_bytes"`
+	CodeBytes         Size    `json:"code_bytes"`
+	InputBytes        Size    `json:"input_bytes"`
+	CPUs              int     `json:"cpus"`
+	Processes         int     `json:"processes"`
+}

@@ -1,0 +1,44 @@
+package sdk
+
+import (
+	"path"
+	"strings"
+)
+
+// Capabilities that a [Finding] can name.
+const (
+	OS         = "os"         // importing the operating-system module
+	Eval       = "eval"       // dynamic evaluation or import
+	Filesystem = "filesystem" // a literal path for which OutsideBox holds
+	Process    = "process"    // starting programs
+	Native     = "native"     // foreign calls
+	Network    = "network"    // opening connections
+)
+
+// AllCapabilities is the Detects list of a language whose inspection covers everything.
+func AllCapabilities() []string {
+	return []string{OS, Eval, Filesystem, Process, Native, Network}
+}
+
+// ownPaths are the program's to use, like the working folder.
+var ownPaths = []string{
+	"/sandbox/work", "/tmp",
+	"/dev/null", "/dev/zero", "/dev/random", "/dev/urandom", "/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/fd",
+}
+
+// OutsideBox reports whether a literal path leaves the working folder, /tmp and the standard devices.
+func OutsideBox(literal string) bool {
+	if literal == "~" || strings.HasPrefix(literal, "~/") {
+		return true
+	}
+	clean := path.Clean(literal)
+	if !path.IsAbs(clean) {
+		return clean == ".." || strings.HasPrefix(clean, "../")
+	}
+	for _, own := range ownPaths {
+		if clean == own || strings.HasPrefix(clean, own+"/") {
+			return false
+		}
+	}
+	return true
+}

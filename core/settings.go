@@ -1,0 +1,28 @@
+package core
+
+import "time"
+
+// Settings are the user's choices as the engine needs them.
+type Settings struct {
+	Mode Mode
+	// ModeSource names where the mode came from, such as "SANDBOX_MODE".
+	ModeSource string
+	Limits     Limits
+	MaxTimeout time.Duration
+	// KeepCode puts the code itself in the audit log, beside its digest.
+	KeepCode bool
+	Rules    Rules
+}
+
+// Rules extend the lists that the policy holds as data.
+type Rules struct {
+	// DenyCapabilities are denied in every mode.
+	DenyCapabilities []string `json:"deny_capabilities,omitempty"`
+	// DenyImports are modules that code may not import, in every mode.
+	DenyImports []string `json:"deny_imports,omitempty"`
+}
+
+// SettingsSource gives the settings in force. The engine asks on every call, from many goroutines.
+type SettingsSource interface {
+	Settings() (Settings, error)
+}

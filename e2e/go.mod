@@ -1,0 +1,3 @@
+module sandbox/e2e
+
+go 1.26.0

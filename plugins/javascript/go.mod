@@ -1,0 +1,7 @@
+module sandbox/plugins/javascript
+
+go 1.26.0
+
+require sandbox/core/sdk v0.0.0
+
+replace sandbox/core/sdk => ../../core/sdk

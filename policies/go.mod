@@ -1,0 +1,3 @@
+module sandbox/policies
+
+go 1.26.0
