@@ -1,0 +1,106 @@
+// Package config finds the user's settings in flags, variables and files, and keeps them current.
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"sandbox/core"
+)
+
+// Overrides are the command-line flags. An empty one is not set.
+type Overrides struct{ Home, Mode, Backend string }
+
+// Config is the settings in force. Its map and lists are shared between callers and must not be changed.
+type Config struct {
+	Settings core.Settings
+	// Backend is in lower case. Whether it names a backend is for the caller to check.
+	Backend string
+	// Languages are keyed by name, in lower case.
+	Languages map[string]Language
+	Audit     Audit
+}
+
+// Language is a [languages.NAME] section.
+type Language struct {
+	// Executable is an absolute path, or a name to look for on PATH.
+	Executable string
+}
+
+// Audit is what the [audit] section says of how the log is written.
+type Audit struct {
+	// Sync flushes each record to the disk.
+	Sync bool
+}
+
+// Source gives the configuration as it is at each call. It is safe for concurrent use.
+type Source struct {
+	home    string
+	backend string
+	// modeOverride is the first mode among the flag and the variables.
+	modeOverride modeChoice
+	file         liveFile[document]
+	stackMemory  liveFile[core.Mode]
+}
+
+// Open resolves the home folder and notes the variables. It reads no file and creates nothing.
+func Open(o Overrides) (*Source, error) {
+	home, err := expandTilde(cmp.Or(o.Home, os.Getenv("SANDBOX_HOME"), "~/.sandbox"))
+	if err == nil {
+		home, err = filepath.Abs(home)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("can't find sandbox's home folder (%w): set SANDBOX_HOME or --home to an absolute path", err)
+	}
+	return &Source{
+		home:         home,
+		backend:      cmp.Or(normalName(o.Backend), normalName(os.Getenv("SANDBOX_BACKEND"))),
+		modeOverride: modeOverride(o.Mode),
+		file:         liveFile[document]{path: filepath.Join(home, "config.toml"), parse: parseDocument},
+		stackMemory:  liveFile[core.Mode]{path: stackMemoryPath(), parse: parseStackMemory},
+	}, nil
+}
+
+// Home is the absolute path of the folder that holds all state. It may not exist yet.
+func (s *Source) Home() string { return s.home }
+
+// Load gives the configuration, and sees a changed file at once.
+func (s *Source) Load() (*Config, error) {
+	doc, err := s.file.load()
+	if err != nil {
+		return nil, err
+	}
+	config := doc.Config
+	config.Backend = cmp.Or(s.backend, config.Backend, "auto")
+	config.Settings.Mode, config.Settings.ModeSource, err = s.mode(&doc)
+	if err != nil {
+		return nil, err
+	}
+	return &config, nil
+}
+
+// Settings implements [core.SettingsSource].
+func (s *Source) Settings() (core.Settings, error) {
+	config, err := s.Load()
+	if err != nil {
+		return core.Settings{}, err
+	}
+	return config.Settings, nil
+}
+
+func normalName(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
+
+// expandTilde does what a shell would have done: config files and MCP clients pass "~" on as it is.
+func expandTilde(path string) (string, error) {
+	if path != "~" && !strings.HasPrefix(filepath.ToSlash(path), "~/") {
+		return path, nil
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return "", err
+	}
+	return filepath.Join(home, path[1:]), nil
+}

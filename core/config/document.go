@@ -1,0 +1,104 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"sandbox/core"
+)
+
+// document is what config.toml says, with defaults for the limits that it leaves out.
+type document struct {
+	Config
+	lockMode bool
+}
+
+// schema lists every key of config.toml with the place that its value goes to.
+func (d *document) schema() reader {
+	settings, limits := &d.Settings, &d.Settings.Limits
+	return table(keys{
+		"mode":      text(&settings.Mode, core.ParseMode),
+		"lock_mode": boolean(&d.lockMode),
+		"backend":   text(&d.Backend, parseName),
+		"limits": table(keys{
+			"timeout":     duration(&limits.Timeout),
+			"max_timeout": duration(&settings.MaxTimeout),
+			"memory":      size(&limits.Memory, 16*core.MiB, 1<<20*core.GiB),
+			"disk":        size(&limits.Disk, core.MiB, 1<<20*core.GiB),
+			"output":      size(&limits.Output, 256, 32*core.MiB),
+			"cpus":        integer(&limits.CPUs, 1, 1024),
+			"processes":   integer(&limits.Processes, 16, 1<<20),
+		}),
+		"policy": table(keys{
+			"deny_capabilities": list(&settings.Rules.DenyCapabilities, parseCapability),
+			"deny_imports":      list(&settings.Rules.DenyImports, parseName),
+		}),
+		"audit": table(keys{
+			"keep_code": boolean(&settings.KeepCode),
+			"sync":      boolean(&d.Audit.Sync),
+		}),
+		"languages": namedTables(&d.Languages, func(language *Language) keys {
+			return keys{"executable": text(&language.Executable, parseExecutable)}
+		}),
+	})
+}
+
+func parseDocument(path string, text []byte) (document, error) {
+	var doc document
+	doc.Settings.Limits = core.DefaultLimits()
+	doc.Settings.Limits.Timeout = 0 // its default depends on max_timeout
+	err := readTOML(path, text, func(value any) error {
+		if err := doc.schema()(value); err != nil {
+			return err
+		}
+		return doc.reconcile()
+	})
+	return doc, err
+}
+
+// reconcile settles the keys that depend on each other.
+func (d *document) reconcile() error {
+	settings, limits := &d.Settings, &d.Settings.Limits
+	if d.lockMode && settings.Mode == "" {
+		return under("lock_mode", errors.New(`there is no mode to lock: add one, such as mode = "restrictive"`))
+	}
+	settings.MaxTimeout = cmp.Or(settings.MaxTimeout, core.DefaultMaxTimeout)
+	limits.Timeout = cmp.Or(limits.Timeout, min(core.DefaultLimits().Timeout, settings.MaxTimeout))
+	if limits.Timeout > settings.MaxTimeout {
+		return under("limits", under("timeout",
+			fmt.Errorf("%s is more than max_timeout (%s): lower it, or raise max_timeout", limits.Timeout, settings.MaxTimeout)))
+	}
+	return nil
+}
+
+func parseName(text string) (string, error) {
+	name := normalName(text)
+	if name == "" {
+		return "", errors.New("the name is empty: write one, or remove it")
+	}
+	return name, nil
+}
+
+func parseCapability(text string) (string, error) {
+	name := normalName(text)
+	if !slices.Contains(core.Capabilities(), name) {
+		return "", fmt.Errorf("unknown capability %q: use one of %s", text, strings.Join(core.Capabilities(), ", "))
+	}
+	return name, nil
+}
+
+// parseExecutable refuses a relative path, which would let the current folder choose a program to start on the host.
+func parseExecutable(text string) (string, error) {
+	path, err := expandTilde(text)
+	if err != nil {
+		return "", fmt.Errorf("can't expand ~ (%w): write the absolute path", err)
+	}
+	if !filepath.IsAbs(path) && filepath.Base(path) != path {
+		return "", fmt.Errorf("%q does not name a program: write an absolute path, one that starts with ~/, or a name on PATH", text)
+	}
+	return path, nil
+}

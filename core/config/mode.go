@@ -1,0 +1,95 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/joho/godotenv"
+
+	"sandbox/core"
+)
+
+const stackMemoryVariable = "STACKMEMORY_TOOL_MODE"
+
+// modeChoice is a mode as it was typed, and where.
+type modeChoice struct{ text, source string }
+
+func modeOverride(flag string) modeChoice {
+	for _, choice := range []modeChoice{
+		{flag, "--mode"},
+		{os.Getenv("SANDBOX_MODE"), "SANDBOX_MODE"},
+		{os.Getenv(stackMemoryVariable), stackMemoryVariable},
+	} {
+		if strings.TrimSpace(choice.text) != "" {
+			return choice
+		}
+	}
+	return modeChoice{}
+}
+
+// mode gives the mode in force and names its source.
+func (s *Source) mode(doc *document) (core.Mode, string, error) {
+	switch {
+	case doc.lockMode:
+		return doc.Settings.Mode, s.file.path + " (locked)", nil
+	case s.modeOverride.text != "":
+		mode, err := core.ParseMode(s.modeOverride.text)
+		if err != nil {
+			return "", "", fmt.Errorf("%s: %w", s.modeOverride.source, err)
+		}
+		return mode, s.modeOverride.source, nil
+	case doc.Settings.Mode != "":
+		return doc.Settings.Mode, s.file.path, nil
+	case s.stackMemory.path != "":
+		mode, err := s.stackMemory.load()
+		if mode != "" || err != nil {
+			return mode, s.stackMemory.path, err
+		}
+	}
+	return core.Permissive, "default", nil
+}
+
+// stackMemoryPath is empty for an account without a home folder of its own: a service, or a user under sudo whose
+// HOME still names a folder that is closed to them.
+func stackMemoryPath() string {
+	folder, err := expandTilde("~/.stackmemory")
+	if err != nil {
+		return ""
+	}
+	if _, err := os.Lstat(folder); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return ""
+	}
+	return filepath.Join(folder, "tool-mode.conf")
+}
+
+// parseStackMemory gives no mode when the file sets none.
+func parseStackMemory(path string, text []byte) (core.Mode, error) {
+	variables, err := godotenv.UnmarshalBytes(text)
+	// The parser files a bare word on the last line under the empty name.
+	if _, bareWord := variables[""]; err != nil || bareWord {
+		return "", fmt.Errorf("%s is not a list of NAME=value lines: write it as %s=restrictive", path, stackMemoryVariable)
+	}
+	if variables[stackMemoryVariable] == "" {
+		return "", nil
+	}
+	mode, err := core.ParseMode(variables[stackMemoryVariable])
+	if err != nil {
+		return "", errorAt(path, lastAssignment(string(text), stackMemoryVariable), err)
+	}
+	return mode, nil
+}
+
+// lastAssignment gives the number of the line that decides a variable's value.
+func lastAssignment(text, name string) int {
+	last := 1
+	for i, line := range strings.Split(text, "\n") {
+		if beforeComment, _, _ := strings.Cut(line, "#"); strings.Contains(beforeComment, name) {
+			last = i + 1
+		}
+	}
+	return last
+}
