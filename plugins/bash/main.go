@@ -1,0 +1,44 @@
+// Command sandbox-plugin-bash teaches sandbox to inspect and run Bash.
+package main
+
+import (
+	"context"
+
+	"sandbox/core/sdk"
+)
+
+func main() { sdk.Serve(plugin{}) }
+
+type plugin struct{}
+
+func (plugin) Describe(context.Context) (*sdk.Description, error) {
+	return &sdk.Description{Version: "1.0.0", Languages: []*sdk.Language{{
+		Name:       "bash",
+		Aliases:    []string{"sh", "shell"},
+		Extensions: []string{".sh", ".bash"},
+		Image:      "debian:bookworm-slim",
+		Toolchain: &sdk.Toolchain{
+			Executables: []string{"bash"},
+			Variable:    "SANDBOX_BASH",
+			VersionArgs: []string{"--version"},
+			InstallHint: "install Bash",
+		},
+		Hints: []*sdk.Hint{
+			{Cause: sdk.CauseMemory, Pattern: `: cannot allocate \d+ bytes`},
+			{Cause: sdk.CauseProcesses, Pattern: `: fork: (?:retry: )?Resource temporarily unavailable`},
+			{Cause: sdk.CauseNetwork, Pattern: `Could not resolve host|unable to resolve host address`},
+		},
+	}}}, nil
+}
+
+// Plan passes the script as a file, which leaves stdin to the program.
+func (plugin) Plan(_ context.Context, req *sdk.PlanRequest) (*sdk.RunPlan, error) {
+	return &sdk.RunPlan{
+		Files: []*sdk.File{sdk.InWorkDir(req.GetSource())},
+		Run:   &sdk.Step{Command: []string{sdk.Executable, "--", sdk.SourceName}},
+	}, nil
+}
+
+func (plugin) Inspect(context.Context, *sdk.InspectRequest) (*sdk.Facts, error) {
+	return &sdk.Facts{}, nil
+}

@@ -1,0 +1,45 @@
+// What the plan says about the program's files, for both of Node.js's module loaders.
+"use strict";
+
+const fs = require("node:fs");
+const path = require("node:path");
+
+/**
+ * These mirror the types in plan.go.
+ * @typedef {{module: boolean, borrowed?: string[], imported?: string, required?: string}} Unit
+ * @typedef {{entry: string, units: Record<string, Unit>, imports: boolean, threads: boolean}} Manifest
+ * @typedef {{entry: string, units: Map<string, Unit>, imports: boolean, threads: boolean}} Program
+ */
+
+const WORK = path.resolve(__dirname, "../../work");
+const EXTENSIONS = [".js", ".ts", ".mjs", ".mts", ".cjs", ".cts"];
+
+/** @type {Program | undefined} */
+let loaded;
+
+/** The manifest, with absolute paths. */
+function program() {
+  if (!loaded) {
+    /** @type {Manifest} */
+    const manifest = JSON.parse(fs.readFileSync(path.join(__dirname, "manifest.json"), "utf8"));
+    const units = new Map(Object.entries(manifest.units).map(([name, unit]) => [path.join(WORK, name), unit]));
+    loaded = { ...manifest, entry: path.join(WORK, manifest.entry), units };
+  }
+  return loaded;
+}
+
+/**
+ * Finds the source that a path means to TypeScript or a bundler: ./a or ./a.js for a.ts, ./lib for lib/index.js.
+ * @param {string} wanted
+ */
+function findSource(wanted) {
+  const candidates = [
+    wanted,
+    wanted.replace(/\.([cm]?)js$/, ".$1ts"),
+    ...EXTENSIONS.map((extension) => wanted + extension),
+    ...EXTENSIONS.map((extension) => path.join(wanted, `index${extension}`)),
+  ];
+  return candidates.find((candidate) => program().units.has(candidate));
+}
+
+module.exports = { program, findSource };

@@ -1,0 +1,85 @@
+// Command sandbox-plugin-javascript teaches sandbox to inspect and run JavaScript and TypeScript on Node.js.
+package main
+
+import (
+	"context"
+	"embed"
+	"io/fs"
+
+	"sandbox/core/sdk"
+)
+
+var (
+	//go:embed box/*js
+	boxFiles embed.FS
+	//go:embed locate.cjs
+	locateSource string
+)
+
+const (
+	typescript = "typescript"
+	workerDir  = sdk.SupportDir + "node/"
+)
+
+func main() { sdk.Serve(plugin{}) }
+
+type plugin struct{}
+
+func (plugin) Describe(context.Context) (*sdk.Description, error) {
+	worker, err := describeWorker()
+	if err != nil {
+		return nil, err
+	}
+	return &sdk.Description{Version: "1.0.0", Languages: []*sdk.Language{
+		onNode(worker, "javascript", []string{"js", "node", "nodejs"}, []string{".js", ".mjs", ".cjs"}),
+		onNode(worker, typescript, []string{"ts"}, []string{".ts", ".mts", ".cts"}),
+	}}, nil
+}
+
+func describeWorker() (*sdk.Worker, error) {
+	entries, err := fs.ReadDir(boxFiles, "box")
+	if err != nil {
+		return nil, err
+	}
+	worker := &sdk.Worker{Step: &sdk.Step{Command: []string{sdk.Executable, sdk.BoxRoot + "/" + workerDir + "worker.cjs"}}}
+	for _, entry := range entries {
+		content, err := boxFiles.ReadFile("box/" + entry.Name())
+		if err != nil {
+			return nil, err
+		}
+		worker.Files = append(worker.Files, &sdk.File{Path: workerDir + entry.Name(), Content: content})
+	}
+	return worker, nil
+}
+
+func onNode(worker *sdk.Worker, name string, aliases, extensions []string) *sdk.Language {
+	return &sdk.Language{
+		Name:       name,
+		Aliases:    aliases,
+		Extensions: extensions,
+		Image:      "node:22-slim",
+		Worker:     worker,
+		Toolchain: &sdk.Toolchain{
+			Executables: []string{"node", "nodejs"},
+			Variable:    "SANDBOX_NODE",
+			LocateArgs:  []string{"-e", locateSource},
+			VersionArgs: []string{"--version"},
+			Selectors: []string{
+				"$NODENV_VERSION", "~/.nodenv/version", "$VOLTA_HOME", "~/.volta/tools/user/platform.json",
+				"$ASDF_NODEJS_VERSION", "~/.tool-versions", "$MISE_NODE_VERSION", "~/.config/mise/config.toml",
+			},
+			InstallHint: "install Node.js 20.6 or later",
+		},
+		Hints: []*sdk.Hint{
+			{Cause: sdk.CausePackage, Pattern: `Cannot find (?:module|package) '((?:@[^'/]+/)?[^'./][^'/]*)`},
+			{Cause: sdk.CauseMemory, Pattern: `JavaScript heap out of memory|Array buffer allocation failed|ERR_WORKER_OUT_OF_MEMORY`},
+			{Cause: sdk.CauseProcesses, Pattern: `spawn\w* .*EAGAIN|ERR_WORKER_INIT_FAILED|uv_thread_create`},
+			{Cause: sdk.CauseDisk, Pattern: `\bENOSPC\b`},
+			{Cause: sdk.CauseNetwork, Pattern: `\b(?:EAI_AGAIN|ENOTFOUND|ENETUNREACH)\b`},
+		},
+	}
+}
+
+func (plugin) Inspect(context.Context, *sdk.InspectRequest) (*sdk.Facts, error) {
+	return &sdk.Facts{}, nil
+}

@@ -1,0 +1,69 @@
+// Command sandbox-plugin-python teaches sandbox to inspect and run Python.
+package main
+
+import (
+	"context"
+	_ "embed"
+
+	"sandbox/core/sdk"
+)
+
+var (
+	//go:embed box/sitecustomize.py
+	workerSource []byte
+	//go:embed locate.py
+	locateSource string
+)
+
+// workerDir holds nothing but the worker, because it is on the module path while the interpreter starts.
+const workerDir = sdk.SupportDir + "python"
+
+func main() { sdk.Serve(plugin{}) }
+
+type plugin struct{}
+
+func (plugin) Describe(context.Context) (*sdk.Description, error) {
+	return &sdk.Description{Version: "1.0.0", Languages: []*sdk.Language{{
+		Name:       "python",
+		Aliases:    []string{"py", "python3"},
+		Extensions: []string{".py"},
+		Image:      "python:3.13-slim",
+		Toolchain: &sdk.Toolchain{
+			Executables: []string{"python3", "python"},
+			Variable:    "SANDBOX_PYTHON",
+			LocateArgs:  []string{"-I", "-c", locateSource},
+			VersionArgs: []string{"--version"},
+			Selectors: []string{
+				"$PYENV_VERSION", "$PYENV_ROOT", "~/.pyenv/version", "$ASDF_PYTHON_VERSION", "~/.tool-versions",
+				"$MISE_PYTHON_VERSION", "~/.config/mise/config.toml",
+			},
+			InstallHint: "install Python 3.9 or later",
+		},
+		Worker: &sdk.Worker{
+			Files: []*sdk.File{{Path: workerDir + "/sitecustomize.py", Content: workerSource}},
+			Step: &sdk.Step{
+				Command: []string{sdk.Executable, "--", sdk.SourceName},
+				Variables: map[string]string{
+					"PYTHONPATH":              sdk.BoxRoot + "/" + workerDir,
+					"PYTHONUNBUFFERED":        "1", // What was printed survives a kill.
+					"PYTHONDONTWRITEBYTECODE": "1", // A __pycache__ would be returned to the caller.
+				},
+			},
+		},
+		Hints: []*sdk.Hint{
+			{Cause: sdk.CauseStdin, Pattern: `(?m)^EOFError: EOF when reading a line`},
+			{Cause: sdk.CausePackage, Pattern: `(?m)^ModuleNotFoundError: No module named '([^'.]+)'`},
+			{Cause: sdk.CauseMemory, Pattern: `(?m)^[\w.]*MemoryError\b`},
+			{Cause: sdk.CauseProcesses, Pattern: `(?m)^RuntimeError: can't start new thread`},
+			{Cause: sdk.CauseNetwork, Pattern: `socket\.gaierror|NameResolutionError|urlopen error \[Errno -\d+\]`},
+		},
+	}}}, nil
+}
+
+func (plugin) Plan(_ context.Context, req *sdk.PlanRequest) (*sdk.RunPlan, error) {
+	return &sdk.RunPlan{Files: []*sdk.File{sdk.InWorkDir(req.GetSource())}}, nil
+}
+
+func (plugin) Inspect(context.Context, *sdk.InspectRequest) (*sdk.Facts, error) {
+	return &sdk.Facts{}, nil
+}
