@@ -1,0 +1,49 @@
+# shellcheck shell=bash
+# What the scripts in this folder share: finding the project's files, and fetching pinned tools into .tools/.
+
+cd -P "$(dirname "${BASH_SOURCE[0]}")/.." || exit
+tools=${SANDBOX_TOOLS:-$PWD/.tools}
+export CGO_ENABLED=0
+
+# modules CGO prints the workspace's module folders that are built with CGO_ENABLED=CGO.
+modules() {
+  local dir cgo
+  go list -m -f '{{.Dir}}' | while read -r dir; do
+    cgo=0
+    if grep -q tree-sitter "$dir/go.mod"; then cgo=1; fi
+    if [[ $cgo == "$1" ]]; then echo ".${dir#"$PWD"}"; fi
+  done
+}
+
+# packages CGO prints the package patterns of those modules.
+packages() {
+  modules "$1" | sed 's|$|/...|'
+}
+
+# go_tool PACKAGE@VERSION puts a Go program on the PATH.
+go_tool() {
+  local dir=$tools/${1##*/}
+  [[ -x $dir/$(basename "${1%@*}") ]] || GOBIN=$dir go install "$1" || return
+  PATH=$dir:$PATH
+}
+
+use_opa() {
+  go_tool github.com/open-policy-agent/opa@v1.22.4
+}
+
+# apt_install PACKAGE... installs those that are missing. It fails where it would have to ask for a password.
+apt_install() {
+  local package missing=() as_root=()
+  command -v apt-get >/dev/null || return
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  if ((EUID != 0)); then
+    # Only CI may use sudo unasked: a developer's machine is not ours to change.
+    [[ ${CI:-} == true ]] || return
+    as_root=(sudo -n)
+  fi
+  "${as_root[@]}" apt-get update -qq &&
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}"
+}
