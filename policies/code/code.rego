@@ -1,0 +1,105 @@
+# May this code run? The input is core.CodeQuery; the table of modes is in data.json.
+# Other files of this package can add sentences to `deny` and `ask`.
+package sandbox.code
+
+mode := data.code.modes[input.mode]
+
+decision := {"verdict": "deny", "reasons": ["The mode is unknown: use permissive, restrictive or code_only."]} if {
+	not mode
+} else := {"verdict": "deny", "reasons": reasons, "warnings": warnings, "unparsable": syntax_errors != []} if {
+	reasons := array.concat(listed(array.concat(syntax_errors, refused)), sort(deny))
+	reasons != []
+} else := {"verdict": "ask", "reasons": sort(ask), "warnings": warnings} if {
+	count(ask) > 0
+} else := {"verdict": "allow", "warnings": warnings}
+
+# Capabilities that config denies in every mode.
+forbidden contains capability if some capability in input.rules.deny_capabilities
+
+tolerated(capability) if {
+	capability in mode.tolerated
+	not forbidden[capability]
+}
+
+granted("network") if {
+	input.environment.network
+	not forbidden.network
+}
+
+# Each use is [file, line, symbol, capability], so that sorting puts the code's own lines first and in order.
+uses contains [object.get(finding, "file", ""), finding.line, finding.symbol, finding.capability] if {
+	some finding in input.findings
+	not granted(finding.capability)
+}
+
+refused := [sprintf("%s: %.100q %s, which %s: %s.", [place(file, line), symbol, about.does, rule, about.instead]) |
+	some [file, line, symbol, capability] in sort(uses)
+	not tolerated(capability)
+	about := object.get(data.code.capabilities, capability, data.code.unknown_capability)
+	rule := denier(capability)
+]
+
+warnings := listed([sprintf("%s: %.100q %s, which %s mode lets through.", [place(file, line), symbol, does, input.mode]) |
+	some [file, line, symbol, capability] in sort(uses)
+	tolerated(capability)
+	does := data.code.capabilities[capability].does
+])
+
+syntax_errors := [sprintf("%s: %.200s; %s mode runs only code that parses, so correct the syntax.", [place(file, line), message, input.mode]) |
+	mode.unparsable == "deny"
+	some [file, line, message] in sort({[object.get(e, "file", ""), e.line, e.message] | some e in input.syntax_errors})
+]
+
+deny contains sprintf("Importing %q is denied by policy.deny_imports, in %s mode as in any: do without that module.", [name, input.mode]) if {
+	some name in input.rules.deny_imports
+	some imported in input.imports
+	lower(imported) == lower(name)
+}
+
+deny contains objection[1] if {
+	some objection in objections
+	objection[0] == "deny"
+}
+
+ask contains objection[1] if {
+	some objection in objections
+	objection[0] == "ask"
+}
+
+# Each objection is [verdict, sentence], for a concern that the mode does not simply allow.
+objections contains [verdict, sprintf("%s %s %s mode: %s.", [what, data.code.verbs[verdict], input.mode, instead])] if {
+	some row, [what, instead] in concerns
+	verdict := mode[row]
+}
+
+concerns["undetected"] := [what, "use a language that can be inspected in full"] if {
+	unseen := {capability |
+		some capability in input.undetected
+		not tolerated(capability)
+		not granted(capability)
+	}
+	count(unseen) > 0
+	what := sprintf("Running %s code that can't be inspected for %s", [input.language, concat(", ", unseen)])
+}
+
+concerns["packages"] := [what, "use the packages that are already there"] if {
+	input.packages[0]
+	what := sprintf("Installing %.200q", [concat(", ", input.packages)])
+}
+
+concerns["mutating"] := [what, "choose an environment that only reads"] if {
+	input.environment.mutating
+	what := sprintf("The environment %q, which can change things outside the box,", [input.environment.name])
+}
+
+denier(capability) := sprintf("policy.deny_capabilities denies, in %s mode as in any", [input.mode]) if {
+	forbidden[capability]
+} else := sprintf("%s mode denies", [input.mode])
+
+place(file, line) := sprintf("Line %d", [line]) if {
+	file == ""
+} else := sprintf("Line %d of %.200q", [line, file])
+
+listed(sentences) := sentences if {
+	count(sentences) <= data.code.max_listed
+} else := array.concat(array.slice(sentences, 0, data.code.max_listed), ["Later lines have more of these."])

@@ -1,0 +1,106 @@
+package sandbox.code_test
+
+import data.sandbox.code
+
+modes := ["permissive", "restrictive", "code_only"]
+
+decide(mode, facts) := decision if {
+	query := object.union({"mode": mode, "language": "python"}, facts)
+	decision := code.decision with input as query
+}
+
+# A row of the table of modes.
+row(facts) := [cell(decide(mode, facts)) | some mode in modes]
+
+cell(decision) := "warn" if {
+	decision.verdict == "allow"
+	count(decision.warnings) > 0
+} else := decision.verdict
+
+finding(capability, line) := {"capability": capability, "symbol": "sym", "line": line, "column": 1}
+
+using(capability) := {"findings": [finding(capability, 3)]}
+
+test_plain_code if row({"imports": ["json"]}) == ["allow", "allow", "allow"]
+
+test_capabilities[capability] if {
+	some capability, want in {
+		"os": ["warn", "deny", "warn"],
+		"eval": ["warn", "deny", "deny"],
+		"filesystem": ["warn", "deny", "warn"],
+		"process": ["warn", "deny", "deny"],
+		"native": ["warn", "deny", "deny"],
+		"network": ["warn", "deny", "deny"],
+		"unheard_of": ["deny", "deny", "deny"],
+	}
+	row(using(capability)) == want
+}
+
+test_network_grant_covers_the_network_alone if {
+	grant := {"environment": {"network": true}}
+	row(object.union(grant, using("network"))) == ["allow", "allow", "allow"]
+	row(object.union(grant, {"undetected": ["network"]})) == ["allow", "allow", "allow"]
+	row(object.union(grant, using("process"))) == ["warn", "deny", "deny"]
+}
+
+test_syntax_errors if {
+	facts := {"syntax_errors": [{"message": "unexpected )", "line": 2, "column": 1}]}
+	row(facts) == ["allow", "deny", "deny"]
+	decide("code_only", facts).unparsable
+	decide("code_only", facts).reasons == ["Line 2: unexpected ); code_only mode runs only code that parses, so correct the syntax."]
+	decide("code_only", using("eval")).unparsable == false
+}
+
+test_undetected_matters_where_it_is_denied if {
+	row({"undetected": ["eval"]}) == ["allow", "ask", "deny"]
+	row({"undetected": ["os"]}) == ["allow", "ask", "allow"]
+}
+
+test_packages if {
+	row({"packages": ["numpy"]}) == ["allow", "ask", "deny"]
+	row({"packages": []}) == ["allow", "allow", "allow"]
+	decide("restrictive", {"packages": ["a", "b"]}).reasons == [`Installing "a, b" needs approval in restrictive mode: use the packages that are already there.`]
+}
+
+test_mutating_environment if {
+	row({"environment": {"name": "cms", "mutating": true}}) == ["allow", "ask", "deny"]
+	row({"environment": {"name": "cms", "mutating": false}}) == ["allow", "allow", "allow"]
+}
+
+test_denial_beats_ask if decide("restrictive", object.union(using("eval"), {"packages": ["a"]})).verdict == "deny"
+
+test_config_denies_capabilities_even_when_granted if {
+	facts := {"rules": {"deny_capabilities": ["network"]}, "environment": {"network": true}}
+	row(object.union(facts, using("network"))) == ["deny", "deny", "deny"]
+	row(object.union(facts, using("os"))) == ["warn", "deny", "warn"]
+	contains(decide("permissive", object.union(facts, using("network"))).reasons[0], "policy.deny_capabilities")
+}
+
+test_config_denies_imports if {
+	row({"rules": {"deny_imports": ["pil"]}, "imports": ["PIL"]}) == ["deny", "deny", "deny"]
+	row({"rules": {"deny_imports": ["pil"]}, "imports": ["pillow"]}) == ["allow", "allow", "allow"]
+}
+
+test_unknown_mode if {
+	decide("strict", {}).verdict == "deny"
+	code.decision.verdict == "deny" with input as {}
+}
+
+test_reason_names_place_symbol_mode_and_remedy if {
+	facts := {"findings": [{"capability": "process", "symbol": "subprocess.run", "line": 7, "file": "lib.py"}]}
+	decide("code_only", facts).reasons == [`Line 7 of "lib.py": "subprocess.run" starts another program, which code_only mode denies: do the work with the language's own libraries.`]
+}
+
+test_reasons_are_in_line_order_and_bounded if {
+	facts := {"findings": [finding("eval", line) | some line in numbers.range(200, 2)]}
+	reasons := decide("code_only", facts).reasons
+	count(reasons) == 11
+	startswith(reasons[0], "Line 2:")
+	startswith(reasons[9], "Line 11:")
+	count(decide("permissive", facts).warnings) == 11
+}
+
+test_denial_behind_many_warnings if {
+	findings := array.concat([finding("os", line) | some line in numbers.range(1, 199)], [finding("eval", 200)])
+	startswith(decide("code_only", {"findings": findings}).reasons[0], "Line 200:")
+}
