@@ -1,0 +1,59 @@
+package mcp
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"sandbox/core"
+)
+
+const requestUsage = "the arguments are language, code, stdin, args, timeout and files (each with path, content and encoding), " +
+	"and only the user can choose the mode, the backend and other limits"
+
+// newCall checks the shape of a request. Its meaning is for the service to check.
+func newCall(request *sdk.CallToolRequest) (core.Call, error) {
+	call := core.Call{Caller: core.Caller{Frontend: "mcp"}}
+	if client := request.ClientInfo(); client != nil {
+		call.Caller.Name = clip(client.Name, maxNameSize)
+	}
+	err := decodeArguments(request.Params.Arguments, &call.Request, requestUsage)
+	return call, err
+}
+
+func decodeArguments(arguments json.RawMessage, target any, usage string) error {
+	if len(arguments) == 0 {
+		return nil
+	}
+	decoder := json.NewDecoder(bytes.NewReader(arguments))
+	decoder.DisallowUnknownFields()
+	err := decoder.Decode(target)
+	if err == nil {
+		return nil
+	}
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return fmt.Errorf("%q has a JSON %s where %s belongs: send it as the tool's schema says",
+			cmp.Or(mismatch.Field, "arguments"), mismatch.Value, jsonKind(mismatch.Type))
+	}
+	problem := strings.Replace(err.Error(), "json: unknown field", "unknown argument", 1)
+	return fmt.Errorf("%s: leave it out; %s", problem, usage)
+}
+
+func jsonKind(t reflect.Type) string {
+	switch t.Kind() {
+	case reflect.String:
+		return "a string"
+	case reflect.Float64:
+		return "a number"
+	case reflect.Slice:
+		return "an array"
+	default:
+		return "an object"
+	}
+}

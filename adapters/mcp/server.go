@@ -1,0 +1,43 @@
+// Package mcp serves a [core.Service] as Model Context Protocol tools.
+package mcp
+
+import (
+	"log/slog"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"sandbox/core"
+)
+
+// Options configure a [Server].
+type Options struct {
+	// Version is what clients are told.
+	Version string
+	// Logger must not write to stdout, which carries the protocol. Nil means no log.
+	Logger *slog.Logger
+}
+
+// Server answers calls concurrently. It asks nothing of its service until a tool is called.
+type Server struct {
+	service  core.Service
+	logger   *slog.Logger
+	protocol *sdk.Server
+}
+
+const instructions = "Runs code in an isolated, throw-away box. Use run_code to calculate, to process data or files, " +
+	"and to test code, rather than working the answer out by hand."
+
+// New makes a server with all of its tools.
+func New(service core.Service, o Options) *Server {
+	if o.Logger == nil {
+		o.Logger = slog.New(slog.DiscardHandler)
+	}
+	s := &Server{service: service, logger: o.Logger}
+	s.protocol = sdk.NewServer(&sdk.Implementation{Name: "sandbox", Version: o.Version}, &sdk.ServerOptions{
+		Instructions: instructions,
+		Logger:       o.Logger,
+		Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}},
+	})
+	s.addTools()
+	return s
+}
