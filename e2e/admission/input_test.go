@@ -1,0 +1,42 @@
+package admission
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"sandbox/e2e/rig"
+)
+
+func TestBadRequests(t *testing.T) {
+	const mib = 1 << 20
+	padded := func(size int) rig.Request { return rig.Bash("echo ok #" + strings.Repeat("x", size-len("echo ok #"))) }
+	refusals := []struct {
+		name    string
+		request rig.Request
+		says    string
+	}{
+		{"unknown language", rig.Request{Language: "cobol", Code: "x"}, "cobol.*bash.*javascript.*python.*typescript"},
+		{"empty code", rig.Python(""), "(?i)empty|no code"},
+		{"blank code", rig.Python(" \r\n"), "(?i)empty|no code"},
+		{"code past the limit", padded(mib + 1), "1 MiB"},
+		{"files past the limit", rig.Bash("true").With(rig.File{Path: "f", Content: strings.Repeat("x", 32*mib+1)}), "32 MiB"},
+		{"negative timeout", rig.Bash("true").Within(-1), "(?i)time"},
+		{"timeout past the maximum", rig.Bash("true").Within(601), "10m|600"},
+	}
+	rig.EachTarget(t, func(t *testing.T, s *rig.Sandbox) {
+		for _, c := range refusals {
+			t.Run(c.name, func(t *testing.T) { assert.Regexp(t, c.says, s.Refusal(t, c.request)) })
+		}
+		assert.Equal(t, "ok\n", s.Stdout(t, padded(mib).Within(600)), "exactly at the limits")
+	})
+}
+
+func TestMissingToolchain(t *testing.T) {
+	rig.EachTarget(t, func(t *testing.T, s *rig.Sandbox) {
+		s.Setenv("SANDBOX_PYTHON", "/no/such/python")
+		assert.Regexp(t, "/no/such/python.*SANDBOX_PYTHON|SANDBOX_PYTHON.*/no/such/python", s.Refusal(t, rig.Python("print(1)")))
+		assert.Equal(t, "ok\n", s.Stdout(t, rig.Bash("echo ok")), "other languages still work")
+	})
+}

@@ -1,0 +1,54 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"os/exec"
+)
+
+const (
+	printOne      = "print(1)"
+	printGigabyte = "line = 'x' * 99_999\nfor _ in range(10_000): print(line)"
+)
+
+func rows(sandbox command) ([]row, error) {
+	bare, err := barePython(sandbox)
+	if err != nil {
+		return nil, err
+	}
+	plain := sandbox.with("run", "--timeout", "5m", "-l", "python")
+	asJSON := plain.with("--json")
+	return []row{
+		{
+			name: "Cold run of print(1), beside bare Python", unit: "ms", samples: 101, target: timesAtMost(3.5),
+			ours: plain.with("-c", printOne).milliseconds, baseline: bare.with("-c", printOne).milliseconds,
+		},
+		{
+			name: "Peak memory printing 1 GB, beside print(1)", unit: "MB", samples: 3, target: growthAtMost(50),
+			ours: plain.with("-c", printGigabyte).peakMegabytes, baseline: plain.with("-c", printOne).peakMegabytes,
+		},
+		{
+			name: "Peak memory printing 1 GB with --json", unit: "MB", samples: 3, target: growthAtMost(50),
+			ours: asJSON.with("-c", printGigabyte).peakMegabytes, baseline: asJSON.with("-c", printOne).peakMegabytes,
+		},
+	}, nil
+}
+
+// barePython is the very interpreter that boxes get. A version manager's shim would flatter us.
+func barePython(sandbox command) (command, error) {
+	list := sandbox.with("languages", "--json")
+	out, err := exec.Command(list[0], list[1:]...).Output()
+	if err != nil {
+		return nil, err
+	}
+	var languages []struct{ Name, Executable string }
+	if err := json.Unmarshal(out, &languages); err != nil {
+		return nil, err
+	}
+	for _, language := range languages {
+		if language.Name == "python" && language.Executable != "" {
+			return command{language.Executable}, nil
+		}
+	}
+	return nil, errors.New("sandbox finds no Python: see sandbox doctor")
+}

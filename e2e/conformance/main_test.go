@@ -1,0 +1,10 @@
+// Package conformance tests what every backend must hold. It runs in permissive mode, so only the box stands in the way.
+package conformance
+
+import (
+	"testing"
+
+	"sandbox/e2e/rig"
+)
+
+func TestMain(m *testing.M) { rig.Main(m) }

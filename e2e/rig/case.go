@@ -1,0 +1,46 @@
+package rig
+
+import (
+	"cmp"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+// Case is a request and its right result.
+type Case struct {
+	Name    string
+	Request Request
+	// Status is "ok" when empty.
+	Status string
+	// Stdout, when set, is all of it.
+	Stdout string
+	// Message is a pattern that the result's message matches.
+	Message string
+	Check   func(*testing.T, Result)
+}
+
+// RunCases runs cases on every target, under the given config.
+func RunCases(t *testing.T, config string, cases []Case) {
+	EachTarget(t, func(t *testing.T, s *Sandbox) {
+		s.Configure(t, config)
+		s.RunCases(t, cases)
+	})
+}
+
+// RunCases runs each case as a subtest. Sharing an account spares them a toolchain lookup each.
+func (s *Sandbox) RunCases(t *testing.T, cases []Case) {
+	for _, c := range cases {
+		t.Run(c.Name, func(t *testing.T) {
+			result := s.Run(t, c.Request)
+			RequireStatus(t, cmp.Or(c.Status, "ok"), result)
+			if c.Stdout != "" {
+				assert.Equal(t, c.Stdout, result.Stdout)
+			}
+			assert.Regexp(t, c.Message, result.Message)
+			if c.Check != nil {
+				c.Check(t, result)
+			}
+		})
+	}
+}
