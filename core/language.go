@@ -7,6 +7,9 @@ import (
 
 // Languages is the set of installed languages. It is safe for concurrent use.
 type Languages interface {
+	// Lookup finds a language by its name, an alias, or a file extension with its dot, all in lower case.
+	// The error for an unknown one lists the known.
+	Lookup(ctx context.Context, name string) (Language, error)
 	// List gives the usable languages in order of name, and an error for each plugin that can't be used.
 	List(ctx context.Context) ([]Language, []error)
 }
@@ -14,8 +17,8 @@ type Languages interface {
 // Language knows a language and never runs it. The plugin protocol documents each field of its answers.
 type Language interface {
 	Describe() *Description
-	Inspect(ctx context.Context, source Blob) (Facts, error)
-	// Plan picks the sources that it needs from the request's files.
+	// Inspect covers the source, and those of the request's files that it could import.
+	Inspect(ctx context.Context, source Blob, files []Blob) (Facts, error)
 	Plan(ctx context.Context, source Blob, files []Blob) (Plan, error)
 }
 
@@ -29,8 +32,8 @@ type Description struct {
 	Worker     *Worker
 	Hints      []Hint
 	Image      string
-	// Plugin identifies the plugin's executable, and differs once that is replaced.
-	Plugin string
+	// Plugin is the name of the plugin that serves the language, and Revision differs once that is replaced.
+	Plugin, Revision string
 }
 
 // ToolchainSpec says how to find a toolchain on the host.

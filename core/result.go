@@ -71,6 +71,8 @@ type Overview struct {
 	Backend    BackendStatus    `json:"backend"`
 	Languages  []LanguageStatus `json:"languages"`
 	Limits     LimitsOverview   `json:"limits"`
+	// PluginProblems has a sentence for each plugin that can't be used.
+	PluginProblems []string `json:"plugin_problems,omitempty"`
 }
 
 // BackendStatus names the backend in use and how it enforces each limit, or why there is none.

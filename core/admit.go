@@ -1,0 +1,58 @@
+package core
+
+import (
+	"context"
+	"fmt"
+	"slices"
+)
+
+// A megabyte of source can hold a finding on every line. Nobody reads that many, and the policy needs only one of a kind.
+const (
+	maxFindings     = 200
+	maxSyntaxErrors = 20
+)
+
+// admit gathers the facts about a task and has the policy decide on them.
+func (e *Engine) admit(ctx context.Context, t *task) (Facts, Decision, error) {
+	facts, err := t.language.Inspect(ctx, t.source, t.files)
+	if err != nil {
+		return Facts{}, Decision{}, err
+	}
+	facts.Findings = sampleFindings(facts.Findings)
+	facts.SyntaxErrors = orEmpty(facts.SyntaxErrors[:min(len(facts.SyntaxErrors), maxSyntaxErrors)])
+
+	description := t.language.Describe()
+	decision, err := e.Policy.DecideCode(ctx, CodeQuery{
+		Mode: t.settings.Mode, Frontend: t.Caller.Frontend, Caller: t.Caller.Name, Language: description.Name,
+		Undetected:   slices.DeleteFunc(Capabilities(), func(c string) bool { return slices.Contains(description.Detects, c) }),
+		SyntaxErrors: facts.SyntaxErrors, Imports: orEmpty(facts.Imports), Findings: facts.Findings,
+		Packages: []string{}, Rules: t.settings.Rules,
+	})
+	return facts, failClosed(decision, err), nil
+}
+
+// failClosed turns anything but a clear verdict into a denial.
+func failClosed(decision Decision, err error) Decision {
+	if err == nil && !slices.Contains([]Verdict{Allow, Ask, Deny}, decision.Verdict) {
+		err = fmt.Errorf("its verdict was %q", decision.Verdict)
+	}
+	if err != nil {
+		return Decision{Verdict: Deny, Reasons: []string{fmt.Sprintf("Denied, because the policy gave no decision: %v.", err)}}
+	}
+	return decision
+}
+
+// sampleFindings keeps the first findings, and past those the first use of each other symbol, then of each other
+// capability, so that repeating one harmless thing hides nothing from the policy.
+func sampleFindings(findings []Finding) []Finding {
+	kept := []Finding{}
+	symbols, capabilities := map[[2]string]bool{}, map[string]bool{}
+	for _, f := range findings {
+		symbol := [2]string{f.Capability, f.Symbol}
+		if len(kept) < maxFindings/2 || (len(kept) < maxFindings-len(Capabilities()) && !symbols[symbol]) || !capabilities[f.Capability] {
+			kept = append(kept, f)
+			symbols[symbol], capabilities[f.Capability] = true, true
+		}
+	}
+	return kept
+}

@@ -1,0 +1,51 @@
+package core
+
+import (
+	"context"
+	"io"
+)
+
+// Backend makes boxes. It is safe for concurrent use.
+type Backend interface {
+	Name() string
+	// Probe tries the backend out, and says how it would hold each limit. An error names the cause and the fix.
+	Probe(ctx context.Context, resources Resources) ([]Enforcement, error)
+	// Toolchain finds what would run the language in this backend's boxes.
+	Toolchain(ctx context.Context, language *Description) (Toolchain, error)
+	// Start makes a box and returns once its guest answers. The box outlives the context.
+	Start(ctx context.Context, spec BoxSpec) (Box, error)
+}
+
+// Toolchain is a language's programs, as found.
+type Toolchain struct {
+	Executable string
+	Version    string
+	// Paths are the host's files and folders that the executable needs.
+	Paths []string
+}
+
+// BoxSpec is what a box is made of.
+type BoxSpec struct {
+	Toolchain Toolchain
+	Resources Resources
+}
+
+// Box is an isolated place with a guest in it. Reading and writing talk to the guest. Close destroys the box with
+// all that runs in it; it may be called more than once, from any goroutine.
+type Box interface {
+	io.ReadWriteCloser
+	// Root is the folder that holds the box's own files, as code sees it.
+	Root() string
+	// Variables are the ones that depend on the backend, such as PATH.
+	Variables() map[string]string
+	// Meter watches the box until stop is called. Where the kernel does not hold a limit, it calls exceeded.
+	Meter(exceeded func()) (stop func() Usage)
+}
+
+// Usage is what a box used while it was metered.
+type Usage struct {
+	// PeakMemory is zero where the backend can't tell.
+	PeakMemory     Size
+	OutOfMemory    bool
+	OutOfProcesses bool
+}

@@ -1,0 +1,99 @@
+package cgroup
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"sandbox/core"
+	"sandbox/core/guest/wire"
+	"sandbox/core/procfs"
+)
+
+// Group is one box's cgroup.
+type Group struct {
+	version      int
+	memory, pids string
+}
+
+// New makes a group with the given limits.
+func (p *Parent) New(resources core.Resources) (*Group, error) {
+	name := p.stem + strconv.FormatInt(p.made.Add(1), 10)
+	g := &Group{version: p.Version, memory: filepath.Join(p.memory, name), pids: filepath.Join(p.pids, name)}
+	if err := g.create(resources); err != nil {
+		g.Remove()
+		return nil, fmt.Errorf("make a cgroup: %w", err)
+	}
+	return g, nil
+}
+
+func (g *Group) dirs() []string { return slices.Compact([]string{g.memory, g.pids}) }
+
+func (g *Group) create(resources core.Resources) error {
+	for _, dir := range g.dirs() {
+		if err := os.Mkdir(dir, 0o755); err != nil {
+			return err
+		}
+	}
+	memory := strconv.FormatInt(int64(resources.Memory), 10)
+	// Version 1 holds one thread of the guest, and version 2 all of them.
+	limitFile, swapFile, swap, guestThreads := "memory.limit_in_bytes", "memory.memsw.limit_in_bytes", memory, 1
+	if g.version == 2 {
+		limitFile, swapFile, swap, guestThreads = "memory.max", "memory.swap.max", "0", wire.GuestThreads
+	}
+	if err := errors.Join(write(g.memory, limitFile, memory), write(g.pids, "pids.max", strconv.Itoa(resources.Processes+guestThreads))); err != nil {
+		return err
+	}
+	// The file is missing where the kernel does not count swap.
+	if err := write(g.memory, swapFile, swap); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// Doors opens the ways in: on version 1 a "tasks" file for each controller, and on version 2 the group's folder.
+func (g *Group) Doors() ([]*os.File, error) {
+	if g.version == 2 {
+		dir, err := os.Open(g.memory)
+		return []*os.File{dir}, err
+	}
+	var doors []*os.File
+	for _, dir := range g.dirs() {
+		tasks, err := os.OpenFile(filepath.Join(dir, "tasks"), os.O_WRONLY, 0)
+		if err != nil {
+			return doors, err
+		}
+		doors = append(doors, tasks)
+	}
+	return doors, nil
+}
+
+// Counters only ever grow.
+type Counters struct {
+	PeakMemory             core.Size
+	OOMKills, RefusedForks int64
+}
+
+// Counters reads the group's counters.
+func (g *Group) Counters() Counters {
+	peakFile, eventsFile := "memory.max_usage_in_bytes", "memory.oom_control"
+	if g.version == 2 {
+		peakFile, eventsFile = "memory.peak", "memory.events"
+	}
+	return Counters{
+		PeakMemory:   core.Size(procfs.Read(filepath.Join(g.memory, peakFile)).Number(0)),
+		OOMKills:     procfs.Read(filepath.Join(g.memory, eventsFile)).After("oom_kill"),
+		RefusedForks: procfs.Read(filepath.Join(g.pids, "pids.events")).After("max"),
+	}
+}
+
+// Remove deletes an empty group. One that is still busy is left to the janitor.
+func (g *Group) Remove() {
+	for _, dir := range g.dirs() {
+		_ = os.Remove(dir)
+	}
+}

@@ -1,0 +1,123 @@
+package cgroup
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
+
+	"sandbox/core/procfs"
+)
+
+const mountPoint = "/sys/fs/cgroup"
+
+// hostLeaf is where the program moves itself on version 2, in which a cgroup has processes or limited children but not both.
+const hostLeaf = "sandbox-host"
+
+// Parent is the program's own cgroup.
+type Parent struct {
+	// Version is 1 or 2.
+	Version int
+	// memory and pids are folders: one for each controller on version 1, and the same on version 2.
+	memory, pids string
+	stem         string
+	made         atomic.Int64
+}
+
+// Own finds the program's cgroup, or says why it may not make limited ones beneath it.
+func Own() (*Parent, error) {
+	membership, err := os.ReadFile("/proc/self/cgroup")
+	if err != nil {
+		return nil, err
+	}
+	paths := map[string]string{}
+	for line := range strings.Lines(string(membership)) {
+		if fields := strings.SplitN(strings.TrimSpace(line), ":", 3); len(fields) == 3 {
+			paths[fields[1]] = fields[2]
+		}
+	}
+	p := &Parent{Version: 1, stem: fmt.Sprintf("sandbox-%d-%.6s-", os.Getpid(), strings.ToLower(rand.Text()))}
+	if _, legacy := paths["memory"]; legacy {
+		p.memory, p.pids = filepath.Join(mountPoint, "memory", paths["memory"]), filepath.Join(mountPoint, "pids", paths["pids"])
+	} else {
+		p.Version, p.memory = 2, filepath.Join(mountPoint, paths[""])
+		p.pids = p.memory
+	}
+	for _, dir := range p.dirs() {
+		if err := unix.Access(filepath.Join(dir, "cgroup.procs"), unix.W_OK); err != nil {
+			return nil, fmt.Errorf("%s is not this user's to divide", dir)
+		}
+	}
+	if p.Version == 2 {
+		if err := delegate(p.memory); err != nil {
+			return nil, fmt.Errorf("%s %w", p.memory, err)
+		}
+	}
+	return p, nil
+}
+
+func (p *Parent) dirs() []string { return slices.Compact([]string{p.memory, p.pids}) }
+
+// Prefixes start the path of every cgroup that this process makes.
+func (p *Parent) Prefixes() []string {
+	prefixes := p.dirs()
+	for i, dir := range prefixes {
+		prefixes[i] = filepath.Join(dir, p.stem)
+	}
+	return prefixes
+}
+
+// delegate turns the controllers on for the children of a version 2 cgroup. It moves no process but this one and
+// those that it started.
+func delegate(dir string) error {
+	if hasControllers(dir, "cgroup.subtree_control") {
+		return nil
+	}
+	if !hasControllers(dir, "cgroup.controllers") {
+		return errors.New("has no memory and pids controllers")
+	}
+	members := procfs.Read(filepath.Join(dir, "cgroup.procs"))
+	if slices.ContainsFunc(members, isStranger) {
+		return errors.New("is shared with other programs")
+	}
+	leaf := filepath.Join(dir, hostLeaf)
+	if err := os.MkdirAll(leaf, 0o755); err != nil {
+		return fmt.Errorf("can't be divided: %w", err)
+	}
+	// This process goes first, so that no child is born behind the second listing.
+	_ = write(leaf, "cgroup.procs", "0")
+	for _, pid := range procfs.Read(filepath.Join(dir, "cgroup.procs")) {
+		if !isStranger(pid) {
+			_ = write(leaf, "cgroup.procs", pid) // one that stays makes the next write fail
+		}
+	}
+	if err := write(dir, "cgroup.subtree_control", "+memory +pids"); err != nil {
+		return fmt.Errorf("can't be divided: %w", err)
+	}
+	return nil
+}
+
+func hasControllers(dir, file string) bool {
+	controllers := procfs.Read(filepath.Join(dir, file))
+	return slices.Contains(controllers, "memory") && slices.Contains(controllers, "pids")
+}
+
+func isStranger(pid string) bool {
+	return pid != strconv.Itoa(os.Getpid()) && procfs.Read(filepath.Join("/proc", pid, "status")).After("PPid:") != int64(os.Getpid())
+}
+
+func write(dir, file, value string) error {
+	f, err := os.OpenFile(filepath.Join(dir, file), os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	_, err = f.WriteString(value)
+	return errors.Join(err, f.Close())
+}

@@ -1,0 +1,53 @@
+package core
+
+import (
+	"context"
+	"io"
+	"time"
+)
+
+// Executor runs jobs that were admitted and recorded. It is safe for concurrent use.
+type Executor interface {
+	// Execute returns once no process of the job is left. An error means that the job could not be seen through.
+	Execute(ctx context.Context, job Job) (Outcome, error)
+	// Expect says that a job of this shape is likely to follow, so its box can start while admission goes on.
+	Expect(shape Shape)
+	// Survey says which backend would run jobs, and which of the languages it can run.
+	Survey(ctx context.Context, languages []Language, resources Resources) (BackendStatus, []LanguageStatus)
+}
+
+// Shape is all that must be known to start a job's box. None of it is code.
+type Shape struct {
+	Language   Language
+	SourceName string
+	Resources  Resources
+}
+
+// Job is an admitted call.
+type Job struct {
+	ID string
+	Shape
+	Code    []byte
+	Args    []string
+	Files   []Blob
+	Timeout time.Duration
+	// Stdin is nil when there is no input.
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	KeepFiles      bool
+}
+
+// Outcome is how a job ended.
+type Outcome struct {
+	Status   Status
+	ExitCode int
+	// Signal describes the signal that ended the program, if one did.
+	Signal string
+	Files  []Blob
+	// Notes are sentences for the caller, such as which files were left out.
+	Notes    []string
+	Backend  string
+	Duration time.Duration
+	CPU      time.Duration
+	Usage
+}

@@ -1,0 +1,119 @@
+package core
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// hintWindow is how much of the end of stderr is searched for the cause of a failure.
+const hintWindow = 2048
+
+// systemHints are the C library's words, and so the same in every language.
+var systemHints = []Hint{
+	{`(?i)no space left on device|file too large|disk quota exceeded`, "disk"},
+	{`(?i)resource temporarily unavailable|\bEAGAIN\b`, "processes"},
+	{`(?i)cannot allocate memory`, "memory"},
+	{`(?i)network is unreachable|failure in name resolution|name or service not known|could not resolve host|ENETUNREACH|EAI_AGAIN|ENOTFOUND`, "network"},
+	{`(?i)read-only file system`, "read-only"},
+}
+
+// explain says why a job did not succeed and what to try.
+func (t *task) explain(outcome Outcome, stderr string) string {
+	var limitHit string
+	if outcome.OutOfProcesses {
+		limitHit = t.advise("processes", "")
+	}
+	switch outcome.Status {
+	case StatusTimeout:
+		return sentences(fmt.Sprintf("The program was stopped at its time limit of %s. Make it do less, or raise the timeout (at most %g seconds).",
+			t.limits.Timeout, t.settings.MaxTimeout.Seconds()), t.diagnose(limitHit, stderr))
+	case StatusOutOfMemory:
+		return fmt.Sprintf("The program was stopped at its memory limit of %s. Work on the data in smaller pieces.", t.limits.Memory)
+	case StatusCancelled:
+		return cancelledMessage
+	case StatusCompileError:
+		return "The code did not compile; stderr has the errors."
+	case StatusError:
+		ending := fmt.Sprintf("The program exited with code %d.", outcome.ExitCode)
+		if outcome.Signal != "" {
+			ending = fmt.Sprintf("The program was ended by a signal (%s).", outcome.Signal)
+		}
+		return sentences(ending, t.diagnose(limitHit, stderr))
+	default:
+		if outcome.OutOfMemory {
+			return fmt.Sprintf("One of the program's processes was stopped at the memory limit of %s.", t.limits.Memory)
+		}
+		return limitHit
+	}
+}
+
+// diagnose prefers what the backend saw to what the program printed.
+func (t *task) diagnose(seen, stderr string) string {
+	if seen != "" {
+		return seen
+	}
+	end := stderr[max(0, len(stderr)-hintWindow):]
+	for _, hint := range slices.Concat(t.language.Describe().Hints, systemHints) {
+		pattern, err := regexp.Compile(hint.Pattern)
+		if err != nil {
+			continue // a plugin's broken hint must not cost the caller a result
+		}
+		if match := pattern.FindStringSubmatch(end); match != nil {
+			return t.advise(hint.Cause, match[min(1, len(match)-1)])
+		}
+	}
+	return ""
+}
+
+func (t *task) advise(cause, subject string) string {
+	switch cause {
+	case "stdin":
+		return "It read past the end of its input: pass what it should read as stdin."
+	case "memory":
+		return fmt.Sprintf("It asked for more memory than its limit of %s: work on the data in smaller pieces.", t.limits.Memory)
+	case "processes":
+		return fmt.Sprintf("It reached the limit of %d processes and threads: start fewer at once.", t.limits.Processes)
+	case "disk":
+		return fmt.Sprintf("It filled its %s of disk: write less, or delete files as it goes.", t.limits.Disk)
+	case "network":
+		return "The box has no network: pass the data in as files or stdin."
+	case "read-only":
+		return "Only the working folder, the home folder and /tmp can be written to."
+	case "package":
+		return fmt.Sprintf("%.80q is not installed for this toolchain: use the standard library, or send the module as a file.", subject)
+	}
+	return ""
+}
+
+const cancelledMessage = "The run was cancelled."
+
+func (r Result) cancelled() Result {
+	r.Status, r.ExitCode, r.Message = StatusCancelled, ExitCancelled, cancelledMessage
+	return r
+}
+
+func (r Result) refused(decision Decision, facts Facts) Result {
+	r.Status, r.ExitCode, r.Message = StatusDenied, ExitDenied, sentences(decision.Reasons...)
+	if decision.Unparsable {
+		r.Status, r.ExitCode, r.Stderr = StatusCompileError, ExitCompileError, FormatSyntaxErrors(facts.SyntaxErrors)
+	}
+	if decision.Verdict == Ask {
+		r.Message = sentences(r.Message, "It needs a person's approval, and nobody can be asked here.")
+	}
+	return r
+}
+
+// FormatSyntaxErrors gives a line for each error.
+func FormatSyntaxErrors(errs []SyntaxError) string {
+	var out strings.Builder
+	for _, err := range errs {
+		out.WriteString(err.String() + "\n")
+	}
+	return out.String()
+}
+
+func sentences(parts ...string) string {
+	return strings.Join(slices.DeleteFunc(slices.Clone(parts), func(s string) bool { return s == "" }), " ")
+}

@@ -1,0 +1,94 @@
+package core
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Bounds on a file's path.
+const (
+	MaxPathDepth  = 32
+	maxPathLength = 1024
+	maxNameLength = 255
+)
+
+// CheckPath says why a path can't name a file in a working folder. A path that passes stays inside any folder that
+// it is joined to, and is safe to print.
+func CheckPath(name string) error {
+	parts := strings.Split(name, "/")
+	switch {
+	case !utf8.ValidString(name) || strings.ContainsFunc(name, func(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Bidi_Control) }):
+		return errors.New("has characters that are not printable text")
+	case strings.Contains(name, `\`):
+		return errors.New("has a backslash")
+	case path.IsAbs(name):
+		return errors.New("is absolute")
+	case len(name) > maxPathLength:
+		return fmt.Errorf("is longer than %d bytes", maxPathLength)
+	case len(parts) > MaxPathDepth+1:
+		return fmt.Errorf("is more than %d folders deep", MaxPathDepth)
+	}
+	for _, part := range parts {
+		switch {
+		case part == "..":
+			return errors.New(`has ".." in it`)
+		case part == "" || part == ".":
+			return errors.New("has an empty name in it")
+		case len(part) > maxNameLength:
+			return fmt.Errorf("has a name longer than %d bytes", maxNameLength)
+		}
+	}
+	return nil
+}
+
+// decodeFiles checks a request's files, which share the input limit with its stdin.
+func decodeFiles(files []File, size Size) ([]Blob, error) {
+	if len(files) > MaxFiles {
+		return nil, Errorf(ErrBadRequest, "%d files are more than the limit of %d: send fewer, or send an archive", len(files), MaxFiles)
+	}
+	blobs := make([]Blob, 0, len(files))
+	for _, file := range files {
+		if size > MaxInputSize {
+			break
+		}
+		name := strings.TrimPrefix(file.Path, "./")
+		if err := CheckPath(name); err != nil {
+			return nil, Errorf(ErrBadRequest, "the file path %.100q %w: give a path inside the working folder, such as data/input.csv", file.Path, err)
+		}
+		data, err := file.Bytes()
+		if err != nil {
+			return nil, err
+		}
+		size += Size(len(data))
+		blobs = append(blobs, Blob{Path: name, Data: data})
+	}
+	if size > MaxInputSize {
+		return nil, ErrInputTooLarge
+	}
+	return blobs, checkClashes(blobs)
+}
+
+// ErrInputTooLarge is for front ends too, so that they can stop reading at the limit.
+var ErrInputTooLarge = Errorf(ErrBadRequest, "stdin and files together are larger than the limit of %d MiB: send less, or compress them", MaxInputSize/MiB)
+
+func checkClashes(blobs []Blob) error {
+	names := map[string]bool{}
+	for _, blob := range blobs {
+		if names[blob.Path] {
+			return Errorf(ErrBadRequest, "two files have the path %q: rename one", blob.Path)
+		}
+		names[blob.Path] = true
+	}
+	for _, blob := range blobs {
+		for dir := path.Dir(blob.Path); dir != "."; dir = path.Dir(dir) {
+			if names[dir] {
+				return Errorf(ErrBadRequest, "%q is both a file and a folder: rename one", dir)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,115 @@
+package confine
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"runtime"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"sandbox/core/guest/wire"
+)
+
+// ProtectSelf keeps code, which runs as the same user, out of the guest's memory and descriptors.
+func ProtectSelf() error {
+	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
+		return fmt.Errorf("protect the guest's memory: %w", err)
+	}
+	if err := unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC); err != nil {
+		return fmt.Errorf("close inherited descriptors: %w", err)
+	}
+	return nil
+}
+
+// Spawner starts programs from one confined thread, whose restrictions they inherit. Confining every thread of the
+// guest would cost milliseconds. The main goroutine must be locked to the main thread, as the kernel charges memory
+// to the cgroup of that one.
+type Spawner struct {
+	calls       chan func()
+	confinement wire.Confinement
+}
+
+// NewSpawner fails if any restriction can't be applied.
+func NewSpawner(confinement wire.Confinement) (*Spawner, error) {
+	s := &Spawner{calls: make(chan func()), confinement: confinement}
+	go func() {
+		runtime.LockOSThread()
+		for call := range s.calls {
+			call()
+		}
+	}()
+	return s, s.onThread(s.confineThread)
+}
+
+func (s *Spawner) onThread(call func() error) error {
+	done := make(chan error)
+	s.calls <- func() { done <- call() }
+	return <-done
+}
+
+// Spawn starts a confined program and gives its pid.
+func (s *Spawner) Spawn(program string, argv []string, attr *syscall.ProcAttr) (pid int, err error) {
+	err = s.onThread(func() error {
+		pid, err = syscall.ForkExec(program, argv, attr)
+		return err
+	})
+	if err == nil {
+		tightenLimits(pid, s.confinement)
+	}
+	return pid, err
+}
+
+func (s *Spawner) confineThread() error {
+	for _, stage := range []struct {
+		name  string
+		apply func(wire.Confinement) error
+	}{
+		{"join the cgroup", joinCgroups},
+		{"set resource limits", setLimits},
+		{"choose the CPUs", setAffinity},
+		{"drop capabilities", dropPrivileges},
+		{"apply Landlock", restrictPaths},
+		{"apply seccomp", filterSyscalls},
+	} {
+		if err := stage.apply(s.confinement); err != nil {
+			return fmt.Errorf("%s: %w", stage.name, err)
+		}
+	}
+	return nil
+}
+
+// joinCgroups moves this thread alone, which the kernel does without the lock that makes moving a process slow.
+func joinCgroups(c wire.Confinement) error {
+	for _, fd := range c.CgroupFDs {
+		_, err := unix.Write(fd, []byte("0"))
+		if err := errors.Join(err, unix.Close(fd)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func setAffinity(c wire.Confinement) error {
+	if len(c.CPUs) == 0 {
+		return nil
+	}
+	var set unix.CPUSet
+	for _, cpu := range c.CPUs {
+		set.Set(cpu)
+	}
+	return unix.SchedSetaffinity(0, &set)
+}
+
+func dropPrivileges(wire.Confinement) error {
+	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
+		return err
+	}
+	// This ends past the last capability, or at once for a guest that has none; no_new_privs makes the set moot then.
+	for capability := uintptr(0); unix.Prctl(unix.PR_CAPBSET_DROP, capability, 0, 0, 0) == nil; {
+		capability++
+	}
+	var none [2]unix.CapUserData
+	return unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0])
+}

@@ -1,0 +1,158 @@
+package guest
+
+import (
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"sandbox/core/guest/wire"
+)
+
+// folders are the box's own files. Everything goes through an os.Root, so no link that code made leads out.
+type folders struct {
+	root *os.Root
+	seed maphash.Seed
+	// known is what the host has, by path. Content is compared, as a quick rewrite can leave the times unchanged.
+	known map[string]content
+}
+
+type content struct {
+	size int64
+	hash uint64
+}
+
+func openFolders(dir string) (*folders, error) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range []string{wire.WorkDir, wire.HomeDir, wire.SupportDir} {
+		if err := root.MkdirAll(name, 0o755); err != nil {
+			return nil, err
+		}
+	}
+	return &folders{root: root, seed: maphash.MakeSeed(), known: map[string]content{}}, nil
+}
+
+func (f *folders) put(header wire.FileHeader, stream io.Reader) error {
+	name := string(header.Path)
+	if err := f.write(name, header.Size, stream); err != nil {
+		if errors.Is(err, unix.ENOSPC) {
+			return errors.New("the files don't fit on the box's disk: send less, or raise limits.disk in config.toml")
+		}
+		return fmt.Errorf("put %s in the box: %w", name, err)
+	}
+	return nil
+}
+
+func (f *folders) write(name string, size int64, stream io.Reader) error {
+	if err := f.root.MkdirAll(path.Dir(name), 0o755); err != nil {
+		return err
+	}
+	// Requests carry no modes, and a script that was sent should be able to run.
+	file, err := f.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC|unix.O_NONBLOCK, 0o755)
+	if err != nil {
+		return err
+	}
+	hash, err := f.hash(io.TeeReader(stream, file), size)
+	f.known[name] = content{size, hash}
+	return errors.Join(err, file.Close())
+}
+
+func (f *folders) hash(r io.Reader, size int64) (uint64, error) {
+	var hash maphash.Hash
+	hash.SetSeed(f.seed)
+	_, err := io.CopyN(&hash, r, size)
+	return hash.Sum64(), err
+}
+
+// collect sends the new and changed files of a folder, in order of name.
+func (f *folders) collect(request wire.Collect, send func([]byte)) {
+	var summary wire.Collected
+	var walk func(dir string, depth int)
+	walk = func(dir string, depth int) {
+		entries, err := f.list(path.Join(request.Dir, dir))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			summary.Skip(dir, errUnreadable.Error())
+		}
+		for _, entry := range entries {
+			name := path.Join(dir, entry.Name())
+			switch {
+			case entry.IsDir() && depth < request.MaxDepth:
+				walk(name, depth+1)
+			case entry.IsDir():
+				summary.Skip(name, fmt.Sprintf("is more than %d folders deep", request.MaxDepth))
+			case !entry.Type().IsRegular():
+				summary.Skip(name, "is not a regular file")
+			default:
+				if err := f.sendIfChanged(path.Join(request.Dir, name), name, &request, send); err != nil {
+					summary.Skip(name, err.Error())
+				}
+			}
+		}
+	}
+	walk(".", 0)
+	send(wire.AppendJSON(nil, wire.KindCollected, summary))
+}
+
+// list does without fs.ReadDir, which refuses names that are not UTF-8 and would block on a FIFO.
+func (f *folders) list(name string) ([]fs.DirEntry, error) {
+	dir, err := f.root.OpenFile(name, os.O_RDONLY|unix.O_DIRECTORY, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	entries, err := dir.ReadDir(-1)
+	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
+	return entries, err
+}
+
+var (
+	errUnreadable = errors.New("can't be read")
+	errTooMany    = errors.New("is past the limit on the number of returned files")
+	errTooLarge   = errors.New("is past the limit on the size of returned files")
+)
+
+// sendIfChanged takes what it sends out of the budget.
+func (f *folders) sendIfChanged(name, relative string, budget *wire.Collect, send func([]byte)) error {
+	file, err := f.root.OpenFile(name, os.O_RDONLY|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return errUnreadable
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return errUnreadable
+	}
+	size := info.Size()
+	if known, ok := f.known[name]; ok && known.size == size {
+		if hash, err := f.hash(file, size); err == nil && hash == known.hash {
+			return nil
+		}
+	}
+	if budget.MaxFiles == 0 {
+		return errTooMany
+	}
+	if size > budget.MaxBytes {
+		return errTooLarge
+	}
+	frame := wire.AppendJSON(nil, wire.KindFile, wire.FileHeader{Path: []byte(relative), Size: size})
+	frame = append(frame, make([]byte, size)...)
+	data := frame[len(frame)-int(size):]
+	if _, err := file.ReadAt(data, 0); err != nil {
+		return errUnreadable
+	}
+	budget.MaxFiles--
+	budget.MaxBytes -= size
+	f.known[name] = content{size, maphash.Bytes(f.seed, data)}
+	send(frame)
+	return nil
+}

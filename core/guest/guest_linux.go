@@ -1,0 +1,150 @@
+package guest
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"sync"
+
+	"github.com/hashicorp/yamux"
+	"golang.org/x/sys/unix"
+
+	"sandbox/core/guest/confine"
+	"sandbox/core/guest/rootfs"
+	"sandbox/core/guest/wire"
+)
+
+// Run sets the box up and serves the host on stdin and stdout until the host is gone.
+func Run(setupJSON string) error {
+	var setup wire.Setup
+	if err := json.Unmarshal([]byte(setupJSON), &setup); err != nil {
+		return fmt.Errorf("read the set-up: %w", err)
+	}
+	if err := confine.ProtectSelf(); err != nil {
+		return err
+	}
+	// Code shares the guest's user. Handling these keeps a stray kill from ending the box, and unlike ignoring them
+	// leaves the code with the default for each.
+	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGABRT)
+	unix.Umask(0o022)
+
+	if setup.RootFS != nil {
+		if err := rootfs.Enter(*setup.RootFS, setup.Root); err != nil {
+			return err
+		}
+	}
+	files, err := openFolders(setup.Root)
+	if err != nil {
+		return fmt.Errorf("make the box's folders: %w", err)
+	}
+	spawner, err := confine.NewSpawner(setup.Confinement)
+	if err != nil {
+		return err
+	}
+	g := &guest{files: files, spawner: spawner, workDir: filepath.Join(setup.Root, wire.WorkDir)}
+	return g.serve()
+}
+
+type guest struct {
+	files   *folders
+	spawner *confine.Spawner
+	workDir string
+	session *yamux.Session
+	step    *step
+
+	sending sync.Mutex
+	stream  io.ReadWriter
+}
+
+func (g *guest) serve() error {
+	if _, err := os.Stdout.WriteString(wire.Hello); err != nil {
+		return err
+	}
+	conn, err := openStdio()
+	if err != nil {
+		return err
+	}
+	if g.session, err = yamux.Server(conn, wire.Multiplexing()); err != nil {
+		return err
+	}
+	if g.stream, err = g.session.Accept(); err != nil {
+		return nil //nolint:nilerr // the host left before it needed the box
+	}
+	frames := &wire.Reader{Reader: g.stream}
+	for {
+		kind, payload, err := frames.Next()
+		if err != nil {
+			return nil //nolint:nilerr // the host ends a box by leaving
+		}
+		if err := g.handle(kind, payload, frames); err != nil {
+			g.send(wire.Append(nil, wire.KindFailure, []byte(err.Error())))
+			// The host may still be writing, and reads only after that.
+			_, _ = io.Copy(io.Discard, frames)
+			return err
+		}
+	}
+}
+
+func (g *guest) handle(kind wire.Kind, payload []byte, rest io.Reader) error {
+	switch kind {
+	case wire.KindFile:
+		return withMessage(payload, func(header wire.FileHeader) error { return g.files.put(header, rest) })
+	case wire.KindCollect:
+		return withMessage(payload, func(request wire.Collect) error {
+			g.files.collect(request, g.send)
+			return nil
+		})
+	case wire.KindStart:
+		return withMessage(payload, g.start)
+	}
+	if g.step == nil {
+		return errors.New("no step has started")
+	}
+	switch kind {
+	case wire.KindInput:
+		input, err := g.session.Accept()
+		if err != nil {
+			return err
+		}
+		go g.step.feed(input)
+	case wire.KindNoInput:
+		_ = g.step.stdin.Close()
+	case wire.KindControl:
+		g.step.tell(payload)
+	case wire.KindKill:
+		g.step.kill()
+	default:
+		return fmt.Errorf("unknown frame %d", kind)
+	}
+	return nil
+}
+
+// send writes whole frames. A failure means that the host is gone, which the reading side acts on.
+func (g *guest) send(frames []byte) {
+	g.sending.Lock()
+	defer g.sending.Unlock()
+	_, _ = g.stream.Write(frames)
+}
+
+func withMessage[T any](payload []byte, handle func(T) error) error {
+	var message T
+	if err := json.Unmarshal(payload, &message); err != nil {
+		return err
+	}
+	return handle(message)
+}
+
+// openStdio reopens stdin and stdout for the poller, so that waiting on them takes no thread.
+func openStdio() (io.ReadWriteCloser, error) {
+	if err := errors.Join(unix.SetNonblock(0, true), unix.SetNonblock(1, true)); err != nil {
+		return nil, fmt.Errorf("open the stream to the host: %w", err)
+	}
+	return struct {
+		io.Reader
+		io.WriteCloser
+	}{os.NewFile(0, "stdin"), os.NewFile(1, "stdout")}, nil
+}

@@ -1,0 +1,172 @@
+// Package link is the host's side of the stream to a guest. It trusts nothing that comes back.
+package link
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/yamux"
+
+	"sandbox/core"
+	"sandbox/core/guest/wire"
+)
+
+// AwaitHello reads a guest's first line, by which it says that the box is set up.
+func AwaitHello(guest io.Reader) error {
+	hello := make([]byte, len(wire.Hello))
+	if _, err := io.ReadFull(guest, hello); err != nil {
+		return err
+	}
+	if string(hello) != wire.Hello {
+		return errors.New("sandbox-guest is of another release than sandbox: install both from the same one")
+	}
+	return nil
+}
+
+// Link talks to one guest. Orders are queued, and leave together on Flush. Kill and SetDeadline may be called from
+// any goroutine, and the rest from one at a time.
+type Link struct {
+	session *yamux.Session
+	stream  *yamux.Stream
+	frames  *wire.Reader
+	queued  []byte
+	writing sync.Mutex
+}
+
+// Open starts the conversation. It ends when the box is closed.
+func Open(box io.ReadWriteCloser) (*Link, error) {
+	session, err := yamux.Client(box, wire.Multiplexing())
+	if err != nil {
+		return nil, err
+	}
+	stream, err := session.OpenStream()
+	if err != nil {
+		return nil, errors.Join(err, session.Close())
+	}
+	return &Link{session: session, stream: stream, frames: &wire.Reader{Reader: stream}}, nil
+}
+
+// Put queues files for a folder beneath the box's root.
+func (l *Link) Put(dir string, files []core.Blob) {
+	for _, file := range files {
+		name := strings.TrimPrefix(dir+"/"+file.Path, "/")
+		l.queued = wire.AppendJSON(l.queued, wire.KindFile, wire.FileHeader{Path: []byte(name), Size: int64(len(file.Data))})
+		l.queued = append(l.queued, file.Data...)
+	}
+}
+
+// Start queues a step.
+func (l *Link) Start(start wire.Start) { l.queued = wire.AppendJSON(l.queued, wire.KindStart, start) }
+
+// Tell queues a message for the step's worker.
+func (l *Link) Tell(fields []string) {
+	l.queued = wire.Append(l.queued, wire.KindControl, []byte(strings.Join(fields, "\x00")))
+}
+
+// Feed queues the step's stdin, which may be nil, and copies it in the background.
+func (l *Link) Feed(stdin io.Reader) error {
+	if stdin == nil {
+		l.queued = wire.Append(l.queued, wire.KindNoInput, nil)
+		return nil
+	}
+	input, err := l.session.OpenStream()
+	if err != nil {
+		return lost(err)
+	}
+	l.queued = wire.Append(l.queued, wire.KindInput, nil)
+	go func() {
+		_, _ = io.Copy(input, stdin) // a program need not read its input
+		_ = input.Close()
+	}()
+	return nil
+}
+
+// Flush sends what is queued.
+func (l *Link) Flush() error {
+	frames := l.queued
+	l.queued = nil
+	return l.write(frames)
+}
+
+func (l *Link) write(frames []byte) error {
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	if _, err := l.stream.Write(frames); err != nil {
+		return lost(err)
+	}
+	return nil
+}
+
+// Kill asks the guest to end the step. Its last output and its exit still follow.
+func (l *Link) Kill() { _ = l.write(wire.Append(nil, wire.KindKill, nil)) }
+
+// SetDeadline bounds every wait on the guest. The zero time lifts the bound.
+func (l *Link) SetDeadline(t time.Time) { _ = l.stream.SetDeadline(t) }
+
+// Event ends a wait: the step exited, or its worker sent a message.
+type Event struct {
+	Exit    *wire.Exit
+	Message []string
+}
+
+// Wait passes on the step's output until the next event.
+func (l *Link) Wait(stdout, stderr io.Writer) (Event, error) {
+	for {
+		kind, payload, err := l.next()
+		if err != nil {
+			return Event{}, err
+		}
+		switch kind {
+		case wire.KindStdout:
+			_, err = stdout.Write(payload)
+		case wire.KindStderr:
+			_, err = stderr.Write(payload)
+		case wire.KindControl:
+			return Event{Message: strings.Split(string(payload), "\x00")}, nil
+		case wire.KindExit:
+			var exit wire.Exit
+			err := decode(payload, &exit)
+			exit.Code &= 0xff
+			exit.Signal = clause(exit.Signal)
+			return Event{Exit: &exit}, err
+		default:
+			err = unexpected(kind)
+		}
+		if err != nil {
+			return Event{}, err
+		}
+	}
+}
+
+func (l *Link) next() (wire.Kind, []byte, error) {
+	kind, payload, err := l.frames.Next()
+	if err != nil {
+		return 0, nil, lost(err)
+	}
+	if kind == wire.KindFailure {
+		return 0, nil, errors.New(clause(string(payload)))
+	}
+	return kind, payload, nil
+}
+
+// ErrLost means that the guest ended, stalled or broke the protocol.
+var ErrLost = errors.New("the box stopped answering")
+
+func lost(err error) error { return fmt.Errorf("%w (%w)", ErrLost, err) }
+
+func unexpected(kind wire.Kind) error { return lost(fmt.Errorf("unexpected frame %d", kind)) }
+
+func decode(payload []byte, message any) error {
+	if err := json.Unmarshal(payload, message); err != nil {
+		return lost(errors.New("malformed frame"))
+	}
+	return nil
+}
+
+// clause makes a guest's words safe to quote in a message.
+func clause(text string) string { return core.Printable(fmt.Sprintf("%.300s", text)) }

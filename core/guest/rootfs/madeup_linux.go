@@ -1,0 +1,34 @@
+package rootfs
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"sandbox/core/guest/wire"
+)
+
+// writeMadeUpFiles answers what programs ask about their user and machine, without a word of the host's.
+func writeMadeUpFiles(boxRoot string, cpus int) error {
+	const name, id = wire.UserName, wire.UserID
+	home := filepath.Join(boxRoot, wire.HomeDir)
+	// Libraries size their pools by the count of CPUs, and a large host's would exceed the process limit.
+	cpuList := fmt.Sprintf("0-%d\n", cpus-1)
+	for path, content := range map[string]string{
+		"etc/passwd":                    fmt.Sprintf("%s:x:%d:%d::%s:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n", name, id, id, home),
+		"etc/group":                     fmt.Sprintf("%s:x:%d:\nnogroup:x:65534:\n", name, id),
+		"etc/hosts":                     fmt.Sprintf("127.0.0.1 localhost %s\n::1 localhost\n", name),
+		"etc/hostname":                  name + "\n",
+		"etc/nsswitch.conf":             "passwd: files\ngroup: files\nhosts: files\n",
+		"etc/fstab":                     "",
+		"sys/devices/system/cpu/online": cpuList,
+	} {
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			return err
+		}
+		if err := os.WriteFile(path, []byte(content), 0o444); err != nil {
+			return err
+		}
+	}
+	return nil
+}

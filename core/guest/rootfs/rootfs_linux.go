@@ -1,0 +1,204 @@
+package rootfs
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"sandbox/core/guest/wire"
+)
+
+// staging is where the new root is put together. The mount there is seen only in the box's own namespace.
+const staging = "/tmp"
+
+// maxInodes bounds the kernel memory that empty files can take.
+const maxInodes = 100_000
+
+var devices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"}
+
+// maskedProc tell more of the host than programs need. An empty file covers each.
+var maskedProc = []string{"proc/keys", "proc/key-users", "proc/cmdline"}
+
+// Writable lists what code may write to, apart from the box's root.
+func Writable() []string {
+	return append([]string{"/tmp", "/var/tmp", "/dev/shm", "/dev/pts"}, devices...)
+}
+
+// Enter replaces the process's view of the host with the box's. Paths without a leading slash are in the new root.
+func Enter(spec wire.RootFS, boxRoot string) error {
+	entries := slices.Clone(spec.Entries)
+	for _, stage := range []struct {
+		name string
+		do   func() error
+	}{
+		{"make mounts private", func() error { return unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, "") }},
+		{"clone the host's mounts", func() error { return cloneAll(entries) }},
+		{"mount the root", mountRoot},
+		{"mount the disk", func() error { return mountDisk(spec.DiskSize, boxRoot) }},
+		{"write /etc", func() error { return writeMadeUpFiles(boxRoot, spec.CPUs) }},
+		{"mount the system and the toolchain", func() error { return attachAll(entries) }},
+		{"mount /dev", mountDevices},
+		{"mount /proc", mountProc},
+		{"leave the host's root", pivot},
+		{"name the host", func() error { return unix.Sethostname([]byte(wire.UserName)) }},
+		{"bring up loopback", raiseLoopback},
+	} {
+		if err := stage.do(); err != nil {
+			return fmt.Errorf("%s: %w", stage.name, err)
+		}
+	}
+	return nil
+}
+
+// Clone gives a detached, read-only copy of the mounts at a path.
+func Clone(path string) (int, error) {
+	fd, err := unix.OpenTree(unix.AT_FDCWD, path, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE)
+	if err != nil {
+		return 0, fmt.Errorf("%s: %w", path, err)
+	}
+	attr := unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY | unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NODEV, Propagation: unix.MS_PRIVATE}
+	if err := unix.MountSetattr(fd, "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, &attr); err != nil {
+		_ = unix.Close(fd)
+		return 0, fmt.Errorf("%s: %w", path, err)
+	}
+	return fd, nil
+}
+
+// cloneAll comes before the staging mount, which would hide a toolchain beneath it.
+func cloneAll(entries []wire.Entry) (err error) {
+	for i, entry := range entries {
+		if entry.Link == "" && entry.FD == 0 {
+			if entries[i].FD, err = Clone(entry.Path); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func mountRoot() error {
+	if err := unix.Mount("tmpfs", staging, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, "mode=755,size=1m"); err != nil {
+		return err
+	}
+	return os.Chdir(staging)
+}
+
+// mountDisk gives every writable folder a part of one tmpfs, so that one limit holds for them all.
+func mountDisk(size int64, boxRoot string) error {
+	const disk = "var/tmp"
+	if err := mountAt(disk, "tmpfs", "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, fmt.Sprintf("size=%d,nr_inodes=%d", size, maxInodes)); err != nil {
+		return err
+	}
+	for _, dir := range []string{boxRoot, "/tmp", "/dev/shm"} {
+		part := disk + dir
+		if err := os.MkdirAll(part, 0o755); err != nil {
+			return err
+		}
+		if err := mountAt("."+dir, part, "", unix.MS_BIND, ""); err != nil {
+			return err
+		}
+	}
+	// Unmounting waits for an RCU grace period. Covering the whole with /tmp's part hides it at no cost.
+	return unix.Mount(disk+"/tmp", disk, "", unix.MS_BIND, "")
+}
+
+func mountAt(dir, source, fsType string, flags uintptr, options string) error {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	return unix.Mount(source, dir, fsType, flags, options)
+}
+
+func attachAll(entries []wire.Entry) error {
+	for _, entry := range entries {
+		if err := attach(entry); err != nil {
+			return fmt.Errorf("%s: %w", entry.Path, err)
+		}
+	}
+	return nil
+}
+
+func attach(entry wire.Entry) error {
+	target := "." + entry.Path
+	err := os.MkdirAll(filepath.Dir(target), 0o755)
+	switch {
+	case err != nil:
+		return err
+	case entry.Link != "":
+		return os.Symlink(entry.Link, target)
+	case entry.IsDir:
+		err = os.MkdirAll(target, 0o755)
+	default:
+		err = unix.Mknod(target, unix.S_IFREG|0o644, 0)
+	}
+	if err != nil {
+		return err
+	}
+	return errors.Join(unix.MoveMount(entry.FD, "", unix.AT_FDCWD, target, unix.MOVE_MOUNT_F_EMPTY_PATH), unix.Close(entry.FD))
+}
+
+func mountDevices() error {
+	for _, device := range devices {
+		if err := unix.Mknod("."+device, unix.S_IFREG|0o644, 0); err != nil {
+			return err
+		}
+		if err := unix.Mount(device, "."+device, "", unix.MS_BIND, ""); err != nil {
+			return err
+		}
+	}
+	for name, target := range map[string]string{
+		"fd": "/proc/self/fd", "stdin": "/proc/self/fd/0", "stdout": "/proc/self/fd/1", "stderr": "/proc/self/fd/2", "ptmx": "pts/ptmx",
+	} {
+		if err := os.Symlink(target, "dev/"+name); err != nil {
+			return err
+		}
+	}
+	return mountAt("dev/pts", "devpts", "devpts", unix.MS_NOSUID|unix.MS_NOEXEC, "newinstance,ptmxmode=0666,max=16")
+}
+
+// mountProc must come before pivot: the kernel allows a new /proc only while a whole one is in sight.
+func mountProc() error {
+	if err := mountAt("proc", "proc", "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, "hidepid=invisible"); err != nil {
+		return err
+	}
+	for _, file := range maskedProc {
+		if err := unix.Mount("etc/fstab", file, "", unix.MS_BIND, ""); err != nil && !errors.Is(err, unix.ENOENT) {
+			return err
+		}
+	}
+	return nil
+}
+
+func pivot() error {
+	if err := unix.PivotRoot(".", "."); err != nil {
+		return err
+	}
+	if err := unix.Unmount(".", unix.MNT_DETACH); err != nil {
+		return err
+	}
+	// The devices are the host's own nodes: read-only keeps their times and modes from being changed.
+	for _, path := range append([]string{"/"}, devices...) {
+		if err := unix.MountSetattr(unix.AT_FDCWD, path, 0, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}); err != nil {
+			return err
+		}
+	}
+	return os.Chdir("/")
+}
+
+func raiseLoopback() error {
+	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(fd)
+	request, err := unix.NewIfreq("lo")
+	if err != nil {
+		return err
+	}
+	request.SetUint16(unix.IFF_UP | unix.IFF_LOOPBACK | unix.IFF_RUNNING)
+	return unix.IoctlIfreq(fd, unix.SIOCSIFFLAGS, request)
+}

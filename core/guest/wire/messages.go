@@ -1,0 +1,115 @@
+package wire
+
+import "time"
+
+// Folders beneath a box's root.
+const (
+	WorkDir    = "work"
+	HomeDir    = "home"
+	SupportDir = "support"
+)
+
+// Who code runs as, where the backend has users of its own.
+const (
+	UserName = "sandbox"
+	UserID   = 1000
+)
+
+// Setup is the guest's one argument, as JSON.
+type Setup struct {
+	// Root is the folder for the box's own files.
+	Root string
+	// RootFS, if set, is the file system that the guest builds in its new namespaces.
+	RootFS      *RootFS `json:",omitempty"`
+	Confinement Confinement
+}
+
+// RootFS is a box's view of the host.
+type RootFS struct {
+	Entries  []Entry
+	DiskSize int64
+	CPUs     int
+}
+
+// Entry is a host path that a box sees at the same place, read-only.
+type Entry struct {
+	Path string
+	// Link is the target, if the path is a symbolic link.
+	Link  string `json:",omitempty"`
+	IsDir bool   `json:",omitempty"`
+	// FD, if set, is a mount of the path that the host cloned, because the box's user can't reach it.
+	FD int `json:",omitempty"`
+}
+
+// Confinement is what the guest puts on every program that it starts.
+type Confinement struct {
+	Processes int
+	// CPUs are the cores to run on. Empty means all.
+	CPUs []int `json:",omitempty"`
+	// CgroupFDs are "tasks" files of version 1 cgroups to join.
+	CgroupFDs []int `json:",omitempty"`
+	// WatchedMemory is set when a watchdog holds this memory limit, rather than the kernel.
+	WatchedMemory int64 `json:",omitempty"`
+	// Readable and Writable are all that Landlock lets programs use.
+	Readable, Writable []string
+}
+
+// FileHeader names a file, relative to the box's root on the way in and to the collected folder on the way out.
+type FileHeader struct {
+	// Path is bytes, so that a name that is not UTF-8 arrives as it is and can be refused.
+	Path []byte
+	Size int64
+}
+
+// Start starts a step in the working folder. One step runs at a time.
+type Start struct {
+	Command   []string
+	Variables map[string]string
+	// Control gives the step a socket as descriptor 3, for control frames.
+	Control bool `json:",omitempty"`
+}
+
+// Exit says how a step ended. None of its processes is left.
+type Exit struct {
+	Code   int
+	Signal string `json:",omitempty"`
+	// Killed holds if the step was still running when the host asked for its end.
+	Killed  bool `json:",omitempty"`
+	CPU     time.Duration
+	PeakRSS int64
+}
+
+// Collect asks for the files in a folder that differ from what the host last sent or got.
+type Collect struct {
+	Dir      string
+	MaxFiles int
+	MaxBytes int64
+	MaxDepth int
+}
+
+// MaxSkipped bounds the paths that a [Collected] names.
+const MaxSkipped = 10
+
+// Collected ends the answer to a [Collect].
+type Collected struct {
+	Skipped      []Skipped `json:",omitempty"`
+	SkippedCount int       `json:",omitempty"`
+}
+
+// Skipped is a path that was not returned.
+type Skipped struct {
+	Path string
+	// Why completes "it ...".
+	Why string
+}
+
+// Skip notes a path that is left out.
+func (c *Collected) Skip(path, why string) {
+	c.SkippedCount++
+	if len(c.Skipped) < MaxSkipped {
+		c.Skipped = append(c.Skipped, Skipped{Path: path, Why: why})
+	}
+}
+
+// GuestThreads is the room above the process limit for the guest's own threads. It usually has half as many.
+const GuestThreads = 16

@@ -1,0 +1,102 @@
+// Package hostfs works out which of the host's files a box may read.
+package hostfs
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"sandbox/core/guest/wire"
+)
+
+// systemPaths hold programs, libraries and the settings that those can't do without. /usr is listed by its parts,
+// because applications and their secrets live in /usr/src and /usr/local/etc.
+var systemPaths = strings.Fields(`
+	/bin /sbin /lib /lib32 /lib64 /nix/store
+	/usr/bin /usr/sbin /usr/lib /usr/lib32 /usr/lib64 /usr/libexec /usr/include /usr/share
+	/usr/local/bin /usr/local/lib /usr/local/lib64 /usr/local/libexec /usr/local/include /usr/local/share
+	/etc/alternatives /etc/ld.so.cache /etc/os-release /etc/protocols /etc/services /etc/mime.types
+	/etc/ssl/certs /etc/ssl/openssl.cnf /etc/pki/tls/certs /etc/pki/ca-trust /etc/ca-certificates/extracted /etc/crypto-policies
+	/etc/fonts /var/cache/fontconfig /etc/matplotlibrc
+`)
+
+// SearchPath is a box's PATH: the toolchain's folder, then the system's.
+func SearchPath(executable string) string {
+	dirs := []string{"/usr/local/bin", "/usr/bin", "/bin"}
+	if dir := filepath.Dir(executable); filepath.IsAbs(dir) && !slices.Contains(dirs, dir) {
+		dirs = slices.Insert(dirs, 0, dir)
+	}
+	return strings.Join(dirs, ":")
+}
+
+// View lists the real files and folders behind the system's paths and the given ones, and the symbolic links on the
+// way to them. Paths that don't exist are left out, and no entry lies within another.
+func View(paths []string) []wire.Entry {
+	found := map[string]wire.Entry{}
+	for _, path := range slices.Concat(systemPaths, paths) {
+		follow(path, found)
+	}
+	var entries []wire.Entry
+	for path, entry := range found {
+		if !covered(path, found) {
+			entries = append(entries, entry)
+		}
+	}
+	slices.SortFunc(entries, func(a, b wire.Entry) int { return strings.Compare(a.Path, b.Path) })
+	return entries
+}
+
+// follow resolves a path as the kernel would, noting each link and the end.
+func follow(path string, found map[string]wire.Entry) {
+	const maxLinks = 40
+	var links []wire.Entry
+	end := wire.Entry{Path: "/", IsDir: true}
+	for rest := strings.Split(path, "/"); len(rest) > 0; {
+		next := filepath.Join(end.Path, rest[0])
+		rest = rest[1:]
+		if next == end.Path {
+			continue
+		}
+		info, err := os.Lstat(next)
+		if err != nil || len(links) == maxLinks {
+			return
+		}
+		if info.Mode()&os.ModeSymlink == 0 {
+			end = wire.Entry{Path: next, IsDir: info.IsDir()}
+			continue
+		}
+		target, err := os.Readlink(next)
+		if err != nil {
+			return
+		}
+		links = append(links, wire.Entry{Path: next, Link: target})
+		if filepath.IsAbs(target) {
+			end.Path = "/"
+		}
+		rest = append(strings.Split(target, "/"), rest...)
+	}
+	for _, entry := range append(links, end) {
+		found[entry.Path] = entry
+	}
+}
+
+func covered(path string, found map[string]wire.Entry) bool {
+	for dir := filepath.Dir(path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if found[dir].IsDir {
+			return true
+		}
+	}
+	return false
+}
+
+// InSystem reports whether every box sees the path anyway.
+func InSystem(path string) bool {
+	return slices.ContainsFunc(systemPaths, func(dir string) bool { return Within(path, dir) })
+}
+
+// Within reports whether path is dir or lies beneath it. Both are absolute and clean.
+func Within(path, dir string) bool {
+	relative, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(relative)
+}

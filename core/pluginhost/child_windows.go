@@ -1,0 +1,8 @@
+package pluginhost
+
+import "syscall"
+
+// childAttributes keep a plugin clear of Ctrl-C, which is the host's to handle.
+func childAttributes() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP}
+}

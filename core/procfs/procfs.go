@@ -1,0 +1,35 @@
+// Package procfs reads the kernel's small text files. One that is missing, as for a process that has just ended, is empty.
+package procfs
+
+import (
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Words are the fields of a file.
+type Words []string
+
+// Read splits a file at white space.
+func Read(file string) Words {
+	data, _ := os.ReadFile(file)
+	return strings.Fields(string(data))
+}
+
+// Number gives the word at an index as a number, or zero.
+func (w Words) Number(i int) int64 {
+	if i >= len(w) {
+		return 0
+	}
+	n, _ := strconv.ParseInt(w[i], 10, 64)
+	return n
+}
+
+// After gives the number that follows a key, or zero.
+func (w Words) After(key string) int64 {
+	if i := slices.Index(w, key); i >= 0 {
+		return w.Number(i + 1)
+	}
+	return 0
+}

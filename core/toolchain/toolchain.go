@@ -1,0 +1,172 @@
+// Package toolchain finds a language's programs on the host.
+package toolchain
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"sandbox/core"
+	"sandbox/core/cache"
+	"sandbox/core/hostfs"
+)
+
+const probeTimeout = 20 * time.Second
+
+// Finder resolves shims to real programs, once for each change of the shim or of what steers it.
+type Finder struct {
+	Cache cache.Dir
+	// Configured gives the executable that config names for a language, or "".
+	Configured func(language string) string
+	// Private are folders, besides the user's, that no box may see.
+	Private []string
+}
+
+// located is a toolchain with the stamp that its executable had.
+type located struct {
+	core.Toolchain
+	Stamp string
+}
+
+// Find is safe for concurrent use.
+func (f *Finder) Find(ctx context.Context, language *core.Description) (core.Toolchain, error) {
+	spec := language.Toolchain
+	shim, err := f.choose(language)
+	if err != nil {
+		return core.Toolchain{}, err
+	}
+	key := cacheKey(shim, spec)
+	var found located
+	if !f.Cache.Load(key, &found) || found.Stamp != cache.Stamp(found.Executable) {
+		if found.Toolchain, err = locate(ctx, shim, spec); err != nil {
+			return core.Toolchain{}, core.Errorf(core.ErrUnavailable, "%s does not work as the %s toolchain (%w): %s", shim, language.Name, err, remedy(language))
+		}
+		if err := f.checkPrivacy(found.Toolchain, language); err != nil {
+			return core.Toolchain{}, err
+		}
+		found.Stamp = cache.Stamp(found.Executable)
+		f.Cache.Store(key, found)
+	}
+	return found.Toolchain, nil
+}
+
+func (f *Finder) choose(language *core.Description) (string, error) {
+	spec := language.Toolchain
+	for _, choice := range []struct{ source, name string }{
+		{spec.Variable, os.Getenv(spec.Variable)},
+		{"languages." + language.Name + " in config.toml", f.Configured(language.Name)},
+		{"languages." + language.Plugin + " in config.toml", f.Configured(language.Plugin)},
+	} {
+		if choice.name == "" {
+			continue
+		}
+		path, err := exec.LookPath(choice.name)
+		if err != nil {
+			return "", core.Errorf(core.ErrUnavailable, "%s names %q, which is not an executable: correct it, or remove it to search PATH", choice.source, choice.name)
+		}
+		return filepath.Abs(path)
+	}
+	for _, name := range spec.Executables {
+		if path, err := exec.LookPath(name); err == nil {
+			return path, nil
+		}
+	}
+	return "", core.Errorf(core.ErrUnavailable, "%s needs %s, which is not on PATH: %s", language.Name, strings.Join(spec.Executables, " or "), remedy(language))
+}
+
+func remedy(language *core.Description) string {
+	pick := fmt.Sprintf("set executable under [languages.%s] in config.toml", language.Name)
+	if language.Toolchain.Variable != "" {
+		pick = "point " + language.Toolchain.Variable + " at one"
+	}
+	if language.Toolchain.InstallHint == "" {
+		return "install it, or " + pick
+	}
+	return language.Toolchain.InstallHint + ", or " + pick
+}
+
+func cacheKey(shim string, spec core.ToolchainSpec) string {
+	parts := slices.Concat([]string{"toolchain", cache.Stamp(shim), spec.ExecutableInRoot}, spec.LocateArgs, spec.VersionArgs)
+	home, _ := os.UserHomeDir()
+	parts = append(parts, home)
+	for _, selector := range spec.Selectors {
+		if file, ok := strings.CutPrefix(selector, "~/"); ok {
+			parts = append(parts, cache.Stamp(filepath.Join(home, file)))
+		} else {
+			parts = append(parts, os.ExpandEnv(selector))
+		}
+	}
+	return strings.Join(parts, "\x00")
+}
+
+func locate(ctx context.Context, shim string, spec core.ToolchainSpec) (core.Toolchain, error) {
+	paths := []string{shim}
+	if len(spec.LocateArgs) > 0 {
+		var err error
+		if paths, err = probe(ctx, shim, spec.LocateArgs); err != nil {
+			return core.Toolchain{}, err
+		}
+	}
+	if slices.ContainsFunc(paths, func(path string) bool { return !filepath.IsAbs(path) }) {
+		return core.Toolchain{}, errors.New("it did not say where it is installed")
+	}
+	found := core.Toolchain{Executable: filepath.Join(paths[0], spec.ExecutableInRoot), Paths: paths}
+	if len(spec.VersionArgs) > 0 {
+		lines, err := probe(ctx, found.Executable, spec.VersionArgs)
+		if err != nil {
+			return core.Toolchain{}, err
+		}
+		found.Version = core.Printable(lines[0])
+	}
+	return found, nil
+}
+
+// probe runs the user's own toolchain on the plugin's words, never on a request's. It runs outside the current
+// folder, whose files could otherwise steer a shim or shadow a module.
+func probe(ctx context.Context, program string, args []string) ([]string, error) {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	var stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Dir, cmd.Stderr, cmd.WaitDelay = string(filepath.Separator), &stderr, time.Second
+	out, err := cmd.Output()
+	if err != nil {
+		if complaint, _, _ := strings.Cut(strings.TrimSpace(stderr.String()), "\n"); complaint != "" {
+			err = fmt.Errorf("%.200s", core.Printable(complaint))
+		}
+		return nil, err
+	}
+	return strings.Split(strings.TrimSpace(string(out)), "\n"), nil
+}
+
+// checkPrivacy refuses a toolchain that would bring a folder of secrets into the box with it.
+func (f *Finder) checkPrivacy(found core.Toolchain, language *core.Description) error {
+	private := append([]string{"/etc", "/home", "/tmp"}, f.Private...)
+	if home, err := os.UserHomeDir(); err == nil {
+		for _, name := range []string{".", ".local/share", ".cargo", ".config", ".ssh"} {
+			private = append(private, filepath.Join(home, name))
+		}
+	}
+	for _, path := range found.Paths {
+		for _, dir := range private {
+			if hostfs.Within(resolved(dir), resolved(path)) {
+				return core.Errorf(core.ErrUnavailable, "the %s toolchain needs all of %s, which would show %s to code: install it in a folder of its own", language.Name, path, dir)
+			}
+		}
+	}
+	return nil
+}
+
+func resolved(path string) string {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target
+	}
+	return path
+}

@@ -1,0 +1,96 @@
+package watchdog
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"strconv"
+	"time"
+
+	"sandbox/core"
+	"sandbox/core/procfs"
+)
+
+// Interval is how long a box can be over its limit unseen, on a host that has CPU to spare.
+const Interval = 10 * time.Millisecond
+
+// Supported says why the watchdog could not see a box's processes on this kernel.
+func Supported() error {
+	if _, err := os.Stat("/proc/thread-self/children"); err != nil {
+		return errors.New("this kernel does not list a process's children (CONFIG_PROC_CHILDREN)")
+	}
+	return nil
+}
+
+// Watch samples the descendants of a guest until stop is called, and calls exceeded once if they use too much memory.
+func Watch(guest int, limits core.Resources, exceeded func()) (stop func() core.Usage) {
+	quit, result := make(chan struct{}), make(chan core.Usage, 1)
+	go func() {
+		var usage core.Usage
+		defer func() { result <- usage }()
+		timer := time.NewTimer(Interval)
+		defer timer.Stop()
+		for !usage.OutOfMemory {
+			select {
+			case <-quit:
+				return
+			case <-timer.C:
+			}
+			pids, threads := descendants(strconv.Itoa(guest))
+			memory := residentMemory(pids, limits.Memory)
+			usage.PeakMemory = max(usage.PeakMemory, memory)
+			usage.OutOfMemory = memory > limits.Memory
+			usage.OutOfProcesses = usage.OutOfProcesses || threads >= limits.Processes
+			timer.Reset(Interval)
+		}
+		exceeded()
+	}()
+	return func() core.Usage {
+		close(quit)
+		return <-result
+	}
+}
+
+// descendants misses no orphan, since the guest adopts those. Each process is given as the folder of one of its
+// threads: the first thread's shows no memory once that thread has ended.
+func descendants(guest string) (processes []string, threads int) {
+	for queue := []string{guest}; len(queue) > 0; queue = queue[1:] {
+		tasks := "/proc/" + queue[0] + "/task/"
+		entries, _ := os.ReadDir(tasks) // empty for a process that has just ended
+		var live string
+		for _, task := range entries {
+			queue = append(queue, procfs.Read(tasks+task.Name()+"/children")...)
+			if live == "" && resident(tasks+task.Name()) > 0 {
+				live = tasks + task.Name()
+			}
+		}
+		if queue[0] != guest {
+			threads += len(entries)
+			if live != "" {
+				processes = append(processes, live)
+			}
+		}
+	}
+	return processes, threads
+}
+
+// residentMemory counts a page that processes share once for each, which is quick. Only a total past the limit is
+// worth the exact count.
+func residentMemory(processes []string, limit core.Size) core.Size {
+	var rough, exact core.Size
+	for _, process := range processes {
+		rough += resident(process)
+	}
+	if rough <= limit {
+		return rough
+	}
+	for _, process := range processes {
+		share := core.Size(procfs.Read(process+"/smaps_rollup").After("Pss:")) * core.KiB
+		exact += cmp.Or(share, resident(process))
+	}
+	return exact
+}
+
+func resident(process string) core.Size {
+	return core.Size(procfs.Read(process+"/statm").Number(1) * int64(os.Getpagesize()))
+}
