@@ -49,10 +49,11 @@ print(datetime.datetime(2026, 1, 1, tzinfo=zoneinfo.ZoneInfo("Asia/Tokyo")))`),
 			t.Run(name, func(t *testing.T) {
 				command := interpreters[request.Language]
 				s.Write(t, s.Work+"/"+command[1], request.Code)
-				bare := s.Exec(t, request.Stdin, append(command, request.Args...)...)
-				require.NotEmpty(t, bare.Stdout, bare.Stderr)
+				want := s.Exec(t, request.Stdin, append(command, request.Args...)...)
+				require.NotEmpty(t, want.Stdout, want.Stderr)
 				result := s.Run(t, request)
-				assert.Equal(t, bare, rig.Output{Stdout: result.Stdout, Stderr: result.Stderr, ExitCode: result.ExitCode})
+				got := rig.Output{Stdout: result.Stdout, Stderr: result.Stderr, ExitCode: result.ExitCode}
+				assert.Equal(t, want, got)
 			})
 		}
 	})

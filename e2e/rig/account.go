@@ -65,7 +65,7 @@ type Account struct {
 func NewAccount(t *testing.T, user User) *Account {
 	t.Helper()
 	Need(t, os.Getuid() == 0 || user != Root, "root, to test sandbox as root")
-	dir, err := os.MkdirTemp(scratch, "")
+	dir, err := os.MkdirTemp(scratch, "") //nolint:usetesting // Other users can't enter t.TempDir.
 	require.NoError(t, err)
 	require.NoError(t, os.Chmod(dir, 0o755))
 	a := &Account{
