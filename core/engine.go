@@ -47,7 +47,11 @@ func (e *Engine) Run(ctx context.Context, call Call) (Result, error) {
 		return Result{}, Errorf(ErrUnavailable, "the code was not run, because it could not be recorded: %w", err)
 	}
 	if decision.Verdict != Allow {
-		return result.refused(decision, facts), nil
+		result = result.refused(decision, facts)
+		if t.Stderr != nil {
+			_, _ = io.WriteString(t.Stderr, result.Stderr) // the result has it too
+		}
+		return result, nil
 	}
 
 	result, err = e.execute(ctx, t, result)

@@ -36,7 +36,7 @@ func (t *task) explain(outcome Outcome, stderr string) string {
 	case StatusCompileError:
 		return "The code did not compile; stderr has the errors."
 	case StatusError:
-		ending := fmt.Sprintf("The program exited with code %d.", outcome.ExitCode)
+		ending := ExitMessage(outcome.ExitCode)
 		if outcome.Signal != "" {
 			ending = fmt.Sprintf("The program was ended by a signal (%s).", outcome.Signal)
 		}
@@ -86,6 +86,9 @@ func (t *task) advise(cause, subject string) string {
 	}
 	return ""
 }
+
+// ExitMessage is the whole message of a failed run about which nothing more is known.
+func ExitMessage(code int) string { return fmt.Sprintf("The program exited with code %d.", code) }
 
 const cancelledMessage = "The run was cancelled."
 

@@ -48,7 +48,7 @@ func CheckPath(name string) error {
 // decodeFiles checks a request's files, which share the input limit with its stdin.
 func decodeFiles(files []File, size Size) ([]Blob, error) {
 	if len(files) > MaxFiles {
-		return nil, Errorf(ErrBadRequest, "%d files are more than the limit of %d: send fewer, or send an archive", len(files), MaxFiles)
+		return nil, ErrTooManyFiles
 	}
 	blobs := make([]Blob, 0, len(files))
 	for _, file := range files {
@@ -72,8 +72,11 @@ func decodeFiles(files []File, size Size) ([]Blob, error) {
 	return blobs, checkClashes(blobs)
 }
 
-// ErrInputTooLarge is for front ends too, so that they can stop reading at the limit.
-var ErrInputTooLarge = Errorf(ErrBadRequest, "stdin and files together are larger than the limit of %d MiB: send less, or compress them", MaxInputSize/MiB)
+// Front ends give these too, so that they can stop reading at the limit.
+var (
+	ErrInputTooLarge = Errorf(ErrBadRequest, "stdin and files together are larger than the limit of %d MiB: send less, or compress them", MaxInputSize/MiB)
+	ErrTooManyFiles  = Errorf(ErrBadRequest, "there are more files than the limit of %d: send fewer, or send an archive", MaxFiles)
+)
 
 func checkClashes(blobs []Blob) error {
 	names := map[string]bool{}

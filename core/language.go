@@ -32,6 +32,7 @@ type Description struct {
 	Worker     *Worker
 	Hints      []Hint
 	Image      string
+	Hello      string
 	// Plugin is the name of the plugin that serves the language, and Revision differs once that is replaced.
 	Plugin, Revision string
 }

@@ -2,6 +2,17 @@ module sandbox/adapters/cli
 
 go 1.26.0
 
-require sandbox/core v0.0.0
+require (
+	github.com/urfave/cli/v2 v2.27.7
+	sandbox/core v0.0.0
+)
+
+require (
+	github.com/cpuguy83/go-md2man/v2 v2.0.7 // indirect
+	github.com/dustin/go-humanize v1.1.0 // indirect
+	github.com/russross/blackfriday/v2 v2.1.0 // indirect
+	github.com/xrash/smetrics v0.0.0-20240521201337-686a1a2994c1 // indirect
+	golang.org/x/text v0.45.0 // indirect
+)
 
 replace sandbox/core => ../../core

@@ -13,15 +13,17 @@ import (
 
 // Runner implements [core.Executor].
 type Runner struct {
-	backend core.Backend
-	boxes   *pool.Pool[*station]
+	backends Backends
+	// proven is the set of backends that have made a box.
+	proven sync.Map
+	boxes  *pool.Pool[*station]
 }
 
 var _ core.Executor = (*Runner)(nil)
 
-// New makes a runner. Close it before its backend.
-func New(backend core.Backend) *Runner {
-	return &Runner{backend: backend, boxes: pool.New[*station]()}
+// New makes a runner. Close it before its backends.
+func New(backends Backends) *Runner {
+	return &Runner{backends: backends, boxes: pool.New[*station]()}
 }
 
 // Close returns once no box is left. No job may be running.
@@ -51,35 +53,4 @@ func (r *Runner) Execute(ctx context.Context, job core.Job) (core.Outcome, error
 func key(shape core.Shape) string {
 	language := shape.Language.Describe()
 	return fmt.Sprintf("%s %q %q %v", language.Name, language.Revision, shape.SourceName, shape.Resources)
-}
-
-// Survey implements [core.Executor].
-func (r *Runner) Survey(ctx context.Context, languages []core.Language, resources core.Resources) (core.BackendStatus, []core.LanguageStatus) {
-	statuses := make([]core.LanguageStatus, len(languages))
-	var surveys sync.WaitGroup
-	for i, language := range languages {
-		surveys.Go(func() {
-			d := language.Describe()
-			toolchain, err := r.backend.Toolchain(ctx, d)
-			statuses[i] = core.LanguageStatus{
-				Name: d.Name, Aliases: d.Aliases, Extensions: d.Extensions,
-				Version: toolchain.Version, Executable: toolchain.Executable, Problem: problem(err),
-			}
-		})
-	}
-	enforcement, err := r.backend.Probe(ctx, resources)
-	surveys.Wait()
-	if err == nil {
-		enforcement = append(enforcement,
-			core.Enforcement{What: "time", How: "a deadline kept outside the box"},
-			core.Enforcement{What: "output", How: "a cap kept outside the box"})
-	}
-	return core.BackendStatus{Name: r.backend.Name(), Problem: problem(err), Enforcement: enforcement}, statuses
-}
-
-func problem(err error) string {
-	if err == nil {
-		return ""
-	}
-	return err.Error()
 }

@@ -33,19 +33,21 @@ func (s *station) Close() { _ = s.box.Close() }
 func (r *Runner) boot(shape core.Shape) pool.Boot[*station] {
 	return func(ctx context.Context) (*station, error) {
 		language := shape.Language.Describe()
-		toolchain, err := r.backend.Toolchain(ctx, language)
+		s := &station{shape: shape}
+		var toolchain core.Toolchain
+		err := r.firstWorking(ctx, func(backend core.Backend) (err error) {
+			if toolchain, err = backend.Toolchain(ctx, language); err != nil {
+				return core.Errorf(errUnsuited, "%w", err)
+			}
+			s.backend = backend.Name()
+			s.box, err = backend.Start(ctx, core.BoxSpec{Toolchain: toolchain, Resources: shape.Resources})
+			return err
+		})
 		if err != nil {
 			return nil, err
 		}
-		box, err := r.backend.Start(ctx, core.BoxSpec{Toolchain: toolchain, Resources: shape.Resources})
-		if err != nil {
-			return nil, err
-		}
-		s := &station{
-			box: box, backend: r.backend.Name(), shape: shape,
-			expand: strings.NewReplacer("${BOX}", box.Root(), "${TOOLCHAIN}", toolchain.Executable, "${SOURCE}", shape.SourceName),
-		}
-		if s.link, err = link.Open(box); err == nil && language.Worker != nil {
+		s.expand = strings.NewReplacer("${BOX}", s.box.Root(), "${TOOLCHAIN}", toolchain.Executable, "${SOURCE}", shape.SourceName)
+		if s.link, err = link.Open(s.box); err == nil && language.Worker != nil {
 			err = s.bootWorker(ctx, language.Worker)
 		}
 		if err != nil {

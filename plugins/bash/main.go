@@ -17,6 +17,7 @@ func (plugin) Describe(context.Context) (*sdk.Description, error) {
 		Aliases:    []string{"sh", "shell"},
 		Extensions: []string{".sh", ".bash"},
 		Image:      "debian:bookworm-slim",
+		Hello:      "echo hello",
 		Toolchain: &sdk.Toolchain{
 			Executables: []string{"bash"},
 			Variable:    "SANDBOX_BASH",

@@ -58,6 +58,7 @@ func onNode(worker *sdk.Worker, name string, aliases, extensions []string) *sdk.
 		Aliases:    aliases,
 		Extensions: extensions,
 		Image:      "node:22-slim",
+		Hello:      `console.log("hello")`,
 		Worker:     worker,
 		Toolchain: &sdk.Toolchain{
 			Executables: []string{"node", "nodejs"},

@@ -28,6 +28,7 @@ func (plugin) Describe(context.Context) (*sdk.Description, error) {
 		Aliases:    []string{"py", "python3"},
 		Extensions: []string{".py"},
 		Image:      "python:3.13-slim",
+		Hello:      `print("hello")`,
 		Toolchain: &sdk.Toolchain{
 			Executables: []string{"python3", "python"},
 			Variable:    "SANDBOX_PYTHON",

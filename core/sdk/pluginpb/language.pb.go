@@ -144,7 +144,9 @@ type Language struct {
 	Worker    *Worker    `protobuf:"bytes,6,opt,name=worker,proto3" json:"worker,omitempty"`
 	Hints     []*Hint    `protobuf:"bytes,7,rep,name=hints,proto3" json:"hints,omitempty"`
 	// The default container image.
-	Image         string `protobuf:"bytes,8,opt,name=image,proto3" json:"image,omitempty"`
+	Image string `protobuf:"bytes,8,opt,name=image,proto3" json:"image,omitempty"`
+	// A program that prints "hello" and a line feed, with which the toolchain is tried out.
+	Hello         string `protobuf:"bytes,9,opt,name=hello,proto3" json:"hello,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -231,6 +233,13 @@ func (x *Language) GetHints() []*Hint {
 func (x *Language) GetImage() string {
 	if x != nil {
 		return x.Image
+	}
+	return ""
+}
+
+func (x *Language) GetHello() string {
+	if x != nil {
+		return x.Hello
 	}
 	return ""
 }
@@ -958,7 +967,7 @@ const file_pluginpb_language_proto_rawDesc = "" +
 	"\vDescription\x12)\n" +
 	"\x10protocol_version\x18\x01 \x01(\rR\x0fprotocolVersion\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x129\n" +
-	"\tlanguages\x18\x03 \x03(\v2\x1b.sandbox.plugin.v1.LanguageR\tlanguages\"\xa6\x02\n" +
+	"\tlanguages\x18\x03 \x03(\v2\x1b.sandbox.plugin.v1.LanguageR\tlanguages\"\xbc\x02\n" +
 	"\bLanguage\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aaliases\x18\x02 \x03(\tR\aaliases\x12\x1e\n" +
@@ -969,7 +978,8 @@ const file_pluginpb_language_proto_rawDesc = "" +
 	"\ttoolchain\x18\x05 \x01(\v2\x1c.sandbox.plugin.v1.ToolchainR\ttoolchain\x121\n" +
 	"\x06worker\x18\x06 \x01(\v2\x19.sandbox.plugin.v1.WorkerR\x06worker\x12-\n" +
 	"\x05hints\x18\a \x03(\v2\x17.sandbox.plugin.v1.HintR\x05hints\x12\x14\n" +
-	"\x05image\x18\b \x01(\tR\x05image\"\xfc\x01\n" +
+	"\x05image\x18\b \x01(\tR\x05image\x12\x14\n" +
+	"\x05hello\x18\t \x01(\tR\x05hello\"\xfc\x01\n" +
 	"\tToolchain\x12 \n" +
 	"\vexecutables\x18\x01 \x03(\tR\vexecutables\x12\x1a\n" +
 	"\bvariable\x18\x02 \x01(\tR\bvariable\x12\x1f\n" +

@@ -1,0 +1,135 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/user"
+	"path/filepath"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"sandbox/core"
+)
+
+// sourceFlags say what the code is.
+func sourceFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringFlag{Name: "language", Aliases: []string{"l"}, Usage: "the code's `LANG`; a FILE's extension tells it too"},
+		&cli.StringFlag{Name: "code", Aliases: []string{"c"}, Usage: "the `CODE` itself, in place of a FILE"},
+		&cli.StringSliceFlag{Name: "file", Usage: "copy the file or folder at `PATH` into the working folder", KeepSpace: true, TakesFile: true},
+		JSONFlag(),
+	}
+}
+
+// readCall turns the source flags and the arguments into a call.
+func readCall(c *cli.Context) (call core.Call, err error) {
+	call.Caller = core.Caller{Frontend: "cli", Name: UserName()}
+	call.Language, call.Args, call.Input = c.String("language"), c.Args().Tail(), c.App.Reader
+	source := c.Args().First()
+	switch {
+	case c.IsSet("code"):
+		call.Code, call.Args = c.String("code"), c.Args().Slice()
+	case source == "":
+		return call, fmt.Errorf("no code was given: name a FILE, pass -c CODE, or pass - to read stdin (see `sandbox %s --help`)", c.Command.Name)
+	case source == "-":
+		call.Input = nil
+		call.Code, err = readCode(c.App.Reader)
+	default:
+		call.SourceName = filepath.Base(source)
+		call.Code, err = readCodeFile(source)
+	}
+	if err != nil {
+		return call, fmt.Errorf("can't read the code (%w): check the path, or pass code itself with -c", err)
+	}
+	call.Files, err = readFiles(c.StringSlice("file"))
+	// A folder sent with --file often holds the source too.
+	call.Files = slices.DeleteFunc(call.Files, func(f core.File) bool { return f.Path == call.SourceName && f.Content == call.Code })
+	return call, err
+}
+
+// UserName names whoever runs the command, for the audit log.
+func UserName() string {
+	if current, err := user.Current(); err == nil {
+		return current.Username
+	}
+	return fmt.Sprint("uid ", os.Getuid())
+}
+
+func readCodeFile(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	return readCode(file)
+}
+
+// readCode stops just past the limit, which is enough for the engine to refuse.
+func readCode(r io.Reader) (string, error) {
+	code, err := io.ReadAll(io.LimitReader(r, int64(core.MaxCodeSize)+1))
+	return string(code), err
+}
+
+// readFiles keeps the folders of a path beneath the current one, so that code finds it where a bare run would.
+func readFiles(paths []string) ([]core.File, error) {
+	reader := fileReader{room: core.MaxInputSize}
+	for _, path := range paths {
+		name := filepath.Clean(path)
+		if absolute, err := filepath.Abs(name); err == nil && !filepath.IsLocal(name) {
+			name = filepath.Base(absolute)
+		}
+		err := reader.add(path, name)
+		if errors.Is(err, core.ErrBadRequest) {
+			return nil, err
+		}
+		if err != nil {
+			return nil, fmt.Errorf("can't read --file %s (%w): check the path", path, err)
+		}
+	}
+	return reader.files, nil
+}
+
+type fileReader struct {
+	files []core.File
+	room  core.Size
+}
+
+func (r *fileReader) add(path, name string) error {
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		return r.addFile(path, name)
+	}
+	return fs.WalkDir(os.DirFS(path), ".", func(inner string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil || entry.IsDir():
+			return err
+		case !entry.Type().IsRegular():
+			// A link in a folder from elsewhere could point at anything of the user's.
+			return core.Errorf(core.ErrBadRequest, "%s is not a regular file: move it out of the folder, or name the files that you mean with --file", filepath.Join(path, inner))
+		}
+		return r.addFile(filepath.Join(path, inner), filepath.Join(name, inner))
+	})
+}
+
+func (r *fileReader) addFile(path, name string) error {
+	if len(r.files) == core.MaxFiles {
+		return core.ErrTooManyFiles
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err == nil && info.Size() > int64(r.room) {
+		return core.ErrInputTooLarge
+	}
+	data, err := io.ReadAll(io.LimitReader(file, int64(r.room)+1))
+	if r.room -= core.Size(len(data)); r.room < 0 {
+		return core.ErrInputTooLarge
+	}
+	r.files = append(r.files, core.NewFile(filepath.ToSlash(name), data))
+	return err
+}

@@ -1,0 +1,33 @@
+// Package cli is the front end for terminals and scripts: sandbox run, check and languages.
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+
+	"github.com/urfave/cli/v2"
+
+	"sandbox/core"
+)
+
+// Connect gives the service for a command's flags.
+type Connect func(*cli.Context) (core.Service, error)
+
+// ExitCode is an error that only sets the process's exit code: all that needs saying has been said.
+type ExitCode int //nolint:errname // it reads as what it is at the places that return it
+
+func (c ExitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
+
+// JSONFlag makes a command print JSON.
+func JSONFlag() cli.Flag { return &cli.BoolFlag{Name: "json", Usage: "print the answer as JSON"} }
+
+// PrintJSON writes a value on one line.
+func PrintJSON(w io.Writer, value any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+// Say writes one of sandbox's own lines, as opposed to a program's.
+func Say(w io.Writer, text string) { fmt.Fprintln(w, "sandbox:", core.Printable(text)) }

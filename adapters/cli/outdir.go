@@ -1,0 +1,65 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+
+	"sandbox/core"
+)
+
+// outDir takes a run's files. No link in it, old or new, leads a write outside.
+type outDir struct{ root *os.Root }
+
+// openOutDir comes before the run, so that no work is lost to a folder that can't be made.
+func openOutDir(dir string) (*outDir, error) {
+	if dir == "" {
+		return nil, nil
+	}
+	err := os.MkdirAll(dir, 0o777)
+	var root *os.Root
+	if err == nil {
+		root, err = os.OpenRoot(dir)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("can't use --out %s (%w): name a folder that you can write to", dir, err)
+	}
+	return &outDir{root}, nil
+}
+
+// save writes as many of the files as it can.
+func (o *outDir) save(files []core.File) error {
+	defer o.root.Close()
+	var first error
+	failed := 0
+	for _, file := range files {
+		if err := o.write(file); err != nil {
+			if failed++; first == nil {
+				first = err
+			}
+		}
+	}
+	if first != nil {
+		return fmt.Errorf("%d of %d files could not be saved in %s (%w): name an empty folder that you can write to", failed, len(files), o.root.Name(), first)
+	}
+	return nil
+}
+
+func (o *outDir) write(file core.File) error {
+	data, err := file.Bytes()
+	if err != nil {
+		return err
+	}
+	if err := o.root.MkdirAll(path.Dir(file.Path), 0o777); err != nil {
+		return err
+	}
+	// Replacing, rather than overwriting, leaves alone what a link of that name points to, and an old file's mode.
+	if info, err := o.root.Lstat(file.Path); err == nil && !info.IsDir() {
+		if err := o.root.Remove(file.Path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return o.root.WriteFile(file.Path, data, 0o666)
+}

@@ -1,0 +1,125 @@
+// Package app is the sandbox command line: it puts the front ends and the administration commands together.
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/urfave/cli/v2"
+
+	front "sandbox/adapters/cli"
+	"sandbox/cmd/internal/wiring"
+	"sandbox/core"
+	"sandbox/core/config"
+)
+
+// version is set by the linker in a release.
+var version = "dev"
+
+// program is one invocation. Its system is made on first use and closed at the end.
+type program struct{ system *wiring.System }
+
+// Main runs a command line and gives the exit code.
+func Main(args []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	// The first signal winds the work down; a second one ends the process.
+	context.AfterFunc(ctx, stop)
+	p := &program{}
+	defer p.close()
+
+	err := p.app().RunContext(ctx, args)
+	if code, ok := errors.AsType[front.ExitCode](err); ok {
+		return int(code)
+	}
+	if err != nil {
+		front.Say(os.Stderr, err.Error())
+		return core.ExitFailure
+	}
+	return 0
+}
+
+func (p *program) app() *cli.App {
+	app := &cli.App{
+		Name:        "sandbox",
+		Usage:       "run untrusted code in fresh, isolated boxes",
+		Description: "Examples:\n  sandbox run -l python -c 'print(6 * 7)'\n  sandbox doctor",
+		Version:     version,
+		Commands: []*cli.Command{
+			front.Run(p.service), front.Check(p.service), front.Languages(p.service),
+			p.mcpCommand(), p.doctorCommand(),
+		},
+		Flags:                     globalFlags(),
+		Action:                    unknownCommand,
+		DisableSliceFlagSeparator: true,
+		OnUsageError:              usageError,
+		ExitErrHandler:            func(*cli.Context, error) {},
+	}
+	prepare(app.Commands)
+	return app
+}
+
+// prepare gives every command the global flags and one-line errors.
+func prepare(commands []*cli.Command) {
+	for _, command := range commands {
+		command.Flags = append(command.Flags, globalFlags()...)
+		command.OnUsageError = usageError
+		// Otherwise a script named "help" could not be run.
+		command.HideHelpCommand = true
+		prepare(command.Subcommands)
+	}
+}
+
+func globalFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringFlag{Name: "mode", Usage: "admit by `MODE`: permissive, restrictive or code_only"},
+		&cli.StringFlag{Name: "backend", Usage: "make boxes with `BACKEND`: " + wiring.BackendNames()},
+		&cli.StringFlag{Name: "home", Usage: "keep config and state in `DIR` (default: $SANDBOX_HOME, or ~/.sandbox)", TakesFile: true},
+	}
+}
+
+// overrides reads the global flags, which may stand before or after a command's name.
+func overrides(c *cli.Context) config.Overrides {
+	value := func(name string) string {
+		for _, level := range c.Lineage() {
+			if level.App != nil && level.String(name) != "" {
+				return level.String(name)
+			}
+		}
+		return ""
+	}
+	return config.Overrides{Home: value("home"), Mode: value("mode"), Backend: value("backend")}
+}
+
+func usageError(c *cli.Context, err error, _ bool) error {
+	return fmt.Errorf("%w: see `%s --help`", err, c.Command.HelpName)
+}
+
+func unknownCommand(c *cli.Context) error {
+	if c.Args().Present() {
+		return fmt.Errorf("unknown command %q: see `%s --help`", c.Args().First(), c.Command.HelpName)
+	}
+	return cli.ShowAppHelp(c)
+}
+
+func (p *program) open(c *cli.Context) (system *wiring.System, err error) {
+	p.system, err = wiring.Open(overrides(c))
+	return p.system, err
+}
+
+func (p *program) service(c *cli.Context) (core.Service, error) {
+	system, err := p.open(c)
+	if err != nil {
+		return nil, err
+	}
+	return system.Engine, nil
+}
+
+func (p *program) close() {
+	if p.system != nil {
+		p.system.Close()
+	}
+}

@@ -1,0 +1,30 @@
+package app
+
+import (
+	"github.com/urfave/cli/v2"
+
+	front "sandbox/adapters/cli"
+	"sandbox/cmd/internal/doctor"
+)
+
+func (p *program) doctorCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "doctor",
+		Usage: "try the sandbox out, and say what holds and how to mend what doesn't",
+		Description: `Runs a program in each language, and one that tries to reach a canary file, a loopback
+listener and a variable of the host's. The exit code is 1 if anything failed.
+
+Example:
+  sandbox doctor --backend native`,
+		Action: func(c *cli.Context) error {
+			system, err := p.open(c)
+			if err != nil {
+				return err
+			}
+			if !doctor.Examine(c.Context, c.App.Writer, system) {
+				return front.ExitCode(1)
+			}
+			return nil
+		},
+	}
+}

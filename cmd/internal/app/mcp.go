@@ -1,0 +1,25 @@
+package app
+
+import (
+	"log/slog"
+
+	"github.com/urfave/cli/v2"
+
+	"sandbox/adapters/mcp"
+)
+
+func (p *program) mcpCommand() *cli.Command {
+	return &cli.Command{
+		Name:        "mcp",
+		Usage:       "serve MCP on stdin and stdout",
+		Description: "An MCP client starts this. Logs go to stderr.\n\nExample:\n  claude mcp add sandbox -- sandbox mcp",
+		Action: func(c *cli.Context) error {
+			service, err := p.service(c)
+			if err != nil {
+				return err
+			}
+			logger := slog.New(slog.NewTextHandler(c.App.ErrWriter, &slog.HandlerOptions{Level: slog.LevelWarn}))
+			return mcp.New(service, mcp.Options{Version: version, Logger: logger}).ServeStdio(c.Context)
+		},
+	}
+}

@@ -1,0 +1,108 @@
+// Package wiring builds the engine from its implementations. No other package chooses one.
+package wiring
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"sandbox/core"
+	"sandbox/core/auditlog"
+	"sandbox/core/cache"
+	"sandbox/core/config"
+	"sandbox/core/opa"
+	"sandbox/core/pluginhost"
+	"sandbox/core/runner"
+	"sandbox/core/toolchain"
+	"sandbox/policies"
+)
+
+// System is an engine with the parts that it is made of.
+type System struct {
+	Engine *core.Engine
+	Config *config.Source
+
+	plugins  *pluginhost.Host
+	runner   *runner.Runner
+	backends []backend
+}
+
+// Open starts no process and makes no file. A broken config is not its error but that of each call, so that a server
+// can start and say what is wrong.
+func Open(overrides config.Overrides) (*System, error) {
+	source, err := config.Open(overrides)
+	if err != nil {
+		return nil, err
+	}
+	installed, err := installDir()
+	if err != nil {
+		return nil, err
+	}
+	policy := opa.New(policies.FS())
+	go policy.Warm()
+
+	s := &System{Config: source}
+	lookups := cache.Dir(s.path("cache", "lookups"))
+	s.plugins = pluginhost.New([]string{installed, s.path("plugins")}, lookups)
+	s.backends = newBackends(filepath.Join(installed, "sandbox-guest"),
+		&toolchain.Finder{Cache: lookups, Configured: s.configuredExecutable, Private: []string{source.Home()}})
+	s.runner = runner.New(s.allowedBackends)
+	s.Engine = &core.Engine{Settings: source, Languages: s.plugins, Policy: policy, Audit: s.auditLog(), Executor: s.runner}
+	return s, nil
+}
+
+// Close ends every process that the system started.
+func (s *System) Close() {
+	s.plugins.Close()
+	s.runner.Close()
+	for _, b := range s.backends {
+		_ = b.Close()
+	}
+}
+
+func (s *System) path(names ...string) string {
+	return filepath.Join(append([]string{s.Config.Home()}, names...)...)
+}
+
+func (s *System) auditLog() *auditlog.Log {
+	var options auditlog.Options
+	if c, err := s.Config.Load(); err == nil {
+		options.Sync = c.Audit.Sync
+	}
+	return auditlog.New(s.path("audit.jsonl"), options)
+}
+
+func (s *System) configuredExecutable(language string) string {
+	c, err := s.Config.Load()
+	if err != nil {
+		return "" // the engine refuses the call for the same error
+	}
+	return c.Languages[language].Executable
+}
+
+// installDir is where the guest and the plugins are: beside the real executable, wherever a link to it stands.
+func installDir() (string, error) {
+	self, err := os.Executable()
+	if err == nil {
+		self, err = filepath.EvalSymlinks(self)
+	}
+	if err != nil {
+		return "", fmt.Errorf("can't find sandbox's own folder (%w): install it again", err)
+	}
+	return filepath.Dir(self), nil
+}
+
+// ProbeEngine is for sandbox's own fixed programs, which test the box and so must get past admission in any mode.
+// They are confined and recorded like all code.
+func (s *System) ProbeEngine() *core.Engine {
+	engine := *s.Engine
+	engine.Settings = probeSettings{s.Config}
+	return &engine
+}
+
+type probeSettings struct{ core.SettingsSource }
+
+func (p probeSettings) Settings() (core.Settings, error) {
+	user, err := p.SettingsSource.Settings()
+	return core.Settings{Mode: core.Permissive, Limits: user.Limits, MaxTimeout: user.MaxTimeout}, err
+}

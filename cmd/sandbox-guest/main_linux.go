@@ -1,0 +1,32 @@
+// Command sandbox-guest is the first process in every box. Only sandbox starts it.
+package main
+
+import (
+	"fmt"
+	"os"
+	"runtime"
+
+	"sandbox/core/guest"
+	"sandbox/core/janitor"
+)
+
+// This keeps the thread that starts programs from being the main one; see confine.Spawner.
+func init() { runtime.LockOSThread() }
+
+func main() {
+	if len(os.Args) < 2 {
+		fmt.Fprintln(os.Stderr, "sandbox-guest is started by sandbox: try `sandbox run`")
+		os.Exit(2)
+	}
+	if os.Args[1] == janitor.Command {
+		janitor.Run(os.Args[2:])
+		return
+	}
+	// Waking a goroutine that is locked to a thread is slow, so the work goes to another.
+	done := make(chan error)
+	go func() { done <- guest.Run(os.Args[1]) }()
+	if err := <-done; err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
