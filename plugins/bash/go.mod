@@ -2,7 +2,11 @@ module sandbox/plugins/bash
 
 go 1.26.0
 
-require sandbox/core/sdk v0.0.0
+require (
+	github.com/stretchr/testify v1.12.1
+	mvdan.cc/sh/v3 v3.15.0
+	sandbox/core/sdk v0.0.0
+)
 
 require (
 	github.com/fatih/color v1.13.0 // indirect
@@ -13,7 +17,7 @@ require (
 	github.com/mattn/go-colorable v0.1.12 // indirect
 	github.com/mattn/go-isatty v0.0.17 // indirect
 	github.com/oklog/run v1.1.0 // indirect
-	github.com/stretchr/testify v1.12.1 // indirect
+	go.yaml.in/yaml/v3 v3.0.5 // indirect
 	golang.org/x/net v0.60.0 // indirect
 	golang.org/x/sys v0.50.0 // indirect
 	golang.org/x/text v0.42.0 // indirect

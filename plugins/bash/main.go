@@ -7,7 +7,9 @@ import (
 	"sandbox/core/sdk"
 )
 
-func main() { sdk.Serve(plugin{}) }
+func main() { sdk.Serve(newPlugin()) }
+
+func newPlugin() sdk.Plugin { return sdk.Guard(plugin{}, false) }
 
 type plugin struct{}
 
@@ -16,6 +18,7 @@ func (plugin) Describe(context.Context) (*sdk.Description, error) {
 		Name:       "bash",
 		Aliases:    []string{"sh", "shell"},
 		Extensions: []string{".sh", ".bash"},
+		Detects:    sdk.AllCapabilities(),
 		Image:      "debian:bookworm-slim",
 		Hello:      "echo hello",
 		Toolchain: &sdk.Toolchain{
@@ -38,8 +41,4 @@ func (plugin) Plan(_ context.Context, req *sdk.PlanRequest) (*sdk.RunPlan, error
 		Files: []*sdk.File{sdk.InWorkDir(req.GetSource())},
 		Run:   &sdk.Step{Command: []string{sdk.Executable, "--", sdk.SourceName}},
 	}, nil
-}
-
-func (plugin) Inspect(context.Context, *sdk.InspectRequest) (*sdk.Facts, error) {
-	return &sdk.Facts{}, nil
 }

@@ -21,7 +21,9 @@ const (
 	workerDir  = sdk.SupportDir + "node/"
 )
 
-func main() { sdk.Serve(plugin{}) }
+func main() { sdk.Serve(newPlugin()) }
+
+func newPlugin() sdk.Plugin { return sdk.Guard(plugin{}, true) }
 
 type plugin struct{}
 
@@ -57,6 +59,7 @@ func onNode(worker *sdk.Worker, name string, aliases, extensions []string) *sdk.
 		Name:       name,
 		Aliases:    aliases,
 		Extensions: extensions,
+		Detects:    sdk.AllCapabilities(),
 		Image:      "node:22-slim",
 		Hello:      `console.log("hello")`,
 		Worker:     worker,
@@ -79,8 +82,4 @@ func onNode(worker *sdk.Worker, name string, aliases, extensions []string) *sdk.
 			{Cause: sdk.CauseNetwork, Pattern: `\b(?:EAI_AGAIN|ENOTFOUND|ENETUNREACH)\b`},
 		},
 	}
-}
-
-func (plugin) Inspect(context.Context, *sdk.InspectRequest) (*sdk.Facts, error) {
-	return &sdk.Facts{}, nil
 }

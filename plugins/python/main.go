@@ -18,7 +18,9 @@ var (
 // workerDir holds nothing but the worker, because it is on the module path while the interpreter starts.
 const workerDir = sdk.SupportDir + "python"
 
-func main() { sdk.Serve(plugin{}) }
+func main() { sdk.Serve(newPlugin()) }
+
+func newPlugin() sdk.Plugin { return sdk.Guard(plugin{}, false) }
 
 type plugin struct{}
 
@@ -27,6 +29,7 @@ func (plugin) Describe(context.Context) (*sdk.Description, error) {
 		Name:       "python",
 		Aliases:    []string{"py", "python3"},
 		Extensions: []string{".py"},
+		Detects:    sdk.AllCapabilities(),
 		Image:      "python:3.13-slim",
 		Hello:      `print("hello")`,
 		Toolchain: &sdk.Toolchain{
@@ -63,8 +66,4 @@ func (plugin) Describe(context.Context) (*sdk.Description, error) {
 
 func (plugin) Plan(_ context.Context, req *sdk.PlanRequest) (*sdk.RunPlan, error) {
 	return &sdk.RunPlan{Files: []*sdk.File{sdk.InWorkDir(req.GetSource())}}, nil
-}
-
-func (plugin) Inspect(context.Context, *sdk.InspectRequest) (*sdk.Facts, error) {
-	return &sdk.Facts{}, nil
 }

@@ -1,6 +1,5 @@
 //go:build unix
 
-// Package sdktest helps to test a plugin without a host.
 package sdktest
 
 import (
@@ -206,13 +205,6 @@ func socketPair(t testing.TB) (host, guest *os.File) {
 	host = os.NewFile(uintptr(pair[0]), "host")
 	t.Cleanup(func() { _ = host.Close() })
 	return host, os.NewFile(uintptr(pair[1]), "guest")
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 // Hint gives the cause of the first hint that matches, followed by its groups.

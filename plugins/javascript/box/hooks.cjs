@@ -23,7 +23,7 @@ function rethrowWithoutOwnFrames(error) {
   if (error instanceof Error) {
     error.stack = error.stack?.split("\n").filter((line) => !line.includes(__filename)).join("\n");
   }
-  throw error;
+  throw error; // node-do-not-add-exception-line: this marker keeps Node.js from quoting the line.
 }
 
 /**

@@ -1,0 +1,118 @@
+package sdk
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+// Past these counts, more of the same says nothing new.
+const (
+	maxSyntaxErrors = 20
+	maxRepeats      = 50
+)
+
+// Report gathers facts by byte offset, in any order. Its zero value is ready for use.
+type Report struct {
+	errors, findings, mentions []entry
+	imports                    []string
+}
+
+type entry struct {
+	offset           int
+	capability, text string
+}
+
+// SyntaxError records that the source is wrong at offset.
+func (r *Report) SyntaxError(offset int, message string) {
+	r.errors = append(r.errors, entry{offset: offset, text: message})
+}
+
+// Import records the top-level name of an imported module.
+func (r *Report) Import(name string) { r.imports = append(r.imports, validText(name)) }
+
+// Use records a finding, unless capability is empty.
+func (r *Report) Use(offset int, capability, symbol string) {
+	if capability != "" {
+		r.findings = append(r.findings, entry{offset, capability, symbol})
+	}
+}
+
+// Mention is Use for an import or alias of a dotted symbol. It gives way to any use of the symbol or of a member.
+func (r *Report) Mention(offset int, capability, symbol string) {
+	if capability != "" {
+		r.mentions = append(r.mentions, entry{offset, capability, symbol})
+	}
+}
+
+// Path records a literal that is used as a path, if it leads outside the box.
+func (r *Report) Path(offset int, literal string) {
+	if OutsideBox(literal) {
+		r.Use(offset, Filesystem, literal)
+	}
+}
+
+// Facts gives what was recorded in the order of the source, with lines and columns.
+func (r *Report) Facts(source []byte) *Facts {
+	facts := &Facts{Imports: slices.Compact(slices.Sorted(slices.Values(r.imports)))}
+	at := cursor{source: source}
+	problems := inOrder(r.errors)
+	for _, e := range problems[:min(len(problems), maxSyntaxErrors)] {
+		line, column := at.advance(e.offset)
+		facts.SyntaxErrors = append(facts.SyntaxErrors, &SyntaxError{Message: validText(e.text), Line: line, Column: column})
+	}
+	at = cursor{source: source}
+	repeats := map[entry]int{}
+	for _, e := range inOrder(slices.Concat(r.findings, r.unusedMentions())) {
+		key := entry{capability: e.capability, text: e.text}
+		if repeats[key]++; repeats[key] <= maxRepeats {
+			line, column := at.advance(e.offset)
+			facts.Findings = append(facts.Findings, &Finding{Capability: e.capability, Symbol: validText(e.text), Line: line, Column: column})
+		}
+	}
+	return facts
+}
+
+func (r *Report) unusedMentions() []entry {
+	used := map[entry]bool{}
+	for _, e := range r.findings {
+		if e.capability == Filesystem {
+			continue
+		}
+		for symbol := e.text; symbol != ""; symbol = owner(symbol) {
+			used[entry{capability: e.capability, text: symbol}] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(r.mentions), func(e entry) bool {
+		return used[entry{capability: e.capability, text: e.text}]
+	})
+}
+
+func inOrder(entries []entry) []entry {
+	return slices.Compact(slices.SortedFunc(slices.Values(entries), func(a, b entry) int {
+		return cmp.Or(cmp.Compare(a.offset, b.offset), cmp.Compare(a.capability, b.capability), cmp.Compare(a.text, b.text))
+	}))
+}
+
+// validText makes text fit for the protocol, whose strings must be UTF-8.
+func validText(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }
+
+// cursor turns rising offsets into lines and columns in one pass over the source.
+type cursor struct {
+	source       []byte
+	offset       int
+	line, column uint32
+}
+
+func (c *cursor) advance(offset int) (line, column uint32) {
+	for c.offset < min(offset, len(c.source)) {
+		r, size := utf8.DecodeRune(c.source[c.offset:])
+		c.offset += size
+		c.column++
+		if r == '\n' {
+			c.line, c.column = c.line+1, 0
+		}
+	}
+	return c.line + 1, c.column + 1
+}

@@ -1,0 +1,190 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/evanw/esbuild/pkg/api"
+	"github.com/tdewolff/parse/v2"
+	"github.com/tdewolff/parse/v2/js"
+
+	"sandbox/core/sdk"
+)
+
+// Inspect has esbuild check the source and print it as plain JavaScript, since its own syntax tree is private.
+// A second parser reads that, and the source map leads back to the user's lines.
+func (plugin) Inspect(_ context.Context, req *sdk.InspectRequest) (*sdk.Facts, error) {
+	file := newSource(req.GetSource(), req.GetLanguage())
+	printed := file.transform(api.TransformOptions{
+		Sourcemap:        api.SourceMapExternal,
+		MinifyWhitespace: true,
+		LegalComments:    api.LegalCommentsNone,
+		Supported:        map[string]bool{"decorators": false, "using": false},
+		TsconfigRaw:      `{"compilerOptions": {"verbatimModuleSyntax": true}}`, // Keeps unused imports.
+	})
+	if len(printed.Errors) > 0 {
+		return &sdk.Facts{SyntaxErrors: syntaxErrors(printed.Errors, "")}, nil
+	}
+	nodes, err := parseCode(printed.Code)
+	if problem, ok := errors.AsType[*parse.Error](err); ok {
+		message := "the source can't be inspected: " + strings.ToValidUTF8(problem.Message, "\uFFFD")
+		return &sdk.Facts{SyntaxErrors: []*sdk.SyntaxError{{Message: message, Line: 1, Column: 1}}}, nil
+	} else if err != nil {
+		return nil, err
+	}
+	if len(nodes) == 1 {
+		return &sdk.Facts{}, nil // Only comments and types, for which there is no map.
+	}
+	origins, err := newOrigins(file.text, string(printed.Code), printed.Map)
+	if err != nil {
+		return nil, err
+	}
+
+	in := inspector{bindings: newBindings(), origins: origins, pathArguments: map[js.INode]bool{}}
+	for _, at := range nodes {
+		in.declare(at.node)
+	}
+	for _, at := range nodes {
+		in.inspect(at)
+	}
+	return in.report.Facts(req.GetSource().GetContent()), nil
+}
+
+type inspector struct {
+	*bindings
+	origins origins
+	report  sdk.Report
+	// pathArguments marks the arguments of calls already seen that are paths.
+	pathArguments map[js.INode]bool
+}
+
+func (in *inspector) inspect(at placed) {
+	switch n := at.node.(type) {
+	case *js.ImportStmt:
+		in.importStatement(at, n.Module, n.List, n.Default != nil)
+	case *js.ExportStmt:
+		if n.Module != nil {
+			in.importStatement(at, n.Module, n.List, false)
+		}
+	case *js.CallExpr:
+		in.call(at, n)
+		in.reference(at)
+	case *js.NewExpr:
+		if n.Args != nil {
+			in.markPaths(n.X, n.Args)
+		}
+	case *js.Var, *js.DotExpr, *js.IndexExpr:
+		in.reference(at)
+	case *js.Arg:
+		if in.pathArguments[n] {
+			for _, path := range in.valueOf(n.Value).Paths() {
+				in.report.Path(in.origins.of(at.offset), path)
+			}
+		}
+	}
+}
+
+func (in *inspector) importStatement(at placed, literal []byte, names []js.Alias, hasDefault bool) {
+	in.imported(at, unquote(literal))
+	module := moduleValue(stringValue(literal))
+	if hasDefault || len(names) == 0 {
+		in.record(in.report.Mention, at, module)
+	}
+	for _, name := range names {
+		in.record(in.report.Mention, at, importedValue(module, name))
+	}
+}
+
+func (in *inspector) imported(at placed, specifier string) {
+	offset := in.origins.of(at.offset)
+	switch name := packageOf(specifier); {
+	case strings.HasSuffix(specifier, ".node"):
+		in.report.Use(offset, sdk.Native, specifier)
+	case strings.HasPrefix(specifier, "data:"):
+		in.report.Use(offset, sdk.Eval, "import")
+	case name == "":
+		in.report.Path(offset, strings.TrimPrefix(specifier, "file://"))
+	default:
+		in.report.Import(name)
+		if name == "os" {
+			in.report.Use(offset, sdk.OS, name)
+		}
+	}
+}
+
+func (in *inspector) call(at placed, call *js.CallExpr) {
+	in.markPaths(call.X, &call.Args)
+	if len(call.Args.List) == 0 {
+		return
+	}
+	if loader := in.loader(call); loader != "" {
+		argument := call.Args.List[0].Value
+		specifiers := in.valueOf(argument).Texts
+		for _, specifier := range specifiers {
+			in.imported(at, specifier)
+		}
+		if !isConstant(argument) {
+			in.report.Use(in.origins.of(at.offset), sdk.Eval, loader)
+		}
+	}
+	// The constructor of any function is Function.
+	if callee, ok := call.X.(*js.DotExpr); ok && memberName(callee) == "constructor" {
+		in.report.Use(in.origins.of(at.offset), sdk.Eval, "Function")
+	}
+}
+
+func isConstant(expression js.IExpr) bool {
+	if template, ok := expression.(*js.TemplateExpr); ok {
+		return template.Tag == nil && len(template.List) == 0
+	}
+	_, isLiteral := expression.(*js.LiteralExpr)
+	return isLiteral
+}
+
+func (in *inspector) markPaths(callee js.IExpr, arguments *js.Args) {
+	for _, symbol := range in.valueOf(callee).Symbols {
+		for i := range min(pathCount(symbol), len(arguments.List)) {
+			in.pathArguments[&arguments.List[i]] = true
+		}
+	}
+}
+
+// reference reports any reference, not only a call, for texts.map(eval) evaluates too.
+func (in *inspector) reference(at placed) {
+	record := in.report.Use
+	switch parent := at.parent.(type) {
+	case *js.DotExpr:
+		if memberName(parent) != "then" {
+			return // The whole dotted name is reported.
+		}
+		record = in.report.Mention
+	case *js.IndexExpr:
+		if len(in.valueOf(parent).Symbols) > 0 {
+			return
+		}
+	case *js.BindingElement, *js.BindingObject:
+		record = in.report.Mention
+	case *js.BinaryExpr:
+		if slices.Contains([]js.TokenType{js.InstanceofToken, js.EqEqEqToken, js.NotEqEqToken}, parent.Op) {
+			return
+		} else if _, toVariable := parent.X.(*js.Var); toVariable && parent.Op == js.EqToken {
+			record = in.report.Mention
+		}
+	case *js.UnaryExpr:
+		if parent.Op == js.TypeofToken {
+			return
+		}
+		record = in.report.Mention
+	}
+	in.record(record, at, in.valueOf(at.node))
+}
+
+func (in *inspector) record(record func(offset int, capability, symbol string), at placed, value sdk.Value) {
+	for _, symbol := range value.Symbols {
+		if capability := capabilityOf()(symbol); capability != "" {
+			record(in.origins.of(at.offset), capability, symbol)
+		}
+	}
+}

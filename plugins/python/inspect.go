@@ -1,0 +1,74 @@
+package main
+
+import (
+	"context"
+	"errors"
+
+	"sandbox/core/sdk"
+)
+
+func (plugin) Inspect(_ context.Context, req *sdk.InspectRequest) (*sdk.Facts, error) {
+	source, report := req.GetSource().GetContent(), &sdk.Report{}
+	root, err := parse(source)
+	if offset, tooDeep := errors.AsType[tooDeepError](err); tooDeep {
+		report.SyntaxError(int(offset), sdk.TooComplex)
+		return report.Facts(source), nil
+	} else if err != nil {
+		return nil, err
+	}
+	root.walk(syntaxChecker{source, report}.check)
+	root.walk(resolveNames(root, source, report).inspect)
+	return report.Facts(source), nil
+}
+
+func (ns *names) inspect(n *node) {
+	switch n.kind {
+	case "call":
+		ns.inspectCall(n)
+		ns.inspectReference(n)
+	case "identifier", "attribute", "subscript":
+		ns.inspectReference(n)
+	}
+}
+
+// inspectReference reports any reference, not only a call, for map(eval, texts) evaluates too.
+func (ns *names) inspectReference(n *node) {
+	if n.field == "object" {
+		return // The whole dotted name is reported.
+	}
+	record := ns.report.Use
+	if ns.aliased[n] {
+		record = ns.report.Mention
+	}
+	for _, symbol := range ns.valueOf(n).Symbols {
+		record(n.start, capabilityOf()(symbol), symbol)
+	}
+}
+
+func (ns *names) inspectCall(call *node) {
+	function, arguments := call.child("function"), call.child("arguments").parts()
+	callee := ns.valueOf(function)
+	if importsByName(callee) && len(arguments) > 0 {
+		for _, module := range ns.valueOf(arguments[0]).Texts {
+			ns.imported(module, arguments[0].start)
+		}
+	}
+
+	count := pathCounts()["."+ns.name(function.child("attribute"))]
+	for _, symbol := range callee.Symbols {
+		count = max(count, pathCounts()[symbol])
+	}
+	for i, argument := range arguments {
+		if argument.is("keyword_argument") {
+			if count == 0 || !isPathKeyword(ns.name(argument.child("name"))) {
+				continue
+			}
+			argument = argument.child("value")
+		} else if i >= count {
+			continue
+		}
+		for _, path := range ns.valueOf(argument).Paths() {
+			ns.report.Path(argument.start, path)
+		}
+	}
+}

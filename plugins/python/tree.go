@@ -1,0 +1,111 @@
+package main
+
+import (
+	"fmt"
+
+	sitter "github.com/tree-sitter/go-tree-sitter"
+	grammar "github.com/tree-sitter/tree-sitter-python/bindings/go"
+)
+
+// maxDepth is beyond what CPython compiles.
+const maxDepth = 20_000
+
+// node is a copy of a tree-sitter node. Each question to the original is a call into C, and some are linear.
+type node struct {
+	kind, field    string
+	start, end     int
+	named, missing bool
+	parent         *node
+	children       []*node
+}
+
+// child gives the first child in that field, or nil. A nil node has no children.
+func (n *node) child(field string) *node {
+	if n != nil {
+		for _, child := range n.children {
+			if child.field == field {
+				return child
+			}
+		}
+	}
+	return nil
+}
+
+// parts gives the children that are not punctuation or keywords.
+func (n *node) parts() []*node {
+	var parts []*node
+	if n != nil {
+		for _, child := range n.children {
+			if child.named {
+				parts = append(parts, child)
+			}
+		}
+	}
+	return parts
+}
+
+func (n *node) is(kind string) bool { return n != nil && n.kind == kind }
+
+func (n *node) text(source []byte) string {
+	if n == nil {
+		return ""
+	}
+	return string(source[n.start:n.end])
+}
+
+// walk visits n and all beneath it, in the order of the source.
+func (n *node) walk(visit func(*node)) {
+	visit(n)
+	for _, child := range n.children {
+		child.walk(visit)
+	}
+}
+
+// tooDeepError is the offset at which the tree passes maxDepth.
+type tooDeepError int
+
+func (e tooDeepError) Error() string { return fmt.Sprintf("nested too deeply at byte %d", int(e)) }
+
+// parse gives the source's tree, without comments.
+func parse(source []byte) (*node, error) {
+	parser := sitter.NewParser()
+	defer parser.Close()
+	if err := parser.SetLanguage(sitter.NewLanguage(grammar.Language())); err != nil {
+		return nil, err
+	}
+	// The binding keeps a copy of every piece that it reads, and Parse would hand it all the rest each time.
+	const piece = 1024
+	tree := parser.ParseWithOptions(func(offset int, _ sitter.Point) []byte {
+		return source[min(offset, len(source)):min(offset+piece, len(source))]
+	}, nil, nil)
+	defer tree.Close()
+	cursor := tree.Walk()
+	defer cursor.Close()
+	return copyTree(cursor, nil, 0)
+}
+
+func copyTree(cursor *sitter.TreeCursor, parent *node, depth int) (*node, error) {
+	original := cursor.Node()
+	n := &node{
+		kind: original.Kind(), field: cursor.FieldName(), parent: parent, named: original.IsNamed(),
+		start: int(original.StartByte()), end: int(original.EndByte()),
+	}
+	n.missing = n.start == n.end && original.IsMissing()
+	if depth > maxDepth {
+		return nil, tooDeepError(n.start)
+	}
+	if !cursor.GotoFirstChild() {
+		return n, nil
+	}
+	for more := true; more; more = cursor.GotoNextSibling() {
+		child, err := copyTree(cursor, n, depth+1)
+		if err != nil {
+			return nil, err
+		}
+		if child.kind != "comment" && child.kind != "line_continuation" {
+			n.children = append(n.children, child)
+		}
+	}
+	cursor.GotoParent()
+	return n, nil
+}
