@@ -12,6 +12,8 @@ type Settings struct {
 	// KeepCode puts the code itself in the audit log, beside its digest.
 	KeepCode bool
 	Rules    Rules
+	// Shares are the folders, as absolute paths, that a request may copy files from.
+	Shares []string
 }
 
 // Rules extend the lists that the policy holds as data.
@@ -20,6 +22,8 @@ type Rules struct {
 	DenyCapabilities []string `json:"deny_capabilities,omitempty"`
 	// DenyImports are modules that code may not import, in every mode.
 	DenyImports []string `json:"deny_imports,omitempty"`
+	// AlwaysAllow are names of tools that pass the hook in every mode.
+	AlwaysAllow []string `json:"always_allow,omitempty"`
 }
 
 // SettingsSource gives the settings in force. The engine asks on every call, from many goroutines.

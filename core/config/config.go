@@ -34,6 +34,9 @@ type Language struct {
 type Audit struct {
 	// Sync flushes each record to the disk.
 	Sync bool
+	// MaxSize is the size at which the log rotates, and Keep the number of rotated files kept. Zero means the default.
+	MaxSize core.Size
+	Keep    int
 }
 
 // Source gives the configuration as it is at each call. It is safe for concurrent use.

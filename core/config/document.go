@@ -24,6 +24,7 @@ func (d *document) schema() reader {
 		"mode":      text(&settings.Mode, core.ParseMode),
 		"lock_mode": boolean(&d.lockMode),
 		"backend":   text(&d.Backend, parseName),
+		"shares":    list(&settings.Shares, parseFolder),
 		"limits": table(keys{
 			"timeout":     duration(&limits.Timeout),
 			"max_timeout": duration(&settings.MaxTimeout),
@@ -36,10 +37,13 @@ func (d *document) schema() reader {
 		"policy": table(keys{
 			"deny_capabilities": list(&settings.Rules.DenyCapabilities, parseCapability),
 			"deny_imports":      list(&settings.Rules.DenyImports, parseName),
+			"always_allow":      list(&settings.Rules.AlwaysAllow, parseText),
 		}),
 		"audit": table(keys{
 			"keep_code": boolean(&settings.KeepCode),
 			"sync":      boolean(&d.Audit.Sync),
+			"max_size":  size(&d.Audit.MaxSize, 4*core.KiB, 1<<10*core.GiB),
+			"keep":      integer(&d.Audit.Keep, 1, 10_000),
 		}),
 		"languages": namedTables(&d.Languages, func(language *Language) keys {
 			return keys{"executable": text(&language.Executable, parseExecutable)}
@@ -75,8 +79,10 @@ func (d *document) reconcile() error {
 	return nil
 }
 
-func parseName(text string) (string, error) {
-	name := normalName(text)
+func parseName(text string) (string, error) { return parseText(normalName(text)) }
+
+func parseText(text string) (string, error) {
+	name := strings.TrimSpace(text)
 	if name == "" {
 		return "", errors.New("the name is empty: write one, or remove it")
 	}
@@ -89,6 +95,15 @@ func parseCapability(text string) (string, error) {
 		return "", fmt.Errorf("unknown capability %q: use one of %s", text, strings.Join(core.Capabilities(), ", "))
 	}
 	return name, nil
+}
+
+// parseFolder refuses a relative path, which would mean another folder for each client that starts sandbox.
+func parseFolder(text string) (string, error) {
+	path, err := expandTilde(text)
+	if err != nil || !filepath.IsAbs(path) {
+		return "", fmt.Errorf("%q does not name a folder: write an absolute path, or one that starts with ~/", text)
+	}
+	return filepath.Clean(path), nil
 }
 
 // parseExecutable refuses a relative path, which would let the current folder choose a program to start on the host.

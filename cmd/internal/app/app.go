@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"github.com/urfave/cli/v2"
@@ -48,10 +49,10 @@ func (p *program) app() *cli.App {
 		Usage:       "run untrusted code in fresh, isolated boxes",
 		Description: "Examples:\n  sandbox run -l python -c 'print(6 * 7)'\n  sandbox doctor",
 		Version:     version,
-		Commands: []*cli.Command{
-			front.Run(p.service), front.Check(p.service), front.Languages(p.service),
-			p.mcpCommand(), p.doctorCommand(),
-		},
+		Commands: slices.Concat(
+			[]*cli.Command{front.Run(p.service), front.Check(p.service), front.Languages(p.service), p.mcpCommand(), p.doctorCommand()},
+			p.governCommands(), p.setupCommands(),
+		),
 		Flags:                     globalFlags(),
 		Action:                    unknownCommand,
 		DisableSliceFlagSeparator: true,

@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 
 	"sandbox/core"
-	"sandbox/core/auditlog"
 	"sandbox/core/cache"
 	"sandbox/core/config"
 	"sandbox/core/opa"
@@ -62,14 +61,6 @@ func (s *System) Close() {
 
 func (s *System) path(names ...string) string {
 	return filepath.Join(append([]string{s.Config.Home()}, names...)...)
-}
-
-func (s *System) auditLog() *auditlog.Log {
-	var options auditlog.Options
-	if c, err := s.Config.Load(); err == nil {
-		options.Sync = c.Audit.Sync
-	}
-	return auditlog.New(s.path("audit.jsonl"), options)
 }
 
 func (s *System) configuredExecutable(language string) string {
