@@ -32,6 +32,8 @@ type Record struct {
 	Caller   string  `json:"caller,omitempty"`
 	RunID    string  `json:"run_id,omitempty"`
 	Language string  `json:"language,omitempty"`
+	// Subject says in brief what a tool call is about: a path, a host, a program. It holds nothing else of the input.
+	Subject string `json:"subject,omitempty"`
 	// Digest is "sha256:" and the hash of the code or the tool's input.
 	Digest string `json:"digest,omitempty"`
 	Code   string `json:"code,omitempty"`
