@@ -126,6 +126,9 @@ func (e *Engine) Overview(ctx context.Context) (Overview, error) {
 	}
 	overview.Backend, overview.Languages = e.Executor.Survey(ctx, languages, limits.Resources)
 	overview.Languages = orEmpty(overview.Languages)
+	for _, folder := range settings.Shares {
+		overview.Shares = append(overview.Shares, listShare(folder))
+	}
 	for _, problem := range broken {
 		overview.PluginProblems = append(overview.PluginProblems, problem.Error())
 	}

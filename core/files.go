@@ -46,7 +46,7 @@ func CheckPath(name string) error {
 }
 
 // decodeFiles checks a request's files, which share the input limit with its stdin.
-func decodeFiles(files []File, size Size) ([]Blob, error) {
+func decodeFiles(files []File, size Size, shares []string) ([]Blob, error) {
 	if len(files) > MaxFiles {
 		return nil, ErrTooManyFiles
 	}
@@ -59,7 +59,7 @@ func decodeFiles(files []File, size Size) ([]Blob, error) {
 		if err := CheckPath(name); err != nil {
 			return nil, Errorf(ErrBadRequest, "the file path %.100q %w: give a path inside the working folder, such as data/input.csv", file.Path, err)
 		}
-		data, err := file.Bytes()
+		data, err := file.read(shares, MaxInputSize-size)
 		if err != nil {
 			return nil, err
 		}
@@ -70,6 +70,16 @@ func decodeFiles(files []File, size Size) ([]Blob, error) {
 		return nil, ErrInputTooLarge
 	}
 	return blobs, checkClashes(blobs)
+}
+
+func (f File) read(shares []string, room Size) ([]byte, error) {
+	switch {
+	case f.From == "":
+		return f.Bytes()
+	case f.Content != "":
+		return nil, Errorf(ErrBadRequest, "the file %q has both content and from: give one of them", f.Path)
+	}
+	return readShared(shares, f.From, room)
 }
 
 // Front ends give these too, so that they can stop reading at the limit.

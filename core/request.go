@@ -55,6 +55,8 @@ type File struct {
 	Content string `json:"content"`
 	// Encoding is EncodingText, which is the default, or EncodingBase64.
 	Encoding string `json:"encoding,omitempty"`
+	// From names a file in a shared folder to copy, in place of Content.
+	From string `json:"from,omitempty"`
 }
 
 // NewFile carries data as text where it is text, and as base64 otherwise.

@@ -71,6 +71,7 @@ type Overview struct {
 	Backend    BackendStatus    `json:"backend"`
 	Languages  []LanguageStatus `json:"languages"`
 	Limits     LimitsOverview   `json:"limits"`
+	Shares     []Share          `json:"shares,omitempty"`
 	// PluginProblems has a sentence for each plugin that can't be used.
 	PluginProblems []string `json:"plugin_problems,omitempty"`
 }

@@ -44,7 +44,7 @@ func (e *Engine) accept(ctx context.Context, call Call) (*task, error) {
 	if t.limits, err = resolveLimits(call, settings); err != nil {
 		return nil, err
 	}
-	if t.files, err = decodeFiles(call.Files, Size(len(call.Stdin))); err != nil {
+	if t.files, err = decodeFiles(call.Files, Size(len(call.Stdin)), settings.Shares); err != nil {
 		return nil, err
 	}
 	name := strings.ToLower(cmp.Or(strings.TrimSpace(call.Language), path.Ext(call.SourceName)))

@@ -151,6 +151,18 @@ func fitAssessment(assessment core.Assessment) reply {
 	return capped(largest(longest, func(n int) bool { return capped(n).size() <= maxResultSize }))
 }
 
+// fitOverview puts one cap on the listing of each shared folder.
+func fitOverview(overview core.Overview) reply {
+	capped := func(n int) reply {
+		cut := overview
+		cut.Shares = edited(overview.Shares, func(share *core.Share) {
+			share.Files, share.More = first(share.Files, n), share.More || n < len(share.Files)
+		})
+		return overviewReply(cut)
+	}
+	return capped(largest(core.MaxFiles, func(n int) bool { return capped(n).size() <= maxResultSize }))
+}
+
 func clipFindings(findings []core.Finding) []core.Finding {
 	return edited(findings, func(f *core.Finding) { f.Symbol = clip(f.Symbol, maxNameSize) })
 }

@@ -74,7 +74,21 @@ func overviewReply(overview core.Overview) reply {
 	fmt.Fprintf(&text, "limits of a run: %g s (at most %g s with timeout), %s of memory, %s of disk, %d CPUs, %d processes, %s of each output stream\n",
 		limits.TimeoutSeconds, limits.MaxTimeoutSeconds, limits.MemoryBytes, limits.DiskBytes, limits.CPUs, limits.Processes, limits.OutputBytes)
 	fmt.Fprintf(&text, "limits of a request: %s of code, %s of stdin and files\n", limits.CodeBytes, limits.InputBytes)
+	writeEach(&text, "plugin problem", overview.PluginProblems)
+	for _, share := range overview.Shares {
+		writeShare(&text, share)
+	}
 	return reply{text: text.String(), data: overview}
+}
+
+func writeShare(text *strings.Builder, share core.Share) {
+	fmt.Fprintf(text, "shared folder %q, whose files \"from\" can name: %s\n", share.Folder, share.Problem)
+	for _, file := range share.Files {
+		fmt.Fprintf(text, "  %q (%s)\n", file.Path, file.Bytes)
+	}
+	if share.More {
+		text.WriteString("  and more\n")
+	}
 }
 
 func writeSection(text *strings.Builder, title, body string) {

@@ -17,7 +17,7 @@ const runDescription = `Run a program in a fresh, isolated box, and get its stdo
 
 - Print what you want to see. Long output keeps only its start and end, so print summaries rather than whole data sets.
 - Nothing lasts between calls: no variables, no files. Each program must be complete.
-- The box has no network and can't see the user's files. Send data in "files" or "stdin", and open it by relative path.
+- The box has no network and can't see the user's files. Send data in "files" or "stdin", and open it by relative path. "from" copies a file of a folder that the user shared; sandbox_status lists those.
 - Files written to the working folder come back if they are small; larger ones are only named.
 - Time, memory and disk are limited, and a policy may deny some code, such as eval or starting programs.
 - When the status is not "ok", "message" and stderr say why and what to try.`
@@ -27,7 +27,7 @@ const checkDescription = `Ask whether run_code would admit a program, without ru
 	`There is no need to call it before run_code, which makes the same check.`
 
 const statusDescription = `Show what the sandbox can do now: the installed languages and their versions, the policy mode, ` +
-	`the limits on time, memory and size, and the fix for anything that is missing.`
+	`the limits on time, memory and size, the user's shared files, and the fix for anything that is missing.`
 
 func (s *Server) addTools() {
 	s.addTool(s.runCode, &sdk.Tool{
@@ -100,5 +100,5 @@ func (s *Server) status(ctx context.Context, request *sdk.CallToolRequest) (repl
 	if err != nil {
 		return reply{}, err
 	}
-	return overviewReply(overview), nil
+	return fitOverview(overview), nil
 }

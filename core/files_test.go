@@ -1,0 +1,77 @@
+package core
+
+import (
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestAcceptedPathsStayInsideAndPrint(t *testing.T) {
+	r := rand.New(rand.NewPCG(2, 2))
+	accepted := 0
+	for range 20_000 {
+		name := randomText(r, []string{"a", "é", " ", ".", "..", "/", "/", `\`, "\x00", "\x1b", "\xff", "\u202e"}, 7)
+		if CheckPath(name) != nil {
+			continue
+		}
+		accepted++
+		require.Equal(t, "/box/"+name, filepath.ToSlash(filepath.Join("/box", name)))
+		require.Equal(t, name, Printable(name))
+	}
+	assert.Greater(t, accepted, 500)
+}
+
+func TestFilesAtAndPastTheLimits(t *testing.T) {
+	full := []File{{Path: "a", Content: strings.Repeat("x", int(MaxInputSize)-1)}}
+	_, err := decodeFiles(full, 1, nil)
+	assert.NoError(t, err)
+	_, err = decodeFiles(full, 2, nil)
+	assert.ErrorIs(t, err, ErrInputTooLarge)
+	_, err = decodeFiles(make([]File, MaxFiles+1), 0, nil)
+	assert.ErrorIs(t, err, ErrTooManyFiles)
+	_, err = decodeFiles([]File{{Path: "a"}, {Path: "./a"}}, 0, nil)
+	assert.ErrorContains(t, err, "two files")
+	_, err = decodeFiles([]File{{Path: "a/b/c"}, {Path: "a"}}, 0, nil)
+	assert.ErrorContains(t, err, "both a file and a folder")
+}
+
+func TestShares(t *testing.T) {
+	top := t.TempDir()
+	t.Setenv("HOME", top)
+	share := filepath.Join(top, "share")
+	require.NoError(t, os.MkdirAll(filepath.Join(share, "sub"), 0o755))
+	require.NoError(t, os.Mkdir(share+"-other", 0o755))
+	for name, content := range map[string]string{"share/sub/data": "shared", "share/.hidden": "", "secret": "secret", "share-other/secret": "secret"} {
+		require.NoError(t, os.WriteFile(filepath.Join(top, name), []byte(content), 0o644))
+	}
+	for name, target := range map[string]string{
+		"near": "sub/data", "absolute": filepath.Join(share, "sub/data"),
+		"out": "../secret", "far": filepath.Join(top, "secret"), "up": "..", "loop": "loop",
+	} {
+		require.NoError(t, os.Symlink(target, filepath.Join(share, name)))
+	}
+
+	for _, from := range []string{"sub/data", share + "/sub/data", "~/share/sub/data", "near", "absolute"} {
+		data, err := readShared([]string{"/nonexistent", share}, from, MaxInputSize)
+		require.NoError(t, err, from)
+		assert.Equal(t, "shared", string(data))
+	}
+	for _, from := range []string{"../secret", top + "/secret", "~/secret", share + "-other/secret", "out", "far", "up/secret", "loop", "missing"} {
+		_, err := readShared([]string{share}, from, MaxInputSize)
+		assert.ErrorContains(t, err, "not a readable file in a shared folder", from)
+	}
+	_, err := readShared([]string{share}, "sub", MaxInputSize)
+	assert.ErrorContains(t, err, "not a regular file")
+	_, err = readShared([]string{share}, "sub/data", 5)
+	assert.ErrorIs(t, err, ErrInputTooLarge)
+	_, err = readShared(nil, share+"/sub/data", MaxInputSize)
+	assert.ErrorContains(t, err, "no folder is shared")
+
+	assert.Equal(t, Share{Folder: share, Files: []SharedFile{{"absolute", 6}, {"near", 6}, {"sub/data", 6}}}, listShare(share))
+	assert.Contains(t, listShare(share+"-missing").Problem, "config.toml")
+}

@@ -1,0 +1,64 @@
+package confine
+
+import (
+	"encoding/binary"
+	"testing"
+
+	"github.com/elastic/go-seccomp-bpf/arch"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/net/bpf"
+	"golang.org/x/sys/unix"
+
+	"sandbox/core/guest/wire"
+)
+
+// verdict runs the filter as the kernel would, but for the byte order, which the VM has as the network's.
+func verdict(t *testing.T, c wire.Confinement, machine arch.AuditArch, syscall uint32, args ...uint32) int {
+	program, err := assembleFilter(c)
+	require.NoError(t, err)
+	vm, err := bpf.NewVM(program)
+	require.NoError(t, err)
+	data := make([]byte, 64)
+	binary.BigEndian.PutUint32(data, syscall)
+	binary.BigEndian.PutUint32(data[4:], uint32(machine))
+	for i, arg := range args {
+		binary.BigEndian.PutUint32(data[16+8*i:], arg)
+	}
+	result, err := vm.Run(data)
+	require.NoError(t, err)
+	return result
+}
+
+func TestFilter(t *testing.T) {
+	own, err := arch.GetInfo("")
+	require.NoError(t, err)
+	const allow = unix.SECCOMP_RET_ALLOW
+	fail := func(errno unix.Errno) int { return unix.SECCOMP_RET_ERRNO | int(errno) }
+	for name, c := range map[string]struct {
+		syscall uint32
+		args    []uint32
+		want    int
+	}{
+		"first allowed":   {unix.SYS_READ, nil, allow},
+		"last allowed":    {unix.SYS_SEMCTL, nil, allow},
+		"fork":            {unix.SYS_CLONE, []uint32{uint32(unix.SIGCHLD)}, allow},
+		"new namespace":   {unix.SYS_CLONE, []uint32{unix.CLONE_NEWUSER}, fail(unix.EPERM)},
+		"clone3":          {unix.SYS_CLONE3, nil, fail(unix.ENOSYS)},
+		"io_uring":        {unix.SYS_IO_URING_SETUP, nil, fail(unix.ENOSYS)},
+		"ptrace":          {unix.SYS_PTRACE, nil, fail(unix.ENOSYS)},
+		"mount":           {unix.SYS_MOUNT, nil, fail(unix.ENOSYS)},
+		"x32":             {0x40000000 | unix.SYS_READ, nil, fail(unix.ENOSYS)},
+		"tcp":             {unix.SYS_SOCKET, []uint32{unix.AF_INET, unix.SOCK_STREAM, unix.IPPROTO_TCP}, allow},
+		"interfaces":      {unix.SYS_SOCKET, []uint32{unix.AF_NETLINK, unix.SOCK_RAW, unix.NETLINK_ROUTE}, allow},
+		"vsock":           {unix.SYS_SOCKET, []uint32{unix.AF_VSOCK, unix.SOCK_STREAM}, fail(unix.EAFNOSUPPORT)},
+		"sctp":            {unix.SYS_SOCKET, []uint32{unix.AF_INET, unix.SOCK_STREAM, unix.IPPROTO_SCTP}, fail(unix.EPROTONOSUPPORT)},
+		"xfrm":            {unix.SYS_SOCKET, []uint32{unix.AF_NETLINK, unix.SOCK_RAW, unix.NETLINK_XFRM}, fail(unix.EPROTONOSUPPORT)},
+		"terminal size":   {unix.SYS_IOCTL, []uint32{1, unix.TIOCGWINSZ}, allow},
+		"faked keystroke": {unix.SYS_IOCTL, []uint32{1, unix.TIOCSTI}, fail(unix.EPERM)},
+	} {
+		assert.Equal(t, c.want, verdict(t, wire.Confinement{}, own.ID, c.syscall, c.args...), name)
+	}
+	assert.Equal(t, fail(unix.ENOSYS), verdict(t, wire.Confinement{}, arch.I386.ID, unix.SYS_READ), "another architecture")
+	assert.Equal(t, fail(unix.ENOSYS), verdict(t, wire.Confinement{WatchedMemory: 1}, own.ID, unix.SYS_MEMFD_CREATE), "memory that a watchdog can't see")
+}

@@ -1,0 +1,55 @@
+package toolchain
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"sandbox/core"
+	"sandbox/core/cache"
+)
+
+// shimmed makes a shim that names /bin/sh and $ROOT, and counts its runs.
+func shimmed(t *testing.T) (finder *Finder, language *core.Description, runs func() int) {
+	dir := t.TempDir()
+	t.Setenv("HOME", filepath.Join(dir, "home"))
+	t.Setenv("PATH", dir)
+	script := "#!/bin/sh\necho >>" + dir + "/runs\necho /bin/sh\necho \"$ROOT\"\n"
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "tool"), []byte(script), 0o755))
+	finder = &Finder{Cache: cache.Dir(filepath.Join(dir, "cache")), Configured: func(string) string { return "" }}
+	language = &core.Description{Name: "lang", Toolchain: core.ToolchainSpec{
+		Executables: []string{"absent", "tool"}, Variable: "SANDBOX_LANG", LocateArgs: []string{"where"}, Selectors: []string{"$ROOT"},
+	}}
+	return finder, language, func() int {
+		lines, _ := os.ReadFile(filepath.Join(dir, "runs"))
+		return strings.Count(string(lines), "\n")
+	}
+}
+
+func TestAShimRunsOnceForEachChoice(t *testing.T) {
+	finder, language, runs := shimmed(t)
+	for _, root := range []string{"/opt/a", "/opt/a", "/opt/b", "/opt/a"} {
+		t.Setenv("ROOT", root)
+		found, err := finder.Find(t.Context(), language)
+		require.NoError(t, err)
+		assert.Equal(t, core.Toolchain{Executable: "/bin/sh", Paths: []string{"/bin/sh", root}}, found)
+	}
+	assert.Equal(t, 2, runs())
+}
+
+func TestFoldersOfSecretsAreRefused(t *testing.T) {
+	finder, language, _ := shimmed(t)
+	home := os.Getenv("HOME")
+	for _, root := range []string{"/", home, filepath.Dir(home), home + "/.local", home + "/.cargo"} {
+		t.Setenv("ROOT", root)
+		_, err := finder.Find(t.Context(), language)
+		assert.ErrorContains(t, err, "a folder of its own", root)
+	}
+	t.Setenv("ROOT", home+"/.local/share/uv/python/lib")
+	_, err := finder.Find(t.Context(), language)
+	assert.NoError(t, err)
+}
