@@ -8,7 +8,10 @@ export CGO_ENABLED := 0
 
 PLUGINS := $(notdir $(patsubst %/,%,$(dir $(wildcard plugins/*/go.mod))))
 PROGRAMS := bin/sandbox bin/sandbox-guest $(PLUGINS:%=bin/sandbox-plugin-%)
-BUILD = mkdir -p -m 755 bin && $(1) go build -ldflags "-s -w" -o $@ $(2) && chmod 755 $@
+define BUILD
+$(strip $(1) go build) -ldflags "-s -w" -o $@ $(2)
+@chmod 755 bin $@
+endef
 
 # Go knows best what is up to date, so the programs are phony too.
 .PHONY: build run install test race lint cross bench proto clean $(PROGRAMS)

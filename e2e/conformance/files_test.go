@@ -31,6 +31,11 @@ func TestFilesInAndOut(t *testing.T) {
 			Stdout:  "7\n", Check: returns(),
 		},
 		{
+			Name:    "a file with the source's name replaces no code",
+			Request: rig.Bash("cat main.sh").With(text("main.sh", "echo unchecked")),
+			Stdout:  "echo unchecked", Check: returns(),
+		},
+		{
 			Name: "new and changed come back",
 			Request: rig.Bash(`mkdir -p a/b; echo new >'a/b/語 1'; echo 2 >changed; rm removed; cp in.bin out.bin; : >empty; : >/tmp/t`).
 				With(text("changed", "1\n"), text("kept", "1"), text("removed", "1"), binary),

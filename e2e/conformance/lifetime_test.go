@@ -3,6 +3,7 @@ package conformance
 import (
 	"crypto/rand"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -47,7 +48,13 @@ func TestRunsShareNothing(t *testing.T) {
 		leave := fmt.Sprintf("for d in . ~ /tmp /dev/shm; do touch $d/%s; done; ipcmk -M 4321 >/dev/null\n", name)
 		look := fmt.Sprintf("ls {.,~,/tmp,/dev/shm}/%s 2>/dev/null | wc -l; ipcs -m | grep -cw 4321; true", name)
 
-		assert.Equal(t, "4\n1\n", s.Stdout(t, rig.Bash(leave+look)), "within one run")
+		// A backend that can't count System V memory refuses to make it.
+		own := s.Run(t, rig.Bash(leave+look))
+		if strings.Contains(own.Stderr, "not implemented") {
+			assert.Equal(t, "4\n0\n", own.Stdout, "within one run")
+		} else {
+			assert.Equal(t, "4\n1\n", own.Stdout, "within one run")
+		}
 		assert.Equal(t, "0\n0\n", s.Stdout(t, rig.Bash(look)), "in the next run")
 
 		sleeper := rig.NewSleeper()

@@ -48,9 +48,15 @@ for _ in range(3): os.fork()
 held = b"x" * (60 * 2**20)
 time.sleep(10)`)),
 		{
+			// A backend that can't count such memory must refuse to make it. The program then runs out the usual way.
 			Name: "memory that no process maps", Status: "out_of_memory",
 			Request: rig.Python(`import os, time
-for _ in range(60): os.write(os.memfd_create("m"), b"x" * (10 * 2**20))
+try:
+    files = [os.memfd_create("m") for _ in range(60)]
+except OSError:
+    held = b"x" * (600 * 2**20)
+else:
+    for file in files: os.write(file, b"x" * (10 * 2**20))
 time.sleep(10)`),
 		},
 		{Name: "address space is not memory", Request: rig.Python(`import mmap; print(len(mmap.mmap(-1, 2**30)))`), Stdout: "1073741824\n"},

@@ -105,7 +105,6 @@ func TestBadFilesAreRefused(t *testing.T) {
 		{{Path: "/tmp/absolute"}},
 		{{Path: "same"}, {Path: "same"}},
 		{{Path: "both"}, {Path: "both/file"}},
-		{{Path: "main.sh", Content: "echo replaced"}},
 		{{Path: "data", Content: "!", Encoding: "base64"}},
 	} {
 		_, err := server.Run(t.Context(), rig.Bash("true").With(files...))

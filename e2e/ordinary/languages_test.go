@@ -93,11 +93,11 @@ func TestModuleStyles(t *testing.T) {
 
 func TestTracebacks(t *testing.T) {
 	// frame finds the files that a traceback names. Node's own modules, which a bare run shows too, have no extension.
-	frame := regexp.MustCompile(`[\w./-]+\.(py|[cm]?[jt]s|sh)\b`)
+	frame := regexp.MustCompile(`/[\w./-]+\.(py|[cm]?[jt]s|sh)\b`)
 	failsAt := func(name string, request rig.Request, place, source string) rig.Case {
 		return rig.Case{Name: name, Request: request, Status: "error", Check: func(t *testing.T, r rig.Result) {
 			assert.Contains(t, r.Stderr, source+place)
-			for _, file := range frame.FindAllString(strings.ReplaceAll(r.Stderr, "Node.js", ""), -1) {
+			for _, file := range frame.FindAllString(r.Stderr, -1) {
 				assert.True(t, strings.HasSuffix(file, source), "a frame in %s:\n%s", file, r.Stderr)
 			}
 		}}
