@@ -14,8 +14,8 @@ import (
 
 func TestSharedFolders(t *testing.T) {
 	a := account(t)
-	share := filepath.Dir(a.Write(t, "share/data.csv", "1,2\n"))
-	secret := a.Write(t, "secret", "canary")
+	share := filepath.Dir(a.Write(t, a.Home+"/share/data.csv", "1,2\n"))
+	secret := a.Write(t, a.Home+"/secret", "canary")
 	require.NoError(t, os.Symlink(secret, filepath.Join(share, "link")))
 	a.Configure(t, fmt.Sprintf("shares = [%q]", share))
 	server := a.MCP(t)
