@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"unicode"
@@ -14,12 +15,21 @@ import (
 	"sandbox/core"
 )
 
-// encode gives a record's line. JSON escapes only the C0 controls; this escapes all that a terminal wouldn't print.
-func encode(record *core.Record) ([]byte, error) {
+// Entry is a record as the log holds it. Its Prev is the hash of the last whole record before it.
+type Entry struct {
+	core.Record
+	// Torn is the hash of the unfinished lines, if any, between that record and this one.
+	Torn string `json:"torn,omitempty"`
+	// Rotated marks the first record after a rotation, the only place where a log may start in mid-chain.
+	Rotated bool `json:"rotated,omitempty"`
+}
+
+// Line gives the entry's line, with its end. JSON escapes only the C0 controls; this escapes all that a terminal wouldn't print.
+func (e *Entry) Line() ([]byte, error) {
 	var plain bytes.Buffer
 	encoder := json.NewEncoder(&plain)
 	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(record); err != nil {
+	if err := encoder.Encode(e); err != nil {
 		return nil, err
 	}
 	line := make([]byte, 0, plain.Len())
@@ -35,40 +45,29 @@ func encode(record *core.Record) ([]byte, error) {
 	return line, nil
 }
 
-// tail describes a log's last line.
-type tail struct {
-	// hash is the hexadecimal SHA-256 of the line without its line end, and empty for an empty log.
-	hash string
-	// torn holds when the line end is missing.
-	torn bool
+// isRecord tells a whole record from what a crash or an editor left. No proper prefix of a record passes.
+func isRecord(line []byte) bool { return bytes.HasPrefix(line, []byte("{")) && json.Valid(line) }
+
+// isTorn reports whether a write that was cut short could have left the line. A power cut may leave zeros too.
+func isTorn(line []byte) bool {
+	written := bytes.TrimRight(line, "\x00")
+	if len(written) == 0 {
+		return len(line) > 0
+	}
+	err := json.NewDecoder(bytes.NewReader(written)).Decode(new(json.RawMessage))
+	return written[0] == '{' && errors.Is(err, io.ErrUnexpectedEOF)
 }
 
-// readTail reads the last line alone, in fixed memory however long that is.
-func readTail(file io.ReaderAt, size int64) (tail, error) {
-	if size == 0 {
-		return tail{}, nil
+// bare takes off a line's end, and what an editor adds when it saves a file unchanged.
+func bare(line []byte) []byte {
+	return bytes.TrimPrefix(bytes.TrimRight(line, "\r\n"), []byte("\ufeff"))
+}
+
+// hashLines is the hexadecimal SHA-256 of lines with line feeds between them, and empty for no lines.
+func hashLines(lines ...[]byte) string {
+	if len(lines) == 0 {
+		return ""
 	}
-	block := make([]byte, 4096)
-	if _, err := file.ReadAt(block[:1], size-1); err != nil {
-		return tail{}, err
-	}
-	end, torn := size, block[0] != '\n'
-	if !torn {
-		end--
-	}
-	start := end
-	for found := false; !found && start > 0; {
-		part := block[:min(start, int64(len(block)))]
-		start -= int64(len(part))
-		if _, err := file.ReadAt(part, start); err != nil {
-			return tail{}, err
-		}
-		i := bytes.LastIndexByte(part, '\n')
-		start, found = start+int64(i+1), i >= 0
-	}
-	hash := sha256.New()
-	if _, err := io.CopyBuffer(hash, io.NewSectionReader(file, start, end-start), block); err != nil {
-		return tail{}, err
-	}
-	return tail{hash: hex.EncodeToString(hash.Sum(nil)), torn: torn}, nil
+	sum := sha256.Sum256(bytes.Join(lines, []byte("\n")))
+	return hex.EncodeToString(sum[:])
 }

@@ -1,11 +1,15 @@
-// Package auditlog keeps the audit log: a file with one JSON record a line, each naming the hash of the line before.
+// Package auditlog keeps the audit log: files with one JSON record a line, each naming the hash of the one before.
 package auditlog
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -13,10 +17,19 @@ import (
 	"sandbox/core"
 )
 
+// The log takes about a gibibyte at most, unless told otherwise.
+const (
+	defaultMaxSize = 64 * core.MiB
+	defaultKeep    = 16
+)
+
 // Options say how a [Log] is written.
 type Options struct {
 	// Sync flushes each record to the disk, so that it outlasts a power cut as well as a crash.
 	Sync bool
+	// MaxSize is the size at which the log rotates, and Keep the number of rotated files kept. Zero means the default.
+	MaxSize core.Size
+	Keep    int
 }
 
 // Log implements [core.Audit]. Any number of goroutines and processes may append to one path.
@@ -24,15 +37,18 @@ type Options struct {
 // It keeps nothing of the file between records, so a log that is deleted, cut or replaced is carried on as it is found.
 type Log struct {
 	path     string
-	options  Options
+	options  func() Options
 	lockWait time.Duration
 	// turn queues this process's goroutines, so that only one of them polls the lock file.
 	turn sync.Mutex
 }
 
 // New does no I/O: the file and its folder are made when a record needs them.
-func New(path string, o Options) *Log {
-	return &Log{path: path, options: o, lockWait: defaultLockWait}
+func New(path string, o Options) *Log { return NewLive(path, func() Options { return o }) }
+
+// NewLive is [New] with options that are asked for at each record, so that a server doesn't drop files by an old rule.
+func NewLive(path string, options func() Options) *Log {
+	return &Log{path: path, options: options, lockWait: defaultLockWait}
 }
 
 // Append implements [core.Audit].
@@ -53,49 +69,85 @@ func (l *Log) appendInTurn(record *core.Record) (err error) {
 	}
 	defer func() { err = errors.Join(err, lock.Unlock()) }()
 
+	options := l.options()
+	if info, err := os.Stat(l.path); err == nil && info.Mode().IsRegular() && info.Size() >= int64(cmp.Or(options.MaxSize, defaultMaxSize)) {
+		l.rotate(cmp.Or(options.Keep, defaultKeep))
+	}
 	file, err := os.OpenFile(l.path, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
 	}
-	if err := l.extend(file, record); err != nil {
+	if err := l.extend(file, record, options.Sync); err != nil {
 		_ = file.Close()
 		return err
 	}
 	return file.Close()
 }
 
-var errNotRegular = errors.New("it is not a regular file")
-
 // extend chains a record to the end of the file. The caller holds the lock.
-func (l *Log) extend(file *os.File, record *core.Record) error {
-	info, err := file.Stat()
+func (l *Log) extend(file *os.File, record *core.Record, flush bool) error {
+	live, err := newSegment(file, 0)
 	if err != nil {
 		return err
 	}
-	if !info.Mode().IsRegular() {
-		return errNotRegular
+	entry := Entry{Record: *record}
+	entry.Timestamp = time.Now().UTC()
+	if err := l.link(&entry, live); err != nil {
+		return err
 	}
-	last, err := readTail(file, info.Size())
+	line, err := entry.Line()
 	if err != nil {
 		return err
 	}
-	record.Timestamp, record.Prev = time.Now().UTC(), last.hash
-	line, err := encode(record)
-	if err != nil {
-		return err
-	}
-	if last.torn {
-		// What a crash left is evidence: it stays in the chain, on a line of its own.
+	if !live.endsInLineFeed() {
+		// What a crash left is evidence: it stays, on a line of its own.
 		line = append([]byte{'\n'}, line...)
 	}
-	if _, err = file.Write(line); err == nil && l.options.Sync {
+	if _, err = file.Write(line); err == nil && flush {
 		err = file.Sync()
+		if live.size == 0 {
+			syncFolder(filepath.Dir(l.path))
+		}
 	}
 	if err != nil {
 		// By path, as Windows can't cut a file through an appending handle. Should this fail, the line counts as torn.
-		_ = os.Truncate(l.path, info.Size())
+		_ = os.Truncate(l.path, live.size)
 	}
 	return err
+}
+
+// link ties an entry to the last whole record and to all that follows it. A torn line may have lost its own link, so
+// naming that line alone would leave the records before it free to change.
+func (l *Log) link(entry *Entry, live segment) error {
+	var torn [][]byte
+	entry.Prev = ""
+	look := func(line []byte, _ position) bool {
+		if isRecord(line) {
+			entry.Prev = hashLines(line)
+			return false
+		}
+		torn = append(torn, bytes.Clone(line))
+		return true
+	}
+	err := segments{live}.backward(look)
+	if err == nil && entry.Prev == "" {
+		var older segments
+		older, _, err = l.openRotated(0)
+		defer older.close()
+		entry.Rotated = len(older) > 0
+		err = errors.Join(err, older.backward(look))
+	}
+	slices.Reverse(torn)
+	entry.Torn = hashLines(torn...)
+	return err
+}
+
+// syncFolder makes a new file's name last, on the systems that can be asked to.
+func syncFolder(path string) {
+	if folder, err := os.Open(path); err == nil {
+		_ = folder.Sync()
+		_ = folder.Close()
+	}
 }
 
 func remedy(err error) string {

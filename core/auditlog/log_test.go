@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -26,10 +27,24 @@ func newLog(t testing.TB) *Log {
 	return New(filepath.Join(t.TempDir(), "home", "audit.jsonl"), Options{})
 }
 
-func contents(t *testing.T, log *Log) string {
-	data, err := os.ReadFile(log.path)
+// files lists the log's files, oldest first.
+func files(t *testing.T, log *Log) []string {
+	paths, err := filepath.Glob(filepath.Dir(log.path) + "/audit*.jsonl")
+	require.NoError(t, err)
+	return paths
+}
+
+func text(t *testing.T, path string) string {
+	data, err := os.ReadFile(path)
 	require.NoError(t, err)
 	return string(data)
+}
+
+func contents(t *testing.T, log *Log) (all string) {
+	for _, path := range files(t, log) {
+		all += text(t, path)
+	}
+	return all
 }
 
 func hashOf(line string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(line))) }
@@ -58,28 +73,29 @@ func TestFirstRecordMakesPrivateFiles(t *testing.T) {
 	}
 }
 
-func TestTailAroundBlockBoundaries(t *testing.T) {
-	for _, length := range []int{1, 4094, 4095, 4096, 4097, 8191, 8192, 1 << 20} {
-		line := strings.Repeat("x", length)
-		for _, text := range []string{line, line + "\n", "a\n" + line, "a\n" + line + "\n"} {
-			got, err := readTail(strings.NewReader(text), int64(len(text)))
+func TestLinesAroundBlockBoundaries(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "lines")
+	for _, length := range []int{1, 4094, 4095, 4096, 4097, 12287, 12288, 3 << 20} {
+		long := strings.Repeat("x", length)
+		for _, text := range []string{long, long + "\n", "a\n" + long, "\na\n\n" + long + "\n", long + "\n" + long + "\nb"} {
+			require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
+			file, err := openSegment(path, 1)
 			require.NoError(t, err)
-			assert.Equal(t, tail{hashOf(line), !strings.HasSuffix(text, "\n")}, got, length)
+			var forward, backward []string
+			require.NoError(t, segments{file}.forward(position{}, func(line []byte, _ Place) error {
+				forward = append(forward, string(line))
+				return nil
+			}))
+			require.NoError(t, segments{file}.backward(func(line []byte, at position) bool {
+				assert.True(t, strings.HasPrefix(text[at.offset:], string(line)))
+				backward = slices.Insert(backward, 0, string(line))
+				return true
+			}))
+			segments{file}.close()
+			want := strings.Split(strings.TrimSuffix(text, "\n"), "\n")
+			assert.True(t, slices.Equal(want, forward) && slices.Equal(want, backward), length)
 		}
 	}
-}
-
-func TestTornLineStaysInTheChain(t *testing.T) {
-	log := newLog(t)
-	require.NoError(t, log.Append(core.Record{}))
-	const torn = `{"timestamp":"20`
-	crashed := contents(t, log) + torn
-	require.NoError(t, os.WriteFile(log.path, []byte(crashed), 0o600))
-	require.NoError(t, log.Append(core.Record{}))
-	require.NoError(t, log.Append(core.Record{}))
-	later, kept := strings.CutPrefix(contents(t, log), crashed+"\n")
-	require.True(t, kept)
-	assert.Len(t, chain(t, hashOf(torn), later), 2)
 }
 
 func TestDeletedOrReplacedLogIsNoticed(t *testing.T) {
@@ -135,7 +151,7 @@ func TestManyProcessesAppendAtOnce(t *testing.T) {
 	const processes, goroutines, each = 8, 4, 50
 	var writers sync.WaitGroup
 	if path := os.Getenv(childVariable); path != "" {
-		log := New(path, Options{})
+		log := New(path, Options{MaxSize: 256 * core.KiB, Keep: 1000})
 		log.lockWait = time.Minute
 		for g := range goroutines {
 			writers.Go(func() {
@@ -151,7 +167,13 @@ func TestManyProcessesAppendAtOnce(t *testing.T) {
 	for range processes {
 		writers.Go(func() { child(t, log) })
 	}
+	for range 5 {
+		report, err := log.Verify(t.Context(), "")
+		require.NoError(t, err, "while others write and rotate")
+		assert.Empty(t, report.Torn)
+	}
 	writers.Wait()
+	require.Greater(t, len(files(t, log)), 20)
 	records, ids := chain(t, "", contents(t, log)), map[string]bool{}
 	for _, record := range records {
 		ids[record.RunID] = true

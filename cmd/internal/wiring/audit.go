@@ -1,11 +1,23 @@
 package wiring
 
-import "sandbox/core/auditlog"
+import (
+	"math"
+	"path/filepath"
 
-func (s *System) auditLog() *auditlog.Log {
-	var options auditlog.Options
-	if c, err := s.Config.Load(); err == nil {
-		options.Sync = c.Audit.Sync
-	}
-	return auditlog.New(s.path("audit.jsonl"), options)
+	"sandbox/core/auditlog"
+	"sandbox/core/config"
+)
+
+// AuditLog is the log of a home folder.
+func AuditLog(source *config.Source) *auditlog.Log {
+	return auditlog.NewLive(filepath.Join(source.Home(), "audit.jsonl"), func() auditlog.Options {
+		c, err := source.Load()
+		if err != nil {
+			// A slip in config.toml must not drop files that it asks to keep.
+			return auditlog.Options{MaxSize: math.MaxInt64}
+		}
+		return auditlog.Options(c.Audit)
+	})
 }
+
+func (s *System) auditLog() *auditlog.Log { return AuditLog(s.Config) }

@@ -1,0 +1,67 @@
+package app
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	front "sandbox/adapters/cli"
+	"sandbox/core"
+	"sandbox/core/auditlog"
+)
+
+func verifyCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "verify",
+		Usage: "check the log's hash chain, and print its head",
+		Description: `The exit code is 1 if the log is not as it was written. Keep the head somewhere else:
+only --expect can show that the log's end was cut, or that all of it was rewritten.
+
+Example:
+  sandbox audit verify --expect "$(cat /mnt/backup/head)"`,
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "expect", Usage: "fail unless the chain holds `HASH`, an earlier head"},
+			front.JSONFlag(),
+		},
+		Action: func(c *cli.Context) error {
+			log, err := openAudit(c)
+			if err != nil {
+				return err
+			}
+			expect := strings.ToLower(strings.TrimSpace(c.String("expect")))
+			if sum, err := hex.DecodeString(expect); c.IsSet("expect") && (err != nil || len(sum) != sha256.Size) {
+				return fmt.Errorf("--expect %q is not a hash: give the 64 digits that `sandbox audit verify` printed as the head", expect)
+			}
+			report, err := log.Verify(c.Context, expect)
+			switch {
+			case errors.Is(err, auditlog.ErrBroken):
+				front.Say(c.App.ErrWriter, err.Error())
+				return front.ExitCode(1)
+			case err != nil:
+				return err
+			case c.Bool("json"):
+				return front.PrintJSON(c.App.Writer, report)
+			}
+			printReport(c.App.Writer, report)
+			return nil
+		},
+	}
+}
+
+func printReport(w io.Writer, report auditlog.Report) {
+	fmt.Fprintln(w, "records:", report.Records)
+	if report.Head != "" {
+		fmt.Fprintln(w, "head:", report.Head)
+	}
+	if report.After != "" {
+		fmt.Fprintln(w, core.Printable(fmt.Sprintf("start: %s, after %.64s: older files were rotated out or removed", report.Start, report.After)))
+	}
+	for _, at := range report.Torn {
+		fmt.Fprintln(w, core.Printable(fmt.Sprintf("torn: %s: a write was cut short, and the chain holds around it", at)))
+	}
+}
