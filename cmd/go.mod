@@ -75,6 +75,9 @@ require (
 	google.golang.org/genproto/googleapis/rpc v0.0.0-20260928230214-8a89bd6388cc // indirect
 	google.golang.org/grpc v1.85.0 // indirect
 	google.golang.org/protobuf v1.36.12 // indirect
+	sandbox/adapters/hook v0.0.0
 )
 
 replace sandbox/adapters/cli => ../adapters/cli
+
+replace sandbox/adapters/hook => ../adapters/hook

@@ -12,6 +12,7 @@ type Audit interface {
 type Event string
 
 // A run has a decision, written before any of its code runs, and then, if it was admitted, an outcome.
+// A tool call has a decision alone.
 const (
 	EventDecision Event = "decision"
 	EventOutcome  Event = "outcome"

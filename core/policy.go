@@ -1,10 +1,55 @@
 package core
 
-import "context"
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+)
 
 // Policy decides on admission. It is safe for concurrent use. The engine takes an error as a denial.
 type Policy interface {
 	DecideCode(ctx context.Context, query CodeQuery) (Decision, error)
+	DecideTool(ctx context.Context, query ToolQuery) (Decision, error)
+}
+
+// RuleError is a fault at one place in a policy.
+type RuleError struct {
+	// Place is "FILE:LINE".
+	Place string
+	// Problem can quote the policy's input.
+	Problem string
+}
+
+func (e *RuleError) Error() string { return fmt.Sprintf("%s: %.500s", e.Place, e.Problem) }
+
+// ToolQuery is the facts about one tool call: a policy's input.
+type ToolQuery struct {
+	ToolCall
+	Mode Mode `json:"mode"`
+	// Path is the file or folder that a file tool names, joined to Cwd and with no ".." left.
+	Path  string `json:"path,omitempty"`
+	Rules Rules  `json:"rules"`
+}
+
+// ToolCall is what an agent is about to do with one of its client's tools.
+type ToolCall struct {
+	Name string `json:"tool_name"`
+	// Input is a JSON object.
+	Input json.RawMessage `json:"tool_input"`
+	// Server is set where the client says which MCP server has the tool.
+	Server     *ToolServer `json:"mcp_server,omitempty"`
+	Cwd        string      `json:"cwd"`
+	ProjectDir string      `json:"project_dir"`
+	// PermissionMode is the client's own mode, such as "plan".
+	PermissionMode string `json:"permission_mode"`
+	Session        string `json:"session_id"`
+}
+
+// ToolServer is an MCP server as its client knows it.
+type ToolServer struct {
+	Name string `json:"name"`
+	// Source says where the server is registered.
+	Source string `json:"source"`
 }
 
 // CodeQuery is the facts about one request: a policy's input.
@@ -57,4 +102,12 @@ type Decision struct {
 	Warnings []string `json:"warnings"`
 	// Unparsable holds when code is denied for its syntax errors.
 	Unparsable bool `json:"unparsable"`
+	// UserRules has the place, as "FILE:LINE", of the user's rule behind each of the last len(UserRules) reasons.
+	UserRules []string `json:"-"`
+}
+
+// Grounds splits the reasons into those of the built-in rules and those of the user's.
+func (d Decision) Grounds() (builtIn, user []string) {
+	split := len(d.Reasons) - len(d.UserRules)
+	return d.Reasons[:split:split], d.Reasons[split:]
 }

@@ -10,33 +10,78 @@ import (
 	"sandbox/core"
 )
 
-// Policy implements [core.Policy].
+// The questions, each of which is a Rego package beneath sandbox.
+const (
+	codeQuestion = "code"
+	toolQuestion = "tool"
+)
+
+// Policy implements [core.Policy]. The verdict that comes with an error is [core.Deny].
 type Policy struct {
-	code func() (*question, error)
+	builtIn map[string]func() (*question, error)
+	user    *Folder
 }
 
 // New takes rules laid out as the policies module's are. It compiles each question once, when it is first asked.
 func New(rules fs.FS) *Policy {
-	return &Policy{code: sync.OnceValues(func() (*question, error) { return compile(rules, "code") })}
+	p := &Policy{builtIn: map[string]func() (*question, error){}}
+	for _, name := range []string{codeQuestion, toolQuestion} {
+		p.builtIn[name] = sync.OnceValues(func() (*question, error) { return compile(rules, name) })
+	}
+	return p
 }
 
-// Warm compiles the code policy ahead of its first use, which is where a failure is reported.
-func (p *Policy) Warm() { _, _ = p.code() }
+// With gives a policy that also heeds the user's rules. They are compiled and evaluated apart from the built-in ones,
+// and the stricter verdict wins, so nothing in them can let more through.
+func (p *Policy) With(user *Folder) *Policy { return &Policy{builtIn: p.builtIn, user: user} }
 
-// DecideCode implements [core.Policy]. The verdict that comes with an error is [core.Deny].
-func (p *Policy) DecideCode(ctx context.Context, query core.CodeQuery) (core.Decision, error) {
-	code, err := p.code()
-	if err != nil {
-		return core.Decision{Verdict: core.Deny}, fmt.Errorf("the code policy does not compile (%w): correct that rule", err)
+// Warm compiles the code policy ahead of its first use, which is where a failure is reported.
+func (p *Policy) Warm() {
+	_, _ = p.builtIn[codeQuestion]()
+	if p.user != nil {
+		_, _ = p.user.load()
 	}
+}
+
+// DecideCode implements [core.Policy].
+func (p *Policy) DecideCode(ctx context.Context, query core.CodeQuery) (core.Decision, error) {
 	// Rules count and search these, which fails on null.
 	query.Undetected, query.SyntaxErrors = orEmpty(query.Undetected), orEmpty(query.SyntaxErrors)
 	query.Imports, query.Findings, query.Packages = orEmpty(query.Imports), orEmpty(query.Findings), orEmpty(query.Packages)
-	decision, err := code.decide(ctx, query)
+	return p.decide(ctx, codeQuestion, query)
+}
+
+// DecideTool implements [core.Policy].
+func (p *Policy) DecideTool(ctx context.Context, query core.ToolQuery) (core.Decision, error) {
+	return p.decide(ctx, toolQuestion, query)
+}
+
+func (p *Policy) decide(ctx context.Context, name string, facts any) (core.Decision, error) {
+	denied := core.Decision{Verdict: core.Deny}
+	builtIn, err := p.builtIn[name]()
 	if err != nil {
-		return core.Decision{Verdict: core.Deny}, fmt.Errorf("the code policy gave no decision: %w", err)
+		return denied, fmt.Errorf("the %s policy does not compile (%w): correct that rule", name, err)
 	}
-	return decision, nil
+	input, err := inputOf(facts)
+	if err != nil {
+		return denied, err
+	}
+	value, err := builtIn.evaluate(ctx, input)
+	if err != nil {
+		return denied, err
+	}
+	decision, err := parseDecision(value)
+	if err != nil {
+		return denied, err
+	}
+	if p.user == nil {
+		return decision, nil
+	}
+	objections, err := p.user.objections(ctx, name, input)
+	if err != nil {
+		return denied, err
+	}
+	return tighten(decision, objections), nil
 }
 
 func orEmpty[T any](list []T) []T {

@@ -89,20 +89,6 @@ func TestSymbolsAreQuotedAndShort(t *testing.T) {
 	assert.Less(t, len(decision.Reasons[0]), 600)
 }
 
-func TestMoreFilesAddDenialsAndAsks(t *testing.T) {
-	policy := withFile(t, "mine.rego", `
-deny contains "No Bash." if regex.match("^ba", input.language)
-ask contains "No imports?" if count(input.imports) == 0`)
-	for language, want := range map[string]core.Decision{
-		"bash":   {Verdict: core.Deny, Reasons: []string{"No Bash."}, Warnings: []string{}},
-		"python": {Verdict: core.Ask, Reasons: []string{"No imports?"}, Warnings: []string{}},
-	} {
-		decision, err := policy.DecideCode(t.Context(), core.CodeQuery{Mode: core.Permissive, Language: language})
-		require.NoError(t, err)
-		assert.Equal(t, want, decision)
-	}
-}
-
 func TestBrokenPolicyDenies(t *testing.T) {
 	for _, test := range []struct{ file, rules, want string }{
 		{"mine.rego", "deny contains ]", "code/mine.rego:2"},

@@ -8,13 +8,14 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"strings"
+	"sync"
 	"time"
 
 	"github.com/open-policy-agent/opa/v1/ast"
 	"github.com/open-policy-agent/opa/v1/metrics"
 	"github.com/open-policy-agent/opa/v1/rego"
 	"github.com/open-policy-agent/opa/v1/storage/inmem"
+	"github.com/open-policy-agent/opa/v1/topdown"
 
 	"sandbox/core"
 )
@@ -22,30 +23,33 @@ import (
 // decisionTimeout stops a rule that would otherwise hold a request for ever.
 const decisionTimeout = 5 * time.Second
 
-// question is the compiled rule data.sandbox.NAME.decision.
+// question is a compiled rule, ready for any input.
 type question struct{ query rego.PreparedEvalQuery }
 
 // compile reads the folder called name: its Rego files, and its data.json as data.NAME.
 func compile(rules fs.FS, name string) (*question, error) {
-	allowed := capabilities()
-	modules, err := parseModules(rules, name, allowed)
+	modules, err := parseModules(rules, name)
 	if err != nil {
 		return nil, err
 	}
-	compiler := ast.NewCompiler().WithCapabilities(allowed)
+	compiler := newCompiler()
 	if compiler.Compile(modules); compiler.Failed() {
-		return nil, compiler.Errors[0]
+		return nil, placed(compiler.Errors)
 	}
 	data, err := readData(rules, path.Join(name, "data.json"))
 	if err != nil {
 		return nil, err
 	}
-	decision := ast.DefaultRootRef.Concat([]*ast.Term{ast.StringTerm("sandbox"), ast.StringTerm(name), ast.StringTerm("decision")})
+	return prepare(compiler, map[string]any{name: data}, name, "decision")
+}
+
+// prepare makes a question of the rule data.sandbox.NAME.RULE.
+func prepare(compiler *ast.Compiler, data map[string]any, name, rule string) (*question, error) {
 	query, err := rego.New(
-		rego.ParsedQuery(ast.NewBody(ast.NewExpr(ast.NewTerm(decision)))),
+		rego.ParsedQuery(ast.NewBody(ast.NewExpr(ast.NewTerm(packagePath(name).Append(ast.StringTerm(rule)))))),
 		rego.Compiler(compiler),
-		rego.Capabilities(allowed),
-		rego.Store(inmem.NewFromObjectWithOpts(map[string]any{name: data}, inmem.OptReturnASTValuesOnRead(true))),
+		rego.Capabilities(capabilities()),
+		rego.Store(inmem.NewFromObjectWithOpts(data, inmem.OptReturnASTValuesOnRead(true))),
 		// Otherwise a failing call makes its rule undefined, and a denial vanishes.
 		rego.StrictBuiltinErrors(true),
 	).PrepareForEval(context.Background())
@@ -55,8 +59,12 @@ func compile(rules fs.FS, name string) (*question, error) {
 	return &question{query}, nil
 }
 
+func packagePath(name string) ast.Ref {
+	return ast.Ref{ast.DefaultRootDocument, ast.StringTerm("sandbox"), ast.StringTerm(name)}
+}
+
 // capabilities leave out each built-in function that can reach the network or the host.
-func capabilities() *ast.Capabilities {
+var capabilities = sync.OnceValue(func() *ast.Capabilities {
 	allowed := &ast.Capabilities{Features: ast.Features, AllowNet: []string{}}
 	for _, builtin := range ast.Builtins {
 		followsReferences := builtin == ast.JSONMatchSchema || builtin == ast.JSONSchemaVerify
@@ -65,24 +73,34 @@ func capabilities() *ast.Capabilities {
 		}
 	}
 	return allowed
+})
+
+func newCompiler() *ast.Compiler { return ast.NewCompiler().WithCapabilities(capabilities()) }
+
+func parse(name, source string) (*ast.Module, error) {
+	options := ast.ParserOptions{RegoVersion: ast.RegoV1, Capabilities: capabilities()}
+	module, err := ast.ParseModuleWithOpts(name, source, options)
+	if err != nil {
+		return nil, placed(err)
+	}
+	return module, nil
 }
 
-func parseModules(rules fs.FS, folder string, allowed *ast.Capabilities) (map[string]*ast.Module, error) {
+func parseModules(rules fs.FS, folder string) (map[string]*ast.Module, error) {
 	names, err := fs.Glob(rules, path.Join(folder, "*.rego"))
 	if err != nil {
 		return nil, err
 	}
 	modules := map[string]*ast.Module{}
 	for _, name := range names {
-		if strings.HasSuffix(name, "_test.rego") {
+		if isTestFile(name) {
 			continue
 		}
 		source, err := fs.ReadFile(rules, name)
 		if err != nil {
 			return nil, err
 		}
-		options := ast.ParserOptions{RegoVersion: ast.RegoV1, Capabilities: allowed}
-		if modules[name], err = ast.ParseModuleWithOpts(name, string(core.CleanText(source)), options); err != nil {
+		if modules[name], err = parse(name, string(core.CleanText(source))); err != nil {
 			return nil, err
 		}
 	}
@@ -101,27 +119,49 @@ func readData(rules fs.FS, name string) (map[string]any, error) {
 	return data, nil
 }
 
-// decide evaluates the question with the JSON form of facts as its input.
-func (q *question) decide(ctx context.Context, facts any) (core.Decision, error) {
+// inputOf gives the JSON form of facts as Rego sees it.
+func inputOf(facts any) (ast.Value, error) {
 	text, err := json.Marshal(facts)
 	if err != nil {
-		return core.Decision{}, err
+		return nil, err
 	}
-	input, err := ast.ValueFromReader(bytes.NewReader(text))
-	if err != nil {
-		return core.Decision{}, err
-	}
+	return ast.ValueFromReader(bytes.NewReader(text))
+}
+
+func (q *question) evaluate(ctx context.Context, input ast.Value) (any, error) {
 	ctx, cancel := context.WithTimeout(ctx, decisionTimeout)
 	defer cancel()
 	results, err := q.query.Eval(ctx, rego.EvalParsedInput(input), rego.EvalMetrics(metrics.NoOp()))
-	if err != nil {
-		return core.Decision{}, err
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return nil, fmt.Errorf("the rules were stopped before their end (%w): make sure that none takes long", context.Cause(ctx))
+	case err != nil:
+		return nil, placed(err)
+	case len(results) != 1:
+		return nil, errors.New("the rule `decision` is undefined for this input")
 	}
-	if len(results) != 1 {
-		return core.Decision{}, errors.New("the rule `decision` is undefined for this input")
-	}
-	return parseDecision(results[0].Expressions[0].Value)
+	return results[0].Expressions[0].Value, nil
 }
+
+// placed turns the first of OPA's errors into a [core.RuleError], if it has a place.
+func placed(err error) error {
+	if all, ok := errors.AsType[ast.Errors](err); ok && len(all) > 0 {
+		err = all[0]
+	}
+	if e, ok := errors.AsType[*ast.Error](err); ok && e.Location != nil {
+		return errorAt(e.Location, "%s", e.Message)
+	}
+	if e, ok := errors.AsType[*topdown.Error](err); ok && e.Location != nil {
+		return errorAt(e.Location, "%s", e.Message)
+	}
+	return err
+}
+
+func errorAt(location *ast.Location, format string, args ...any) error {
+	return &core.RuleError{Place: place(location), Problem: fmt.Sprintf(format, args...)}
+}
+
+func place(location *ast.Location) string { return fmt.Sprintf("%s:%d", location.File, location.Row) }
 
 func parseDecision(value any) (core.Decision, error) {
 	decision := core.Decision{Reasons: []string{}, Warnings: []string{}}

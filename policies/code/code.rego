@@ -1,5 +1,4 @@
 # May this code run? The input is core.CodeQuery; the table of modes is in data.json.
-# Other files of this package can add sentences to `deny` and `ask`.
 package sandbox.code
 
 mode := data.code.modes[input.mode]

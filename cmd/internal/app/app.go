@@ -22,17 +22,25 @@ import (
 var version = "dev"
 
 // program is one invocation. Its system is made on first use and closed at the end.
-type program struct{ system *wiring.System }
+type program struct {
+	system *wiring.System
+	// hookAnswered holds once the hook has given its verdict.
+	hookAnswered bool
+}
 
 // Main runs a command line and gives the exit code.
 func Main(args []string) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	p := &program{}
+	app := p.app()
+	if meansHook(app, args[1:]) {
+		return p.runHook(ctx, app, args)
+	}
 	// The first signal winds the work down; a second one ends the process.
 	context.AfterFunc(ctx, stop)
-	p := &program{}
 	defer p.close()
 
-	err := p.app().RunContext(ctx, args)
+	err := app.RunContext(ctx, args)
 	if code, ok := errors.AsType[front.ExitCode](err); ok {
 		return int(code)
 	}
@@ -116,6 +124,7 @@ func (p *program) service(c *cli.Context) (core.Service, error) {
 	if err != nil {
 		return nil, err
 	}
+	system.Warm()
 	return system.Engine, nil
 }
 

@@ -35,6 +35,7 @@ func Examine(ctx context.Context, out io.Writer, system *wiring.System) bool {
 		return false
 	}
 	e.report(passed, "config", fmt.Sprintf("home %s, mode %s (from %s)", system.Config.Home(), overview.Mode, overview.ModeSource))
+	e.reportPolicies(system)
 	for _, problem := range overview.PluginProblems {
 		e.report(failed, "plugin", problem)
 	}
@@ -52,6 +53,15 @@ func Examine(ctx context.Context, out io.Writer, system *wiring.System) bool {
 func (e *examination) report(mark, subject, detail string) {
 	e.healthy = e.healthy && mark != failed
 	fmt.Fprintf(e.out, "%-8s%-13s%s\n", mark, subject, core.Printable(detail))
+}
+
+func (e *examination) reportPolicies(system *wiring.System) {
+	switch files, err := system.UserPolicies.Check(); {
+	case err != nil:
+		e.report(failed, "policies", err.Error())
+	case len(files) > 0:
+		e.report(passed, "policies", strings.Join(files, ", "))
+	}
 }
 
 func (e *examination) reportLimits(overview core.Overview) {

@@ -18,12 +18,14 @@ import (
 
 // System is an engine with the parts that it is made of.
 type System struct {
-	Engine *core.Engine
-	Config *config.Source
+	Engine       *core.Engine
+	Config       *config.Source
+	UserPolicies *opa.Folder
 
-	plugins  *pluginhost.Host
-	runner   *runner.Runner
-	backends []backend
+	builtIn, policy *opa.Policy
+	plugins         *pluginhost.Host
+	runner          *runner.Runner
+	backends        []backend
 }
 
 // Open starts no process and makes no file. A broken config is not its error but that of each call, so that a server
@@ -37,18 +39,20 @@ func Open(overrides config.Overrides) (*System, error) {
 	if err != nil {
 		return nil, err
 	}
-	policy := opa.New(policies.FS())
-	go policy.Warm()
-
-	s := &System{Config: source}
+	s := &System{Config: source, builtIn: opa.New(policies.FS())}
+	s.UserPolicies = opa.NewFolder(s.path("policies"))
+	s.policy = s.builtIn.With(s.UserPolicies)
 	lookups := cache.Dir(s.path("cache", "lookups"))
 	s.plugins = pluginhost.New([]string{installed, s.path("plugins")}, lookups)
 	s.backends = newBackends(filepath.Join(installed, "sandbox-guest"),
 		&toolchain.Finder{Cache: lookups, Configured: s.configuredExecutable, Private: []string{source.Home()}})
 	s.runner = runner.New(s.allowedBackends)
-	s.Engine = &core.Engine{Settings: source, Languages: s.plugins, Policy: policy, Audit: s.auditLog(), Executor: s.runner}
+	s.Engine = &core.Engine{Settings: source, Languages: s.plugins, Policy: s.policy, Audit: s.auditLog(), Executor: s.runner}
 	return s, nil
 }
+
+// Warm starts on what the first run will need. It is for commands that admit code.
+func (s *System) Warm() { go s.policy.Warm() }
 
 // Close ends every process that the system started.
 func (s *System) Close() {
@@ -83,11 +87,11 @@ func installDir() (string, error) {
 	return filepath.Dir(self), nil
 }
 
-// ProbeEngine is for sandbox's own fixed programs, which test the box and so must get past admission in any mode.
-// They are confined and recorded like all code.
+// ProbeEngine is for sandbox's own fixed programs, which test the box and so must get past admission in any mode,
+// whatever rules the user has added. They are confined and recorded like all code.
 func (s *System) ProbeEngine() *core.Engine {
 	engine := *s.Engine
-	engine.Settings = probeSettings{s.Config}
+	engine.Settings, engine.Policy = probeSettings{s.Config}, s.builtIn
 	return &engine
 }
 

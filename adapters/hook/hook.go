@@ -1,0 +1,87 @@
+// Package hook is the front end for Claude Code's PreToolUse hook.
+package hook
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"sandbox/core"
+)
+
+// ExitBlocked is the only exit code on which the client blocks the call. After any other failure it runs the tool.
+const ExitBlocked = 2
+
+const (
+	// deadline leaves time to report a failure within the 10 s after which the client stops waiting.
+	deadline = 6 * time.Second
+	// grace is for work that was stopped to write its record.
+	grace = 500 * time.Millisecond
+)
+
+// Gate decides on tool calls and records them. [core.Engine] is one.
+type Gate interface {
+	AdmitTool(ctx context.Context, call core.ToolCall) (core.Decision, error)
+	RefuseTool(call core.ToolCall, cause error) error
+}
+
+// Answer reads one call and writes a denial, a question for the user, or nothing. It returns in time whatever is stuck.
+// After an error the process must exit with [ExitBlocked].
+func Answer(ctx context.Context, gate Gate, in io.Reader, out io.Writer) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, deadline, fmt.Errorf("%s passed", deadline))
+	defer cancel()
+	decision, err := await(ctx, grace, func() (core.Decision, error) {
+		call, err := await(ctx, 0, func() (core.ToolCall, error) { return ReadCall(in) })
+		if err != nil {
+			return core.Decision{}, gate.RefuseTool(call, err)
+		}
+		return gate.AdmitTool(ctx, call)
+	})
+	// Saying "allow" would skip the user's own permission rules. Silence leaves them in force.
+	if err != nil || decision.Verdict == core.Allow {
+		return err
+	}
+	verdict := core.Deny
+	if decision.Verdict == core.Ask {
+		verdict = core.Ask
+	}
+	return json.NewEncoder(out).Encode(map[string]any{"hookSpecificOutput": map[string]any{
+		"hookEventName":            event,
+		"permissionDecision":       verdict,
+		"permissionDecisionReason": strings.Join(decision.Reasons, " "),
+	}})
+}
+
+// await does work, turns its panic into an error, and gives it up once ctx has been done for the time of patience.
+func await[T any](ctx context.Context, patience time.Duration, work func() (T, error)) (T, error) {
+	type outcome struct {
+		value T
+		err   error
+	}
+	done := make(chan outcome, 1)
+	go func() {
+		var o outcome
+		defer func() {
+			if cause := recover(); cause != nil {
+				o.err = fmt.Errorf("the hook crashed (%v): report this as a bug", cause)
+			}
+			done <- o
+		}()
+		o.value, o.err = work()
+	}()
+	select {
+	case o := <-done:
+		return o.value, o.err
+	case <-ctx.Done():
+	}
+	select {
+	case o := <-done:
+		return o.value, o.err
+	case <-time.After(patience):
+		var none T
+		return none, fmt.Errorf("the hook was stopped before it could decide (%w): try again", context.Cause(ctx))
+	}
+}

@@ -1,0 +1,26 @@
+# May this tool be called? The input is core.ToolQuery; the table of modes is in data.json.
+# Every hook call compiles this file, so it is short. Its sentences go to the audit log, so they never quote tool_input.
+package sandbox.tool
+
+admitted := data.tool.modes[input.mode]
+
+decision := {"verdict": "deny", "reasons": ["The mode is unknown: use permissive, restrictive or code_only."]} if {
+	not admitted
+} else := {"verdict": "allow", "warnings": warnings} if {
+	passes
+} else := {"verdict": "deny", "reasons": [sprintf("%s is denied in %s mode. %s", [input.tool_name, input.mode, data.tool.instead[group]])]}
+
+passes if group in admitted
+
+passes if input.tool_name in input.rules.always_allow
+
+warnings contains sprintf("%s acts outside the sandbox.", [input.tool_name]) if group in data.tool.flagged
+
+# Names are matched whole. Different servers' names can give one tool name, so the client's word on the server counts too.
+group := "always" if {
+	server := data.tool.servers[input.tool_name]
+	object.get(input, ["mcp_server", "name"], server) == server
+} else := name if {
+	not input.mcp_server
+	input.tool_name in data.tool.groups[name]
+} else := "other"
