@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"path"
 	"slices"
 	"strings"
 
@@ -42,7 +43,7 @@ func (plugin) Inspect(_ context.Context, req *sdk.InspectRequest) (*sdk.Facts, e
 		return nil, err
 	}
 
-	in := inspector{bindings: newBindings(), origins: origins, pathArguments: map[js.INode]bool{}}
+	in := inspector{bindings: newBindings(), origins: origins, folder: path.Dir(file.name), pathArguments: map[js.INode]bool{}}
 	for _, at := range nodes {
 		in.declare(at.node)
 	}
@@ -55,7 +56,9 @@ func (plugin) Inspect(_ context.Context, req *sdk.InspectRequest) (*sdk.Facts, e
 type inspector struct {
 	*bindings
 	origins origins
-	report  sdk.Report
+	// folder holds the source, which may be a sibling.
+	folder string
+	report sdk.Report
 	// pathArguments marks the arguments of calls already seen that are paths.
 	pathArguments map[js.INode]bool
 }
@@ -79,8 +82,8 @@ func (in *inspector) inspect(at placed) {
 		in.reference(at)
 	case *js.Arg:
 		if in.pathArguments[n] {
-			for _, path := range in.valueOf(n.Value).Paths() {
-				in.report.Path(in.origins.of(at.offset), path)
+			for _, literal := range in.valueOf(n.Value).Paths() {
+				in.report.Path(in.origins.of(at.offset), literal)
 			}
 		}
 	}
@@ -104,6 +107,8 @@ func (in *inspector) imported(at placed, specifier string) {
 		in.report.Use(offset, sdk.Native, specifier)
 	case strings.HasPrefix(specifier, "data:"):
 		in.report.Use(offset, sdk.Eval, "import")
+	case strings.HasPrefix(specifier, "."):
+		in.report.Path(offset, path.Join(in.folder, specifier))
 	case name == "":
 		in.report.Path(offset, strings.TrimPrefix(specifier, "file://"))
 	default:

@@ -70,6 +70,13 @@ func TestTypeScriptFindings(t *testing.T) {
 	}
 }
 
+func TestImportsAreRelativeToTheFile(t *testing.T) {
+	source := &sdk.File{Path: "lib/a.js", Content: []byte("require('../b')\nrequire('../../c')")}
+	facts, err := plugin{}.Inspect(t.Context(), &sdk.InspectRequest{Source: source})
+	require.NoError(t, err)
+	assert.Equal(t, "2:1 filesystem ../c", sdktest.Summary(facts))
+}
+
 func TestImports(t *testing.T) {
 	facts := sdktest.Inspect(t, plugin{}, "javascript", "import 'a/b'; import './c'; require('@d/e/f'); import('node:fs'); import 'a'")
 	assert.Equal(t, []string{"@d/e", "a", "fs"}, facts.GetImports())
