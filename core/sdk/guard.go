@@ -15,11 +15,9 @@ import (
 )
 
 const (
-	guardVariable = "SANDBOX_PLUGIN_GUARDED_CALL"
-	// A source of this size can't nest deeply enough to overflow a goroutine's stack.
-	maxUnguardedBytes = 16 << 10
+	guardVariable     = "SANDBOX_PLUGIN_GUARDED_CALL"
 	guardedStackBytes = 64 << 20
-	guardedTime       = 8 * time.Second
+	guardedTime       = 15 * time.Second
 	// The Go runtime's exit code for a stack overflow.
 	exitGaveUp = 2
 )
@@ -27,27 +25,35 @@ const (
 // TooComplex is the message of the syntax error for source that is beyond a parser's means.
 const TooComplex = "the source is nested too deeply or is too complex to parse; split it into simpler statements"
 
+// GuardOptions says what [Guard] guards.
+type GuardOptions struct {
+	// SafeBytes is the size of request up to which the parser can do little harm.
+	SafeBytes int
+	// Plan says that Plan parses too.
+	Plan bool
+}
+
 // Guard shields a plugin from its parser. A stack overflow is fatal in Go and a parser can't be interrupted, so a
 // large source is handled by a copy of the executable, whose failure is the syntax error [TooComplex].
 //
-// Call it first in main: in the copy, it does the one call and exits. guardPlan says that Plan parses too.
-func Guard(impl Plugin, guardPlan bool) Plugin {
+// Call it first in main: in the copy, it does the one call and exits.
+func Guard(impl Plugin, options GuardOptions) Plugin {
 	switch os.Getenv(guardVariable) {
 	case "inspect":
 		answerAndExit(&InspectRequest{}, impl.Inspect)
 	case "plan":
 		answerAndExit(&PlanRequest{}, impl.Plan)
 	}
-	return guarded{impl, guardPlan}
+	return guarded{impl, options}
 }
 
 type guarded struct {
 	Plugin
-	guardPlan bool
+	options GuardOptions
 }
 
 func (g guarded) Inspect(ctx context.Context, req *InspectRequest) (*Facts, error) {
-	if proto.Size(req) <= maxUnguardedBytes {
+	if proto.Size(req) <= g.options.SafeBytes {
 		return g.Plugin.Inspect(ctx, req)
 	}
 	facts := &Facts{}
@@ -55,7 +61,7 @@ func (g guarded) Inspect(ctx context.Context, req *InspectRequest) (*Facts, erro
 }
 
 func (g guarded) Plan(ctx context.Context, req *PlanRequest) (*RunPlan, error) {
-	if !g.guardPlan || proto.Size(req) <= maxUnguardedBytes {
+	if !g.options.Plan || proto.Size(req) <= g.options.SafeBytes {
 		return g.Plugin.Plan(ctx, req)
 	}
 	plan := &RunPlan{}

@@ -9,7 +9,7 @@ import (
 
 func main() { sdk.Serve(newPlugin()) }
 
-func newPlugin() sdk.Plugin { return sdk.Guard(plugin{}, false) }
+func newPlugin() sdk.Plugin { return sdk.Guard(plugin{}, sdk.GuardOptions{SafeBytes: 16 << 10}) }
 
 type plugin struct{}
 

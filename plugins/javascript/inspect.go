@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"path"
@@ -35,8 +36,8 @@ func (plugin) Inspect(_ context.Context, req *sdk.InspectRequest) (*sdk.Facts, e
 	} else if err != nil {
 		return nil, err
 	}
-	if len(nodes) == 1 {
-		return &sdk.Facts{}, nil // Only comments and types, for which there is no map.
+	if bytes.Contains(printed.Map, []byte(`"mappings": ""`)) {
+		return &sdk.Facts{}, nil // Nothing that runs is left, and the map's parser refuses an empty one.
 	}
 	origins, err := newOrigins(file.text, string(printed.Code), printed.Map)
 	if err != nil {

@@ -51,6 +51,7 @@ func TestFindingsInBothLanguages(t *testing.T) {
 		"import fs from 'fs'; fs.readFileSync('/tmp/a'); app.get('/users')":    "",
 		"a instanceof Function; typeof fetch; Function.prototype.call":         "",
 		"let a = b, b = a; a()": "",
+		"export {}":             "",
 		"// nothing":            "",
 		"'use strict';;{}":      "",
 	} {

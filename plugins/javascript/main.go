@@ -23,7 +23,10 @@ const (
 
 func main() { sdk.Serve(newPlugin()) }
 
-func newPlugin() sdk.Plugin { return sdk.Guard(plugin{}, true) }
+// newPlugin guards early: 16 KiB of nested functions take minutes to parse.
+func newPlugin() sdk.Plugin {
+	return sdk.Guard(plugin{}, sdk.GuardOptions{SafeBytes: 3 << 10, Plan: true})
+}
 
 type plugin struct{}
 

@@ -8,17 +8,23 @@ import (
 )
 
 func (plugin) Inspect(_ context.Context, req *sdk.InspectRequest) (*sdk.Facts, error) {
-	source, report := req.GetSource().GetContent(), &sdk.Report{}
+	original, report := req.GetSource().GetContent(), &sdk.Report{}
+	source, unclosed := simplify(original)
+	if unclosed >= 0 {
+		report.SyntaxError(unclosed, "this bracket is never closed")
+	}
 	root, err := parse(source)
 	if offset, tooDeep := errors.AsType[tooDeepError](err); tooDeep {
 		report.SyntaxError(int(offset), sdk.TooComplex)
-		return report.Facts(source), nil
+		return report.Facts(original), nil
 	} else if err != nil {
 		return nil, err
 	}
-	root.walk(syntaxChecker{source, report}.check)
+	if unclosed < 0 {
+		root.walk(syntaxChecker{source, report}.check)
+	}
 	root.walk(resolveNames(root, source, report).inspect)
-	return report.Facts(source), nil
+	return report.Facts(original), nil
 }
 
 func (ns *names) inspect(n *node) {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -80,7 +81,7 @@ func TestLookAlikes(t *testing.T) {
 
 func TestSyntaxErrors(t *testing.T) {
 	assertSummaries(t, map[string]string{
-		"x = 1\ny = (":                      "2:1 syntax",
+		"x = 1\ny = (":                      "2:5 syntax",
 		"x = 1\n  y = 2":                    "2:3 syntax",
 		" x = 1":                            "1:2 syntax",
 		"if x:\npass":                       "2:1 syntax",
@@ -111,4 +112,18 @@ func TestLargeSource(t *testing.T) {
 		strings.Repeat("a = a.b;", 5000) + "eval": "1:40001 eval eval",
 		strings.Repeat("-", 30_000) + "1":         "1:19999 syntax",
 	})
+}
+
+func TestValidCodeThatTheGrammarMisreads(t *testing.T) {
+	for _, code := range []string{
+		"def f():\n    x = (a + # c\n  b)\n    y = {a:\nb}",
+		"def f[T = int](): pass",
+		"x = *[1], 2",
+		`x = b'\N', '#(', f'{a:#x} {{( {"#"!r:>{w}} \N{DASH}', rf'\{a}'`,
+		"x = f'''{a # }\n}'''",
+	} {
+		line := strings.Count(code, "\n") + 2
+		assertSummaries(t, map[string]string{code + "\neval(x)": fmt.Sprintf("%d:1 eval eval", line)})
+	}
+	assertSummaries(t, map[string]string{"#\reval(x)": "1:3 eval eval", "f'{a:#x}{eval(b)}'": "1:10 eval eval"})
 }

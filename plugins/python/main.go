@@ -20,7 +20,7 @@ const workerDir = sdk.SupportDir + "python"
 
 func main() { sdk.Serve(newPlugin()) }
 
-func newPlugin() sdk.Plugin { return sdk.Guard(plugin{}, false) }
+func newPlugin() sdk.Plugin { return sdk.Guard(plugin{}, sdk.GuardOptions{SafeBytes: 16 << 10}) }
 
 type plugin struct{}
 

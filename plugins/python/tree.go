@@ -81,14 +81,23 @@ func parse(source []byte) (*node, error) {
 	defer tree.Close()
 	cursor := tree.Walk()
 	defer cursor.Close()
-	return copyTree(cursor, nil, 0)
+	return (&copier{cursor: cursor, kinds: map[uint16]*node{}}).copy(nil, 0)
 }
 
-func copyTree(cursor *sitter.TreeCursor, parent *node, depth int) (*node, error) {
+type copier struct {
+	cursor *sitter.TreeCursor
+	// kinds holds a node of each kind that was met, to save asking about it again.
+	kinds map[uint16]*node
+}
+
+func (c *copier) copy(parent *node, depth int) (*node, error) {
+	cursor := c.cursor
 	original := cursor.Node()
-	n := &node{
-		kind: original.Kind(), field: cursor.FieldName(), parent: parent, named: original.IsNamed(),
-		start: int(original.StartByte()), end: int(original.EndByte()),
+	n := &node{parent: parent, field: cursor.FieldName(), start: int(original.StartByte()), end: int(original.EndByte())}
+	if id := original.KindId(); c.kinds[id] != nil {
+		n.kind, n.named = c.kinds[id].kind, c.kinds[id].named
+	} else {
+		n.kind, n.named, c.kinds[id] = original.Kind(), original.IsNamed(), n
 	}
 	n.missing = n.start == n.end && original.IsMissing()
 	if depth > maxDepth {
@@ -98,7 +107,7 @@ func copyTree(cursor *sitter.TreeCursor, parent *node, depth int) (*node, error)
 		return n, nil
 	}
 	for more := true; more; more = cursor.GotoNextSibling() {
-		child, err := copyTree(cursor, n, depth+1)
+		child, err := c.copy(n, depth+1)
 		if err != nil {
 			return nil, err
 		}
