@@ -59,7 +59,12 @@ func run(out io.Writer, program, only string) error {
 		return err
 	}
 	defer os.RemoveAll(home)
-	all, err := rows(command{program, "--home", home})
+	sandbox := command{program, "--home", home}
+	runs, err := rows(sandbox)
+	if err != nil {
+		return err
+	}
+	hooks, err := hookRows(sandbox, home)
 	if err != nil {
 		return err
 	}
@@ -67,7 +72,7 @@ func run(out io.Writer, program, only string) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "Work\tsandbox\tBaseline\tCompared\tAt most\tTarget")
 	var missed error
-	for _, r := range all {
+	for _, r := range slices.Concat(runs, hooks) {
 		if !wanted.MatchString(r.name) {
 			continue
 		}

@@ -2,7 +2,7 @@ package main
 
 import (
 	"encoding/json"
-	"errors"
+	"fmt"
 	"os/exec"
 )
 
@@ -12,7 +12,7 @@ const (
 )
 
 func rows(sandbox command) ([]row, error) {
-	bare, err := barePython(sandbox)
+	bare, err := bareInterpreter(sandbox, "python")
 	if err != nil {
 		return nil, err
 	}
@@ -34,8 +34,8 @@ func rows(sandbox command) ([]row, error) {
 	}, nil
 }
 
-// barePython is the very interpreter that boxes get. A version manager's shim would flatter us.
-func barePython(sandbox command) (command, error) {
+// bareInterpreter is the very interpreter that boxes get. A version manager's shim would flatter us.
+func bareInterpreter(sandbox command, name string) (command, error) {
 	list := sandbox.with("languages", "--json")
 	out, err := exec.Command(list[0], list[1:]...).Output()
 	if err != nil {
@@ -46,9 +46,9 @@ func barePython(sandbox command) (command, error) {
 		return nil, err
 	}
 	for _, language := range languages {
-		if language.Name == "python" && language.Executable != "" {
+		if language.Name == name && language.Executable != "" {
 			return command{language.Executable}, nil
 		}
 	}
-	return nil, errors.New("sandbox finds no Python: see sandbox doctor")
+	return nil, fmt.Errorf("sandbox finds no toolchain for %s: see sandbox doctor", name)
 }
