@@ -166,10 +166,12 @@ func (b *bindings) evaluate(node js.INode) sdk.Value {
 			return b.valueOf(n.X)
 		}
 	case *js.BinaryExpr:
-		if n.Op == js.AddToken {
+		switch n.Op {
+		case js.AddToken:
 			return b.valueOf(n.X).Concat(b.valueOf(n.Y))
-		} else if n.Op == js.OrToken || n.Op == js.NullishToken || n.Op == js.EqToken {
+		case js.OrToken, js.NullishToken, js.EqToken:
 			return b.valueOf(n.X).Or(b.valueOf(n.Y))
+		default:
 		}
 	case *js.TemplateExpr:
 		if n.Tag == nil {
