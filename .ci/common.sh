@@ -31,6 +31,12 @@ use_opa() {
   go_tool github.com/open-policy-agent/opa@v1.22.4
 }
 
+use_npm_tools() {
+  [[ .ci/node_modules/.package-lock.json -nt .ci/package-lock.json ]] ||
+    npm ci --prefix .ci --ignore-scripts --no-audit --no-fund --silent || return
+  PATH=$PWD/.ci/node_modules/.bin:$PATH
+}
+
 # apt_install PACKAGE... installs those that are missing. It fails where it would have to ask for a password.
 apt_install() {
   local package missing=() as_root=()

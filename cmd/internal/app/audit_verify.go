@@ -5,13 +5,11 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	front "sandbox/adapters/cli"
-	"sandbox/core"
 	"sandbox/core/auditlog"
 )
 
@@ -47,21 +45,21 @@ Example:
 			case c.Bool("json"):
 				return front.PrintJSON(c.App.Writer, report)
 			}
-			printReport(c.App.Writer, report)
+			printReport(c, report)
 			return nil
 		},
 	}
 }
 
-func printReport(w io.Writer, report auditlog.Report) {
-	fmt.Fprintln(w, "records:", report.Records)
+func printReport(c *cli.Context, report auditlog.Report) {
+	tell(c, "records: %d", report.Records)
 	if report.Head != "" {
-		fmt.Fprintln(w, "head:", report.Head)
+		tell(c, "head: %s", report.Head)
 	}
 	if report.After != "" {
-		fmt.Fprintln(w, core.Printable(fmt.Sprintf("start: %s, after %.64s: older files were rotated out or removed", report.Start, report.After)))
+		tell(c, "start: %s, after %.64s: older files were rotated out or removed", report.Start, report.After)
 	}
 	for _, at := range report.Torn {
-		fmt.Fprintln(w, core.Printable(fmt.Sprintf("torn: %s: a write was cut short, and the chain holds around it", at)))
+		tell(c, "torn: %s: a write was cut short, and the chain holds around it", at)
 	}
 }

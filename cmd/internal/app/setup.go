@@ -4,9 +4,18 @@ import (
 	"fmt"
 
 	"github.com/urfave/cli/v2"
+
+	"sandbox/core"
 )
 
-func (p *program) setupCommands() []*cli.Command { return []*cli.Command{auditCommand()} }
+func (p *program) setupCommands() []*cli.Command {
+	return []*cli.Command{installCommand(), uninstallCommand(), modeCommand(), auditCommand()}
+}
+
+// tell prints a line that may quote paths or other text from outside.
+func tell(c *cli.Context, format string, args ...any) {
+	fmt.Fprintln(c.App.Writer, core.Printable(fmt.Sprintf(format, args...)))
+}
 
 // noArguments keeps a stray word from hiding the flags after it, which would not be parsed.
 func noArguments(c *cli.Context) error {

@@ -1,0 +1,127 @@
+package app
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/mattn/go-isatty"
+	"github.com/urfave/cli/v2"
+
+	"sandbox/cmd/internal/install"
+	"sandbox/cmd/internal/textfile"
+	"sandbox/cmd/internal/wiring"
+	"sandbox/core"
+	"sandbox/core/config"
+)
+
+func installCommand() *cli.Command {
+	share := &cli.StringSliceFlag{Name: "share", Usage: "let requests copy files from `DIR` (repeatable)", TakesFile: true, KeepSpace: true}
+	allow := &cli.BoolFlag{Name: "allow-run-code", Usage: "let Claude Code call run_code without asking (default: ask at a terminal)", DisableDefaultText: true}
+	return clientsCommand("install", "add sandbox to a client's settings", `With --mode the client keeps that mode. Without, it follows `+"`sandbox mode`"+`.
+
+Examples:
+  sandbox install claude-code --mode code_only
+  sandbox install claude-desktop --share ~/Documents/data`, runInstall, []cli.Flag{share}, allow)
+}
+
+func runInstall(c *cli.Context, client install.Client, source *config.Source) (err error) {
+	given := overrides(c)
+	setup := &install.Setup{Home: source.Home(), Backend: given.Backend, AllowRunCode: c.Bool("allow-run-code")}
+	if given.Mode != "" {
+		if setup.Mode, err = core.ParseMode(given.Mode); err != nil {
+			return err
+		}
+	}
+	if setup.Program, err = install.Program(); err != nil {
+		return err
+	}
+	theirs, err := source.Detached(setup.Mode).Settings()
+	if err != nil {
+		return err
+	}
+	// The first plan finds what is wrong before anything is written or asked. The second reads the files anew, since
+	// a running client may have written them in the meantime.
+	plan, err := planInstall(c, client, source, setup)
+	if err != nil {
+		return err
+	}
+	problems, err := findToolchains(c, source, setup)
+	if err != nil {
+		return err
+	}
+	if client.Hooks != "" && !plan.HasRule && !c.IsSet("allow-run-code") && !c.Bool("dry-run") {
+		if setup.AllowRunCode, err = confirm(c, "Let Claude Code run code in the sandbox without asking each time?"); err != nil {
+			return err
+		}
+	}
+	if plan, err = planInstall(c, client, source, setup); err != nil {
+		return err
+	}
+	if err := carryOut(c, plan); err != nil {
+		return err
+	}
+	describeSetup(c, client, setup)
+	describeMode(c, setup, plan, theirs)
+	for _, note := range slices.Concat(problems, clientNotes(c, client, plan)) {
+		tell(c, "%s", note)
+	}
+	return nil
+}
+
+func planInstall(c *cli.Context, client install.Client, source *config.Source, setup *install.Setup) (*install.Plan, error) {
+	plan, err := install.Install(client, setup)
+	if err != nil || !c.IsSet("share") {
+		return plan, err
+	}
+	file, err := textfile.Read(source.Path())
+	if err != nil {
+		return nil, err
+	}
+	for _, folder := range c.StringSlice("share") {
+		if file.Text, err = draft(file).WithShare(folder); err != nil {
+			return nil, err
+		}
+	}
+	plan.Files = append(plan.Files, file)
+	return plan, nil
+}
+
+func findToolchains(c *cli.Context, source *config.Source, setup *install.Setup) (problems []string, err error) {
+	given := overrides(c)
+	if _, err := os.Stat(source.Home()); err != nil && c.Bool("dry-run") {
+		// The search is cached in the home folder, which a dry run must not make.
+		if given.Home, err = os.MkdirTemp("", "sandbox-"); err != nil {
+			return nil, err
+		}
+		defer os.RemoveAll(given.Home)
+	}
+	system, err := wiring.Open(given)
+	if err != nil {
+		return nil, err
+	}
+	defer system.Close()
+	setup.Toolchains, problems, err = install.Toolchains(c.Context, system)
+	return problems, err
+}
+
+// confirm asks a question at the terminal. With no terminal the answer is no.
+func confirm(c *cli.Context, question string) (bool, error) {
+	if !isatty.IsTerminal(os.Stdin.Fd()) || !isatty.IsTerminal(os.Stderr.Fd()) {
+		return false, nil
+	}
+	fmt.Fprint(c.App.ErrWriter, question, " [y/N] ")
+	answers := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(os.Stdin).ReadString('\n') // the end of input is a no
+		answers <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case answer := <-answers:
+		return answer == "y" || answer == "yes", nil
+	case <-c.Context.Done():
+		return false, fmt.Errorf("nothing was changed: %w", c.Context.Err())
+	}
+}

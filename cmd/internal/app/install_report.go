@@ -1,0 +1,56 @@
+package app
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"sandbox/cmd/internal/install"
+	"sandbox/core"
+)
+
+func describeSetup(c *cli.Context, client install.Client, setup *install.Setup) {
+	if client.Hooks != "" {
+		tell(c, "Hook:   %s %s", setup.Program, strings.Join(setup.Args("hook"), " "))
+	}
+	tell(c, "Server: %s %s", setup.Program, strings.Join(setup.Args("mcp"), " "))
+	for _, variable := range slices.Sorted(maps.Keys(setup.Toolchains)) {
+		if executable := setup.Toolchains[variable]; executable != "" {
+			tell(c, "        %s=%s", variable, executable)
+		}
+	}
+	for _, folder := range c.StringSlice("share") {
+		tell(c, "Share:  %s", folder)
+	}
+}
+
+// describeMode is given the settings as the client's hook and server will see them.
+func describeMode(c *cli.Context, setup *install.Setup, plan *install.Plan, theirs core.Settings) {
+	switch {
+	case setup.Mode == "":
+		tell(c, "Mode:   %s (from %s); `sandbox mode MODE` changes it", theirs.Mode, theirs.ModeSource)
+	case setup.Mode == theirs.Mode:
+		tell(c, "Mode:   %s, pinned: `sandbox mode` does not change it", setup.Mode)
+	default:
+		tell(c, "Mode:   %s (from %s), which wins over the pinned %s", theirs.Mode, theirs.ModeSource, setup.Mode)
+	}
+	if setup.Mode == "" && plan.WasPinned != "" {
+		tell(c, "The mode was pinned to %s, and no longer is: add --mode %[1]s to keep that.", plan.WasPinned)
+	}
+}
+
+func clientNotes(c *cli.Context, client install.Client, plan *install.Plan) (notes []string) {
+	if plan.HooksOff {
+		notes = append(notes, fmt.Sprintf("No tool is governed while %s sets disableAllHooks: remove that.", client.Hooks))
+	}
+	if client.Hooks != "" && !plan.HasRule {
+		notes = append(notes, fmt.Sprintf("Claude Code will ask before each run. To stop that, add %q to permissions.allow, or install with --allow-run-code.", install.Rule))
+	}
+	if c.Bool("project") {
+		notes = append(notes, "These files hold paths of this machine: keep them out of version control.")
+	}
+	return notes
+}

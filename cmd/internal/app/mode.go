@@ -1,0 +1,94 @@
+package app
+
+import (
+	"errors"
+
+	"github.com/urfave/cli/v2"
+
+	front "sandbox/adapters/cli"
+	"sandbox/cmd/internal/install"
+	"sandbox/cmd/internal/textfile"
+	"sandbox/core"
+	"sandbox/core/config"
+)
+
+func modeCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "mode",
+		Usage:     "show the mode in force and its source, or set it in config.toml",
+		ArgsUsage: "[permissive | restrictive | code_only]",
+		Description: `Running hooks and servers follow at once, unless their installation pinned a mode.
+
+Example:
+  sandbox mode restrictive`,
+		Flags: []cli.Flag{front.JSONFlag()},
+		Action: func(c *cli.Context) error {
+			if c.NArg() > 1 {
+				return usageError(c, errors.New("give one mode, after any flags"), false)
+			}
+			source, err := config.Open(overrides(c))
+			if err != nil {
+				return err
+			}
+			var wanted core.Mode
+			if c.Args().Present() {
+				if wanted, err = setMode(source, c.Args().First()); err != nil {
+					return err
+				}
+			}
+			return showMode(c, source, wanted)
+		},
+	}
+}
+
+func setMode(source *config.Source, text string) (core.Mode, error) {
+	mode, err := core.ParseMode(text)
+	if err != nil {
+		return "", err
+	}
+	file, err := textfile.Read(source.Path())
+	if err != nil {
+		return "", err
+	}
+	if file.Text, err = draft(file).WithMode(mode); err != nil {
+		return "", err
+	}
+	return mode, textfile.Save(file)
+}
+
+func draft(file *textfile.File) config.Draft {
+	return config.Draft{Path: file.Path, Text: file.Text, LineEnd: file.LineEnd}
+}
+
+// showMode also says where a mode that has just been set does not hold.
+func showMode(c *cli.Context, source *config.Source, wanted core.Mode) error {
+	settings, err := source.Settings()
+	if err != nil {
+		return err
+	}
+	all, err := install.Pins(source.Home())
+	if err != nil {
+		return err
+	}
+	pins := []install.Pin{}
+	for _, pin := range all {
+		// lock_mode wins over a pin.
+		if theirs, err := source.Detached(pin.Mode).Settings(); err == nil && theirs.ModeSource == "--mode" {
+			pins = append(pins, pin)
+		}
+	}
+	if c.Bool("json") {
+		return front.PrintJSON(c.App.Writer, map[string]any{"mode": settings.Mode, "source": settings.ModeSource, "pins": pins})
+	}
+	tell(c, "%s (from %s)", settings.Mode, settings.ModeSource)
+	if wanted != "" && wanted != settings.Mode {
+		tell(c, "%s now says %s, but %s wins over it: remove that, or set lock_mode = true.", source.Path(), wanted, settings.ModeSource)
+	}
+	for _, pin := range pins {
+		tell(c, "%s stays in %s, which is pinned in %s.", pin.Client, pin.Mode, pin.File)
+	}
+	if len(pins) > 0 {
+		tell(c, "To make a client follow `sandbox mode`, install it again without --mode.")
+	}
+	return nil
+}

@@ -1,0 +1,64 @@
+package install
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"sandbox/cmd/internal/wiring"
+)
+
+// Program gives the path that sandbox was started by. That is often a link, which outlives the version behind it.
+func Program() (string, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return "", fmt.Errorf("can't find sandbox's own path (%w): install it again", err)
+	}
+	if typed, err := exec.LookPath(os.Args[0]); err == nil {
+		named, _ := os.Stat(typed)
+		if running, _ := os.Stat(self); os.SameFile(named, running) {
+			return filepath.Abs(typed)
+		}
+	}
+	return self, nil
+}
+
+// Toolchains gives [Setup.Toolchains] for what this process can find, and a sentence for each thing that won't work.
+func Toolchains(ctx context.Context, system *wiring.System) (variables map[string]string, problems []string, err error) {
+	overview, err := system.Engine.Overview(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	config, err := system.Config.Load()
+	if err != nil {
+		return nil, nil, err
+	}
+	variables, problems = map[string]string{}, overview.PluginProblems
+	if overview.Backend.Problem != "" {
+		problems = append(problems, "No code can run yet: "+overview.Backend.Problem)
+	}
+	for _, status := range overview.Languages {
+		if status.Problem != "" && status.Problem != overview.Backend.Problem {
+			problems = append(problems, fmt.Sprintf("No %s can run yet: %s", status.Name, status.Problem))
+		}
+		language, err := system.Engine.Languages.Lookup(ctx, status.Name)
+		if err != nil {
+			return nil, nil, err
+		}
+		d := language.Describe()
+		variable := d.Toolchain.Variable
+		if variable == "" {
+			continue
+		}
+		// A variable would win over config, whose absolute paths need no help.
+		configured := cmp.Or(config.Languages[d.Name].Executable, config.Languages[d.Plugin].Executable)
+		if _, err := os.Stat(status.Executable); err != nil || filepath.IsAbs(configured) && os.Getenv(variable) == "" {
+			status.Executable = ""
+		}
+		variables[variable] = cmp.Or(variables[variable], status.Executable)
+	}
+	return variables, problems, ctx.Err()
+}

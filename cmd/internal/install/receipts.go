@@ -1,0 +1,73 @@
+package install
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"sandbox/cmd/internal/textfile"
+	"sandbox/core"
+)
+
+// receipt holds what a settings file can't tell of an installation in it.
+type receipt struct {
+	Client  string `json:"client"`
+	Program string `json:"program"`
+	// Created and AddedRule say that the file and [Rule] were not there before.
+	Created   bool `json:"created,omitempty"`
+	AddedRule bool `json:"added_rule,omitempty"`
+	// Empty has the lists and objects that were there with nothing in them, each with the space between its brackets.
+	Empty map[string]string `json:"empty,omitempty"`
+}
+
+// receipts are those of one home folder, by settings file.
+type receipts struct {
+	file *textfile.File
+	of   map[string]receipt
+}
+
+func readReceipts(home string) (*receipts, error) {
+	file, err := textfile.Read(filepath.Join(home, "installs.json"))
+	if err != nil {
+		return nil, err
+	}
+	var saved map[string]receipt
+	if file.Exists() {
+		if err := json.Unmarshal(file.Text, &saved); err != nil {
+			return nil, fmt.Errorf("%s is damaged (%w): delete it, and run `sandbox install` again", file.Path, err)
+		}
+	}
+	r := &receipts{file, map[string]receipt{}}
+	maps.Copy(r.of, saved)
+	return r, nil
+}
+
+func (r *receipts) finish() (*textfile.File, error) {
+	text, err := json.MarshalIndent(r.of, "", "  ")
+	r.file.Text, r.file.Remove = append(text, '\n'), len(r.of) == 0
+	return r.file, err
+}
+
+// Pin is a mode that a client's settings pass to sandbox.
+type Pin struct {
+	Client string    `json:"client"`
+	File   string    `json:"file"`
+	Mode   core.Mode `json:"mode"`
+}
+
+// Pins reads the modes that installations for a home folder pin now. A file that its client could not parse pins none.
+func Pins(home string) ([]Pin, error) {
+	r, err := readReceipts(home)
+	if err != nil {
+		return nil, err
+	}
+	pins := []Pin{}
+	for _, path := range slices.Sorted(maps.Keys(r.of)) {
+		if s, err := openSettings(path, r.of[path]); err == nil && s.pinnedMode(home) != "" {
+			pins = append(pins, Pin{r.of[path].Client, path, s.pinnedMode(home)})
+		}
+	}
+	return pins, nil
+}
