@@ -31,7 +31,7 @@ func TestTypeScriptClient(t *testing.T) {
 	}{
 		{"run_code", rig.Python("print('語', 6 * 7)"), false, "語 42", "stdout", "語 42\n"},
 		{"run_code", rig.Python("print('x' * 200_000)"), false, "omitted", "truncated", true},
-		{"run_code", rig.Bash("echo oops >&2; exit 3"), true, "oops", "exit_code", 3.0},
+		{"run_code", rig.Bash("echo oops >&2; exit 3"), true, "oops", "exit_code", json.Number("3")},
 		{"run_code", rig.Python("import subprocess"), true, "subprocess", "status", "denied"},
 		{"run_code", map[string]string{"language": "cobol", "code": "1"}, true, "python", "status", nil},
 		{"check_code", rig.Python("eval('1')"), false, "eval", "verdict", "deny"},
