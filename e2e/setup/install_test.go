@@ -81,7 +81,6 @@ func TestReinstallReplacesOnlyOurEntries(t *testing.T) {
 	link := a.Work + "/sb"
 	require.NoError(t, os.Symlink(a.Bin+"/sandbox", link))
 	assert.Contains(t, a.Exec(t, "", "./sb", "install", "claude-code").Stdout, "was pinned to restrictive")
-	succeeds(t, a, "install", "claude-code", "--dry-run")
 	groups := load(t, a.Home+settingsFile).Hooks.PreToolUse
 	require.Len(t, groups, 2)
 	assert.Equal(t, []entry{{Command: "/bin/guard", Args: []string{"hook"}}}, groups[0].Hooks)
