@@ -20,6 +20,7 @@ replace sandbox/adapters/mcp => ../adapters/mcp
 
 require (
 	github.com/mattn/go-isatty v0.0.20
+	github.com/stretchr/testify v1.12.1
 	github.com/tailscale/hujson v0.0.0-20260727124030-b80ff77dac4f
 	github.com/urfave/cli/v2 v2.27.7
 	golang.org/x/text v0.45.0

@@ -113,12 +113,12 @@ func TestEveryEditIsFound(t *testing.T) {
 				lines = nil
 			}
 			require.NoError(t, os.WriteFile(path, []byte(strings.Join(lines, "\n")), 0o600))
-			after, err := log.Verify(t.Context(), report.Head)
-			if err == nil && len(lines) == 0 {
+			switch after, err := log.Verify(t.Context(), report.Head); {
+			case err == nil && len(lines) == 0:
 				require.NotEmpty(t, after.After, "only the oldest file can go, and not in silence")
-			} else if err == nil {
+			case err == nil:
 				require.NotEqual(t, report.Start, after.Start, "%s, line %d", path, i+1)
-			} else {
+			default:
 				require.ErrorIs(t, err, ErrBroken)
 			}
 			require.NoError(t, os.WriteFile(path, []byte(before), 0o600))

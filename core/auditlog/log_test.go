@@ -50,7 +50,8 @@ func contents(t *testing.T, log *Log) (all string) {
 func hashOf(line string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(line))) }
 
 // chain parses whole lines, and checks that each names the one before.
-func chain(t *testing.T, prev, text string) (records []core.Record) {
+func chain(t *testing.T, text string) (records []core.Record) {
+	prev := ""
 	for line := range strings.Lines(text) {
 		var record core.Record
 		require.NoError(t, json.Unmarshal([]byte(line), &record))
@@ -65,7 +66,7 @@ func TestFirstRecordMakesPrivateFiles(t *testing.T) {
 	require.NoDirExists(t, filepath.Dir(log.path))
 	before := time.Now()
 	require.NoError(t, log.Append(core.Record{Tool: "run_code", Prev: "forged"}))
-	assert.WithinRange(t, chain(t, "", contents(t, log))[0].Timestamp, before, time.Now())
+	assert.WithinRange(t, chain(t, contents(t, log))[0].Timestamp, before, time.Now())
 	for path, want := range map[string]os.FileMode{filepath.Dir(log.path): 0o700, log.path: 0o600, log.path + ".lock": 0o600} {
 		info, err := os.Stat(path)
 		require.NoError(t, err)
@@ -103,12 +104,12 @@ func TestDeletedOrReplacedLogIsNoticed(t *testing.T) {
 	require.NoError(t, log.Append(core.Record{}))
 	require.NoError(t, os.RemoveAll(filepath.Dir(log.path)))
 	require.NoError(t, log.Append(core.Record{}))
-	assert.Len(t, chain(t, "", contents(t, log)), 1)
+	assert.Len(t, chain(t, contents(t, log)), 1)
 
 	require.NoError(t, other.Append(core.Record{Tool: "other"}))
 	require.NoError(t, os.Rename(other.path, log.path))
 	require.NoError(t, log.Append(core.Record{}))
-	records := chain(t, "", contents(t, log))
+	records := chain(t, contents(t, log))
 	require.Len(t, records, 2)
 	assert.Equal(t, "other", records[0].Tool)
 }
@@ -118,7 +119,7 @@ func TestTextCannotDriveATerminal(t *testing.T) {
 	const text = "a<b 語 \x1b[2J\r\n\x7f\u009b\u202e\u2066\u2028\U000e0041\\"
 	require.NoError(t, log.Append(core.Record{Reason: text}))
 	assert.Contains(t, contents(t, log), `"a<b 語 \u001b[2J\r\n\u007f\u009b\u202e\u2066\u2028\udb40\udc41\\"`)
-	assert.Equal(t, text, chain(t, "", contents(t, log))[0].Reason)
+	assert.Equal(t, text, chain(t, contents(t, log))[0].Reason)
 }
 
 func TestWaitForTheLockIsBounded(t *testing.T) {
@@ -174,7 +175,7 @@ func TestManyProcessesAppendAtOnce(t *testing.T) {
 	}
 	writers.Wait()
 	require.Greater(t, len(files(t, log)), 20)
-	records, ids := chain(t, "", contents(t, log)), map[string]bool{}
+	records, ids := chain(t, contents(t, log)), map[string]bool{}
 	for _, record := range records {
 		ids[record.RunID] = true
 	}

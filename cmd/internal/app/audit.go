@@ -85,7 +85,7 @@ func showAudit(c *cli.Context) error {
 		return err
 	})
 	switch {
-	case c.Context.Err() != nil && query.Follow:
+	case c.Err() != nil && query.Follow:
 		return nil
 	case err != nil || asJSON:
 	case shown == 0:

@@ -121,7 +121,7 @@ func confirm(c *cli.Context, question string) (bool, error) {
 	select {
 	case answer := <-answers:
 		return answer == "y" || answer == "yes", nil
-	case <-c.Context.Done():
-		return false, fmt.Errorf("nothing was changed: %w", c.Context.Err())
+	case <-c.Done():
+		return false, fmt.Errorf("nothing was changed: %w", c.Err())
 	}
 }

@@ -29,10 +29,10 @@ func describeSetup(c *cli.Context, client install.Client, setup *install.Setup) 
 
 // describeMode is given the settings as the client's hook and server will see them.
 func describeMode(c *cli.Context, setup *install.Setup, plan *install.Plan, theirs core.Settings) {
-	switch {
-	case setup.Mode == "":
+	switch setup.Mode {
+	case "":
 		tell(c, "Mode:   %s (from %s); `sandbox mode MODE` changes it", theirs.Mode, theirs.ModeSource)
-	case setup.Mode == theirs.Mode:
+	case theirs.Mode:
 		tell(c, "Mode:   %s, pinned: `sandbox mode` does not change it", setup.Mode)
 	default:
 		tell(c, "Mode:   %s (from %s), which wins over the pinned %s", theirs.Mode, theirs.ModeSource, setup.Mode)

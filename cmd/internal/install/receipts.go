@@ -46,7 +46,7 @@ func readReceipts(home string) (*receipts, error) {
 
 func (r *receipts) finish() (*textfile.File, error) {
 	text, err := json.MarshalIndent(r.of, "", "  ")
-	r.file.Text, r.file.Remove = append(text, '\n'), len(r.of) == 0
+	r.file.Text, r.file.Remove = slices.Concat(text, []byte("\n")), len(r.of) == 0
 	return r.file, err
 }
 
