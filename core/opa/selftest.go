@@ -3,6 +3,7 @@ package opa
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/open-policy-agent/opa/v1/ast"
 	"github.com/open-policy-agent/opa/v1/tester"
@@ -40,8 +41,14 @@ func (f *Folder) Test(ctx context.Context) ([]TestResult, error) {
 	if err != nil {
 		return nil, placed(err)
 	}
-	var results []TestResult
+	var ended []*tester.Result
 	for r := range finished {
+		ended = append(ended, r)
+	}
+	// The tests run in parallel.
+	slices.SortFunc(ended, func(a, b *tester.Result) int { return a.Location.Compare(b.Location) })
+	var results []TestResult
+	for _, r := range ended {
 		results = append(results, TestResult{
 			Name: r.Name, Place: place(r.Location), Failed: r.Fail || r.Error != nil, Skipped: r.Skip,
 			Problem: placed(r.Error), Printed: string(r.Output),

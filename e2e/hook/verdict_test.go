@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -63,7 +64,7 @@ func TestClaudeCodesPayloadsInEachMode(t *testing.T) {
 				assert.Equal(t, []string{call.Tool, mode, "hook", call.Session}, []string{last.Tool, last.Mode, last.Frontend, last.Caller})
 				assert.Equal(t, fmt.Sprintf("sha256:%x", sha256.Sum256(call.Input)), last.Digest)
 				assert.Equal(t, answer.Verdict == "pass", last.Allowed)
-				assert.Equal(t, last.Allowed && strings.Contains("Bash Write Edit", call.Tool), last.Flagged)
+				assert.Equal(t, last.Allowed && slices.Contains([]string{"Bash", "Write", "Edit"}, call.Tool), last.Flagged)
 			}
 			assert.Equal(t, want, strings.Join(passed, " "), mode)
 		}

@@ -111,6 +111,9 @@ func unknownCommand(c *cli.Context) error {
 	if c.Args().Present() {
 		return fmt.Errorf("unknown command %q: see `%s --help`", c.Args().First(), c.Command.HelpName)
 	}
+	if c.Command.Name != c.App.Name {
+		return cli.ShowSubcommandHelp(c)
+	}
 	return cli.ShowAppHelp(c)
 }
 
