@@ -26,7 +26,8 @@ func (e *Engine) admit(ctx context.Context, t *task) (Facts, Decision, error) {
 		Mode: t.settings.Mode, Frontend: t.Caller.Frontend, Caller: t.Caller.Name, Language: description.Name,
 		Undetected:   slices.DeleteFunc(Capabilities(), func(c string) bool { return slices.Contains(description.Detects, c) }),
 		SyntaxErrors: facts.SyntaxErrors, Imports: orEmpty(facts.Imports), Findings: facts.Findings,
-		Packages: []string{}, Rules: t.settings.Rules,
+		Packages: orEmpty(t.Packages), Rules: t.settings.Rules,
+		Environment: EnvironmentFacts{Name: t.environment.Name, Network: t.environment.Grants.Any(), Mutating: t.environment.Grants.Mutating()},
 	})
 	return facts, failClosed(decision, err), nil
 }

@@ -10,8 +10,9 @@ type Backend interface {
 	Name() string
 	// Probe tries the backend out, and says how it would hold each limit. An error names the cause and the fix.
 	Probe(ctx context.Context, resources Resources) ([]Enforcement, error)
-	// Toolchain finds what would run the language in this backend's boxes.
-	Toolchain(ctx context.Context, language *Description) (Toolchain, error)
+	// Toolchain finds what would run the language in this backend's boxes. It fetches nothing: a [Fetcher] that
+	// would have to gives [ErrNotReady].
+	Toolchain(ctx context.Context, language *Description, environment Environment) (Toolchain, error)
 	// Start makes a box and returns once its guest answers. The box outlives the context.
 	Start(ctx context.Context, spec BoxSpec) (Box, error)
 }
@@ -22,12 +23,34 @@ type Toolchain struct {
 	Version    string
 	// Paths are the host's files and folders that the executable needs.
 	Paths []string
+	// Image holds the toolchain, where it is not the host's.
+	Image string
+	// Identity differs for toolchains that could not share what one of them built.
+	Identity string
+}
+
+// Fetcher is a [Backend] whose toolchains may have to be downloaded.
+type Fetcher interface {
+	// Fetch is Toolchain, but gets what is missing, which can take minutes.
+	Fetch(ctx context.Context, language *Description, environment Environment) (Toolchain, error)
 }
 
 // BoxSpec is what a box is made of.
 type BoxSpec struct {
 	Toolchain Toolchain
 	Resources Resources
+	Layers    []Layer
+	// Loopback holds when the guest must be able to listen on a loopback that is the box's alone.
+	Loopback bool
+}
+
+// Layer is a folder on the host that a box gets read-only. Its content never changes.
+type Layer struct {
+	// Key names the content.
+	Key string
+	Dir string
+	// Name is the folder beneath the box's root at which it appears.
+	Name string
 }
 
 // Box is an isolated place with a guest in it. Reading and writing talk to the guest. Close destroys the box with
@@ -48,4 +71,5 @@ type Usage struct {
 	PeakMemory     Size
 	OutOfMemory    bool
 	OutOfProcesses bool
+	OutOfDisk      bool
 }

@@ -54,18 +54,19 @@ func (e *Engine) Run(ctx context.Context, call Call) (Result, error) {
 		return result, nil
 	}
 
-	result, err = e.execute(ctx, t, result)
+	result, err = e.execute(ctx, t, result, &connections{audit: e.Audit, decision: record})
 	if auditErr := e.Audit.Append(outcomeRecord(record, result, err)); auditErr != nil {
 		result.Message = sentences(result.Message, fmt.Sprintf("The outcome could not be recorded: %v.", auditErr))
 	}
 	return result, err
 }
 
-func (e *Engine) execute(ctx context.Context, t *task, result Result) (Result, error) {
+func (e *Engine) execute(ctx context.Context, t *task, result Result, network *connections) (Result, error) {
 	stdout, stderr := NewCapture(t.limits.Output), NewCapture(t.limits.Output)
 	job := Job{
 		ID: result.ID, Shape: t.shape(), Code: t.source.Data, Args: t.Args, Files: t.files, Timeout: t.limits.Timeout,
 		Stdin: t.Input, Stdout: tee(stdout, t.Stdout), Stderr: tee(stderr, t.Stderr), KeepFiles: t.KeepFiles,
+		Patience: t.Patience, Caller: t.Caller, Witness: network.witness,
 	}
 	if job.Stdin == nil && t.Stdin != "" {
 		job.Stdin = strings.NewReader(t.Stdin)
@@ -74,6 +75,9 @@ func (e *Engine) execute(ctx context.Context, t *task, result Result) (Result, e
 	if err != nil && ctx.Err() != nil {
 		return result.cancelled(), nil
 	}
+	if refused := network.note(); err != nil && refused != "" {
+		return Result{}, fmt.Errorf("%w. %s", err, refused)
+	}
 	if err != nil {
 		return Result{}, err
 	}
@@ -81,7 +85,7 @@ func (e *Engine) execute(ctx context.Context, t *task, result Result) (Result, e
 	result.Status, result.ExitCode = outcome.Status, outcome.ExitCode
 	result.Stdout, result.Stderr = stdout.String(), stderr.String()
 	result.Truncated = stdout.Truncated() || stderr.Truncated()
-	result.Message = sentences(append([]string{t.explain(outcome, result.Stderr)}, outcome.Notes...)...)
+	result.Message = sentences(append([]string{t.explain(outcome, result.Stderr), network.note()}, outcome.Notes...)...)
 	result.Backend = outcome.Backend
 	result.DurationMS, result.CPUMS = outcome.Duration.Milliseconds(), outcome.CPU.Milliseconds()
 	result.PeakMemoryBytes = int64(outcome.PeakMemory)
@@ -117,14 +121,14 @@ func (e *Engine) Overview(ctx context.Context) (Overview, error) {
 	limits := settings.Limits
 	languages, broken := e.Languages.List(ctx)
 	overview := Overview{
-		Mode: settings.Mode, ModeSource: settings.ModeSource,
+		Mode: settings.Mode, ModeSource: settings.ModeSource, Environments: settings.EnvironmentStatuses(),
 		Limits: LimitsOverview{
 			TimeoutSeconds: limits.Timeout.Seconds(), MaxTimeoutSeconds: settings.MaxTimeout.Seconds(),
 			MemoryBytes: limits.Memory, DiskBytes: limits.Disk, OutputBytes: limits.Output,
 			CodeBytes: MaxCodeSize, InputBytes: MaxInputSize, CPUs: limits.CPUs, Processes: limits.Processes,
 		},
 	}
-	overview.Backend, overview.Languages = e.Executor.Survey(ctx, languages, limits.Resources)
+	overview.Backend, overview.Languages = e.Executor.Survey(ctx, languages, limits.Resources, settings.Environments[settings.DefaultEnvironment])
 	overview.Languages = orEmpty(overview.Languages)
 	for _, folder := range settings.Shares {
 		overview.Shares = append(overview.Shares, listShare(folder))

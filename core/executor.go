@@ -13,14 +13,20 @@ type Executor interface {
 	// Expect says that a job of this shape is likely to follow, so its box can start while admission goes on.
 	Expect(shape Shape)
 	// Survey says which backend would run jobs, and which of the languages it can run.
-	Survey(ctx context.Context, languages []Language, resources Resources) (BackendStatus, []LanguageStatus)
+	Survey(ctx context.Context, languages []Language, resources Resources, environment Environment) (BackendStatus, []LanguageStatus)
 }
 
 // Shape is all that must be known to start a job's box. None of it is code.
 type Shape struct {
-	Language   Language
-	SourceName string
-	Resources  Resources
+	Language    Language
+	SourceName  string
+	Resources   Resources
+	Environment Environment
+	Modules     []Blob
+	// Packages are the environment's and the request's, in order and validated.
+	Packages []string
+	// Revision is that of the settings.
+	Revision string
 }
 
 // Job is an admitted call.
@@ -35,6 +41,9 @@ type Job struct {
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 	KeepFiles      bool
+	Patience       time.Duration
+	Caller         Caller
+	Witness        Witness
 }
 
 // Outcome is how a job ended.

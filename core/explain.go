@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // hintWindow is how much of the end of stderr is searched for the cause of a failure.
@@ -24,6 +25,9 @@ func (t *task) explain(outcome Outcome, stderr string) string {
 	var limitHit string
 	if outcome.OutOfProcesses {
 		limitHit = t.advise("processes", "")
+	}
+	if outcome.OutOfDisk {
+		limitHit = t.advise("disk", "")
 	}
 	switch outcome.Status {
 	case StatusTimeout:
@@ -56,7 +60,7 @@ func (t *task) diagnose(seen, stderr string) string {
 	}
 	end := stderr[max(0, len(stderr)-hintWindow):]
 	for _, hint := range slices.Concat(t.language.Describe().Hints, systemHints) {
-		pattern, err := regexp.Compile(hint.Pattern)
+		pattern, err := compiled(hint.Pattern)
 		if err != nil {
 			continue // a plugin's broken hint must not cost the caller a result
 		}
@@ -65,6 +69,20 @@ func (t *task) diagnose(seen, stderr string) string {
 		}
 	}
 	return ""
+}
+
+// patterns holds the expressions of plugins and hints that were needed so far.
+var patterns sync.Map
+
+func compiled(expression string) (*regexp.Regexp, error) {
+	if pattern, ok := patterns.Load(expression); ok {
+		return pattern.(*regexp.Regexp), nil
+	}
+	pattern, err := regexp.Compile(expression)
+	if err == nil {
+		patterns.Store(expression, pattern)
+	}
+	return pattern, err
 }
 
 func (t *task) advise(cause, subject string) string {
@@ -78,13 +96,34 @@ func (t *task) advise(cause, subject string) string {
 	case "disk":
 		return fmt.Sprintf("It filled its %s of disk: write less, or delete files as it goes.", t.limits.Disk)
 	case "network":
-		return "The box has no network: pass the data in as files or stdin."
+		if grants := t.environment.Grants; grants.Any() {
+			return "The box can reach only " + strings.Join(grants.Reaches(), " and ") + ", and hosts only through $HTTPS_PROXY."
+		}
+		return "The box has no network: pass the data in as files or stdin, or use an environment that grants the host."
 	case "read-only":
 		return "Only the working folder, the home folder and /tmp can be written to."
 	case "package":
-		return fmt.Sprintf("%.80q is not installed for this toolchain: use the standard library, or send the module as a file.", subject)
+		return t.advisePackage(subject)
 	}
 	return ""
+}
+
+func (t *task) advisePackage(missing string) string {
+	missed := fmt.Sprintf("%.80q is not installed: ", missing)
+	for _, environment := range t.settings.EnvironmentStatuses() {
+		for _, packages := range environment.Packages {
+			if environment.Name != t.environment.Name && slices.Contains(packages, missing) {
+				return missed + fmt.Sprintf("run again with the environment %q, which has it.", environment.Name)
+			}
+		}
+	}
+	switch {
+	case t.language.Describe().Installer == nil:
+		return missed + "use the standard library, or send the module as a file."
+	case t.settings.Mode == CodeOnly:
+		return missed + "do without it, or have the user add its package to an environment in config.toml."
+	}
+	return missed + "run again with its package's name in packages (--package on the command line)."
 }
 
 // ExitMessage is the whole message of a failed run about which nothing more is known.

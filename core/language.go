@@ -30,6 +30,7 @@ type Description struct {
 	Detects    []string
 	Toolchain  ToolchainSpec
 	Worker     *Worker
+	Installer  *Installer
 	Hints      []Hint
 	Image      string
 	Hello      string

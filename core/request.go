@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"io"
 	"strings"
+	"time"
 	"unicode/utf8"
 )
 
@@ -16,6 +17,9 @@ type Request struct {
 	// Timeout is in seconds. Zero means the configured default.
 	Timeout float64 `json:"timeout,omitempty"`
 	Files   []File  `json:"files,omitempty"`
+	// Packages are installed from the language's registry, on top of the environment's.
+	Packages    []string `json:"packages,omitempty"`
+	Environment string   `json:"environment,omitempty"`
 }
 
 // Call is a request with what only a front end may add to it.
@@ -32,6 +36,8 @@ type Call struct {
 	Stdout, Stderr io.Writer
 	// KeepFiles asks for the files that the run made.
 	KeepFiles bool
+	// Patience, if set, bounds the wait for packages and images. Past it the call fails with [ErrNotReady].
+	Patience time.Duration
 }
 
 // Caller says who is asking.

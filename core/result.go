@@ -66,12 +66,13 @@ type Assessment struct {
 
 // Overview says what an engine can do right now.
 type Overview struct {
-	Mode       Mode             `json:"mode"`
-	ModeSource string           `json:"mode_source"`
-	Backend    BackendStatus    `json:"backend"`
-	Languages  []LanguageStatus `json:"languages"`
-	Limits     LimitsOverview   `json:"limits"`
-	Shares     []Share          `json:"shares,omitempty"`
+	Mode         Mode                `json:"mode"`
+	ModeSource   string              `json:"mode_source"`
+	Backend      BackendStatus       `json:"backend"`
+	Languages    []LanguageStatus    `json:"languages"`
+	Limits       LimitsOverview      `json:"limits"`
+	Environments []EnvironmentStatus `json:"environments"`
+	Shares       []Share             `json:"shares,omitempty"`
 	// PluginProblems has a sentence for each plugin that can't be used.
 	PluginProblems []string `json:"plugin_problems,omitempty"`
 }

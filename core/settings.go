@@ -12,6 +12,11 @@ type Settings struct {
 	// KeepCode puts the code itself in the audit log, beside its digest.
 	KeepCode bool
 	Rules    Rules
+	// Environments are keyed by name, in lower case.
+	Environments       map[string]Environment
+	DefaultEnvironment string
+	// Revision differs once the user has changed the settings.
+	Revision string
 	// Shares are the folders, as absolute paths, that a request may copy files from.
 	Shares []string
 }

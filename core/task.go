@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -17,15 +18,21 @@ const minMemory = 16 * MiB
 // task is a call that passed validation, with everything resolved.
 type task struct {
 	Call
-	settings Settings
-	limits   Limits
-	language Language
-	source   Blob
-	files    []Blob
+	settings    Settings
+	limits      Limits
+	language    Language
+	source      Blob
+	files       []Blob
+	environment Environment
+	modules     []Blob
+	packages    []string
 }
 
 func (t *task) shape() Shape {
-	return Shape{Language: t.language, SourceName: t.source.Path, Resources: t.limits.Resources}
+	return Shape{
+		Language: t.language, SourceName: t.source.Path, Resources: t.limits.Resources,
+		Environment: t.environment, Modules: t.modules, Packages: t.packages, Revision: t.settings.Revision,
+	}
 }
 
 // accept validates a call. The cheap checks come first, so that oversized input is refused at once.
@@ -51,7 +58,10 @@ func (e *Engine) accept(ctx context.Context, call Call) (*task, error) {
 	if t.language, err = e.Languages.Lookup(ctx, name); err != nil {
 		return nil, err
 	}
-	t.source.Path = sourceName(call.SourceName, t.language.Describe(), t.files)
+	if err = e.furnish(ctx, t); err != nil {
+		return nil, err
+	}
+	t.source.Path = sourceName(call.SourceName, t.language.Describe(), slices.Concat(t.files, t.modules))
 	return t, nil
 }
 

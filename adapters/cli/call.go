@@ -21,6 +21,8 @@ func sourceFlags() []cli.Flag {
 		&cli.StringFlag{Name: "language", Aliases: []string{"l"}, Usage: "the code's `LANG`; a FILE's extension tells it too"},
 		&cli.StringFlag{Name: "code", Aliases: []string{"c"}, Usage: "the `CODE` itself, in place of a FILE"},
 		&cli.StringSliceFlag{Name: "file", Usage: "copy the file or folder at `PATH` into the working folder", KeepSpace: true, TakesFile: true},
+		&cli.StringFlag{Name: "environment", Usage: "run in the environment `NAME`, such as data"},
+		&cli.StringSliceFlag{Name: "package", Usage: "install `PACKAGE` from the language's registry first"},
 		JSONFlag(),
 	}
 }
@@ -29,6 +31,7 @@ func sourceFlags() []cli.Flag {
 func readCall(c *cli.Context) (call core.Call, err error) {
 	call.Caller = core.Caller{Frontend: "cli", Name: UserName()}
 	call.Language, call.Args, call.Input = c.String("language"), c.Args().Tail(), c.App.Reader
+	call.Environment, call.Packages = c.String("environment"), c.StringSlice("package")
 	source := c.Args().First()
 	switch {
 	case c.IsSet("code"):

@@ -14,7 +14,7 @@ import (
 	"sandbox/core"
 )
 
-const requestUsage = "the arguments are language, code, stdin, args, timeout and files (each with path, and content and encoding or from), " +
+const requestUsage = "the arguments are language, code, stdin, args, timeout, environment, packages and files (each with path, and content and encoding or from), " +
 	"and only the user can choose the mode, the backend and other limits"
 
 // newCall checks the shape of a request. Its meaning is for the service to check.

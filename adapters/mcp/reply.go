@@ -2,6 +2,8 @@ package mcp
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"sandbox/core"
@@ -74,11 +76,27 @@ func overviewReply(overview core.Overview) reply {
 	fmt.Fprintf(&text, "limits of a run: %g s (at most %g s with timeout), %s of memory, %s of disk, %d CPUs, %d processes, %s of each output stream\n",
 		limits.TimeoutSeconds, limits.MaxTimeoutSeconds, limits.MemoryBytes, limits.DiskBytes, limits.CPUs, limits.Processes, limits.OutputBytes)
 	fmt.Fprintf(&text, "limits of a request: %s of code, %s of stdin and files\n", limits.CodeBytes, limits.InputBytes)
+	for _, environment := range overview.Environments {
+		writeEnvironment(&text, environment)
+	}
 	writeEach(&text, "plugin problem", overview.PluginProblems)
 	for _, share := range overview.Shares {
 		writeShare(&text, share)
 	}
 	return reply{text: text.String(), data: overview}
+}
+
+func writeEnvironment(text *strings.Builder, environment core.EnvironmentStatus) {
+	name := environment.Name
+	if environment.Default {
+		name += " (the default)"
+	}
+	fmt.Fprintf(text, "environment %s: %s\n", name, environment.Description)
+	for _, language := range slices.Sorted(maps.Keys(environment.Packages)) {
+		fmt.Fprintf(text, "  %s packages: %s\n", language, strings.Join(environment.Packages[language], ", "))
+	}
+	writeEach(text, "  module", environment.Modules)
+	writeEach(text, "  reaches", environment.Reaches)
 }
 
 func writeShare(text *strings.Builder, share core.Share) {

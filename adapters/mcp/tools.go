@@ -4,6 +4,7 @@ import (
 	"context"
 	_ "embed"
 	"encoding/json"
+	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -13,11 +14,14 @@ import (
 //go:embed request.schema.json
 var requestSchema []byte
 
+// patience is how long a call waits for an install. Some clients give up on a call after a minute.
+const patience = 25 * time.Second
+
 const runDescription = `Run a program in a fresh, isolated box, and get its stdout, stderr, exit code and the files that it made.
 
 - Print what you want to see. Long output keeps only its start and end, so print summaries rather than whole data sets.
 - Nothing lasts between calls: no variables, no files. Each program must be complete.
-- The box has no network and can't see the user's files. Send data in "files" or "stdin", and open it by relative path. "from" copies a file of a folder that the user shared; sandbox_status lists those.
+- The box has no network, beyond what an environment grants, and can't see the user's files. Send data in "files" or "stdin", and open it by relative path. "from" copies a file of a folder that the user shared; sandbox_status lists those.
 - Files written to the working folder come back if they are small; larger ones are only named.
 - Time, memory and disk are limited, and a policy may deny some code, such as eval or starting programs.
 - When the status is not "ok", "message" and stderr say why and what to try.`
@@ -27,7 +31,7 @@ const checkDescription = `Ask whether run_code would admit a program, without ru
 	`There is no need to call it before run_code, which makes the same check.`
 
 const statusDescription = `Show what the sandbox can do now: the installed languages and their versions, the policy mode, ` +
-	`the limits on time, memory and size, the user's shared files, and the fix for anything that is missing.`
+	`the limits on time, memory and size, the environments, the user's shared files, and the fix for anything that is missing.`
 
 func (s *Server) addTools() {
 	s.addTool(s.runCode, &sdk.Tool{
@@ -72,7 +76,7 @@ func (s *Server) runCode(ctx context.Context, request *sdk.CallToolRequest) (rep
 	if err != nil {
 		return reply{}, err
 	}
-	call.KeepFiles = true
+	call.KeepFiles, call.Patience = true, patience
 	result, err := s.service.Run(ctx, call)
 	if err != nil {
 		return reply{}, err

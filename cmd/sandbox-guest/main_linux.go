@@ -7,10 +7,11 @@ import (
 	"runtime"
 
 	"sandbox/core/guest"
+	"sandbox/core/guest/confine"
 	"sandbox/core/janitor"
 )
 
-// This keeps the thread that starts programs from being the main one; see confine.Spawner.
+// This keeps the thread that starts programs from being the main one; see package confine.
 func init() { runtime.LockOSThread() }
 
 func main() {
@@ -21,6 +22,10 @@ func main() {
 	if os.Args[1] == janitor.Command {
 		janitor.Run(os.Args[2:])
 		return
+	}
+	if os.Args[1] == confine.TrampolineCommand {
+		fmt.Fprintln(os.Stderr, "sandbox-guest:", confine.Bounce(os.Args[2:]))
+		os.Exit(126)
 	}
 	// Waking a goroutine that is locked to a thread is slow, so the work goes to another.
 	done := make(chan error)

@@ -22,12 +22,23 @@ type Config struct {
 	// Languages are keyed by name, in lower case.
 	Languages map[string]Language
 	Audit     Audit
+	Docker    Docker
+}
+
+// Docker is the [docker] section.
+type Docker struct {
+	// Runtime is the engine's name for a runtime, such as runsc. Empty means its default.
+	Runtime string
 }
 
 // Language is a [languages.NAME] section.
 type Language struct {
 	// Executable is an absolute path, or a name to look for on PATH.
 	Executable string
+	// Image replaces the plugin's default image.
+	Image string
+	// Registry replaces the URLs that the toolchain's own settings give.
+	Registry []string
 }
 
 // Audit is what the [audit] section says of how the log is written.

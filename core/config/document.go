@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -15,6 +16,9 @@ import (
 type document struct {
 	Config
 	lockMode bool
+	// dir is the file's folder, from which relative paths start.
+	dir          string
+	environments map[string]environment
 }
 
 // schema lists every key of config.toml with the place that its value goes to.
@@ -46,13 +50,21 @@ func (d *document) schema() reader {
 			"keep":      integer(&d.Audit.Keep, 1, 10_000),
 		}),
 		"languages": namedTables(&d.Languages, func(language *Language) keys {
-			return keys{"executable": text(&language.Executable, parseExecutable)}
+			return keys{
+				"executable": text(&language.Executable, parseExecutable),
+				"image":      text(&language.Image, parseText),
+				"registry":   list(&language.Registry, parseRegistry),
+			}
 		}),
+		"docker":              table(keys{"runtime": text(&d.Docker.Runtime, parseText)}),
+		"default_environment": text(&settings.DefaultEnvironment, parseName),
+		"environments":        namedTables(&d.environments, d.environmentKeys),
 	})
 }
 
 func parseDocument(path string, text []byte) (document, error) {
-	var doc document
+	doc := document{dir: filepath.Dir(path)}
+	doc.Settings.Revision = fmt.Sprintf("%.8x", sha256.Sum256(text))
 	doc.Settings.Limits = core.DefaultLimits()
 	doc.Settings.Limits.Timeout = 0 // its default depends on max_timeout
 	err := readTOML(path, text, func(value any) error {
@@ -76,7 +88,7 @@ func (d *document) reconcile() error {
 		return under("limits", under("timeout",
 			fmt.Errorf("%s is more than max_timeout (%s): lower it, or raise max_timeout", limits.Timeout, settings.MaxTimeout)))
 	}
-	return nil
+	return d.settleEnvironments()
 }
 
 func parseName(text string) (string, error) { return parseText(normalName(text)) }

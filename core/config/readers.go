@@ -90,13 +90,13 @@ func text[T any](target *T, parse func(string) (T, error)) reader {
 	}
 }
 
-func list(target *[]string, parse func(string) (string, error)) reader {
+func list[T any](target *[]T, parse func(string) (T, error)) reader {
 	return func(value any) error {
 		items, ok := value.([]any)
 		if !ok {
 			return wrongType(value, `a list, such as ["a", "b"]`)
 		}
-		*target = make([]string, len(items))
+		*target = make([]T, len(items))
 		for i, item := range items {
 			if err := text(&(*target)[i], parse)(item); err != nil {
 				return err

@@ -1,6 +1,7 @@
 package guest
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"hash/maphash"
@@ -75,7 +76,9 @@ func (f *folders) hash(r io.Reader, size int64) (uint64, error) {
 }
 
 // collect sends the new and changed files of a folder, in order of name.
-func (f *folders) collect(request wire.Collect, send func([]byte)) {
+func (f *folders) collect(request wire.Collect, host io.Writer) error {
+	// Small files leave together.
+	out := bufio.NewWriterSize(host, 32<<10)
 	var summary wire.Collected
 	var walk func(dir string, depth int)
 	walk = func(dir string, depth int) {
@@ -93,14 +96,15 @@ func (f *folders) collect(request wire.Collect, send func([]byte)) {
 			case !entry.Type().IsRegular():
 				summary.Skip(name, "is not a regular file")
 			default:
-				if err := f.sendIfChanged(path.Join(request.Dir, name), name, &request, send); err != nil {
+				if err := f.sendIfChanged(path.Join(request.Dir, name), name, &request, out); err != nil {
 					summary.Skip(name, err.Error())
 				}
 			}
 		}
 	}
 	walk(".", 0)
-	send(wire.AppendJSON(nil, wire.KindCollected, summary))
+	_, _ = out.Write(wire.AppendJSON(nil, wire.KindCollected, summary))
+	return out.Flush()
 }
 
 // list does without fs.ReadDir, which refuses names that are not UTF-8 and would block on a FIFO.
@@ -122,7 +126,7 @@ var (
 )
 
 // sendIfChanged takes what it sends out of the budget.
-func (f *folders) sendIfChanged(name, relative string, budget *wire.Collect, send func([]byte)) error {
+func (f *folders) sendIfChanged(name, relative string, budget *wire.Collect, out *bufio.Writer) error {
 	file, err := f.root.OpenFile(name, os.O_RDONLY|unix.O_NONBLOCK, 0)
 	if err != nil {
 		return errUnreadable
@@ -144,15 +148,11 @@ func (f *folders) sendIfChanged(name, relative string, budget *wire.Collect, sen
 	if size > budget.MaxBytes {
 		return errTooLarge
 	}
-	frame := wire.AppendJSON(nil, wire.KindFile, wire.FileHeader{Path: []byte(relative), Size: size})
-	frame = append(frame, make([]byte, size)...)
-	data := frame[len(frame)-int(size):]
-	if _, err := file.ReadAt(data, 0); err != nil {
-		return errUnreadable
-	}
 	budget.MaxFiles--
 	budget.MaxBytes -= size
-	f.known[name] = content{size, maphash.Bytes(f.seed, data)}
-	send(frame)
+	// A failed write stays with out, for its flush to report. No process runs now, so the file keeps its size.
+	_, _ = out.Write(wire.AppendJSON(nil, wire.KindFile, wire.FileHeader{Path: []byte(relative), Size: size, Executable: info.Mode()&0o100 != 0}))
+	hash, _ := f.hash(io.TeeReader(io.NewSectionReader(file, 0, size), out), size)
+	f.known[name] = content{size, hash}
 	return nil
 }

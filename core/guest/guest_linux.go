@@ -16,6 +16,7 @@ import (
 	"sandbox/core/guest/confine"
 	"sandbox/core/guest/rootfs"
 	"sandbox/core/guest/wire"
+	"sandbox/core/scratch"
 )
 
 // Run sets the box up and serves the host on stdin and stdout until the host is gone.
@@ -29,13 +30,16 @@ func Run(setupJSON string) error {
 	}
 	// Code shares the guest's user. Handling these keeps a stray kill from ending the box, and unlike ignoring them
 	// leaves the code with the default for each.
-	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGABRT)
+	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGABRT, unix.SIGPIPE)
 	unix.Umask(0o022)
 
 	if setup.RootFS != nil {
 		if err := rootfs.Enter(*setup.RootFS, setup.Root); err != nil {
 			return err
 		}
+	}
+	if setup.Disposable {
+		defer scratch.Remove(setup.Root)
 	}
 	files, err := openFolders(setup.Root)
 	if err != nil {
@@ -46,12 +50,13 @@ func Run(setupJSON string) error {
 		return err
 	}
 	g := &guest{files: files, spawner: spawner, workDir: filepath.Join(setup.Root, wire.WorkDir)}
+	defer g.endStep()
 	return g.serve()
 }
 
 type guest struct {
 	files   *folders
-	spawner *confine.Spawner
+	spawner confine.Spawner
 	workDir string
 	session *yamux.Session
 	step    *step
@@ -95,9 +100,12 @@ func (g *guest) handle(kind wire.Kind, payload []byte, rest io.Reader) error {
 		return withMessage(payload, func(header wire.FileHeader) error { return g.files.put(header, rest) })
 	case wire.KindCollect:
 		return withMessage(payload, func(request wire.Collect) error {
-			g.files.collect(request, g.send)
-			return nil
+			g.sending.Lock()
+			defer g.sending.Unlock()
+			return g.files.collect(request, g.stream)
 		})
+	case wire.KindListen:
+		return withMessage(payload, g.listen)
 	case wire.KindStart:
 		return withMessage(payload, g.start)
 	}
@@ -121,6 +129,15 @@ func (g *guest) handle(kind wire.Kind, payload []byte, rest io.Reader) error {
 		return fmt.Errorf("unknown frame %d", kind)
 	}
 	return nil
+}
+
+// endStep leaves no process behind, which without a PID namespace nothing else would see to.
+func (g *guest) endStep() {
+	if g.step != nil {
+		_ = g.session.Close()
+		g.step.kill()
+		<-g.step.reaped
+	}
 }
 
 // send writes whole frames. A failure means that the host is gone, which the reading side acts on.

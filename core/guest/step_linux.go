@@ -23,6 +23,8 @@ type step struct {
 	send           func([]byte)
 	stdin, control *os.File
 	stdout, stderr *output
+	workDir        string
+	reaped         chan struct{}
 
 	mu     sync.Mutex
 	ended  bool
@@ -39,7 +41,7 @@ func (g *guest) start(request wire.Start) error {
 	if err != nil {
 		return err
 	}
-	s := &step{send: g.send}
+	s := &step{send: g.send, workDir: g.workDir, reaped: make(chan struct{})}
 	childFDs, err := s.connect(request.Control)
 	if err != nil {
 		return fmt.Errorf("make pipes: %w", err)
@@ -183,10 +185,17 @@ func (s *step) wait() {
 		s.signalAll(unix.SIGKILL)
 		s.mu.Unlock()
 	}
+	close(s.reaped)
+	exit.DiskFull = isFull(s.workDir)
 	s.stdout.close()
 	s.stderr.close()
 	_ = s.stdin.Close()
 	s.send(wire.AppendJSON(nil, wire.KindExit, exit))
+}
+
+func isFull(dir string) bool {
+	var disk unix.Statfs_t
+	return unix.Statfs(dir, &disk) == nil && (disk.Bavail == 0 || (disk.Files > 0 && disk.Ffree == 0))
 }
 
 // processCPU reads the CPU clock of a running process.

@@ -15,14 +15,19 @@ import (
 var switches = []struct{ file, setting, off, on string }{
 	{"/proc/sys/user/max_user_namespaces", "user.max_user_namespaces", "0", "15000"},
 	{"/proc/sys/kernel/unprivileged_userns_clone", "kernel.unprivileged_userns_clone", "0", "1"},
-	{"/proc/sys/kernel/apparmor_restrict_unprivileged_userns", "kernel.apparmor_restrict_unprivileged_userns", "1", "0"},
 }
 
 // explainFailure adds the likely cause and its fix to the kernel's word on a box that did not start.
 func explainFailure(err error) error {
+	if errors.Is(err, core.ErrUnavailable) {
+		return err
+	}
 	fix := "it needs Linux 5.14 or later with user namespaces, which a container's default seccomp profile and masked /proc take away"
 	if errors.Is(err, unix.EACCES) {
 		fix = "let every user execute sandbox-guest (chmod 755), and allow user namespaces"
+	}
+	if AppArmorRestricts() {
+		fix = "AppArmor restricts user namespaces, and `sandbox doctor` prints the profile that allows them"
 	}
 	for _, s := range switches {
 		if slices.Contains(procfs.Read(s.file), s.off) {
@@ -31,4 +36,9 @@ func explainFailure(err error) error {
 		}
 	}
 	return core.Errorf(core.ErrUnavailable, "the native backend can't make a box (%w): %s", err, fix)
+}
+
+// AppArmorRestricts reports whether only programs with a profile may use user namespaces, as on Ubuntu 24.04.
+func AppArmorRestricts() bool {
+	return procfs.Read("/proc/sys/kernel/apparmor_restrict_unprivileged_userns").Number(0) == 1
 }

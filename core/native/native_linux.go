@@ -2,48 +2,34 @@ package native
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
-	"sync"
+	"path"
+	"runtime"
+	"slices"
+	"syscall"
+
+	"golang.org/x/sys/unix"
 
 	"sandbox/core"
-	"sandbox/core/cgroup"
 	"sandbox/core/guest/confine"
-	"sandbox/core/janitor"
-	"sandbox/core/watchdog"
+	"sandbox/core/guest/rootfs"
+	"sandbox/core/guest/wire"
+	"sandbox/core/guestproc"
+	"sandbox/core/hostfs"
 )
 
+const boxRoot = "/sandbox"
+
 // Backend implements [core.Backend].
-type Backend struct {
-	options Options
+type Backend struct{ *guestproc.Launcher }
 
-	prepare sync.Once
-	// Without cgroups, noCgroups says why and the watchdog stands in.
-	cgroups   *cgroup.Parent
-	noCgroups error
-	janitor   *janitor.Janitor
-}
-
-// New touches nothing until the first box.
-func New(options Options) *Backend { return &Backend{options: options} }
+// New makes the backend.
+func New(launcher *guestproc.Launcher) *Backend { return &Backend{launcher} }
 
 // Name implements [core.Backend].
-func (*Backend) Name() string { return Name }
-
-// Toolchain implements [core.Backend].
-func (b *Backend) Toolchain(ctx context.Context, language *core.Description) (core.Toolchain, error) {
-	return b.options.Toolchains.Find(ctx, language)
-}
-
-func (b *Backend) findCgroups() {
-	parent, err := cgroup.Own()
-	if err == nil {
-		b.janitor, err = janitor.Start(b.options.Guest, parent.Prefixes())
-	}
-	if b.noCgroups = err; err == nil {
-		b.cgroups = parent
-	}
-}
+func (*Backend) Name() string { return "native" }
 
 // Probe implements [core.Backend].
 func (b *Backend) Probe(ctx context.Context, resources core.Resources) ([]core.Enforcement, error) {
@@ -52,36 +38,72 @@ func (b *Backend) Probe(ctx context.Context, resources core.Resources) ([]core.E
 		return nil, err
 	}
 	_ = box.Close()
-
-	memory := fmt.Sprintf("a watchdog that adds up resident memory every %s, so a burst can overshoot (%v; for a hard limit, start sandbox with "+
-		"`systemd-run --user --scope -p Delegate=yes`)", watchdog.Interval, b.noCgroups)
-	processes := "RLIMIT_NPROC in the box's own user namespace"
-	if b.cgroups != nil {
-		memory = fmt.Sprintf("a version %d cgroup", b.cgroups.Version)
-		processes = memory + ", and " + processes
-	}
 	landlock := "no Landlock, which this kernel lacks (it is a second barrier, from Linux 5.19)"
 	if version := confine.LandlockVersion(); version >= confine.MinLandlock {
 		landlock = fmt.Sprintf("Landlock %d", version)
 	}
-	user := "your own user"
-	if os.Geteuid() == 0 {
-		user = fmt.Sprintf("user %d", nobody)
-	}
-	return []core.Enforcement{
-		{What: "isolation", How: "user, mount, PID, network, IPC and UTS namespaces; seccomp; " + landlock},
-		{What: "privileges", How: "no capabilities; on the host, code is " + user},
-		{What: "memory", How: memory},
-		{What: "processes", How: processes},
-		{What: "cpu", How: "CPU affinity, which seccomp keeps code from widening"},
-		{What: "disk", How: "one tmpfs of that size for every writable folder"},
-	}, nil
+	return slices.Concat(
+		[]core.Enforcement{{What: "isolation", How: "user, mount, PID, network, IPC and UTS namespaces; seccomp; " + landlock}},
+		b.Enforcement("RLIMIT_NPROC in the box's own user namespace"),
+		[]core.Enforcement{{What: "disk", How: "one tmpfs of that size for every writable folder"}},
+	), nil
 }
 
-// Close ends the backend, after its boxes.
-func (b *Backend) Close() error {
-	if b.janitor != nil {
-		b.janitor.Close()
+// Start implements [core.Backend].
+func (b *Backend) Start(ctx context.Context, spec core.BoxSpec) (core.Box, error) {
+	box, err := b.Launcher.Start(ctx, spec, func(l *guestproc.Launch) error {
+		unshare(l.Attr)
+		l.Setup.Root = boxRoot
+		l.Setup.RootFS = &wire.RootFS{DiskSize: int64(spec.Resources.Disk), CPUs: min(spec.Resources.CPUs, runtime.NumCPU())}
+		l.Setup.Confinement.Processes = spec.Resources.Processes
+		if confine.LandlockVersion() >= confine.MinLandlock {
+			l.Setup.Confinement.Readable, l.Setup.Confinement.Writable = []string{"/"}, append(rootfs.Writable(), boxRoot)
+		}
+		return viewHost(l, spec)
+	})
+	if err != nil {
+		return nil, explainFailure(err)
+	}
+	return box, nil
+}
+
+func unshare(attr *syscall.SysProcAttr) {
+	attr.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWNET | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS
+	// For the guest's set-up. What it starts gets none of them.
+	attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_SETPCAP}
+	attr.Pdeathsig = unix.SIGKILL
+	uid, gid := os.Geteuid(), os.Getegid()
+	if uid == 0 {
+		// A map alone would leave the guest as the host's root.
+		uid, gid = guestproc.Nobody, guestproc.Nobody
+		attr.Credential, attr.GidMappingsEnableSetgroups = &syscall.Credential{Uid: wire.UserID, Gid: wire.UserID}, true
+	}
+	attr.UidMappings = []syscall.SysProcIDMap{{ContainerID: wire.UserID, HostID: uid, Size: 1}}
+	attr.GidMappings = []syscall.SysProcIDMap{{ContainerID: wire.UserID, HostID: gid, Size: 1}}
+}
+
+func viewHost(l *guestproc.Launch, spec core.BoxSpec) error {
+	entries := hostfs.View(spec.Toolchain.Paths)
+	for _, layer := range spec.Layers {
+		entries = append(entries, wire.Entry{Path: layer.Dir, IsDir: true, At: path.Join(boxRoot, layer.Name)})
+	}
+	l.Setup.RootFS.Entries = entries
+	if os.Geteuid() != 0 {
+		return nil
+	}
+	// Root's toolchains often lie beneath /root, which the box's user can't enter.
+	for i, entry := range entries {
+		if entry.Link != "" || hostfs.InSystem(entry.Path) {
+			continue
+		}
+		fd, err := rootfs.Clone(entry.Path)
+		if errors.Is(err, unix.EPERM) {
+			continue // root without CAP_SYS_ADMIN: the guest tries by itself
+		}
+		if err != nil {
+			return fmt.Errorf("clone the mount of %w", err)
+		}
+		entries[i].FD = l.Pass(os.NewFile(uintptr(fd), entry.Path))
 	}
 	return nil
 }

@@ -22,7 +22,11 @@ func (p *plugin) convert(description *pluginpb.Description) ([]*language, error)
 	for _, l := range description.GetLanguages() {
 		d := fromLanguage(l)
 		d.Plugin, d.Revision = p.name, p.revision
-		if flaw := flawIn(d); flaw != "" {
+		flaw := flawIn(d)
+		if installer := l.GetInstaller(); installer != nil && flaw == "" {
+			d.Installer, flaw = fromInstaller(installer)
+		}
+		if flaw != "" {
 			return nil, p.errorf("describes the language %.40q with %s: tell its author", d.Name, flaw)
 		}
 		languages = append(languages, &language{plugin: p, description: d})
@@ -64,6 +68,16 @@ func fromLanguage(l *pluginpb.Language) *core.Description {
 		d.Hints = append(d.Hints, core.Hint{Pattern: hint.GetPattern(), Cause: hint.GetCause()})
 	}
 	return d
+}
+
+func fromInstaller(i *pluginpb.Installer) (installer *core.Installer, flaw string) {
+	if !isName(i.GetFolder()) {
+		return nil, "a package folder that is not a plain name"
+	}
+	return &core.Installer{
+		Pattern: i.GetPattern(), Example: i.GetExample(), Files: fromFiles(i.GetFiles()), Step: fromStep(i.GetStep()), Folder: i.GetFolder(),
+		RegistryArgs: i.GetRegistryArgs(), DefaultURLs: i.GetDefaultUrls(),
+	}, ""
 }
 
 func fromStep(step *pluginpb.Step) core.Step {

@@ -56,7 +56,7 @@ func (p *plugin) describe(ctx context.Context, descriptions cache.Dir) ([]*langu
 	if p.languages != nil || (p.failure != nil && time.Since(p.failedAt) < retryAfter) {
 		return p.languages, p.failure
 	}
-	key := "plugin 1 " + p.revision
+	key := "plugin 2 " + p.revision
 	description := &pluginpb.Description{}
 	var err error
 	if !descriptions.Load(key, description) {

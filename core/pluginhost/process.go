@@ -82,7 +82,7 @@ func socketParent() string {
 func (p *process) prepare(path string, variables []string) error {
 	p.cmd = exec.Command(path)
 	// A fixed PATH lets a plugin be a script, and Windows can open no socket without SYSTEMROOT.
-	p.cmd.Env = append(variables, "PATH=/usr/local/bin:/usr/bin:/bin", "SYSTEMROOT="+os.Getenv("SYSTEMROOT"))
+	p.cmd.Env = append([]string{"PATH=/usr/local/bin:/usr/bin:/bin", "SYSTEMROOT=" + os.Getenv("SYSTEMROOT")}, variables...)
 	p.cmd.Dir = string(os.PathSeparator)
 	p.cmd.SysProcAttr = childAttributes()
 	p.waited = sync.OnceValue(p.cmd.Wait)

@@ -47,12 +47,56 @@ func New[B Box]() *Pool[B] {
 func (p *Pool[B]) Expect(key string, boot Boot[B]) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if p.waiting[key] == nil && p.ctx.Err() == nil {
+		p.shelve(key, p.start(boot))
+	}
+}
+
+// Take gives a waiting box, or else a new one. If ctx ends first, the box goes on booting for the next taker.
+func (p *Pool[B]) Take(ctx context.Context, key string, boot Boot[B]) (B, error) {
+	var none B
+	for {
+		s, own, err := p.next(key, boot)
+		if err != nil {
+			return none, err
+		}
+		select {
+		case <-s.booted:
+			// Another's boot may have failed long ago, or for a reason that this one does not have.
+			if s.err == nil || own {
+				return s.box, s.err
+			}
+		case <-ctx.Done():
+			p.mu.Lock()
+			defer p.mu.Unlock()
+			p.shelve(key, s)
+			return none, ctx.Err()
+		}
+	}
+}
+
+func (p *Pool[B]) next(key string, boot Boot[B]) (s *slot[B], own bool, err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.ctx.Err() != nil {
+		return nil, false, errors.New("sandbox is shutting down")
+	}
+	if s = p.waiting[key]; s == nil {
+		return p.start(boot), true, nil
+	}
+	s.expiry.Stop()
+	delete(p.waiting, key)
+	return s, false, nil
+}
+
+func (p *Pool[B]) shelve(key string, s *slot[B]) {
 	if p.waiting[key] != nil || p.ctx.Err() != nil {
+		p.drop(s)
 		return
 	}
-	s := p.start(boot)
 	p.waiting[key] = s
 	s.expiry = time.AfterFunc(idleLife, func() {
+		<-s.booted
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		if p.waiting[key] == s {
@@ -60,32 +104,6 @@ func (p *Pool[B]) Expect(key string, boot Boot[B]) {
 			p.drop(s)
 		}
 	})
-}
-
-// Take gives a waiting box, or else a new one.
-func (p *Pool[B]) Take(ctx context.Context, key string, boot Boot[B]) (B, error) {
-	var none B
-	p.mu.Lock()
-	if p.ctx.Err() != nil {
-		p.mu.Unlock()
-		return none, errors.New("sandbox is shutting down")
-	}
-	s := p.waiting[key]
-	if s == nil {
-		s = p.start(boot)
-	} else {
-		s.expiry.Stop()
-		delete(p.waiting, key)
-	}
-	p.mu.Unlock()
-
-	select {
-	case <-s.booted:
-		return s.box, s.err
-	case <-ctx.Done():
-		p.drop(s)
-		return none, ctx.Err()
-	}
 }
 
 // Discard closes a used box off the caller's path.

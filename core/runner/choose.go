@@ -3,17 +3,20 @@ package runner
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"sandbox/core"
 )
 
-// Backends gives the backends that may be used now, best first. There is at least one.
-type Backends func() ([]core.Backend, error)
+// jobError is a failure that no other backend would mend.
+type jobError struct{ error }
+
+func (e jobError) Unwrap() error { return e.error }
 
 // firstWorking tries each backend until one succeeds. An error has every backend's cause and fix.
-func (r *Runner) firstWorking(ctx context.Context, try func(core.Backend) error) error {
-	backends, err := r.backends()
+func (r *Runner) firstWorking(ctx context.Context, environment core.Environment, try func(core.Backend) error) error {
+	backends, err := r.options.Backends(environment)
 	if err != nil {
 		return err
 	}
@@ -21,21 +24,44 @@ func (r *Runner) firstWorking(ctx context.Context, try func(core.Backend) error)
 	for _, backend := range backends {
 		err := try(backend)
 		if err == nil {
-			r.proven.Store(backend, true)
+			if _, again := r.proven.Swap(backend, true); !again && len(causes) > 0 {
+				r.options.FellBack(backend.Name(), causes[0])
+			}
 			return nil
 		}
 		// A backend that has worked and now fails is short of something. Code that could bring that about must not
 		// earn itself a weaker box.
 		_, worked := r.proven.Load(backend)
-		if ctx.Err() != nil || (worked && !errors.Is(err, errUnsuited)) {
+		_, final := errors.AsType[jobError](err)
+		if final || ctx.Err() != nil || errors.Is(err, errNotAsked) || (worked && !errors.Is(err, core.ErrUnsuited)) {
 			return err
 		}
-		if !strings.Contains(strings.Join(causes, ""), err.Error()) {
+		if !slices.Contains(causes, err.Error()) {
 			causes = append(causes, err.Error())
 		}
 	}
 	return core.Errorf(core.ErrUnavailable, "%s", strings.Join(causes, "; "))
 }
 
-// errUnsuited marks a backend that may work, but not for this job.
-var errUnsuited = errors.New("unsuited")
+// placement is a backend with the toolchain that it would use.
+type placement struct {
+	backend   core.Backend
+	toolchain core.Toolchain
+}
+
+// place lets a backend download a toolchain only for an admitted job.
+func place(ctx context.Context, backend core.Backend, shape core.Shape, job *core.Job) (placement, error) {
+	find := backend.Toolchain
+	fetcher, canFetch := backend.(core.Fetcher)
+	if canFetch && job != nil {
+		find = fetcher.Fetch
+	}
+	toolchain, err := find(ctx, shape.Language.Describe(), shape.Environment)
+	switch {
+	case errors.Is(err, core.ErrNotReady):
+		err = errNotAsked
+	case err != nil && !canFetch:
+		err = core.Errorf(core.ErrUnsuited, "%w", err)
+	}
+	return placement{backend, toolchain}, err
+}

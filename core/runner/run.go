@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"sandbox/core"
+	"sandbox/core/guest/link"
 	"sandbox/core/guest/wire"
 )
 
@@ -21,8 +22,11 @@ func (s *station) run(ctx context.Context, job core.Job, plan core.Plan) (core.O
 			return outcome, err
 		}
 	}
+	if s.gateway != nil {
+		defer s.gateway.Open(job.Caller, job.Witness)()
+	}
 	if job.Language.Describe().Worker != nil {
-		s.link.Tell(slices.Concat([]string{"run"}, s.expandAll(plan.Handoff), job.Args))
+		s.link.Tell(slices.Concat([]string{"run"}, s.expand(plan.Handoff...), job.Args))
 	} else {
 		s.link.Start(s.start(plan.Run, job.Args, false))
 	}
@@ -42,11 +46,7 @@ func (s *station) run(ctx context.Context, job core.Job, plan core.Plan) (core.O
 
 // build sends all that a compiler prints to stderr, which leaves stdout to the program.
 func (s *station) build(ctx context.Context, job core.Job, step core.Step) (core.Outcome, error) {
-	s.link.Start(s.start(step, nil, false))
-	if err := s.link.Feed(nil); err != nil {
-		return core.Outcome{}, err
-	}
-	ending, err := s.superviseToExit(ctx, job.Timeout, job.Stderr, job.Stderr)
+	ending, err := s.runQuietly(ctx, s.start(step, nil, false), job.Timeout, job.Stderr)
 	if err != nil {
 		return core.Outcome{}, err
 	}
@@ -59,7 +59,7 @@ func (s *station) build(ctx context.Context, job core.Job, step core.Step) (core
 
 func (s *station) collect(outcome *core.Outcome) {
 	s.link.SetDeadline(time.Now().Add(collectTimeout))
-	collection, err := s.link.Collect(wire.WorkDir, core.MaxFiles, core.MaxReturned)
+	collection, err := s.link.Collect(wire.WorkDir, link.Bounds{Files: core.MaxFiles, Bytes: core.MaxReturned})
 	if err != nil {
 		collection.Note = "The run's files could not be returned: " + err.Error() + "."
 	}
@@ -74,9 +74,12 @@ func (s *station) outcome(e ending) core.Outcome {
 	outcome := core.Outcome{Status: e.stoppedAs, Backend: s.backend, Duration: e.duration, Usage: e.Usage}
 	if e.Exit != nil {
 		outcome.ExitCode, outcome.Signal, outcome.CPU = e.Exit.Code, e.Exit.Signal, e.Exit.CPU
+		outcome.OutOfDisk = outcome.OutOfDisk || e.Exit.DiskFull
 		outcome.PeakMemory = max(outcome.PeakMemory, core.Size(e.Exit.PeakRSS))
 	}
 	switch {
+	case outcome.Status == core.StatusError && e.OutOfMemory:
+		outcome.Status = core.StatusOutOfMemory
 	case outcome.Status != "":
 	case e.Exit != nil && e.Exit.Code == 0:
 		outcome.Status = core.StatusOK

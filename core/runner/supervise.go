@@ -62,7 +62,7 @@ func (s *station) watch(ctx context.Context, timeout time.Duration, wait func(*s
 	deadline := time.AfterFunc(timeout, func() { stop.as(core.StatusTimeout) })
 	defer deadline.Stop()
 	defer context.AfterFunc(ctx, func() { stop.as(core.StatusCancelled) })()
-	usage := s.box.Meter(func() { stop.as(core.StatusOutOfMemory) })
+	usage := s.box.Meter(func() { stop.as(core.StatusError) })
 
 	event, err := wait(stop)
 	e := ending{Event: event, duration: time.Since(began), stoppedAs: stop.finish(), Usage: usage()}

@@ -28,6 +28,7 @@ type (
 	Language       = pluginpb.Language
 	Toolchain      = pluginpb.Toolchain
 	Worker         = pluginpb.Worker
+	Installer      = pluginpb.Installer
 	Hint           = pluginpb.Hint
 	File           = pluginpb.File
 	Step           = pluginpb.Step

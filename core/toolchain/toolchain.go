@@ -29,12 +29,6 @@ type Finder struct {
 	Private []string
 }
 
-// located is a toolchain with the stamp that its executable had.
-type located struct {
-	core.Toolchain
-	Stamp string
-}
-
 // Find is safe for concurrent use.
 func (f *Finder) Find(ctx context.Context, language *core.Description) (core.Toolchain, error) {
 	spec := language.Toolchain
@@ -43,18 +37,18 @@ func (f *Finder) Find(ctx context.Context, language *core.Description) (core.Too
 		return core.Toolchain{}, err
 	}
 	key := cacheKey(shim, spec)
-	var found located
-	if !f.Cache.Load(key, &found) || found.Stamp != cache.Stamp(found.Executable) {
-		if found.Toolchain, err = locate(ctx, shim, spec); err != nil {
+	var found core.Toolchain
+	if !f.Cache.Load(key, &found) || found.Identity != cache.Stamp(found.Executable) {
+		if found, err = locate(ctx, shim, spec); err != nil {
 			return core.Toolchain{}, core.Errorf(core.ErrUnavailable, "%s does not work as the %s toolchain (%w): %s", shim, language.Name, err, remedy(language))
 		}
-		if err := f.checkPrivacy(found.Toolchain, language); err != nil {
+		if err := f.checkPrivacy(found, language); err != nil {
 			return core.Toolchain{}, err
 		}
-		found.Stamp = cache.Stamp(found.Executable)
+		found.Identity = cache.Stamp(found.Executable)
 		f.Cache.Store(key, found)
 	}
-	return found.Toolchain, nil
+	return found, nil
 }
 
 func (f *Finder) choose(language *core.Description) (string, error) {

@@ -36,7 +36,7 @@ func TestAShimRunsOnceForEachChoice(t *testing.T) {
 		t.Setenv("ROOT", root)
 		found, err := finder.Find(t.Context(), language)
 		require.NoError(t, err)
-		assert.Equal(t, core.Toolchain{Executable: "/bin/sh", Paths: []string{"/bin/sh", root}}, found)
+		assert.Equal(t, core.Toolchain{Executable: "/bin/sh", Paths: []string{"/bin/sh", root}, Identity: cache.Stamp("/bin/sh")}, found)
 	}
 	assert.Equal(t, 2, runs())
 }

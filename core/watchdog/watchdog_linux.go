@@ -22,26 +22,43 @@ func Supported() error {
 	return nil
 }
 
-// Watch samples the descendants of a guest until stop is called, and calls exceeded once if they use too much memory.
-func Watch(guest int, limits core.Resources, exceeded func()) (stop func() core.Usage) {
+// Limits say what a watchdog holds. A zero limit is someone else's to hold.
+type Limits struct {
+	Memory core.Size
+	// Processes are always counted, to explain a failure. StopProcesses makes too many of them a breach.
+	Processes     int
+	StopProcesses bool
+	Disk          core.Size
+	Dir           string
+}
+
+// Watch samples the descendants of a guest until stop is called, and calls exceeded once if they pass a limit.
+func Watch(guest int, limits Limits, exceeded func()) (stop func() core.Usage) {
 	quit, result := make(chan struct{}), make(chan core.Usage, 1)
 	go func() {
 		var usage core.Usage
 		defer func() { result <- usage }()
 		timer := time.NewTimer(Interval)
 		defer timer.Stop()
-		for !usage.OutOfMemory {
+		var nextDiskLook time.Time
+		for breach := false; !breach; timer.Reset(Interval) {
 			select {
 			case <-quit:
 				return
 			case <-timer.C:
 			}
-			pids, threads := descendants(strconv.Itoa(guest))
-			memory := residentMemory(pids, limits.Memory)
-			usage.PeakMemory = max(usage.PeakMemory, memory)
-			usage.OutOfMemory = memory > limits.Memory
+			processes, threads := descendants(strconv.Itoa(guest))
+			if limits.Memory > 0 {
+				usage.PeakMemory = max(usage.PeakMemory, residentMemory(processes, limits.Memory))
+			}
+			if began := time.Now(); limits.Disk > 0 && began.After(nextDiskLook) {
+				usage.OutOfDisk = overDisk(limits.Dir, processes, limits.Disk)
+				// A folder of many files must not take all of the watchdog's time.
+				nextDiskLook = time.Now().Add(2 * time.Since(began))
+			}
+			usage.OutOfMemory = usage.PeakMemory > limits.Memory
 			usage.OutOfProcesses = usage.OutOfProcesses || threads >= limits.Processes
-			timer.Reset(Interval)
+			breach = usage.OutOfMemory || usage.OutOfDisk || (limits.StopProcesses && threads > limits.Processes)
 		}
 		exceeded()
 	}()

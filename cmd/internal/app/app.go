@@ -38,6 +38,8 @@ func Main(args []string) int {
 	}
 	// The first signal winds the work down; a second one ends the process.
 	context.AfterFunc(ctx, stop)
+	// A closed stdout must fail a write, not kill the process before it has recorded the run's outcome.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	defer p.close()
 
 	err := app.RunContext(ctx, args)

@@ -1,9 +1,16 @@
 package wiring
 
 import (
+	"context"
+	"fmt"
 	"io"
+	"os"
+	"slices"
 
+	front "sandbox/adapters/cli"
 	"sandbox/core"
+	"sandbox/core/layers"
+	"sandbox/core/runner"
 )
 
 type backend interface {
@@ -11,23 +18,59 @@ type backend interface {
 	io.Closer
 }
 
+// The names of the backends that wiring treats apart.
+const (
+	auto           = "auto"
+	withImages     = "docker"
+	weakestBackend = "landlock"
+)
+
 // BackendNames lists what --backend takes.
-func BackendNames() string { return "auto or native" }
+func BackendNames() string { return "auto, native, docker or landlock" }
+
+func (s *System) newRunner() *runner.Runner {
+	return runner.New(runner.Options{
+		Backends: s.allowedBackends, Layers: layers.Store(s.path("cache", "layers")), Registry: s.registry, Notice: notice,
+		FellBack: func(name, cause string) {
+			if name == weakestBackend {
+				notice(fmt.Sprintf("using the weaker %s backend, because %s (--backend %s silences this)", name, cause, name))
+			}
+		},
+	})
+}
+
+// notice goes to stderr in every command, as stdout is the program's or the protocol's.
+func notice(text string) { front.Say(os.Stderr, text) }
 
 // allowedBackends gives the chosen backend, or for "auto" all of them in order of preference.
-func (s *System) allowedBackends() ([]core.Backend, error) {
+func (s *System) allowedBackends(environment core.Environment) ([]core.Backend, error) {
 	c, err := s.Config.Load()
 	if err != nil {
 		return nil, err
 	}
+	chosen := c.Backend
+	if chosen == auto && environment.Image != "" {
+		chosen = withImages
+	}
 	var allowed []core.Backend
 	for _, b := range s.backends {
-		if c.Backend == "auto" || c.Backend == b.Name() {
+		if chosen == auto || chosen == b.Name() {
 			allowed = append(allowed, b)
 		}
 	}
-	if len(allowed) == 0 {
-		return nil, core.Errorf(core.ErrUnavailable, "there is no backend %q on this system: use %s", c.Backend, BackendNames())
+	switch {
+	case len(allowed) > 0:
+		return allowed, nil
+	case slices.Contains([]string{"native", weakestBackend}, chosen):
+		return nil, core.Errorf(core.ErrUnavailable, "the %s backend needs Linux: use docker", chosen)
 	}
-	return allowed, nil
+	return nil, core.Errorf(core.ErrUnavailable, "unknown backend %q: use %s", chosen, BackendNames())
+}
+
+func (s *System) registry(ctx context.Context, language *core.Description) ([]byte, error) {
+	c, err := s.Config.Load()
+	if err != nil {
+		return nil, err
+	}
+	return s.toolchains.Registry(ctx, language, slices.Concat(c.Languages[language.Name].Registry, c.Languages[language.Plugin].Registry))
 }

@@ -1,10 +1,15 @@
 package wiring
 
 import (
+	"sandbox/core/guestproc"
+	"sandbox/core/landlock"
 	"sandbox/core/native"
-	"sandbox/core/toolchain"
 )
 
-func newBackends(guest string, toolchains *toolchain.Finder) []backend {
-	return []backend{native.New(native.Options{Guest: guest, Toolchains: toolchains})}
+// newBackends lists the backends in the order that "auto" tries them.
+func (s *System) newBackends() []backend {
+	return []backend{
+		native.New(guestproc.NewLauncher(s.guest(), s.toolchains)),
+		landlock.New(guestproc.NewLauncher(s.guest(), s.toolchains)),
+	}
 }

@@ -2,6 +2,4 @@
 
 package wiring
 
-import "sandbox/core/toolchain"
-
-func newBackends(string, *toolchain.Finder) []backend { return nil }
+func (s *System) newBackends() []backend { return nil }

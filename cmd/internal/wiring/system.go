@@ -24,6 +24,8 @@ type System struct {
 
 	builtIn, policy *opa.Policy
 	plugins         *pluginhost.Host
+	installed       string
+	toolchains      *toolchain.Finder
 	runner          *runner.Runner
 	backends        []backend
 }
@@ -39,14 +41,13 @@ func Open(overrides config.Overrides) (*System, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &System{Config: source, builtIn: opa.New(policies.FS())}
+	s := &System{Config: source, installed: installed, builtIn: opa.New(policies.FS())}
 	s.UserPolicies = opa.NewFolder(s.path("policies"))
 	s.policy = s.builtIn.With(s.UserPolicies)
 	lookups := cache.Dir(s.path("cache", "lookups"))
 	s.plugins = pluginhost.New([]string{installed, s.path("plugins")}, lookups)
-	s.backends = newBackends(filepath.Join(installed, "sandbox-guest"),
-		&toolchain.Finder{Cache: lookups, Configured: s.configuredExecutable, Private: []string{source.Home()}})
-	s.runner = runner.New(s.allowedBackends)
+	s.toolchains = &toolchain.Finder{Cache: lookups, Configured: s.configuredExecutable, Private: []string{source.Home()}}
+	s.backends, s.runner = s.newBackends(), s.newRunner()
 	s.Engine = &core.Engine{Settings: source, Languages: s.plugins, Policy: s.policy, Audit: s.auditLog(), Executor: s.runner}
 	return s, nil
 }
@@ -62,6 +63,8 @@ func (s *System) Close() {
 		_ = b.Close()
 	}
 }
+
+func (s *System) guest() string { return filepath.Join(s.installed, "sandbox-guest") }
 
 func (s *System) path(names ...string) string {
 	return filepath.Join(append([]string{s.Config.Home()}, names...)...)

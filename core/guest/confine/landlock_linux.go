@@ -20,10 +20,12 @@ const (
 // The versions of Landlock that brought something that boxes use.
 const (
 	// MinLandlock lets files move between folders. Version 1 forbids that, which breaks ordinary programs.
-	MinLandlock      = 2
-	landlockTruncate = 3
+	MinLandlock = 2
+	// LandlockTruncate covers truncation, which a box without read-only mounts depends on.
+	LandlockTruncate = 3
 	landlockIoctl    = 5
-	landlockScopes   = 6
+	// LandlockScopes keeps signals within a box.
+	LandlockScopes = 6
 )
 
 // LandlockVersion is zero if the kernel has no Landlock.
@@ -42,13 +44,13 @@ func restrictPaths(c wire.Confinement) error {
 	}
 	version := LandlockVersion()
 	attr := unix.LandlockRulesetAttr{Handled_access_fs: unix.LANDLOCK_ACCESS_FS_REFER<<1 - 1}
-	if version >= landlockTruncate {
+	if version >= LandlockTruncate {
 		attr.Handled_access_fs |= unix.LANDLOCK_ACCESS_FS_TRUNCATE
 	}
 	if version >= landlockIoctl {
 		attr.Handled_access_fs |= unix.LANDLOCK_ACCESS_FS_IOCTL_DEV
 	}
-	if version >= landlockScopes {
+	if version >= LandlockScopes {
 		attr.Scoped = unix.LANDLOCK_SCOPE_SIGNAL | unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET
 	}
 	ruleset, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)

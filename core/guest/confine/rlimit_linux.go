@@ -15,11 +15,13 @@ const maxOpenFiles = 4096
 
 // setLimits applies to the guest too, so its process limit leaves room for threads that it may yet need.
 func setLimits(c wire.Confinement) error {
-	err := errors.Join(
-		lower(unix.RLIMIT_CORE, 0),
-		lower(unix.RLIMIT_NOFILE, maxOpenFiles),
-		lower(unix.RLIMIT_NPROC, uint64(c.Processes+wire.GuestThreads)),
-	)
+	err := errors.Join(lower(unix.RLIMIT_CORE, 0), lower(unix.RLIMIT_NOFILE, maxOpenFiles))
+	if c.Processes > 0 {
+		err = errors.Join(err, lower(unix.RLIMIT_NPROC, uint64(c.Processes+wire.GuestThreads)))
+	}
+	if c.MaxFileSize > 0 {
+		err = errors.Join(err, lower(unix.RLIMIT_FSIZE, uint64(c.MaxFileSize)))
+	}
 	if c.WatchedMemory > 0 {
 		// A backstop for a watchdog that is slow to wake. Runtimes reserve far more than they touch, hence the slack.
 		err = errors.Join(err, lower(unix.RLIMIT_DATA, uint64(2*c.WatchedMemory+2<<30)))
@@ -40,7 +42,8 @@ func lower(resource int, limit uint64) error {
 // tightenLimits takes the guest's spare room away from a new child, and offers the child first to the OOM killer.
 // It only shields the guest: a child that is quicker, or gone, is still held by the limits that it inherited.
 func tightenLimits(pid int, c wire.Confinement) {
-	limit := uint64(c.Processes + wire.GuestThreads/2)
-	_ = unix.Prlimit(pid, unix.RLIMIT_NPROC, &unix.Rlimit{Cur: limit, Max: limit}, nil)
+	if limit := uint64(c.Processes + wire.GuestThreads/2); c.Processes > 0 {
+		_ = unix.Prlimit(pid, unix.RLIMIT_NPROC, &unix.Rlimit{Cur: limit, Max: limit}, nil)
+	}
 	_ = os.WriteFile("/proc/"+strconv.Itoa(pid)+"/oom_score_adj", []byte("1000"), 0)
 }

@@ -2,6 +2,7 @@ package confine
 
 import (
 	"encoding/binary"
+	"strings"
 	"testing"
 
 	"github.com/elastic/go-seccomp-bpf/arch"
@@ -15,7 +16,7 @@ import (
 
 // verdict runs the filter as the kernel would, but for the byte order, which the VM has as the network's.
 func verdict(t *testing.T, c wire.Confinement, machine arch.AuditArch, syscall uint32, args ...uint32) int {
-	program, err := assembleFilter(c)
+	program, err := assembleFilter(c, LandlockScopes-1)
 	require.NoError(t, err)
 	vm, err := bpf.NewVM(program)
 	require.NoError(t, err)
@@ -61,4 +62,19 @@ func TestFilter(t *testing.T) {
 	}
 	assert.Equal(t, fail(unix.ENOSYS), verdict(t, wire.Confinement{}, arch.I386.ID, unix.SYS_READ), "another architecture")
 	assert.Equal(t, fail(unix.ENOSYS), verdict(t, wire.Confinement{WatchedMemory: 1}, own.ID, unix.SYS_MEMFD_CREATE), "memory that a watchdog can't see")
+
+	shared := wire.Confinement{SharedHost: true}
+	assert.Equal(t, fail(unix.EPERM), verdict(t, shared, own.ID, unix.SYS_KILL, 1234), "a signal, where Landlock can't scope it")
+	assert.Equal(t, allow, verdict(t, shared, own.ID, unix.SYS_KILL, 0), "a signal to the box's own group")
+	assert.Equal(t, allow, verdict(t, shared, own.ID, unix.SYS_SOCKETPAIR, unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC))
+	assert.Equal(t, fail(unix.EACCES), verdict(t, shared, own.ID, unix.SYS_SOCKETPAIR, unix.AF_UNIX, unix.SOCK_DGRAM))
+}
+
+// A misspelt name would be passed over like one that the architecture lacks.
+func TestRefusalsNameRealCalls(t *testing.T) {
+	for _, r := range append(refusals(), sharedHostRefusals(0)...) {
+		for name := range strings.FieldsSeq(r.syscalls) {
+			assert.Contains(t, arch.X86_64.SyscallNames, name)
+		}
+	}
 }

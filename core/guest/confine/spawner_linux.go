@@ -23,34 +23,41 @@ func ProtectSelf() error {
 	return nil
 }
 
-// Spawner starts programs from one confined thread, whose restrictions they inherit. Confining every thread of the
-// guest would cost milliseconds. The main goroutine must be locked to the main thread, as the kernel charges memory
-// to the cgroup of that one.
-type Spawner struct {
-	calls       chan func()
-	confinement wire.Confinement
+// Spawner starts confined programs.
+type Spawner interface {
+	Spawn(program string, argv []string, attr *syscall.ProcAttr) (pid int, err error)
 }
 
-// NewSpawner fails if any restriction can't be applied.
-func NewSpawner(confinement wire.Confinement) (*Spawner, error) {
-	s := &Spawner{calls: make(chan func()), confinement: confinement}
+// NewSpawner gives a spawner whose programs don't run unless every restriction was applied.
+func NewSpawner(confinement wire.Confinement) (Spawner, error) {
+	if confinement.SharedHost {
+		return newTrampoline(confinement)
+	}
+	s := &threadSpawner{calls: make(chan func()), confinement: confinement}
 	go func() {
 		runtime.LockOSThread()
 		for call := range s.calls {
 			call()
 		}
 	}()
-	return s, s.onThread(s.confineThread)
+	return s, s.onThread(func() error { return confineThread(confinement) })
 }
 
-func (s *Spawner) onThread(call func() error) error {
+// threadSpawner starts programs from one confined thread, whose restrictions they inherit. Confining every thread of
+// the guest would cost milliseconds. The main goroutine must be locked to the main thread, as the kernel charges
+// memory to the cgroup of that one.
+type threadSpawner struct {
+	calls       chan func()
+	confinement wire.Confinement
+}
+
+func (s *threadSpawner) onThread(call func() error) error {
 	done := make(chan error)
 	s.calls <- func() { done <- call() }
 	return <-done
 }
 
-// Spawn starts a confined program and gives its pid.
-func (s *Spawner) Spawn(program string, argv []string, attr *syscall.ProcAttr) (pid int, err error) {
+func (s *threadSpawner) Spawn(program string, argv []string, attr *syscall.ProcAttr) (pid int, err error) {
 	err = s.onThread(func() error {
 		pid, err = syscall.ForkExec(program, argv, attr)
 		return err
@@ -61,7 +68,7 @@ func (s *Spawner) Spawn(program string, argv []string, attr *syscall.ProcAttr) (
 	return pid, err
 }
 
-func (s *Spawner) confineThread() error {
+func confineThread(c wire.Confinement) error {
 	for _, stage := range []struct {
 		name  string
 		apply func(wire.Confinement) error
@@ -73,7 +80,7 @@ func (s *Spawner) confineThread() error {
 		{"apply Landlock", restrictPaths},
 		{"apply seccomp", filterSyscalls},
 	} {
-		if err := stage.apply(s.confinement); err != nil {
+		if err := stage.apply(c); err != nil {
 			return fmt.Errorf("%s: %w", stage.name, err)
 		}
 	}

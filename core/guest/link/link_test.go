@@ -40,7 +40,7 @@ var collected = wire.AppendJSON(nil, wire.KindCollected, wire.Collected{})
 
 func TestBadPathsAreLeftOut(t *testing.T) {
 	says := bytes.Join([][]byte{fileFrame("../up", 1, "x"), fileFrame("/etc/x", 1, "x"), fileFrame("a\x1b", 1, "x"), fileFrame("fine", 2, "ok"), collected}, nil)
-	collection, err := hostileGuest(t, says).Collect("work", 10, 100)
+	collection, err := hostileGuest(t, says).Collect("work", Bounds{10, 100})
 	require.NoError(t, err)
 	assert.Equal(t, []core.Blob{{Path: "fine", Data: []byte("ok")}}, collection.Files)
 	assert.Contains(t, collection.Note, `"../up"`)
@@ -55,7 +55,7 @@ func TestAGuestCannotExceedItsBudget(t *testing.T) {
 		"count":         bytes.Repeat(fileFrame("a", 0, ""), 3),
 		"huge frame":    {byte(wire.KindFile), 0xff, 0xff, 0xff, 0xff},
 	} {
-		_, err := hostileGuest(t, append(says, collected...)).Collect("work", 2, 5)
+		_, err := hostileGuest(t, append(says, collected...)).Collect("work", Bounds{2, 5})
 		assert.ErrorIs(t, err, ErrLost, name)
 	}
 }
@@ -75,7 +75,7 @@ func FuzzGuestStream(f *testing.F) {
 			require.Less(t, uint(event.Exit.Code), uint(256))
 			require.Equal(t, core.Printable(event.Exit.Signal), event.Exit.Signal)
 		}
-		collection, _ := l.Collect("work", 3, 64)
+		collection, _ := l.Collect("work", Bounds{3, 64})
 		require.LessOrEqual(t, len(collection.Files), 3)
 		require.Equal(t, core.Printable(collection.Note), collection.Note)
 		for _, file := range collection.Files {

@@ -1,6 +1,7 @@
 package rootfs
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -18,14 +19,17 @@ const staging = "/tmp"
 // maxInodes bounds the kernel memory that empty files can take.
 const maxInodes = 100_000
 
-var devices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"}
+// Devices lists the ones that every box may use.
+func Devices() []string {
+	return []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"}
+}
 
 // maskedProc tell more of the host than programs need. An empty file covers each.
 var maskedProc = []string{"proc/keys", "proc/key-users", "proc/cmdline"}
 
 // Writable lists what code may write to, apart from the box's root.
 func Writable() []string {
-	return append([]string{"/tmp", "/var/tmp", "/dev/shm", "/dev/pts"}, devices...)
+	return append([]string{"/tmp", "/var/tmp", "/dev/shm", "/dev/pts"}, Devices()...)
 }
 
 // Enter replaces the process's view of the host with the box's. Paths without a leading slash are in the new root.
@@ -123,7 +127,7 @@ func attachAll(entries []wire.Entry) error {
 }
 
 func attach(entry wire.Entry) error {
-	target := "." + entry.Path
+	target := "." + cmp.Or(entry.At, entry.Path)
 	err := os.MkdirAll(filepath.Dir(target), 0o755)
 	switch {
 	case err != nil:
@@ -142,7 +146,7 @@ func attach(entry wire.Entry) error {
 }
 
 func mountDevices() error {
-	for _, device := range devices {
+	for _, device := range Devices() {
 		if err := unix.Mknod("."+device, unix.S_IFREG|0o644, 0); err != nil {
 			return err
 		}
@@ -181,7 +185,7 @@ func pivot() error {
 		return err
 	}
 	// The devices are the host's own nodes: read-only keeps their times and modes from being changed.
-	for _, path := range append([]string{"/"}, devices...) {
+	for _, path := range append([]string{"/"}, Devices()...) {
 		if err := unix.MountSetattr(unix.AT_FDCWD, path, 0, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}); err != nil {
 			return err
 		}

@@ -2,6 +2,7 @@
 //
 // The guest reads its [Setup] from its command line and answers with [Hello]. From then on the stream is multiplexed.
 // The host opens one stream for a conversation of frames, and one more for each run that has input.
+// The guest opens one for each connection to a granted address.
 package wire
 
 import (
@@ -34,19 +35,24 @@ const (
 	KindNoInput                  // stdin is empty
 	KindKill                     // end every process
 	KindCollect                  // a Collect
+	KindListen                   // addresses whose connections go to the host, as a JSON list
 )
 
 // Frames from the guest.
 const (
 	KindStdout Kind = iota + 32
 	KindStderr
-	KindExit      // an Exit, after all of the step's output
-	KindCollected // a Collected, after the last file
-	KindFailure   // why the guest gives up, as text
+	KindExit       // an Exit, after all of the step's output
+	KindCollected  // a Collected, after the last file
+	KindFailure    // why the guest gives up, as text
+	KindConnection // starts a stream that carries a connection, with the address that it was made to
 )
 
 // MaxPayload bounds a frame, so that neither side allocates on the other's word.
 const MaxPayload = 1 << 20
+
+// MaxConnections bounds the connections that a box has open at once. More of them wait.
+const MaxConnections = 64
 
 const headerSize = 5
 

@@ -22,6 +22,8 @@ type Setup struct {
 	// RootFS, if set, is the file system that the guest builds in its new namespaces.
 	RootFS      *RootFS `json:",omitempty"`
 	Confinement Confinement
+	// Disposable holds when Root is a folder on the host, which the guest removes as it ends.
+	Disposable bool `json:",omitempty"`
 }
 
 // RootFS is a box's view of the host.
@@ -37,12 +39,15 @@ type Entry struct {
 	// Link is the target, if the path is a symbolic link.
 	Link  string `json:",omitempty"`
 	IsDir bool   `json:",omitempty"`
+	// At is where the box sees it, if not at Path.
+	At string `json:",omitempty"`
 	// FD, if set, is a mount of the path that the host cloned, because the box's user can't reach it.
 	FD int `json:",omitempty"`
 }
 
 // Confinement is what the guest puts on every program that it starts.
 type Confinement struct {
+	// Processes, if set, becomes RLIMIT_NPROC, which counts all processes of the user in its user namespace.
 	Processes int
 	// CPUs are the cores to run on. Empty means all.
 	CPUs []int `json:",omitempty"`
@@ -50,6 +55,10 @@ type Confinement struct {
 	CgroupFDs []int `json:",omitempty"`
 	// WatchedMemory is set when a watchdog holds this memory limit, rather than the kernel.
 	WatchedMemory int64 `json:",omitempty"`
+	// SharedHost holds for a box without namespaces, which seccomp must keep from the host's sockets and processes.
+	SharedHost bool `json:",omitempty"`
+	// MaxFileSize, if set, bounds each file.
+	MaxFileSize int64 `json:",omitempty"`
 	// Readable and Writable are all that Landlock lets programs use.
 	Readable, Writable []string
 }
@@ -57,8 +66,9 @@ type Confinement struct {
 // FileHeader names a file, relative to the box's root on the way in and to the collected folder on the way out.
 type FileHeader struct {
 	// Path is bytes, so that a name that is not UTF-8 arrives as it is and can be refused.
-	Path []byte
-	Size int64
+	Path       []byte
+	Size       int64
+	Executable bool `json:",omitempty"`
 }
 
 // Start starts a step in the working folder. One step runs at a time.
@@ -74,9 +84,10 @@ type Exit struct {
 	Code   int
 	Signal string `json:",omitempty"`
 	// Killed holds if the step was still running when the host asked for its end.
-	Killed  bool `json:",omitempty"`
-	CPU     time.Duration
-	PeakRSS int64
+	Killed   bool `json:",omitempty"`
+	DiskFull bool `json:",omitempty"`
+	CPU      time.Duration
+	PeakRSS  int64
 }
 
 // Collect asks for the files in a folder that differ from what the host last sent or got.

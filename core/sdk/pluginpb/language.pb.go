@@ -146,7 +146,8 @@ type Language struct {
 	// The default container image.
 	Image string `protobuf:"bytes,8,opt,name=image,proto3" json:"image,omitempty"`
 	// A program that prints "hello" and a line feed, with which the toolchain is tried out.
-	Hello         string `protobuf:"bytes,9,opt,name=hello,proto3" json:"hello,omitempty"`
+	Hello         string     `protobuf:"bytes,9,opt,name=hello,proto3" json:"hello,omitempty"`
+	Installer     *Installer `protobuf:"bytes,10,opt,name=installer,proto3" json:"installer,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -244,6 +245,115 @@ func (x *Language) GetHello() string {
 	return ""
 }
 
+func (x *Language) GetInstaller() *Installer {
+	if x != nil {
+		return x.Installer
+	}
+	return nil
+}
+
+// How to install packages. The step runs in a box of its own, which reaches the registry through $HTTP_PROXY and
+// $HTTPS_PROXY and nothing else. It must run no code of a package's.
+type Installer struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// An RE2 expression that all of a package's name, with its version if any, must match.
+	Pattern string `protobuf:"bytes,1,opt,name=pattern,proto3" json:"pattern,omitempty"`
+	// A name that matches, for messages.
+	Example string  `protobuf:"bytes,2,opt,name=example,proto3" json:"example,omitempty"`
+	Files   []*File `protobuf:"bytes,3,rep,name=files,proto3" json:"files,omitempty"`
+	// The packages are appended. support/registry.json holds the registry's settings.
+	Step *Step `protobuf:"bytes,4,opt,name=step,proto3" json:"step,omitempty"`
+	// The folder beneath the box's root that the step fills. Its regular files are kept, without their times, and runs get
+	// them read-only at the same place.
+	Folder string `protobuf:"bytes,5,opt,name=folder,proto3" json:"folder,omitempty"`
+	// Arguments that make the host's toolchain print the user's registry settings as a JSON object. Its "urls" are what the
+	// step may reach, and the rest is for the step. Settings from config.toml are only {"urls": [...]}.
+	RegistryArgs []string `protobuf:"bytes,6,rep,name=registry_args,json=registryArgs,proto3" json:"registry_args,omitempty"`
+	// The "urls" of a host that has no toolchain.
+	DefaultUrls   []string `protobuf:"bytes,7,rep,name=default_urls,json=defaultUrls,proto3" json:"default_urls,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Installer) Reset() {
+	*x = Installer{}
+	mi := &file_pluginpb_language_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Installer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Installer) ProtoMessage() {}
+
+func (x *Installer) ProtoReflect() protoreflect.Message {
+	mi := &file_pluginpb_language_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Installer.ProtoReflect.Descriptor instead.
+func (*Installer) Descriptor() ([]byte, []int) {
+	return file_pluginpb_language_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Installer) GetPattern() string {
+	if x != nil {
+		return x.Pattern
+	}
+	return ""
+}
+
+func (x *Installer) GetExample() string {
+	if x != nil {
+		return x.Example
+	}
+	return ""
+}
+
+func (x *Installer) GetFiles() []*File {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
+func (x *Installer) GetStep() *Step {
+	if x != nil {
+		return x.Step
+	}
+	return nil
+}
+
+func (x *Installer) GetFolder() string {
+	if x != nil {
+		return x.Folder
+	}
+	return ""
+}
+
+func (x *Installer) GetRegistryArgs() []string {
+	if x != nil {
+		return x.RegistryArgs
+	}
+	return nil
+}
+
+func (x *Installer) GetDefaultUrls() []string {
+	if x != nil {
+		return x.DefaultUrls
+	}
+	return nil
+}
+
 // How to find the language's toolchain on the host.
 type Toolchain struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -269,7 +379,7 @@ type Toolchain struct {
 
 func (x *Toolchain) Reset() {
 	*x = Toolchain{}
-	mi := &file_pluginpb_language_proto_msgTypes[3]
+	mi := &file_pluginpb_language_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -281,7 +391,7 @@ func (x *Toolchain) String() string {
 func (*Toolchain) ProtoMessage() {}
 
 func (x *Toolchain) ProtoReflect() protoreflect.Message {
-	mi := &file_pluginpb_language_proto_msgTypes[3]
+	mi := &file_pluginpb_language_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -294,7 +404,7 @@ func (x *Toolchain) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Toolchain.ProtoReflect.Descriptor instead.
 func (*Toolchain) Descriptor() ([]byte, []int) {
-	return file_pluginpb_language_proto_rawDescGZIP(), []int{3}
+	return file_pluginpb_language_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Toolchain) GetExecutables() []string {
@@ -349,7 +459,8 @@ func (x *Toolchain) GetInstallHint() string {
 // A program that boots the interpreter before the code is known, then waits for it.
 //
 // Descriptor 3 is a socket to the host. A message on it is its length in decimal, a line feed, and that many bytes:
-// fields joined by NUL. The worker sends "ready" when it has booted. Once the plan's files are in place it receives
+// fields joined by NUL. The worker imports the modules that $SANDBOX_PRELOAD lists with commas between, passing over any
+// that it lacks, and sends "ready". Once the plan's files are in place it receives
 // "run", the plan's handoff and the user's arguments; it closes the socket, runs the code and exits as the code does.
 type Worker struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -361,7 +472,7 @@ type Worker struct {
 
 func (x *Worker) Reset() {
 	*x = Worker{}
-	mi := &file_pluginpb_language_proto_msgTypes[4]
+	mi := &file_pluginpb_language_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -373,7 +484,7 @@ func (x *Worker) String() string {
 func (*Worker) ProtoMessage() {}
 
 func (x *Worker) ProtoReflect() protoreflect.Message {
-	mi := &file_pluginpb_language_proto_msgTypes[4]
+	mi := &file_pluginpb_language_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -386,7 +497,7 @@ func (x *Worker) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Worker.ProtoReflect.Descriptor instead.
 func (*Worker) Descriptor() ([]byte, []int) {
-	return file_pluginpb_language_proto_rawDescGZIP(), []int{4}
+	return file_pluginpb_language_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Worker) GetFiles() []*File {
@@ -416,7 +527,7 @@ type Hint struct {
 
 func (x *Hint) Reset() {
 	*x = Hint{}
-	mi := &file_pluginpb_language_proto_msgTypes[5]
+	mi := &file_pluginpb_language_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -428,7 +539,7 @@ func (x *Hint) String() string {
 func (*Hint) ProtoMessage() {}
 
 func (x *Hint) ProtoReflect() protoreflect.Message {
-	mi := &file_pluginpb_language_proto_msgTypes[5]
+	mi := &file_pluginpb_language_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -441,7 +552,7 @@ func (x *Hint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hint.ProtoReflect.Descriptor instead.
 func (*Hint) Descriptor() ([]byte, []int) {
-	return file_pluginpb_language_proto_rawDescGZIP(), []int{5}
+	return file_pluginpb_language_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Hint) GetPattern() string {
@@ -469,7 +580,7 @@ type File struct {
 
 func (x *File) Reset() {
 	*x = File{}
-	mi := &file_pluginpb_language_proto_msgTypes[6]
+	mi := &file_pluginpb_language_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -481,7 +592,7 @@ func (x *File) String() string {
 func (*File) ProtoMessage() {}
 
 func (x *File) ProtoReflect() protoreflect.Message {
-	mi := &file_pluginpb_language_proto_msgTypes[6]
+	mi := &file_pluginpb_language_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -494,7 +605,7 @@ func (x *File) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use File.ProtoReflect.Descriptor instead.
 func (*File) Descriptor() ([]byte, []int) {
-	return file_pluginpb_language_proto_rawDescGZIP(), []int{6}
+	return file_pluginpb_language_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *File) GetPath() string {
@@ -521,7 +632,7 @@ type Step struct {
 
 func (x *Step) Reset() {
 	*x = Step{}
-	mi := &file_pluginpb_language_proto_msgTypes[7]
+	mi := &file_pluginpb_language_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -533,7 +644,7 @@ func (x *Step) String() string {
 func (*Step) ProtoMessage() {}
 
 func (x *Step) ProtoReflect() protoreflect.Message {
-	mi := &file_pluginpb_language_proto_msgTypes[7]
+	mi := &file_pluginpb_language_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -546,7 +657,7 @@ func (x *Step) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Step.ProtoReflect.Descriptor instead.
 func (*Step) Descriptor() ([]byte, []int) {
-	return file_pluginpb_language_proto_rawDescGZIP(), []int{7}
+	return file_pluginpb_language_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Step) GetCommand() []string {
@@ -574,7 +685,7 @@ type InspectRequest struct {
 
 func (x *InspectRequest) Reset() {
 	*x = InspectRequest{}
-	mi := &file_pluginpb_language_proto_msgTypes[8]
+	mi := &file_pluginpb_language_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -586,7 +697,7 @@ func (x *InspectRequest) String() string {
 func (*InspectRequest) ProtoMessage() {}
 
 func (x *InspectRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_pluginpb_language_proto_msgTypes[8]
+	mi := &file_pluginpb_language_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -599,7 +710,7 @@ func (x *InspectRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InspectRequest.ProtoReflect.Descriptor instead.
 func (*InspectRequest) Descriptor() ([]byte, []int) {
-	return file_pluginpb_language_proto_rawDescGZIP(), []int{8}
+	return file_pluginpb_language_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *InspectRequest) GetLanguage() string {
@@ -628,7 +739,7 @@ type Facts struct {
 
 func (x *Facts) Reset() {
 	*x = Facts{}
-	mi := &file_pluginpb_language_proto_msgTypes[9]
+	mi := &file_pluginpb_language_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -640,7 +751,7 @@ func (x *Facts) String() string {
 func (*Facts) ProtoMessage() {}
 
 func (x *Facts) ProtoReflect() protoreflect.Message {
-	mi := &file_pluginpb_language_proto_msgTypes[9]
+	mi := &file_pluginpb_language_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -653,7 +764,7 @@ func (x *Facts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Facts.ProtoReflect.Descriptor instead.
 func (*Facts) Descriptor() ([]byte, []int) {
-	return file_pluginpb_language_proto_rawDescGZIP(), []int{9}
+	return file_pluginpb_language_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Facts) GetSyntaxErrors() []*SyntaxError {
@@ -691,7 +802,7 @@ type SyntaxError struct {
 
 func (x *SyntaxError) Reset() {
 	*x = SyntaxError{}
-	mi := &file_pluginpb_language_proto_msgTypes[10]
+	mi := &file_pluginpb_language_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -703,7 +814,7 @@ func (x *SyntaxError) String() string {
 func (*SyntaxError) ProtoMessage() {}
 
 func (x *SyntaxError) ProtoReflect() protoreflect.Message {
-	mi := &file_pluginpb_language_proto_msgTypes[10]
+	mi := &file_pluginpb_language_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -716,7 +827,7 @@ func (x *SyntaxError) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SyntaxError.ProtoReflect.Descriptor instead.
 func (*SyntaxError) Descriptor() ([]byte, []int) {
-	return file_pluginpb_language_proto_rawDescGZIP(), []int{10}
+	return file_pluginpb_language_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *SyntaxError) GetMessage() string {
@@ -760,7 +871,7 @@ type Finding struct {
 
 func (x *Finding) Reset() {
 	*x = Finding{}
-	mi := &file_pluginpb_language_proto_msgTypes[11]
+	mi := &file_pluginpb_language_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -772,7 +883,7 @@ func (x *Finding) String() string {
 func (*Finding) ProtoMessage() {}
 
 func (x *Finding) ProtoReflect() protoreflect.Message {
-	mi := &file_pluginpb_language_proto_msgTypes[11]
+	mi := &file_pluginpb_language_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -785,7 +896,7 @@ func (x *Finding) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finding.ProtoReflect.Descriptor instead.
 func (*Finding) Descriptor() ([]byte, []int) {
-	return file_pluginpb_language_proto_rawDescGZIP(), []int{11}
+	return file_pluginpb_language_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Finding) GetCapability() string {
@@ -828,7 +939,7 @@ type PlanRequest struct {
 
 func (x *PlanRequest) Reset() {
 	*x = PlanRequest{}
-	mi := &file_pluginpb_language_proto_msgTypes[12]
+	mi := &file_pluginpb_language_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -840,7 +951,7 @@ func (x *PlanRequest) String() string {
 func (*PlanRequest) ProtoMessage() {}
 
 func (x *PlanRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_pluginpb_language_proto_msgTypes[12]
+	mi := &file_pluginpb_language_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -853,7 +964,7 @@ func (x *PlanRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlanRequest.ProtoReflect.Descriptor instead.
 func (*PlanRequest) Descriptor() ([]byte, []int) {
-	return file_pluginpb_language_proto_rawDescGZIP(), []int{12}
+	return file_pluginpb_language_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *PlanRequest) GetLanguage() string {
@@ -895,7 +1006,7 @@ type RunPlan struct {
 
 func (x *RunPlan) Reset() {
 	*x = RunPlan{}
-	mi := &file_pluginpb_language_proto_msgTypes[13]
+	mi := &file_pluginpb_language_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -907,7 +1018,7 @@ func (x *RunPlan) String() string {
 func (*RunPlan) ProtoMessage() {}
 
 func (x *RunPlan) ProtoReflect() protoreflect.Message {
-	mi := &file_pluginpb_language_proto_msgTypes[13]
+	mi := &file_pluginpb_language_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -920,7 +1031,7 @@ func (x *RunPlan) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunPlan.ProtoReflect.Descriptor instead.
 func (*RunPlan) Descriptor() ([]byte, []int) {
-	return file_pluginpb_language_proto_rawDescGZIP(), []int{13}
+	return file_pluginpb_language_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *RunPlan) GetFiles() []*File {
@@ -967,7 +1078,7 @@ const file_pluginpb_language_proto_rawDesc = "" +
 	"\vDescription\x12)\n" +
 	"\x10protocol_version\x18\x01 \x01(\rR\x0fprotocolVersion\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x129\n" +
-	"\tlanguages\x18\x03 \x03(\v2\x1b.sandbox.plugin.v1.LanguageR\tlanguages\"\xbc\x02\n" +
+	"\tlanguages\x18\x03 \x03(\v2\x1b.sandbox.plugin.v1.LanguageR\tlanguages\"\xf8\x02\n" +
 	"\bLanguage\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aaliases\x18\x02 \x03(\tR\aaliases\x12\x1e\n" +
@@ -979,7 +1090,17 @@ const file_pluginpb_language_proto_rawDesc = "" +
 	"\x06worker\x18\x06 \x01(\v2\x19.sandbox.plugin.v1.WorkerR\x06worker\x12-\n" +
 	"\x05hints\x18\a \x03(\v2\x17.sandbox.plugin.v1.HintR\x05hints\x12\x14\n" +
 	"\x05image\x18\b \x01(\tR\x05image\x12\x14\n" +
-	"\x05hello\x18\t \x01(\tR\x05hello\"\xfc\x01\n" +
+	"\x05hello\x18\t \x01(\tR\x05hello\x12:\n" +
+	"\tinstaller\x18\n" +
+	" \x01(\v2\x1c.sandbox.plugin.v1.InstallerR\tinstaller\"\xfb\x01\n" +
+	"\tInstaller\x12\x18\n" +
+	"\apattern\x18\x01 \x01(\tR\apattern\x12\x18\n" +
+	"\aexample\x18\x02 \x01(\tR\aexample\x12-\n" +
+	"\x05files\x18\x03 \x03(\v2\x17.sandbox.plugin.v1.FileR\x05files\x12+\n" +
+	"\x04step\x18\x04 \x01(\v2\x17.sandbox.plugin.v1.StepR\x04step\x12\x16\n" +
+	"\x06folder\x18\x05 \x01(\tR\x06folder\x12#\n" +
+	"\rregistry_args\x18\x06 \x03(\tR\fregistryArgs\x12!\n" +
+	"\fdefault_urls\x18\a \x03(\tR\vdefaultUrls\"\xfc\x01\n" +
 	"\tToolchain\x12 \n" +
 	"\vexecutables\x18\x01 \x03(\tR\vexecutables\x12\x1a\n" +
 	"\bvariable\x18\x02 \x01(\tR\bvariable\x12\x1f\n" +
@@ -1050,52 +1171,56 @@ func file_pluginpb_language_proto_rawDescGZIP() []byte {
 	return file_pluginpb_language_proto_rawDescData
 }
 
-var file_pluginpb_language_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_pluginpb_language_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_pluginpb_language_proto_goTypes = []any{
 	(*DescribeRequest)(nil), // 0: sandbox.plugin.v1.DescribeRequest
 	(*Description)(nil),     // 1: sandbox.plugin.v1.Description
 	(*Language)(nil),        // 2: sandbox.plugin.v1.Language
-	(*Toolchain)(nil),       // 3: sandbox.plugin.v1.Toolchain
-	(*Worker)(nil),          // 4: sandbox.plugin.v1.Worker
-	(*Hint)(nil),            // 5: sandbox.plugin.v1.Hint
-	(*File)(nil),            // 6: sandbox.plugin.v1.File
-	(*Step)(nil),            // 7: sandbox.plugin.v1.Step
-	(*InspectRequest)(nil),  // 8: sandbox.plugin.v1.InspectRequest
-	(*Facts)(nil),           // 9: sandbox.plugin.v1.Facts
-	(*SyntaxError)(nil),     // 10: sandbox.plugin.v1.SyntaxError
-	(*Finding)(nil),         // 11: sandbox.plugin.v1.Finding
-	(*PlanRequest)(nil),     // 12: sandbox.plugin.v1.PlanRequest
-	(*RunPlan)(nil),         // 13: sandbox.plugin.v1.RunPlan
-	nil,                     // 14: sandbox.plugin.v1.Step.VariablesEntry
+	(*Installer)(nil),       // 3: sandbox.plugin.v1.Installer
+	(*Toolchain)(nil),       // 4: sandbox.plugin.v1.Toolchain
+	(*Worker)(nil),          // 5: sandbox.plugin.v1.Worker
+	(*Hint)(nil),            // 6: sandbox.plugin.v1.Hint
+	(*File)(nil),            // 7: sandbox.plugin.v1.File
+	(*Step)(nil),            // 8: sandbox.plugin.v1.Step
+	(*InspectRequest)(nil),  // 9: sandbox.plugin.v1.InspectRequest
+	(*Facts)(nil),           // 10: sandbox.plugin.v1.Facts
+	(*SyntaxError)(nil),     // 11: sandbox.plugin.v1.SyntaxError
+	(*Finding)(nil),         // 12: sandbox.plugin.v1.Finding
+	(*PlanRequest)(nil),     // 13: sandbox.plugin.v1.PlanRequest
+	(*RunPlan)(nil),         // 14: sandbox.plugin.v1.RunPlan
+	nil,                     // 15: sandbox.plugin.v1.Step.VariablesEntry
 }
 var file_pluginpb_language_proto_depIdxs = []int32{
 	2,  // 0: sandbox.plugin.v1.Description.languages:type_name -> sandbox.plugin.v1.Language
-	3,  // 1: sandbox.plugin.v1.Language.toolchain:type_name -> sandbox.plugin.v1.Toolchain
-	4,  // 2: sandbox.plugin.v1.Language.worker:type_name -> sandbox.plugin.v1.Worker
-	5,  // 3: sandbox.plugin.v1.Language.hints:type_name -> sandbox.plugin.v1.Hint
-	6,  // 4: sandbox.plugin.v1.Worker.files:type_name -> sandbox.plugin.v1.File
-	7,  // 5: sandbox.plugin.v1.Worker.step:type_name -> sandbox.plugin.v1.Step
-	14, // 6: sandbox.plugin.v1.Step.variables:type_name -> sandbox.plugin.v1.Step.VariablesEntry
-	6,  // 7: sandbox.plugin.v1.InspectRequest.source:type_name -> sandbox.plugin.v1.File
-	10, // 8: sandbox.plugin.v1.Facts.syntax_errors:type_name -> sandbox.plugin.v1.SyntaxError
-	11, // 9: sandbox.plugin.v1.Facts.findings:type_name -> sandbox.plugin.v1.Finding
-	6,  // 10: sandbox.plugin.v1.PlanRequest.source:type_name -> sandbox.plugin.v1.File
-	6,  // 11: sandbox.plugin.v1.PlanRequest.siblings:type_name -> sandbox.plugin.v1.File
-	6,  // 12: sandbox.plugin.v1.RunPlan.files:type_name -> sandbox.plugin.v1.File
-	7,  // 13: sandbox.plugin.v1.RunPlan.build:type_name -> sandbox.plugin.v1.Step
-	7,  // 14: sandbox.plugin.v1.RunPlan.run:type_name -> sandbox.plugin.v1.Step
-	10, // 15: sandbox.plugin.v1.RunPlan.errors:type_name -> sandbox.plugin.v1.SyntaxError
-	0,  // 16: sandbox.plugin.v1.Plugin.Describe:input_type -> sandbox.plugin.v1.DescribeRequest
-	8,  // 17: sandbox.plugin.v1.Plugin.Inspect:input_type -> sandbox.plugin.v1.InspectRequest
-	12, // 18: sandbox.plugin.v1.Plugin.Plan:input_type -> sandbox.plugin.v1.PlanRequest
-	1,  // 19: sandbox.plugin.v1.Plugin.Describe:output_type -> sandbox.plugin.v1.Description
-	9,  // 20: sandbox.plugin.v1.Plugin.Inspect:output_type -> sandbox.plugin.v1.Facts
-	13, // 21: sandbox.plugin.v1.Plugin.Plan:output_type -> sandbox.plugin.v1.RunPlan
-	19, // [19:22] is the sub-list for method output_type
-	16, // [16:19] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	4,  // 1: sandbox.plugin.v1.Language.toolchain:type_name -> sandbox.plugin.v1.Toolchain
+	5,  // 2: sandbox.plugin.v1.Language.worker:type_name -> sandbox.plugin.v1.Worker
+	6,  // 3: sandbox.plugin.v1.Language.hints:type_name -> sandbox.plugin.v1.Hint
+	3,  // 4: sandbox.plugin.v1.Language.installer:type_name -> sandbox.plugin.v1.Installer
+	7,  // 5: sandbox.plugin.v1.Installer.files:type_name -> sandbox.plugin.v1.File
+	8,  // 6: sandbox.plugin.v1.Installer.step:type_name -> sandbox.plugin.v1.Step
+	7,  // 7: sandbox.plugin.v1.Worker.files:type_name -> sandbox.plugin.v1.File
+	8,  // 8: sandbox.plugin.v1.Worker.step:type_name -> sandbox.plugin.v1.Step
+	15, // 9: sandbox.plugin.v1.Step.variables:type_name -> sandbox.plugin.v1.Step.VariablesEntry
+	7,  // 10: sandbox.plugin.v1.InspectRequest.source:type_name -> sandbox.plugin.v1.File
+	11, // 11: sandbox.plugin.v1.Facts.syntax_errors:type_name -> sandbox.plugin.v1.SyntaxError
+	12, // 12: sandbox.plugin.v1.Facts.findings:type_name -> sandbox.plugin.v1.Finding
+	7,  // 13: sandbox.plugin.v1.PlanRequest.source:type_name -> sandbox.plugin.v1.File
+	7,  // 14: sandbox.plugin.v1.PlanRequest.siblings:type_name -> sandbox.plugin.v1.File
+	7,  // 15: sandbox.plugin.v1.RunPlan.files:type_name -> sandbox.plugin.v1.File
+	8,  // 16: sandbox.plugin.v1.RunPlan.build:type_name -> sandbox.plugin.v1.Step
+	8,  // 17: sandbox.plugin.v1.RunPlan.run:type_name -> sandbox.plugin.v1.Step
+	11, // 18: sandbox.plugin.v1.RunPlan.errors:type_name -> sandbox.plugin.v1.SyntaxError
+	0,  // 19: sandbox.plugin.v1.Plugin.Describe:input_type -> sandbox.plugin.v1.DescribeRequest
+	9,  // 20: sandbox.plugin.v1.Plugin.Inspect:input_type -> sandbox.plugin.v1.InspectRequest
+	13, // 21: sandbox.plugin.v1.Plugin.Plan:input_type -> sandbox.plugin.v1.PlanRequest
+	1,  // 22: sandbox.plugin.v1.Plugin.Describe:output_type -> sandbox.plugin.v1.Description
+	10, // 23: sandbox.plugin.v1.Plugin.Inspect:output_type -> sandbox.plugin.v1.Facts
+	14, // 24: sandbox.plugin.v1.Plugin.Plan:output_type -> sandbox.plugin.v1.RunPlan
+	22, // [22:25] is the sub-list for method output_type
+	19, // [19:22] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_pluginpb_language_proto_init() }
@@ -1109,7 +1234,7 @@ func file_pluginpb_language_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_pluginpb_language_proto_rawDesc), len(file_pluginpb_language_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   15,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -1,0 +1,73 @@
+package core
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// maxConnections keeps one run from pushing other records out of the audit log.
+const maxConnections = 1000
+
+// EventConnection is the record of one request to a service, or one connection through the proxy.
+const EventConnection Event = "connection"
+
+// Connection is one attempt to reach outside a box.
+type Connection struct {
+	// Target says what was asked for, such as "GET api /nodes/1" or "CONNECT example.com:443". It has no query.
+	Target  string
+	Allowed bool
+	// Reason is a clause that says why, and for a refusal what to do.
+	Reason string
+}
+
+// Witness records a connection before it is made. If it fails, the connection must be refused.
+type Witness func(Connection) error
+
+// connections is the witness of one run.
+type connections struct {
+	audit    Audit
+	decision Record
+
+	mu       sync.Mutex
+	count    int
+	refusals []string
+}
+
+var errTooManyConnections = fmt.Errorf("a run may make %d connections: make fewer, or use several runs", maxConnections)
+
+func (c *connections) witness(connection Connection) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var refusal error
+	if c.count++; c.count > maxConnections+1 {
+		return errTooManyConnections
+	} else if c.count > maxConnections {
+		refusal = errTooManyConnections
+		connection = Connection{Target: "every later connection", Reason: refusal.Error()}
+	}
+	target := Printable(fmt.Sprintf("%.200s", connection.Target))
+	reason := Printable(fmt.Sprintf("%.400s", connection.Reason))
+	d := c.decision
+	err := c.audit.Append(Record{
+		Tool: d.Tool, Allowed: connection.Allowed, Reason: reason, Mode: d.Mode, Event: EventConnection,
+		Frontend: d.Frontend, Caller: d.Caller, RunID: d.RunID, Subject: target,
+	})
+	if err != nil {
+		refusal, reason = err, "it could not be recorded: "+err.Error()
+	}
+	const maxListed = 5
+	if sentence := fmt.Sprintf("Refused %s: %s.", target, reason); (refusal != nil || !connection.Allowed) &&
+		len(c.refusals) < maxListed && !slices.Contains(c.refusals, sentence) {
+		c.refusals = append(c.refusals, sentence)
+	}
+	return refusal
+}
+
+// note says what was refused.
+func (c *connections) note() string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return strings.Join(c.refusals, " ")
+}

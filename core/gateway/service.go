@@ -1,0 +1,136 @@
+package gateway
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"unicode"
+	"unicode/utf8"
+
+	"sandbox/core"
+)
+
+// service is a reverse proxy to one of the host's services.
+type service struct {
+	core.HostService
+	inBox string
+}
+
+// steeringHeaders start the names of headers that frameworks take in place of the request's method, path or sender.
+var steeringHeaders = []string{
+	"x-http-method", "x-method-override", "x-original-", "x-rewrite-", "x-forwarded-", "x-real-ip", "forwarded", "x-sandbox-",
+	"proxy", "upgrade", "connection",
+	// An encoded answer could not be searched for secrets.
+	"accept-encoding",
+}
+
+func (s *service) serve(w http.ResponseWriter, r *http.Request, current *run) {
+	headers, secrets, refusal := s.headers()
+	if refusal == "" {
+		refusal = s.check(r)
+	}
+	if !current.admit(w, fmt.Sprintf("%s %s %s", r.Method, s.Name, r.URL.EscapedPath()), refusal) {
+		return
+	}
+	forward(w, r, &httputil.ReverseProxy{
+		Transport: current.transport,
+		Rewrite: func(pr *httputil.ProxyRequest) {
+			// The service gets the path that was checked, in its one plain encoding.
+			pr.Out.URL.RawPath, pr.Out.Trailer = "", nil
+			pr.SetURL(s.URL)
+			for name := range pr.Out.Header {
+				if s.reserves(name) {
+					delete(pr.Out.Header, name)
+				}
+			}
+			for name, value := range headers {
+				pr.Out.Header.Set(name, value)
+			}
+			pr.Out.Header.Set("X-Sandbox-Caller", url.QueryEscape(current.caller.Name))
+		},
+		ModifyResponse: func(response *http.Response) error {
+			s.relocate(response)
+			redact(response, secrets)
+			return nil
+		},
+	})
+}
+
+// reserves reads a name as CGI and its heirs do, to which a hyphen and an underscore are the same.
+func (s *service) reserves(header string) bool {
+	plain := func(name string) string { return strings.ReplaceAll(strings.ToLower(name), "_", "-") }
+	for name := range s.Headers {
+		if plain(name) == plain(header) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(steeringHeaders, func(prefix string) bool { return strings.HasPrefix(plain(header), prefix) })
+}
+
+var hostVariable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\{\w+\}`) })
+
+// headers fills in the host's variables, and gives their values as the secrets.
+func (s *service) headers() (headers map[string]string, secrets []string, refusal string) {
+	headers = map[string]string{}
+	for name, template := range s.Headers {
+		headers[name] = hostVariable().ReplaceAllStringFunc(template, func(reference string) string {
+			value := os.Getenv(strings.Trim(reference, "${}"))
+			if value == "" {
+				refusal = fmt.Sprintf("the service's headers need %s, which is not set; the user must set it for sandbox", reference)
+			}
+			secrets = append(secrets, value)
+			return value
+		})
+	}
+	return headers, secrets, refusal
+}
+
+func (s *service) check(r *http.Request) (refusal string) {
+	if !plainPath(r.URL.Path) || strings.Contains(strings.ToLower(r.URL.EscapedPath()), "%2f") {
+		return `servers read this path in more than one way; write it without "..", "//", ";", backslashes or double encoding`
+	}
+	if r.URL.Query().Has("_method") {
+		return "the query overrides the method; leave _method out"
+	}
+	var allowed []string
+	for _, route := range s.Allow {
+		// A prefix ends where a name does: /nodes does not cover /nodes-admin.
+		folder := strings.TrimSuffix(route.Prefix, "/") + "/"
+		if route.Method == r.Method && (r.URL.Path == route.Prefix || strings.HasPrefix(r.URL.Path, folder)) {
+			return ""
+		}
+		allowed = append(allowed, route.Method+" "+route.Prefix)
+	}
+	return "the service allows only " + strings.Join(allowed, ", ")
+}
+
+// plainPath reports whether a decoded path means the same to every server.
+func plainPath(path string) bool {
+	if again, err := url.PathUnescape(path); (err == nil && again != path) || strings.Contains(strings.ToLower(path), "%2") {
+		return false
+	}
+	if !strings.HasPrefix(path, "/") || strings.Contains(path, "//") || strings.ContainsAny(path, `\;`) ||
+		!utf8.ValidString(path) || strings.ContainsFunc(path, unicode.IsControl) {
+		return false
+	}
+	return !slices.ContainsFunc(strings.Split(path, "/"), func(name string) bool { return name != "" && strings.Trim(name, ". ") == "" })
+}
+
+// relocate turns a redirect within the service back to the box's address for it. The client then follows it, and is
+// checked again; the gateway follows none.
+func (s *service) relocate(response *http.Response) {
+	location, err := response.Location()
+	if err != nil || location.Host != s.URL.Host {
+		return
+	}
+	if path, within := strings.CutPrefix(location.Path, strings.TrimSuffix(s.URL.Path, "/")+"/"); within {
+		inBox := url.URL{Scheme: "http", Host: s.inBox, Path: "/" + path, RawQuery: location.RawQuery, Fragment: location.Fragment}
+		response.Header.Set("Location", inBox.String())
+	}
+}

@@ -1,0 +1,51 @@
+package guest
+
+import (
+	"fmt"
+	"io"
+	"net"
+
+	"sandbox/core/guest/wire"
+)
+
+// listen carries every connection to the addresses over to the host, which decides on it.
+func (g *guest) listen(addresses []string) error {
+	slots := make(chan struct{}, wire.MaxConnections)
+	for _, address := range addresses {
+		listener, err := net.Listen("tcp4", address)
+		if err != nil {
+			return fmt.Errorf("listen for granted connections: %w", err)
+		}
+		go func() {
+			for {
+				conn, err := listener.Accept()
+				if err != nil {
+					return
+				}
+				slots <- struct{}{}
+				go func() {
+					g.carry(conn.(*net.TCPConn), address)
+					<-slots
+				}()
+			}
+		}()
+	}
+	return nil
+}
+
+func (g *guest) carry(conn *net.TCPConn, address string) {
+	defer conn.Close()
+	stream, err := g.session.Open()
+	if err != nil {
+		return
+	}
+	defer stream.Close()
+	if _, err := stream.Write(wire.Append(nil, wire.KindConnection, []byte(address))); err != nil {
+		return
+	}
+	go func() {
+		_, _ = io.Copy(stream, conn)
+		_ = stream.Close() // for yamux, only the sending half
+	}()
+	_, _ = io.Copy(conn, stream)
+}

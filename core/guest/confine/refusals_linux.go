@@ -1,0 +1,83 @@
+package confine
+
+import (
+	"golang.org/x/net/bpf"
+	"golang.org/x/sys/unix"
+)
+
+const namespaceFlags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWNET |
+	unix.CLONE_NEWIPC | unix.CLONE_NEWUTS | unix.CLONE_NEWCGROUP
+
+// refusal fails a system call when all its tests hold. Refusals come before the list of allowed calls.
+type refusal struct {
+	// syscalls are names with spaces between.
+	syscalls string
+	errno    unix.Errno
+	when     []test
+}
+
+// test looks at the low half of an argument, which is all that the kernel reads of the arguments tested here.
+type test struct {
+	argument uint32
+	is       bpf.JumpTest
+	value    uint32
+}
+
+func refusals() []refusal {
+	return []refusal{
+		{"clone", unix.EPERM, []test{{0, bpf.JumpBitsSet, namespaceFlags}}},
+		{"unshare", unix.EPERM, nil},
+		{"sched_setaffinity", unix.EPERM, nil},
+		{"ioctl", unix.EPERM, []test{{1, bpf.JumpEqual, unix.TIOCSTI}}},
+		{"ioctl", unix.EPERM, []test{{1, bpf.JumpEqual, unix.TIOCSETD}}},
+		// Other families are a large attack surface, and some, such as vsock, ignore network namespaces.
+		{"socket", unix.EAFNOSUPPORT, noneOf(0, unix.AF_UNIX, unix.AF_INET, unix.AF_INET6, unix.AF_NETLINK)},
+		{"socket", unix.EPROTONOSUPPORT, noneOf(2, 0, unix.IPPROTO_TCP, unix.IPPROTO_UDP)},
+		{"socket", unix.EPROTONOSUPPORT, append(noneOf(2, unix.NETLINK_ROUTE), test{0, bpf.JumpEqual, unix.AF_NETLINK})},
+		{"socketpair", unix.EAFNOSUPPORT, noneOf(0, unix.AF_UNIX)},
+		// Copying a file with its attributes expects this answer from a file system that has none.
+		{"setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr", unix.ENOTSUP, nil},
+	}
+}
+
+// sharedHostRefusals close what Landlock leaves open to a process that has the user's id and no namespace.
+func sharedHostRefusals(landlock int) []refusal {
+	const socketType, terminalRequests = 0xf &^ (unix.SOCK_STREAM | unix.SOCK_SEQPACKET), 0x5400
+	const fSetOwnEx = 15
+	refusals := []refusal{
+		{"socket bind connect listen", unix.EACCES, nil},
+		// Half of a datagram pair could send to any socket that has a path.
+		{"socketpair", unix.EACCES, []test{{1, bpf.JumpBitsSet, socketType}}},
+		// The process group is how the guest finds every process.
+		{"setsid setpgid", unix.EPERM, nil},
+		// These reach the user's other processes.
+		{"prlimit64", unix.EPERM, noneOf(0, 0)},
+		{"setpriority", unix.EPERM, noneOf(0, unix.PRIO_PROCESS)},
+		{"setpriority", unix.EPERM, noneOf(1, 0)},
+		{"fcntl", unix.EPERM, []test{{1, bpf.JumpEqual, unix.F_SETOWN}}},
+		{"fcntl", unix.EPERM, []test{{1, bpf.JumpEqual, fSetOwnEx}}},
+		// These reach the user's other files. Success without effect lets copying and unpacking work.
+		{"chmod fchmod fchmodat chown fchown lchown fchownat utime utimes utimensat futimesat", 0, nil},
+		{"getxattr lgetxattr fgetxattr listxattr llistxattr flistxattr", unix.ENOTSUP, nil},
+		{"inotify_init inotify_init1", unix.ENOSYS, nil},
+		{"fcntl", unix.EPERM, []test{{1, bpf.JumpEqual, unix.F_SETLEASE}}},
+		{"ioctl", unix.ENOTTY, []test{{1, bpf.JumpLessThan, terminalRequests}}},
+		{"ioctl", unix.ENOTTY, []test{{1, bpf.JumpGreaterThan, terminalRequests | 0xff}}},
+		// It takes disk faster than a watchdog looks.
+		{"fallocate", unix.ENOTSUP, nil},
+	}
+	if landlock < LandlockScopes {
+		refusals = append(refusals,
+			refusal{"kill", unix.EPERM, noneOf(0, 0)},
+			refusal{"tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo pidfd_send_signal", unix.EPERM, nil})
+	}
+	return refusals
+}
+
+func noneOf(argument uint32, values ...uint32) []test {
+	tests := make([]test, len(values))
+	for i, value := range values {
+		tests[i] = test{argument, bpf.JumpNotEqual, value}
+	}
+	return tests
+}

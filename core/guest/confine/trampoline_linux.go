@@ -1,0 +1,58 @@
+package confine
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"sandbox/core/guest/wire"
+)
+
+// TrampolineCommand is the guest executable's argument for [Bounce].
+const TrampolineCommand = "confine"
+
+// trampoline starts programs through a second copy of the guest, which confines itself and then becomes the program.
+// That takes a millisecond more than a confined thread, but leaves no part of the guest within the code's reach, and
+// lets seccomp forbid changing the process group after the program has got its own.
+type trampoline struct{ confinement wire.Confinement }
+
+func newTrampoline(confinement wire.Confinement) (Spawner, error) {
+	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
+		return nil, fmt.Errorf("adopt orphans: %w", err)
+	}
+	return trampoline{confinement}, nil
+}
+
+func (t trampoline) Spawn(_ string, argv []string, attr *syscall.ProcAttr) (int, error) {
+	confinement := t.confinement
+	confinement.CgroupFDs = nil
+	for _, fd := range t.confinement.CgroupFDs {
+		confinement.CgroupFDs = append(confinement.CgroupFDs, len(attr.Files))
+		attr.Files = append(slices.Clip(attr.Files), uintptr(fd))
+	}
+	orders, err := json.Marshal(confinement)
+	if err != nil {
+		return 0, err
+	}
+	return syscall.ForkExec("/proc/self/exe", append([]string{"sandbox-guest", TrampolineCommand, string(orders)}, argv...), attr)
+}
+
+// Bounce is the trampoline's side, and returns only on failure. It must run on a locked thread.
+func Bounce(args []string) error {
+	if len(args) < 2 {
+		return errors.New("no program to confine")
+	}
+	var confinement wire.Confinement
+	if err := json.Unmarshal([]byte(args[0]), &confinement); err != nil {
+		return err
+	}
+	if err := confineThread(confinement); err != nil {
+		return err
+	}
+	return fmt.Errorf("start %s: %w", args[1], syscall.Exec(args[1], args[1:], os.Environ()))
+}

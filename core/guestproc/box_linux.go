@@ -1,0 +1,112 @@
+package guestproc
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"sandbox/core"
+	"sandbox/core/cgroup"
+	"sandbox/core/hostfs"
+	"sandbox/core/watchdog"
+)
+
+// Box implements [core.Box]. Its parts are nil as far as its start failed.
+type Box struct {
+	*os.File
+	spec  core.BoxSpec
+	guest *exec.Cmd
+	root  string
+	// sharesHost holds for a box without namespaces: its root is a folder of the host's.
+	sharesHost bool
+
+	cgroup *cgroup.Group
+	// counted is the cgroup's counters when metering last stopped.
+	counted cgroup.Counters
+	closing sync.Once
+}
+
+// Root implements [core.Box].
+func (b *Box) Root() string { return b.root }
+
+// Variables implements [core.Box].
+func (b *Box) Variables() map[string]string {
+	tmp := "/tmp"
+	if b.sharesHost {
+		tmp = filepath.Join(b.root, "tmp")
+	}
+	return map[string]string{"PATH": hostfs.SearchPath(b.spec.Toolchain.Executable), "TMPDIR": tmp}
+}
+
+// Meter implements [core.Box].
+func (b *Box) Meter(exceeded func()) func() core.Usage {
+	resources := b.spec.Resources
+	limits := watchdog.Limits{Processes: resources.Processes}
+	if b.cgroup == nil {
+		limits.Memory, limits.StopProcesses = resources.Memory, b.sharesHost
+	}
+	if b.sharesHost {
+		limits.Disk, limits.Dir = resources.Disk, b.root
+	}
+	watched := func() core.Usage { return core.Usage{} }
+	if limits.Memory > 0 || limits.Disk > 0 {
+		watched = watchdog.Watch(b.guest.Process.Pid, limits, exceeded)
+	}
+	return func() core.Usage {
+		usage := watched()
+		if b.cgroup != nil {
+			before, now := b.counted, b.cgroup.Counters()
+			b.counted = now
+			usage.PeakMemory, usage.OutOfMemory, usage.OutOfProcesses = now.PeakMemory, now.OOMKills > before.OOMKills, now.RefusedForks > before.RefusedForks
+		}
+		return usage
+	}
+}
+
+// Close implements [core.Box].
+func (b *Box) Close() error {
+	b.closing.Do(func() {
+		_ = b.File.Close()
+		if b.guest != nil {
+			b.end()
+		}
+		if b.cgroup != nil {
+			b.cgroup.Remove()
+		}
+	})
+	return nil
+}
+
+func (b *Box) end() {
+	if !b.sharesHost {
+		// The guest is the first process of a PID namespace, so the kernel kills the rest.
+		_ = b.guest.Process.Kill()
+		_ = b.guest.Wait()
+		return
+	}
+	// The guest ends its processes when the stream closes. If it could not, they are still in its session.
+	defer time.AfterFunc(30*time.Second, func() { _ = b.guest.Process.Kill() }).Stop()
+	if b.guest.Wait() != nil {
+		killSession(b.guest.Process.Pid)
+	}
+}
+
+func killSession(session int) {
+	entries, _ := os.ReadDir("/proc")
+	for _, entry := range entries {
+		pid, err := strconv.Atoi(entry.Name())
+		if err != nil {
+			continue
+		}
+		if sid, _ := unix.Getsid(pid); sid == session {
+			if group, err := unix.Getpgid(pid); err == nil && group > 1 {
+				_ = unix.Kill(-group, unix.SIGKILL)
+			}
+		}
+	}
+}

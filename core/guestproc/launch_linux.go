@@ -1,0 +1,142 @@
+package guestproc
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"sandbox/core"
+	"sandbox/core/guest/link"
+	"sandbox/core/guest/wire"
+	"sandbox/core/watchdog"
+)
+
+// Launch is a box on its way, for a backend to shape.
+type Launch struct {
+	Setup wire.Setup
+	Attr  *syscall.SysProcAttr
+	// Watched holds when there is no cgroup.
+	Watched bool
+
+	box       *Box
+	cmd       *exec.Cmd
+	complaint *core.Capture
+	// opened are needed only until the guest has started.
+	opened []*os.File
+}
+
+// Pass hands a file to the guest, and gives its descriptor there.
+func (l *Launch) Pass(file *os.File) int {
+	l.cmd.ExtraFiles = append(l.cmd.ExtraFiles, file)
+	return 2 + len(l.cmd.ExtraFiles)
+}
+
+// Start makes a box, and returns once its guest answers.
+func (l *Launcher) Start(ctx context.Context, spec core.BoxSpec, shape func(*Launch) error) (*Box, error) {
+	guest, err := os.Open(l.guest)
+	if err != nil {
+		return nil, core.Errorf(core.ErrUnavailable, "sandbox-guest is missing (%w): install it beside sandbox", err)
+	}
+	l.prepare.Do(l.findCgroups)
+
+	launch := &Launch{Attr: &syscall.SysProcAttr{Setsid: true}, box: &Box{spec: spec}, cmd: &exec.Cmd{}, complaint: core.NewCapture(core.KiB)}
+	// The box's user may have no way to the guest's folder, but the descriptor needs none.
+	launch.cmd.Path = fmt.Sprintf("/proc/self/fd/%d", launch.Pass(guest))
+	if err = errors.Join(launch.limitMemory(l), launch.chooseCPUs(), launch.connect()); err == nil {
+		err = shape(launch)
+	}
+	if err == nil {
+		err = launch.start()
+	}
+	for _, file := range slices.Concat(launch.cmd.ExtraFiles, launch.opened) {
+		_ = file.Close()
+	}
+	if err == nil {
+		stop := context.AfterFunc(ctx, func() { _ = launch.box.Close() })
+		err = link.AwaitHello(launch.box)
+		stop()
+	}
+	if err != nil {
+		_ = launch.box.Close()
+		if complaint := strings.TrimSpace(launch.complaint.String()); complaint != "" {
+			err = errors.New(core.Printable(complaint))
+		}
+		return nil, err
+	}
+	return launch.box, nil
+}
+
+func (l *Launch) start() error {
+	setup, err := json.Marshal(l.Setup)
+	if err != nil {
+		return err
+	}
+	l.cmd.Args, l.cmd.Env = []string{"sandbox-guest", string(setup)}, []string{"GOMAXPROCS=2"}
+	l.cmd.Dir, l.cmd.Stderr, l.cmd.SysProcAttr = "/", l.complaint, l.Attr
+	if err := l.cmd.Start(); err != nil {
+		return err
+	}
+	l.box.guest, l.box.root, l.box.sharesHost = l.cmd, l.Setup.Root, l.Setup.Confinement.SharedHost
+	return nil
+}
+
+func (l *Launch) limitMemory(b *Launcher) (err error) {
+	if b.cgroups == nil {
+		l.Watched = true
+		l.Setup.Confinement.WatchedMemory = int64(l.box.spec.Resources.Memory)
+		return watchdog.Supported()
+	}
+	if l.box.cgroup, err = b.cgroups.New(l.box.spec.Resources); err != nil {
+		return err
+	}
+	doors, err := l.box.cgroup.Doors()
+	for _, door := range doors {
+		if b.cgroups.Version == 1 {
+			l.Setup.Confinement.CgroupFDs = append(l.Setup.Confinement.CgroupFDs, l.Pass(door))
+		} else {
+			l.opened = append(l.opened, door)
+			l.Attr.UseCgroupFD, l.Attr.CgroupFD = true, int(door.Fd())
+		}
+	}
+	return err
+}
+
+// chooseCPUs picks at random, which spreads the boxes of many processes without their having to agree.
+func (l *Launch) chooseCPUs() error {
+	var own unix.CPUSet
+	if err := unix.SchedGetaffinity(0, &own); err != nil {
+		return fmt.Errorf("list the CPUs: %w", err)
+	}
+	var cpus []int
+	for cpu := 0; len(cpus) < own.Count(); cpu++ {
+		if own.IsSet(cpu) {
+			cpus = append(cpus, cpu)
+		}
+	}
+	if limit := l.box.spec.Resources.CPUs; limit < len(cpus) {
+		rand.Shuffle(len(cpus), func(i, j int) { cpus[i], cpus[j] = cpus[j], cpus[i] })
+		l.Setup.Confinement.CPUs = cpus[:limit]
+	}
+	return nil
+}
+
+func (l *Launch) connect() error {
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return fmt.Errorf("connect to the guest: %w", err)
+	}
+	err = unix.SetNonblock(pair[0], true)
+	far := os.NewFile(uintptr(pair[1]), "host")
+	l.box.File, l.cmd.Stdin, l.cmd.Stdout = os.NewFile(uintptr(pair[0]), "guest"), far, far
+	l.opened = append(l.opened, far)
+	return err
+}

@@ -1,0 +1,77 @@
+package guestproc
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"sync"
+
+	"sandbox/core"
+	"sandbox/core/cgroup"
+	"sandbox/core/janitor"
+	"sandbox/core/toolchain"
+	"sandbox/core/watchdog"
+)
+
+// Nobody is who code is on the host when sandbox runs as root.
+const Nobody = 65534
+
+// Launcher is the part of a backend that does not depend on how it isolates.
+type Launcher struct {
+	guest      string
+	toolchains *toolchain.Finder
+
+	prepare sync.Once
+	// Without cgroups, noCgroups says why and the watchdog stands in.
+	cgroups   *cgroup.Parent
+	noCgroups error
+	janitor   *janitor.Janitor
+}
+
+// NewLauncher takes the path of sandbox-guest. It touches nothing until the first box.
+func NewLauncher(guest string, toolchains *toolchain.Finder) *Launcher {
+	return &Launcher{guest: guest, toolchains: toolchains}
+}
+
+// Toolchain implements [core.Backend] with the host's own.
+func (l *Launcher) Toolchain(ctx context.Context, language *core.Description, _ core.Environment) (core.Toolchain, error) {
+	return l.toolchains.Find(ctx, language)
+}
+
+func (l *Launcher) findCgroups() {
+	parent, err := cgroup.Own()
+	if err == nil {
+		l.janitor, err = janitor.Start(l.guest, parent.Prefixes())
+	}
+	if l.noCgroups = err; err == nil {
+		l.cgroups = parent
+	}
+}
+
+// Enforcement says what holds in every box, once one has started. Without a cgroup, processes are held as given.
+func (l *Launcher) Enforcement(processes string) []core.Enforcement {
+	memory := fmt.Sprintf("a watchdog that adds up resident memory every %s, so a burst can overshoot (%v; for a hard limit, start sandbox with "+
+		"`systemd-run --user --scope -p Delegate=yes`)", watchdog.Interval, l.noCgroups)
+	if l.cgroups != nil {
+		memory = fmt.Sprintf("a version %d cgroup", l.cgroups.Version)
+		processes = memory
+	}
+	user := "your own user"
+	if os.Geteuid() == 0 {
+		user = fmt.Sprintf("user %d", Nobody)
+	}
+	return []core.Enforcement{
+		{What: "privileges", How: "no capabilities; on the host, code is " + user},
+		{What: "memory", How: memory},
+		{What: "processes", How: processes},
+		{What: "cpu", How: "CPU affinity, which seccomp keeps code from widening"},
+	}
+}
+
+// Close ends the launcher, after its boxes.
+func (l *Launcher) Close() error {
+	if l.janitor != nil {
+		l.janitor.Close()
+	}
+	return nil
+}

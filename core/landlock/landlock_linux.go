@@ -1,0 +1,142 @@
+package landlock
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"sandbox/core"
+	"sandbox/core/guest/confine"
+	"sandbox/core/guest/rootfs"
+	"sandbox/core/guestproc"
+	"sandbox/core/hostfs"
+	"sandbox/core/scratch"
+	"sandbox/core/watchdog"
+)
+
+// machineFacts are what runtimes read to size themselves. The rest of /proc would show the user's other processes.
+var machineFacts = []string{"/proc/cpuinfo", "/proc/meminfo", "/sys/devices/system/cpu/online"}
+
+// spareProcesses is room in RLIMIT_NPROC for what the user's other programs start meanwhile.
+const spareProcesses = 1024
+
+// Backend implements [core.Backend].
+type Backend struct{ *guestproc.Launcher }
+
+// New makes the backend.
+func New(launcher *guestproc.Launcher) *Backend { return &Backend{launcher} }
+
+// Name implements [core.Backend].
+func (*Backend) Name() string { return "landlock" }
+
+// Probe implements [core.Backend].
+func (b *Backend) Probe(ctx context.Context, resources core.Resources) ([]core.Enforcement, error) {
+	box, err := b.Start(ctx, core.BoxSpec{Resources: resources})
+	if err != nil {
+		return nil, err
+	}
+	_ = box.Close()
+	return slices.Concat(
+		[]core.Enforcement{{What: "isolation", How: fmt.Sprintf("Landlock %d and seccomp, without namespaces, which is weaker than native", confine.LandlockVersion())}},
+		b.Enforcement("the watchdog, which ends a run that has more"),
+		[]core.Enforcement{{What: "disk", How: "RLIMIT_FSIZE, and a watchdog that adds up the box's folder"}},
+	), nil
+}
+
+// Toolchain implements [core.Backend].
+func (b *Backend) Toolchain(ctx context.Context, language *core.Description, environment core.Environment) (core.Toolchain, error) {
+	toolchain, err := b.Launcher.Toolchain(ctx, language, environment)
+	if err != nil || os.Geteuid() != 0 {
+		return toolchain, err
+	}
+	for dir := toolchain.Executable; dir != "/"; dir = filepath.Dir(dir) {
+		if info, err := os.Stat(dir); err == nil && info.Mode()&0o001 == 0 {
+			return toolchain, core.Errorf(core.ErrUnavailable, "the landlock backend runs root's code as user %d, who can't enter %s to run %s: pick a toolchain outside it, or run sandbox as an ordinary user",
+				guestproc.Nobody, dir, toolchain.Executable)
+		}
+	}
+	return toolchain, nil
+}
+
+// Start implements [core.Backend].
+func (b *Backend) Start(ctx context.Context, spec core.BoxSpec) (core.Box, error) {
+	if spec.Loopback {
+		return nil, core.Errorf(core.ErrUnsuited, "the landlock backend can't install packages or grant a network: use native or docker, or install the packages in the toolchain itself")
+	}
+	if confine.LandlockVersion() < confine.LandlockTruncate {
+		return nil, core.Errorf(core.ErrUnavailable, "the landlock backend needs Linux 6.2 or later with Landlock: add landlock to the kernel's lsm= list, or use docker")
+	}
+	root, err := makeRoot(spec.Layers)
+	var started *guestproc.Box
+	if err == nil {
+		started, err = b.Launcher.Start(ctx, spec, func(l *guestproc.Launch) error { return shape(l, spec, root) })
+	}
+	if err != nil {
+		scratch.Remove(root)
+		if errors.Is(err, core.ErrUnavailable) {
+			return nil, err
+		}
+		return nil, core.Errorf(core.ErrUnavailable, "the landlock backend can't make a box (%w): set TMPDIR to a folder that every user can enter, or use docker", err)
+	}
+	return box{started}, nil
+}
+
+// box removes its folder, in case the guest could not.
+type box struct{ *guestproc.Box }
+
+func (b box) Close() error {
+	defer scratch.Remove(b.Root())
+	return b.Box.Close()
+}
+
+func makeRoot(layers []core.Layer) (string, error) {
+	root, err := os.MkdirTemp("", "sandbox-box-")
+	if err != nil {
+		return "", err
+	}
+	// The guest starts in another folder, so a relative TMPDIR would not do.
+	if root, err = filepath.Abs(root); err != nil {
+		return "", err
+	}
+	tmp := filepath.Join(root, "tmp")
+	err = os.Mkdir(tmp, 0o700)
+	for _, layer := range layers {
+		err = errors.Join(err, os.Symlink(layer.Dir, filepath.Join(root, layer.Name)))
+	}
+	if os.Geteuid() == 0 {
+		err = errors.Join(err, os.Chown(tmp, guestproc.Nobody, guestproc.Nobody), os.Chown(root, guestproc.Nobody, guestproc.Nobody))
+	}
+	return root, err
+}
+
+func shape(l *guestproc.Launch, spec core.BoxSpec, root string) error {
+	if os.Geteuid() == 0 {
+		l.Attr.Credential = &syscall.Credential{Uid: guestproc.Nobody, Gid: guestproc.Nobody}
+	}
+	l.Setup.Root, l.Setup.Disposable = root, true
+	c := &l.Setup.Confinement
+	c.SharedHost, c.MaxFileSize, c.Writable = true, int64(spec.Resources.Disk), append(rootfs.Devices(), root)
+	for _, layer := range spec.Layers {
+		c.Readable = append(c.Readable, layer.Dir)
+	}
+	for _, entry := range hostfs.View(slices.Concat(spec.Toolchain.Paths, machineFacts)) {
+		if entry.Link == "" {
+			c.Readable = append(c.Readable, entry.Path)
+		}
+	}
+	if l.Watched {
+		// The limit counts all of the user's processes, so here it is only a backstop for the watchdog.
+		var system unix.Sysinfo_t
+		if err := unix.Sysinfo(&system); err != nil {
+			return err
+		}
+		c.Processes = int(system.Procs) + spec.Resources.Processes + spareProcesses
+	}
+	return watchdog.Supported()
+}

@@ -1,0 +1,74 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"sandbox/core"
+	"sandbox/core/gateway"
+	"sandbox/core/guest/wire"
+	"sandbox/core/pool"
+)
+
+// bootTimeout bounds the start of an interpreter. It is not part of a run's time.
+const bootTimeout = time.Minute
+
+// boot makes stations that are ready for a job of the shape: the worker, if the language has one, waits for code.
+// Without a job, nothing is fetched.
+func (r *Runner) boot(shape core.Shape, job *core.Job) pool.Boot[*station] {
+	return func(ctx context.Context) (s *station, err error) {
+		err = r.firstWorking(ctx, shape.Environment, func(backend core.Backend) error {
+			p, err := place(ctx, backend, shape, job)
+			if err != nil {
+				return err
+			}
+			spec := core.BoxSpec{Resources: shape.Resources}
+			if spec.Layers, err = r.packages(ctx, p, shape, job); err != nil {
+				return err
+			}
+			var grants *gateway.Gateway
+			if shape.Environment.Grants.Any() {
+				grants = gateway.New(shape.Environment.Grants, gateway.Options{})
+			}
+			s, err = p.open(ctx, spec, grants)
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+		s.sourceName = shape.SourceName
+		s.link.Put(wire.WorkDir, shape.Modules)
+		if worker := shape.Language.Describe().Worker; worker != nil {
+			if err := s.bootWorker(ctx, worker, shape.Environment.Preload); err != nil {
+				s.Close()
+				return nil, core.Errorf(core.ErrUnavailable, "%s did not start in its box (%w): run `sandbox doctor`", s.executable, err)
+			}
+		}
+		return s, nil
+	}
+}
+
+func (s *station) bootWorker(ctx context.Context, worker *core.Worker, preload []string) error {
+	start := s.start(worker.Step, nil, true)
+	if len(preload) > 0 {
+		start.Variables["SANDBOX_PRELOAD"] = strings.Join(preload, ",")
+	}
+	s.link.Put("", worker.Files)
+	s.link.Start(start)
+	complaints := core.NewCapture(core.KiB)
+	ending, err := s.supervise(ctx, bootTimeout, complaints, complaints)
+	switch {
+	case err != nil:
+		return err
+	case ending.Message != nil && ending.stoppedAs == "":
+		return nil
+	case ending.OutOfMemory:
+		return fmt.Errorf("it needs more than the memory limit of %s", s.resources.Memory)
+	case ending.stoppedAs != "":
+		return errors.New("it was not ready in time")
+	}
+	return fmt.Errorf("exit code %d: %s", ending.Exit.Code, core.Printable(strings.TrimSpace(complaints.String())))
+}

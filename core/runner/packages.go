@@ -1,0 +1,111 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+
+	"sandbox/core"
+	"sandbox/core/gateway"
+	"sandbox/core/guest/link"
+	"sandbox/core/guest/wire"
+	"sandbox/core/layers"
+)
+
+// A tool is a step of a plugin's that makes a layer. It runs none of a caller's code, so it has limits of its own.
+const toolTimeout = 15 * time.Minute
+
+var (
+	toolResources = core.Resources{Memory: 6 * core.GiB, Disk: 4 * core.GiB, CPUs: 2, Processes: 256}
+	toolBounds    = link.Bounds{Files: 100_000, Bytes: 2 * core.GiB}
+)
+
+// errNotAsked means that a box would have to fetch something, which only an admitted job may have it do.
+var errNotAsked = errors.New("not fetched yet")
+
+// packages gives the layer with a shape's packages, if it has any.
+func (r *Runner) packages(ctx context.Context, p placement, shape core.Shape, job *core.Job) ([]core.Layer, error) {
+	if len(shape.Packages) == 0 {
+		return nil, nil
+	}
+	language := shape.Language.Describe()
+	layer := core.Layer{Name: language.Installer.Folder, Key: layers.Key(append([]string{language.Plugin, p.toolchain.Identity}, shape.Packages...)...)}
+	var found bool
+	if layer.Dir, found = r.options.Layers.Find(layer.Key); found {
+		return []core.Layer{layer}, nil
+	}
+	if job == nil {
+		return nil, errNotAsked
+	}
+	var err error
+	layer.Dir, err = r.options.Layers.Make(ctx, layer.Key, func(into *os.Root) error { return r.install(ctx, p, job, into) })
+	return []core.Layer{layer}, err
+}
+
+func (r *Runner) install(ctx context.Context, p placement, job *core.Job, into *os.Root) error {
+	language := job.Language.Describe()
+	registry, err := r.options.Registry(ctx, language)
+	if err != nil {
+		return jobError{err}
+	}
+	hosts, err := registryHosts(registry)
+	if err != nil {
+		return jobError{err}
+	}
+	s, err := p.open(ctx, core.BoxSpec{Resources: toolResources}, gateway.New(core.Grants{Hosts: hosts}, gateway.Options{TrustNames: true}))
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	defer s.gateway.Open(job.Caller, job.Witness)()
+
+	list := strings.Join(job.Packages, ", ")
+	r.options.Notice("installing " + list + ", once for this toolchain")
+	s.link.Put("", language.Installer.Files)
+	s.link.Put(wire.SupportDir, []core.Blob{{Path: "registry.json", Data: registry}})
+	if err := s.runTool(ctx, language.Installer.Step, job.Packages, language.Installer.Folder, into); err != nil {
+		return jobError{core.Errorf(core.ErrBadRequest, "%s could not be installed (%w): check each name and version, and that the registry has a build that needs no install script", list, err)}
+	}
+	return nil
+}
+
+// runTool runs a step, and copies the folder that it filled.
+func (s *station) runTool(ctx context.Context, step core.Step, args []string, folder string, into *os.Root) error {
+	output := core.NewCapture(2 * core.KiB)
+	ending, err := s.runQuietly(ctx, s.start(step, args, false), toolTimeout, output)
+	if err != nil {
+		return err
+	}
+	if outcome := s.outcome(ending); outcome.Status != core.StatusOK {
+		return fmt.Errorf("%s: %s", outcome.Status, core.Printable(strings.Join(strings.Fields(output.String()), " ")))
+	}
+	s.link.SetDeadline(time.Now().Add(toolTimeout))
+	note, err := s.link.CollectInto(folder, toolBounds, link.SaveIn(into))
+	if err == nil && note != "" {
+		err = errors.New(note)
+	}
+	return err
+}
+
+func registryHosts(registry []byte) ([]string, error) {
+	var settings struct{ URLs []string }
+	if err := json.Unmarshal(registry, &settings); err != nil {
+		return nil, core.Errorf(core.ErrUnavailable, "the registry's settings are not JSON (%w): set registry under [languages.NAME] in config.toml", err)
+	}
+	var hosts []string
+	for _, address := range settings.URLs {
+		u, err := url.Parse(address)
+		if err != nil || u.Hostname() == "" {
+			return nil, core.Errorf(core.ErrUnavailable, "one of your package registries is not a web address: set registry under [languages.NAME] in config.toml")
+		}
+		hosts = append(hosts, net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])))
+	}
+	return hosts, nil
+}
