@@ -30,7 +30,9 @@ func (e *Engine) Run(ctx context.Context, call Call) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	e.Executor.Expect(t.shape())
+	if t.Session == "" {
+		e.Executor.Expect(t.shape())
+	}
 	result := Result{ID: newID(), Language: t.language.Describe().Name, Findings: []Finding{}, Files: []File{}, Outputs: []Output{}}
 
 	facts, decision, err := e.admit(ctx, t)
@@ -66,7 +68,7 @@ func (e *Engine) execute(ctx context.Context, t *task, result Result, network *c
 	job := Job{
 		ID: result.ID, Shape: t.shape(), Code: t.source.Data, Args: t.Args, Files: t.files, Timeout: t.limits.Timeout,
 		Stdin: t.Input, Stdout: tee(stdout, t.Stdout), Stderr: tee(stderr, t.Stderr), KeepFiles: t.KeepFiles,
-		Patience: t.Patience, Caller: t.Caller, Witness: network.witness,
+		Patience: t.Patience, Caller: t.Caller, Witness: network.witness, Session: t.Session,
 	}
 	if job.Stdin == nil && t.Stdin != "" {
 		job.Stdin = strings.NewReader(t.Stdin)
@@ -85,7 +87,10 @@ func (e *Engine) execute(ctx context.Context, t *task, result Result, network *c
 	result.Status, result.ExitCode = outcome.Status, outcome.ExitCode
 	result.Stdout, result.Stderr = stdout.String(), stderr.String()
 	result.Truncated = stdout.Truncated() || stderr.Truncated()
-	result.Message = sentences(append([]string{t.explain(outcome, result.Stderr), network.note()}, outcome.Notes...)...)
+	var outputsNote string
+	result.Outputs, outputsNote = richOutputs(outcome)
+	result.VariablesLost = outcome.VariablesLost
+	result.Message = sentences(append([]string{t.explain(outcome, result.Stderr), network.note(), outputsNote}, outcome.Notes...)...)
 	result.Backend = outcome.Backend
 	result.DurationMS, result.CPUMS = outcome.Duration.Milliseconds(), outcome.CPU.Milliseconds()
 	result.PeakMemoryBytes = int64(outcome.PeakMemory)

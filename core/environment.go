@@ -127,7 +127,7 @@ func (e *Engine) furnish(ctx context.Context, t *task) (err error) {
 		return Errorf(ErrBadRequest, "%d packages are more than the limit of %d: name fewer, or put them in an environment", len(t.Packages), maxPackages)
 	}
 	language := t.language.Describe()
-	t.packages = slices.Clone(t.Packages)
+	t.packages = slices.Concat(t.packages, t.Packages)
 	for name, packages := range t.environment.Packages {
 		other, err := e.Languages.Lookup(ctx, name)
 		if errors.Is(err, ErrBadRequest) {

@@ -12,6 +12,8 @@ var (
 	ErrBadRequest = errors.New("bad request")
 	// ErrUnavailable means that the machine lacks something: a backend, a toolchain, a plugin.
 	ErrUnavailable = errors.New("unavailable")
+	// ErrNotFound means that the caller has nothing of that name.
+	ErrNotFound = errors.New("not found")
 	// ErrNotReady means that a box is still being furnished, and that the same call will work later.
 	ErrNotReady = errors.New("not ready")
 	// ErrUnsuited is a backend's word that it may work, but can't give what this job needs.

@@ -8,6 +8,7 @@ import (
 
 // Executor runs jobs that were admitted and recorded. It is safe for concurrent use.
 type Executor interface {
+	Sessions
 	// Execute returns once no process of the job is left. An error means that the job could not be seen through.
 	Execute(ctx context.Context, job Job) (Outcome, error)
 	// Expect says that a job of this shape is likely to follow, so its box can start while admission goes on.
@@ -43,7 +44,9 @@ type Job struct {
 	KeepFiles      bool
 	Patience       time.Duration
 	Caller         Caller
-	Witness        Witness
+	// Session is a name of the caller's, or empty.
+	Session string
+	Witness Witness
 }
 
 // Outcome is how a job ended.
@@ -53,6 +56,9 @@ type Outcome struct {
 	// Signal describes the signal that ended the program, if one did.
 	Signal string
 	Files  []Blob
+	// Displays are the files of the box's outputs folder, which the plugin protocol describes.
+	Displays      []Blob
+	VariablesLost bool
 	// Notes are sentences for the caller, such as which files were left out.
 	Notes    []string
 	Backend  string

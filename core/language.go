@@ -19,7 +19,8 @@ type Language interface {
 	Describe() *Description
 	// Inspect covers the source, and those of the request's files that it could import.
 	Inspect(ctx context.Context, source Blob, files []Blob) (Facts, error)
-	Plan(ctx context.Context, source Blob, files []Blob) (Plan, error)
+	// Plan says how to run the source: as a program if cell is zero, and else as that cell of a session's worker.
+	Plan(ctx context.Context, source Blob, files []Blob, cell int) (Plan, error)
 }
 
 // Description is what a language says of itself. It must not be changed.
@@ -53,6 +54,8 @@ type ToolchainSpec struct {
 type Worker struct {
 	Files []Blob
 	Step  Step
+	// Cells holds if it can keep variables between a session's calls.
+	Cells bool
 }
 
 // Hint explains a failed run whose stderr matches Pattern.

@@ -20,6 +20,8 @@ type Request struct {
 	// Packages are installed from the language's registry, on top of the environment's.
 	Packages    []string `json:"packages,omitempty"`
 	Environment string   `json:"environment,omitempty"`
+	// Session names a session of the caller's, which its first call makes.
+	Session string `json:"session,omitempty"`
 }
 
 // Call is a request with what only a front end may add to it.
@@ -34,7 +36,7 @@ type Call struct {
 	Input io.Reader
 	// Stdout and Stderr get the program's bytes as they come, uncut. A write that fails cancels the run.
 	Stdout, Stderr io.Writer
-	// KeepFiles asks for the files that the run made.
+	// KeepFiles asks for the files that the run made, and its rich outputs.
 	KeepFiles bool
 	// Patience, if set, bounds the wait for packages and images. Past it the call fails with [ErrNotReady].
 	Patience time.Duration
@@ -43,9 +45,11 @@ type Call struct {
 // Caller says who is asking.
 type Caller struct {
 	// Frontend is "cli", "mcp", "hook" or "http".
-	Frontend string
+	Frontend string `json:"frontend"`
 	// Name is the front end's name for the caller: a user, or an MCP client.
-	Name string
+	Name string `json:"name"`
+	// User is the end user for whom an app's backend calls, if it names one.
+	User string `json:"user,omitempty"`
 }
 
 // Encodings of a [File]'s content.

@@ -38,6 +38,8 @@ type Result struct {
 	Findings []Finding `json:"findings"`
 	Files    []File    `json:"files"`
 	Outputs  []Output  `json:"outputs"`
+	// VariablesLost holds when a session's variables were lost, before this call or in it. Message says which.
+	VariablesLost bool `json:"variables_lost,omitempty"`
 
 	ID              string `json:"id"`
 	Language        string `json:"language"`
@@ -45,12 +47,6 @@ type Result struct {
 	DurationMS      int64  `json:"duration_ms"`
 	CPUMS           int64  `json:"cpu_ms"`
 	PeakMemoryBytes int64  `json:"peak_memory_bytes"`
-}
-
-// Output is a rich value. Data is base64 for an image, and text otherwise.
-type Output struct {
-	MIMEType string `json:"mime_type"`
-	Data     string `json:"data"`
 }
 
 // Assessment is what admission would say to a request. Its lists are never nil.

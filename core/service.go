@@ -11,4 +11,8 @@ type Service interface {
 	Check(ctx context.Context, call Call) (Assessment, error)
 	// Overview says what can run here. A missing backend or toolchain is part of the answer, not an error.
 	Overview(ctx context.Context) (Overview, error)
+	// Sessions lists the caller's sessions, the last used first.
+	Sessions(ctx context.Context, caller Caller) ([]SessionInfo, error)
+	// CloseSession deletes a session's variables and files. It gives [ErrNotFound] if the caller has none of that name.
+	CloseSession(ctx context.Context, caller Caller, name string) error
 }

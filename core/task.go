@@ -58,8 +58,14 @@ func (e *Engine) accept(ctx context.Context, call Call) (*task, error) {
 	if t.language, err = e.Languages.Lookup(ctx, name); err != nil {
 		return nil, err
 	}
+	if err = e.resume(ctx, t); err != nil {
+		return nil, err
+	}
 	if err = e.furnish(ctx, t); err != nil {
 		return nil, err
+	}
+	if t.Session != "" && t.language.Describe().Worker == nil {
+		call.SourceName = cmp.Or(call.SourceName, "_call") // main may be a file of the session's
 	}
 	t.source.Path = sourceName(call.SourceName, t.language.Describe(), slices.Concat(t.files, t.modules))
 	return t, nil

@@ -19,6 +19,7 @@ import (
 )
 
 type fakeService struct {
+	core.Service
 	run        func(context.Context, core.Call) core.Result
 	assessment core.Assessment
 	overview   core.Overview
@@ -116,7 +117,7 @@ func TestRunPassesTheRequestOnAndAnswersInBothForms(t *testing.T) {
 		Files:    []core.File{core.NewFile("b.txt", []byte("made"))},
 	}
 	got := call(t, connect(t, fakeService{run: func(_ context.Context, received core.Call) core.Result {
-		assert.Equal(t, core.Call{Request: request, Caller: core.Caller{Frontend: "mcp", Name: "tester"}, KeepFiles: true}, received)
+		assert.Equal(t, core.Call{Request: request, Caller: core.Caller{Frontend: "mcp", Name: "tester"}, KeepFiles: true, Patience: patience}, received)
 		return result
 	}}), "run_code", request)
 	want, err := json.Marshal(result)

@@ -22,7 +22,10 @@ type Config struct {
 	// Languages are keyed by name, in lower case.
 	Languages map[string]Language
 	Audit     Audit
-	Docker    Docker
+	Sessions  core.SessionLimits
+	// PoolMemory bounds what waiting boxes may hold together. Zero turns the pool off.
+	PoolMemory core.Size
+	Docker     Docker
 }
 
 // Docker is the [docker] section.

@@ -56,6 +56,13 @@ func (d *document) schema() reader {
 				"registry":   list(&language.Registry, parseRegistry),
 			}
 		}),
+		"sessions": table(keys{
+			"max":      integer(&d.Sessions.Max, 1, 10_000),
+			"expiry":   duration(&d.Sessions.Expiry),
+			"max_live": integer(&d.Sessions.MaxLive, 1, 10_000),
+			"idle":     duration(&d.Sessions.Idle),
+		}),
+		"pool":                table(keys{"memory": orZero(&d.PoolMemory, size(&d.PoolMemory, core.MiB, 1<<10*core.GiB))}),
 		"docker":              table(keys{"runtime": text(&d.Docker.Runtime, parseText)}),
 		"default_environment": text(&settings.DefaultEnvironment, parseName),
 		"environments":        namedTables(&d.environments, d.environmentKeys),
@@ -65,6 +72,7 @@ func (d *document) schema() reader {
 func parseDocument(path string, text []byte) (document, error) {
 	doc := document{dir: filepath.Dir(path)}
 	doc.Settings.Revision = fmt.Sprintf("%.8x", sha256.Sum256(text))
+	doc.Sessions, doc.PoolMemory = core.DefaultSessionLimits(), 512*core.MiB
 	doc.Settings.Limits = core.DefaultLimits()
 	doc.Settings.Limits.Timeout = 0 // its default depends on max_timeout
 	err := readTOML(path, text, func(value any) error {

@@ -119,6 +119,17 @@ func size(target *core.Size, least, most core.Size) reader {
 	}
 }
 
+// orZero lets a plain 0 turn something off.
+func orZero[T ~int64](target *T, read reader) reader {
+	return func(value any) error {
+		if value == int64(0) {
+			*target = 0
+			return nil
+		}
+		return read(value)
+	}
+}
+
 // quantity reads text with a unit, or a plain number.
 func quantity[T any](target *T, parse func(string) (T, error), wanted string) reader {
 	return func(value any) (err error) {

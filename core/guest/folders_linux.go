@@ -35,7 +35,7 @@ func openFolders(dir string) (*folders, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range []string{wire.WorkDir, wire.HomeDir, wire.SupportDir} {
+	for _, name := range []string{wire.WorkDir, wire.HomeDir, wire.SupportDir, wire.OutputsDir} {
 		if err := root.MkdirAll(name, 0o755); err != nil {
 			return nil, err
 		}

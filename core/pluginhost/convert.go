@@ -62,7 +62,7 @@ func fromLanguage(l *pluginpb.Language) *core.Description {
 		},
 	}
 	if worker := l.GetWorker(); worker != nil {
-		d.Worker = &core.Worker{Files: fromFiles(worker.GetFiles()), Step: fromStep(worker.GetStep())}
+		d.Worker = &core.Worker{Files: fromFiles(worker.GetFiles()), Step: fromStep(worker.GetStep()), Cells: worker.GetCells()}
 	}
 	for _, hint := range l.GetHints() {
 		d.Hints = append(d.Hints, core.Hint{Pattern: hint.GetPattern(), Cause: hint.GetCause()})

@@ -68,8 +68,8 @@ func (l *language) sibling(file string) *language {
 	return nil
 }
 
-func (l *language) Plan(ctx context.Context, source core.Blob, files []core.Blob) (core.Plan, error) {
-	request := &pluginpb.PlanRequest{Language: l.description.Name, Source: toFile(source)}
+func (l *language) Plan(ctx context.Context, source core.Blob, files []core.Blob, cell int) (core.Plan, error) {
+	request := &pluginpb.PlanRequest{Language: l.description.Name, Source: toFile(source), Cell: uint32(cell)}
 	for _, file := range files {
 		if l.sibling(file.Path) != nil {
 			request.Siblings = append(request.Siblings, toFile(core.Blob{Path: file.Path, Data: core.CleanText(file.Data)}))

@@ -12,6 +12,7 @@ import (
 	"sandbox/core"
 	"sandbox/core/layers"
 	"sandbox/core/pool"
+	"sandbox/core/sessionstore"
 )
 
 // Options are a runner's parts.
@@ -19,6 +20,7 @@ type Options struct {
 	// Backends gives the backends that may be used for an environment, best first. There is at least one.
 	Backends func(core.Environment) ([]core.Backend, error)
 	Layers   layers.Store
+	Sessions *sessionstore.Store
 	// Registry gives the user's settings for a language's installer.
 	Registry func(context.Context, *core.Description) ([]byte, error)
 	// Notice tells the user of something slow.
@@ -48,7 +50,7 @@ func (r *Runner) Expect(shape core.Shape) { r.boxes.Expect(key(shape), r.boot(sh
 
 // Execute implements [core.Executor].
 func (r *Runner) Execute(ctx context.Context, job core.Job) (core.Outcome, error) {
-	plan, err := job.Language.Plan(ctx, core.Blob{Path: job.SourceName, Data: job.Code}, job.Files)
+	plan, err := job.Language.Plan(ctx, core.Blob{Path: job.SourceName, Data: job.Code}, job.Files, 0)
 	if err != nil {
 		return core.Outcome{}, err
 	}

@@ -6,11 +6,13 @@ import (
 	"io"
 	"os"
 	"slices"
+	"time"
 
 	front "sandbox/adapters/cli"
 	"sandbox/core"
 	"sandbox/core/layers"
 	"sandbox/core/runner"
+	"sandbox/core/sessionstore"
 )
 
 type backend interface {
@@ -31,6 +33,7 @@ func BackendNames() string { return "auto, native, docker or landlock" }
 func (s *System) newRunner() *runner.Runner {
 	return runner.New(runner.Options{
 		Backends: s.allowedBackends, Layers: layers.Store(s.path("cache", "layers")), Registry: s.registry, Notice: notice,
+		Sessions: &sessionstore.Store{Dir: s.path("sessions"), Limits: s.sessionLimits},
 		FellBack: func(name, cause string) {
 			if name == weakestBackend {
 				notice(fmt.Sprintf("using the weaker %s backend, because %s (--backend %s silences this)", name, cause, name))
@@ -65,6 +68,17 @@ func (s *System) allowedBackends(environment core.Environment) ([]core.Backend, 
 		return nil, core.Errorf(core.ErrUnavailable, "the %s backend needs Linux: use docker", chosen)
 	}
 	return nil, core.Errorf(core.ErrUnavailable, "unknown backend %q: use %s", chosen, BackendNames())
+}
+
+func (s *System) sessionLimits() core.SessionLimits {
+	c, err := s.Config.Load()
+	if err != nil {
+		// The user's expiry is unknown now, so nothing may be deleted for its age.
+		limits := core.DefaultSessionLimits()
+		limits.Expiry = 100 * 365 * 24 * time.Hour
+		return limits
+	}
+	return c.Sessions
 }
 
 func (s *System) registry(ctx context.Context, language *core.Description) ([]byte, error) {

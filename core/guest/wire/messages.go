@@ -7,6 +7,7 @@ const (
 	WorkDir    = "work"
 	HomeDir    = "home"
 	SupportDir = "support"
+	OutputsDir = "outputs"
 )
 
 // Who code runs as, where the backend has users of its own.

@@ -4,6 +4,9 @@
 //   work     the working folder: the source and the request's files
 //   support  the plugin's own files, which are never returned to the caller
 //   home     $HOME
+//   outputs  rich values, a file each, which come back in order of name. The extension gives the type: png, jpg, gif,
+//            webp, svg, txt, html, md or json. Files of one stem are forms of one value, and a stem that ends in
+//            -result is the value of a cell's last expression. The folder is emptied after each call.
 //
 // In a step's command and variables, and in a handoff, the host replaces:
 //   ${BOX}        the absolute path of the box's root
@@ -462,10 +465,17 @@ func (x *Toolchain) GetInstallHint() string {
 // fields joined by NUL. The worker imports the modules that $SANDBOX_PRELOAD lists with commas between, passing over any
 // that it lacks, and sends "ready". Once the plan's files are in place it receives
 // "run", the plan's handoff and the user's arguments; it closes the socket, runs the code and exits as the code does.
+//
+// In a session it receives "cell" in place of "run", any number of times. It keeps the socket and its variables, and ends
+// each cell with "done" and an exit code, once it has written all of the cell's output. Descriptor 0 has each cell's own
+// input, up to an end of file. SIGINT asks it to abandon the cell; if no "done" follows soon, it is killed. Between cells
+// it is stopped with SIGSTOP.
 type Worker struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Files         []*File                `protobuf:"bytes,1,rep,name=files,proto3" json:"files,omitempty"`
-	Step          *Step                  `protobuf:"bytes,2,opt,name=step,proto3" json:"step,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Files []*File                `protobuf:"bytes,1,rep,name=files,proto3" json:"files,omitempty"`
+	Step  *Step                  `protobuf:"bytes,2,opt,name=step,proto3" json:"step,omitempty"`
+	// Whether it takes cells.
+	Cells         bool `protobuf:"varint,3,opt,name=cells,proto3" json:"cells,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -512,6 +522,13 @@ func (x *Worker) GetStep() *Step {
 		return x.Step
 	}
 	return nil
+}
+
+func (x *Worker) GetCells() bool {
+	if x != nil {
+		return x.Cells
+	}
+	return false
 }
 
 // Explains a failed run by what it wrote to stderr.
@@ -932,7 +949,9 @@ type PlanRequest struct {
 	Language string                 `protobuf:"bytes,1,opt,name=language,proto3" json:"language,omitempty"`
 	Source   *File                  `protobuf:"bytes,2,opt,name=source,proto3" json:"source,omitempty"`
 	// The request's files that have an extension of one of this plugin's languages. The host puts them in the box.
-	Siblings      []*File `protobuf:"bytes,3,rep,name=siblings,proto3" json:"siblings,omitempty"`
+	Siblings []*File `protobuf:"bytes,3,rep,name=siblings,proto3" json:"siblings,omitempty"`
+	// Above zero for a cell of a session, counting from 1. Its plan puts nothing in work/, which is the session's own.
+	Cell          uint32 `protobuf:"varint,4,opt,name=cell,proto3" json:"cell,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -986,6 +1005,13 @@ func (x *PlanRequest) GetSiblings() []*File {
 		return x.Siblings
 	}
 	return nil
+}
+
+func (x *PlanRequest) GetCell() uint32 {
+	if x != nil {
+		return x.Cell
+	}
+	return 0
 }
 
 type RunPlan struct {
@@ -1109,10 +1135,11 @@ const file_pluginpb_language_proto_rawDesc = "" +
 	"\x12executable_in_root\x18\x04 \x01(\tR\x10executableInRoot\x12!\n" +
 	"\fversion_args\x18\x05 \x03(\tR\vversionArgs\x12\x1c\n" +
 	"\tselectors\x18\x06 \x03(\tR\tselectors\x12!\n" +
-	"\finstall_hint\x18\a \x01(\tR\vinstallHint\"d\n" +
+	"\finstall_hint\x18\a \x01(\tR\vinstallHint\"z\n" +
 	"\x06Worker\x12-\n" +
 	"\x05files\x18\x01 \x03(\v2\x17.sandbox.plugin.v1.FileR\x05files\x12+\n" +
-	"\x04step\x18\x02 \x01(\v2\x17.sandbox.plugin.v1.StepR\x04step\"6\n" +
+	"\x04step\x18\x02 \x01(\v2\x17.sandbox.plugin.v1.StepR\x04step\x12\x14\n" +
+	"\x05cells\x18\x03 \x01(\bR\x05cells\"6\n" +
 	"\x04Hint\x12\x18\n" +
 	"\apattern\x18\x01 \x01(\tR\apattern\x12\x14\n" +
 	"\x05cause\x18\x02 \x01(\tR\x05cause\"4\n" +
@@ -1143,11 +1170,12 @@ const file_pluginpb_language_proto_rawDesc = "" +
 	"capability\x12\x16\n" +
 	"\x06symbol\x18\x02 \x01(\tR\x06symbol\x12\x12\n" +
 	"\x04line\x18\x03 \x01(\rR\x04line\x12\x16\n" +
-	"\x06column\x18\x04 \x01(\rR\x06column\"\x8f\x01\n" +
+	"\x06column\x18\x04 \x01(\rR\x06column\"\xa3\x01\n" +
 	"\vPlanRequest\x12\x1a\n" +
 	"\blanguage\x18\x01 \x01(\tR\blanguage\x12/\n" +
 	"\x06source\x18\x02 \x01(\v2\x17.sandbox.plugin.v1.FileR\x06source\x123\n" +
-	"\bsiblings\x18\x03 \x03(\v2\x17.sandbox.plugin.v1.FileR\bsiblings\"\xe4\x01\n" +
+	"\bsiblings\x18\x03 \x03(\v2\x17.sandbox.plugin.v1.FileR\bsiblings\x12\x12\n" +
+	"\x04cell\x18\x04 \x01(\rR\x04cell\"\xe4\x01\n" +
 	"\aRunPlan\x12-\n" +
 	"\x05files\x18\x01 \x03(\v2\x17.sandbox.plugin.v1.FileR\x05files\x12-\n" +
 	"\x05build\x18\x02 \x01(\v2\x17.sandbox.plugin.v1.StepR\x05build\x12)\n" +

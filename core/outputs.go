@@ -1,0 +1,61 @@
+package core
+
+import (
+	"encoding/base64"
+	"fmt"
+	"path"
+	"strings"
+)
+
+// maxOutputs bounds the rich values in a result.
+const maxOutputs = 50
+
+// Output is a rich value. Data is base64 for a raster image, and text otherwise.
+type Output struct {
+	MIMEType string `json:"mime_type"`
+	Data     string `json:"data"`
+	// Bundle is the same for neighbours that are forms of one value, such as a table's text and HTML.
+	Bundle string `json:"-"`
+	// IsResult holds for the value of a session's last expression.
+	IsResult bool `json:"-"`
+	// File is the path of the returned file that an image came from, if it did.
+	File string `json:"-"`
+}
+
+// IsRaster reports whether Data is base64.
+func (o Output) IsRaster() bool {
+	return strings.HasPrefix(o.MIMEType, "image/") && o.MIMEType != "image/svg+xml"
+}
+
+var mimeTypes = map[string]string{
+	".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg", ".gif": "image/gif", ".webp": "image/webp", ".svg": "image/svg+xml",
+	".txt": "text/plain", ".html": "text/html", ".md": "text/markdown", ".json": "application/json",
+}
+
+// richOutputs gives what a run displayed, then the images among the files that it made.
+func richOutputs(outcome Outcome) (outputs []Output, note string) {
+	outputs = []Output{}
+	add := func(file Blob, output Output) {
+		output.MIMEType = mimeTypes[strings.ToLower(path.Ext(file.Path))]
+		switch {
+		case output.MIMEType == "" || (output.File != "" && !strings.HasPrefix(output.MIMEType, "image/")):
+			return
+		case len(outputs) == maxOutputs:
+			note = fmt.Sprintf("Only the first %d outputs are kept.", maxOutputs)
+			return
+		case output.IsRaster():
+			output.Data = base64.StdEncoding.EncodeToString(file.Data)
+		default:
+			output.Data = strings.ToValidUTF8(string(file.Data), "\uFFFD")
+		}
+		outputs = append(outputs, output)
+	}
+	for _, file := range outcome.Displays {
+		bundle := strings.TrimSuffix(file.Path, path.Ext(file.Path))
+		add(file, Output{Bundle: bundle, IsResult: strings.HasSuffix(bundle, "-result")})
+	}
+	for _, file := range outcome.Files {
+		add(file, Output{Bundle: "/" + file.Path, File: file.Path})
+	}
+	return outputs, note
+}
