@@ -49,9 +49,12 @@ func (c *connections) witness(connection Connection) error {
 	}
 	target := Printable(fmt.Sprintf("%.200s", connection.Target))
 	reason := Printable(fmt.Sprintf("%.400s", connection.Reason))
-	d := c.decision
+	d, verdict := c.decision, Deny
+	if connection.Allowed {
+		verdict = Allow
+	}
 	err := c.audit.Append(Record{
-		Tool: d.Tool, Allowed: connection.Allowed, Reason: reason, Mode: d.Mode, Event: EventConnection,
+		Tool: d.Tool, Allowed: connection.Allowed, Reason: reason, Mode: d.Mode, Event: EventConnection, Verdict: verdict,
 		Frontend: d.Frontend, Caller: d.Caller, RunID: d.RunID, Subject: target,
 	})
 	if err != nil {

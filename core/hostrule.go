@@ -19,7 +19,7 @@ func ParseHostRule(text string) (string, error) {
 	number, portErr := strconv.ParseUint(port, 10, 16)
 	_, addressErr := netip.ParseAddr(host)
 	name := strings.TrimPrefix(host, "*.")
-	isName := name != "" && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789.-_") == ""
+	isName := !strings.Contains("."+strings.TrimSuffix(name, ".")+".", "..") && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789.-_") == ""
 	if portErr != nil || number == 0 || (addressErr != nil && !isName) {
 		return "", fmt.Errorf(`%q is not a host: write one such as "api.example.com", "*.example.com" or "10.0.0.5:8080", without http:// or a path`, text)
 	}

@@ -53,7 +53,7 @@ func (d *document) schema() reader {
 			return keys{
 				"executable": text(&language.Executable, parseExecutable),
 				"image":      text(&language.Image, parseText),
-				"registry":   list(&language.Registry, parseRegistry),
+				"registry":   registries(&language.Registry),
 			}
 		}),
 		"sessions": table(keys{

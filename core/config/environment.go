@@ -73,6 +73,9 @@ func (d *document) settleEnvironments() error {
 	d.Settings.Environments = map[string]core.Environment{}
 	for name, e := range all {
 		e.Name = name
+		if err := e.checkModules(); err != nil {
+			return under("environments", under(name, under("modules", err)))
+		}
 		if err := e.settleServices(); err != nil {
 			return under("environments", under(name, under("services", err)))
 		}
@@ -82,6 +85,18 @@ func (d *document) settleEnvironments() error {
 		if _, err := d.Settings.Environment(name); err != nil {
 			return under("default_environment", errors.New(err.Error()))
 		}
+	}
+	return nil
+}
+
+func (e *environment) checkModules() error {
+	seen := map[string]bool{}
+	for _, module := range e.Modules {
+		name := filepath.Base(module)
+		if seen[name] {
+			return fmt.Errorf("two are named %q, and all go into one folder: rename one", name)
+		}
+		seen[name] = true
 	}
 	return nil
 }
@@ -127,6 +142,16 @@ func parseHTTPURL(text string) (*url.URL, error) {
 	return u, nil
 }
 
+// registries also takes one address without a list. Its errors quote nothing, as an address may hold a password.
+func registries(target *[]string) reader {
+	return func(value any) error {
+		if one, ok := value.(string); ok {
+			value = []any{one}
+		}
+		return list(target, parseRegistry)(value)
+	}
+}
+
 func parseRegistry(text string) (string, error) {
 	_, err := parseHTTPURL(text)
 	return strings.TrimSpace(text), err
@@ -144,6 +169,9 @@ func parseVariable(text string) (string, error) {
 	const letters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_"
 	if strings.IndexAny(text, letters) != 0 || strings.Trim(text, letters+"0123456789") != "" {
 		return "", fmt.Errorf(`%q is not a variable's name: write one such as "API_URL"`, text)
+	}
+	if slices.Contains([]string{"HOME", "PATH", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"}, strings.ToUpper(text)) {
+		return "", fmt.Errorf(`the box needs %s for itself: write a name such as "API_URL"`, text)
 	}
 	return text, nil
 }

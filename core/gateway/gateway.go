@@ -5,12 +5,14 @@ import (
 	"context"
 	"io"
 	"log"
+	"maps"
 	"net"
 	"net/http"
 	"net/netip"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"sandbox/core"
@@ -28,8 +30,9 @@ const firstServicePort = 8100
 type Options struct {
 	// Resolve looks a name up. Nil means the system's resolver.
 	Resolve func(ctx context.Context, name string) ([]netip.Addr, error)
-	// TrustNames lets a granted name resolve to a private address, as a company's package registry does.
-	TrustNames bool
+	// Registry says that the hosts are the user's package registries. Their names may resolve to private addresses,
+	// as a company's do.
+	Registry bool
 }
 
 // Gateway serves one box. It refuses everything except between [Gateway.Open] and the end of that run.
@@ -51,6 +54,8 @@ type run struct {
 	witness   core.Witness
 	transport *http.Transport
 	requests  sync.WaitGroup
+	// unrecorded holds once the witness has failed.
+	unrecorded atomic.Bool
 }
 
 // New makes a gateway for the grants.
@@ -60,6 +65,9 @@ func New(grants core.Grants, options Options) *Gateway {
 	p := newProxy(grants.Hosts, options)
 	g.handlers[proxyAddr.String()] = p.serve
 	direct := slices.DeleteFunc([]string{address.String(), "localhost", "127.0.0.1"}, p.names)
+	if options.Registry {
+		direct = nil // an installer has no servers of its own
+	}
 	for name, value := range map[string]string{"http_proxy": "http://" + proxyAddr.String(), "https_proxy": "http://" + proxyAddr.String(), "no_proxy": strings.Join(direct, ",")} {
 		g.variables[name], g.variables[strings.ToUpper(name)] = value, value
 	}
@@ -72,11 +80,7 @@ func New(grants core.Grants, options Options) *Gateway {
 
 // Addresses are where the guest must listen.
 func (g *Gateway) Addresses() []string {
-	var addresses []string
-	for address := range g.handlers {
-		addresses = append(addresses, address)
-	}
-	return addresses
+	return slices.Sorted(maps.Keys(g.handlers))
 }
 
 // Variables tell ordinary clients where the proxy and the services are.
@@ -146,9 +150,10 @@ func (g *Gateway) serveHTTP(w http.ResponseWriter, r *http.Request) {
 func (r *run) admit(w http.ResponseWriter, target, refusal string) bool {
 	connection := core.Connection{Target: target, Allowed: refusal == "", Reason: refusal}
 	if connection.Allowed {
-		connection.Reason = "the environment grants it"
+		connection.Reason = "it is granted"
 	}
 	if err := r.witness(connection); err != nil {
+		r.unrecorded.Store(true)
 		refusal = err.Error()
 	}
 	if refusal != "" {

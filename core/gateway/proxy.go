@@ -70,6 +70,9 @@ func (p *proxy) grants(host, port string) bool {
 func (p *proxy) check(ctx context.Context, host, port string) (targets []netip.AddrPort, refusal string) {
 	number, err := strconv.ParseUint(port, 10, 16)
 	if err != nil || !p.grants(host, port) {
+		if p.options.Registry {
+			return nil, "an install reaches only " + strings.Join(p.hosts, ", ") + "; the user can list more as the language's registry in config.toml"
+		}
 		return nil, "the environment grants " + cmp.Or(strings.Join(p.hosts, ", "), "no host") + "; the user can add to its hosts in config.toml"
 	}
 	address, err := netip.ParseAddr(host)
@@ -81,7 +84,8 @@ func (p *proxy) check(ctx context.Context, host, port string) (targets []netip.A
 	}
 	for _, address := range addresses {
 		address = address.Unmap()
-		named := p.options.TrustNames || p.grants(address.String(), port) || (host == "localhost" && address.IsLoopback())
+		named := p.grants(address.String(), port) || (host == "localhost" && address.IsLoopback()) ||
+			(p.options.Registry && !address.IsLinkLocalUnicast())
 		if !isPublic(address) && !named {
 			return nil, fmt.Sprintf("it resolves to the private address %s; if that is meant, the user can add the address to the environment's hosts", address)
 		}
@@ -119,7 +123,11 @@ func dial(ctx context.Context, network, address string) (conn net.Conn, err erro
 
 func (p *proxy) serve(w http.ResponseWriter, r *http.Request, current *run) {
 	host, port := canonical(r.URL.Hostname()), cmp.Or(r.URL.Port(), map[string]string{"http": "80", "https": "443"}[r.URL.Scheme])
-	targets, refusal := p.check(r.Context(), host, port)
+	// A look-up carries a name out, so there is none once nothing more goes on record.
+	targets, refusal := []netip.AddrPort(nil), "an earlier connection could not be recorded; run the code again"
+	if !current.unrecorded.Load() {
+		targets, refusal = p.check(r.Context(), host, port)
+	}
 	if !current.admit(w, r.Method+" "+net.JoinHostPort(host, port), refusal) {
 		return
 	}

@@ -2,30 +2,56 @@ package gateway
 
 import (
 	"bytes"
+	"cmp"
+	"errors"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 )
 
 // minSecret keeps a variable such as "1" or "json" from blotting out ordinary text.
 const minSecret = 8
 
-// redact blots out secrets that a service repeats word for word, as error pages and echo routes do. Lengths stay.
-func redact(response *http.Response, secrets []string) {
+// redactable gives the secrets to look for, longest first, as one may contain another.
+func redactable(secrets []string) []string {
+	secrets = slices.DeleteFunc(secrets, func(secret string) bool { return len(secret) < minSecret })
+	slices.SortFunc(secrets, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+	return slices.Compact(secrets)
+}
+
+func blot(secret string) string { return strings.Repeat("*", len(secret)) }
+
+// redactBody blots out secrets that a service repeats word for word, as error pages and echo routes do. Lengths stay.
+func redactBody(response *http.Response, secrets []string) {
 	for _, secret := range secrets {
-		if len(secret) < minSecret {
-			continue
-		}
-		blot := strings.Repeat("*", len(secret))
-		for _, values := range response.Header {
-			for i := range values {
-				values[i] = strings.ReplaceAll(values[i], secret, blot)
-			}
-		}
 		response.Body = struct {
 			io.Reader
 			io.Closer
-		}{&redactor{body: response.Body, secret: []byte(secret), blot: []byte(blot)}, response.Body}
+		}{&redactor{body: response.Body, secret: []byte(secret), blot: []byte(blot(secret))}, response.Body}
+	}
+}
+
+// headerRedactor does the same for headers, those of an interim answer included.
+type headerRedactor struct {
+	http.ResponseWriter
+	secrets []string
+}
+
+func (w headerRedactor) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+
+func (w headerRedactor) WriteHeader(status int) {
+	w.redact()
+	w.ResponseWriter.WriteHeader(status)
+}
+
+func (w headerRedactor) redact() {
+	for _, values := range w.Header() {
+		for i := range values {
+			for _, secret := range w.secrets {
+				values[i] = strings.ReplaceAll(values[i], secret, blot(secret))
+			}
+		}
 	}
 }
 
@@ -43,7 +69,7 @@ func (r *redactor) Read(p []byte) (int, error) {
 		n, r.err = r.body.Read(p)
 		text := bytes.ReplaceAll(append(r.held, p[:n]...), r.secret, r.blot)
 		cut := max(0, len(text)-len(r.secret))
-		for cut < len(text) && (r.err != nil || !bytes.HasPrefix(r.secret, text[cut:])) {
+		for cut < len(text) && (errors.Is(r.err, io.EOF) || !bytes.HasPrefix(r.secret, text[cut:])) {
 			cut++
 		}
 		r.ready, r.held = text[:cut], text[cut:]

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"unicode"
 	"unicode/utf8"
 
 	"sandbox/core"
@@ -38,7 +37,9 @@ func (s *service) serve(w http.ResponseWriter, r *http.Request, current *run) {
 	if !current.admit(w, fmt.Sprintf("%s %s %s", r.Method, s.Name, r.URL.EscapedPath()), refusal) {
 		return
 	}
-	forward(w, r, &httputil.ReverseProxy{
+	redacting := headerRedactor{w, secrets}
+	defer redacting.redact() // by now the header holds the trailers
+	forward(redacting, r, &httputil.ReverseProxy{
 		Transport: current.transport,
 		Rewrite: func(pr *httputil.ProxyRequest) {
 			// The service gets the path that was checked, in its one plain encoding.
@@ -49,14 +50,18 @@ func (s *service) serve(w http.ResponseWriter, r *http.Request, current *run) {
 					delete(pr.Out.Header, name)
 				}
 			}
+			if len(secrets) > 0 {
+				pr.Out.Header.Del("Range") // it could fetch a secret in pieces
+			}
 			for name, value := range headers {
 				pr.Out.Header.Set(name, value)
 			}
+			pr.Out.Host = pr.Out.Header.Get("Host") // empty, and so the URL's, unless config sets it
 			pr.Out.Header.Set("X-Sandbox-Caller", url.QueryEscape(current.caller.Name))
 		},
 		ModifyResponse: func(response *http.Response) error {
 			s.relocate(response)
-			redact(response, secrets)
+			redactBody(response, secrets)
 			return nil
 		},
 	})
@@ -73,30 +78,45 @@ func (s *service) reserves(header string) bool {
 	return slices.ContainsFunc(steeringHeaders, func(prefix string) bool { return strings.HasPrefix(plain(header), prefix) })
 }
 
-var hostVariable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\{\w+\}`) })
+var (
+	hostVariable = lazyPattern(`\$\{\w+\}`)
+	secretHeader = lazyPattern(`(?i)auth|token|key|secret|password|cookie`)
+	// ambiguous finds, in a decoded path, what some server would decode again, merge or take for a separator.
+	ambiguous = lazyPattern(`(?i)%([0-9a-f]{2}|u[0-9a-f]{4})|//|[\\;?#\p{Cc}]|/[. ]+(/|$)`)
+)
 
-// headers fills in the host's variables, and gives their values as the secrets.
+func lazyPattern(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
+}
+
+// headers fills in the host's variables. The secrets are their values, and credentials that config spells out.
 func (s *service) headers() (headers map[string]string, secrets []string, refusal string) {
 	headers = map[string]string{}
 	for name, template := range s.Headers {
 		headers[name] = hostVariable().ReplaceAllStringFunc(template, func(reference string) string {
-			value := os.Getenv(strings.Trim(reference, "${}"))
+			value := strings.TrimSpace(os.Getenv(strings.Trim(reference, "${}")))
 			if value == "" {
 				refusal = fmt.Sprintf("the service's headers need %s, which is not set; the user must set it for sandbox", reference)
 			}
 			secrets = append(secrets, value)
 			return value
 		})
+		if words := strings.Fields(headers[name]); len(words) > 0 && secretHeader().MatchString(name) {
+			secrets = append(secrets, words[len(words)-1])
+		}
 	}
-	return headers, secrets, refusal
+	return headers, redactable(secrets), refusal
 }
 
 func (s *service) check(r *http.Request) (refusal string) {
 	if !plainPath(r.URL.Path) || strings.Contains(strings.ToLower(r.URL.EscapedPath()), "%2f") {
-		return `servers read this path in more than one way; write it without "..", "//", ";", backslashes or double encoding`
+		return `servers read this path in more than one way; write it without "..", "//", ";", backslashes, encoded separators or double encoding`
 	}
-	if r.URL.Query().Has("_method") {
-		return "the query overrides the method; leave _method out"
+	for name := range r.URL.Query() {
+		// PHP reads a dot in a name as an underscore.
+		if slices.Contains([]string{"_method", ".method"}, strings.ToLower(strings.TrimSpace(name))) {
+			return "the query overrides the method; leave _method out"
+		}
 	}
 	var allowed []string
 	for _, route := range s.Allow {
@@ -112,14 +132,7 @@ func (s *service) check(r *http.Request) (refusal string) {
 
 // plainPath reports whether a decoded path means the same to every server.
 func plainPath(path string) bool {
-	if again, err := url.PathUnescape(path); (err == nil && again != path) || strings.Contains(strings.ToLower(path), "%2") {
-		return false
-	}
-	if !strings.HasPrefix(path, "/") || strings.Contains(path, "//") || strings.ContainsAny(path, `\;`) ||
-		!utf8.ValidString(path) || strings.ContainsFunc(path, unicode.IsControl) {
-		return false
-	}
-	return !slices.ContainsFunc(strings.Split(path, "/"), func(name string) bool { return name != "" && strings.Trim(name, ". ") == "" })
+	return strings.HasPrefix(path, "/") && utf8.ValidString(path) && !ambiguous().MatchString(path)
 }
 
 // relocate turns a redirect within the service back to the box's address for it. The client then follows it, and is

@@ -47,5 +47,8 @@ func (g *guest) carry(conn *net.TCPConn, address string) {
 		_, _ = io.Copy(stream, conn)
 		_ = stream.Close() // for yamux, only the sending half
 	}()
-	_, _ = io.Copy(conn, stream)
+	if _, err := io.Copy(conn, stream); err != nil {
+		// A stream can't be reset. Unread, it would keep the host writing, and one of its slots taken.
+		_, _ = io.Copy(io.Discard, stream)
+	}
 }

@@ -27,6 +27,8 @@ var (
 	toolBounds    = link.Bounds{Files: 100_000, Bytes: 2 * core.GiB}
 )
 
+const noticeAfter = time.Second
+
 // errNotAsked means that a box would have to fetch something, which only an admitted job may have it do.
 var errNotAsked = errors.New("not fetched yet")
 
@@ -44,14 +46,33 @@ func (r *Runner) packages(ctx context.Context, p placement, shape core.Shape, jo
 	if job == nil {
 		return nil, errNotAsked
 	}
-	var err error
-	layer.Dir, err = r.options.Layers.Make(ctx, layer.Key, func(into *os.Root) error { return r.install(ctx, p, job, into) })
+	if failure, ok := r.unheard.LoadAndDelete(layer.Key); ok {
+		return nil, failure.(error)
+	}
+	began := time.Now()
+	var installErr, err error
+	layer.Dir, err = r.options.Layers.Make(ctx, layer.Key, func(into *os.Root) error {
+		installErr = r.install(ctx, p, job, into)
+		return installErr
+	})
+	if err != nil && installErr == nil {
+		err = jobError{err} // the cache is the same for every backend
+	}
+	// Otherwise each retry would start the install anew, and be told to retry.
+	if err != nil && ctx.Err() == nil && job.Patience > 0 && time.Since(began) > job.Patience {
+		r.unheard.Store(layer.Key, err)
+	}
 	return []core.Layer{layer}, err
 }
 
+// install first gives the installer no registry. If the toolchain has every package, that succeeds on any backend, and
+// the user's settings are never read.
 func (r *Runner) install(ctx context.Context, p placement, job *core.Job, into *os.Root) error {
-	language := job.Language.Describe()
-	registry, err := r.options.Registry(ctx, language)
+	err := p.runInstaller(ctx, job, []byte(`{"urls": []}`), nil, into)
+	if _, lacking := errors.AsType[jobError](err); !lacking || ctx.Err() != nil {
+		return err
+	}
+	registry, err := r.options.Registry(ctx, job.Language.Describe())
 	if err != nil {
 		return jobError{err}
 	}
@@ -59,19 +80,29 @@ func (r *Runner) install(ctx context.Context, p placement, job *core.Job, into *
 	if err != nil {
 		return jobError{err}
 	}
-	s, err := p.open(ctx, core.BoxSpec{Resources: toolResources}, gateway.New(core.Grants{Hosts: hosts}, gateway.Options{TrustNames: true}))
+	// An install that is over in a moment, or fails at once, needs no announcing.
+	notice := time.AfterFunc(noticeAfter, func() {
+		r.options.Notice("installing " + strings.Join(job.Packages, ", ") + ", once for this toolchain")
+	})
+	defer notice.Stop()
+	return p.runInstaller(ctx, job, registry, gateway.New(core.Grants{Hosts: hosts}, gateway.Options{Registry: true}), into)
+}
+
+// runInstaller gives a [jobError] if there was a box and the installer failed in it.
+func (p placement) runInstaller(ctx context.Context, job *core.Job, registry []byte, grants *gateway.Gateway, into *os.Root) error {
+	s, err := p.open(ctx, core.BoxSpec{Resources: toolResources}, grants)
 	if err != nil {
 		return err
 	}
 	defer s.Close()
-	defer s.gateway.Open(job.Caller, job.Witness)()
-
-	list := strings.Join(job.Packages, ", ")
-	r.options.Notice("installing " + list + ", once for this toolchain")
-	s.link.Put("", language.Installer.Files)
+	if grants != nil {
+		defer grants.Open(job.Caller, job.Witness)()
+	}
+	installer := job.Language.Describe().Installer
+	s.link.Put("", installer.Files)
 	s.link.Put(wire.SupportDir, []core.Blob{{Path: "registry.json", Data: registry}})
-	if err := s.runTool(ctx, language.Installer.Step, job.Packages, language.Installer.Folder, into); err != nil {
-		return jobError{core.Errorf(core.ErrBadRequest, "%s could not be installed (%w): check each name and version, and that the registry has a build that needs no install script", list, err)}
+	if err := s.runTool(ctx, installer.Step, job.Packages, installer.Folder, into); err != nil {
+		return jobError{core.Errorf(core.ErrBadRequest, "%.200s could not be installed: %w", strings.Join(job.Packages, ", "), err)}
 	}
 	return nil
 }
@@ -84,7 +115,11 @@ func (s *station) runTool(ctx context.Context, step core.Step, args []string, fo
 		return err
 	}
 	if outcome := s.outcome(ending); outcome.Status != core.StatusOK {
-		return fmt.Errorf("%s: %s", outcome.Status, core.Printable(strings.Join(strings.Fields(output.String()), " ")))
+		said := core.Printable(strings.Join(strings.Fields(output.String()), " "))
+		if outcome.Status == core.StatusError && said != "" {
+			return errors.New(said)
+		}
+		return fmt.Errorf("it ended as %s, with exit code %d: %s", outcome.Status, outcome.ExitCode, cmp.Or(said, "try again"))
 	}
 	s.link.SetDeadline(time.Now().Add(toolTimeout))
 	note, err := s.link.CollectInto(folder, toolBounds, link.SaveIn(into))
@@ -102,7 +137,7 @@ func registryHosts(registry []byte) ([]string, error) {
 	var hosts []string
 	for _, address := range settings.URLs {
 		u, err := url.Parse(address)
-		if err != nil || u.Hostname() == "" {
+		if err != nil || u.Hostname() == "" || (u.Scheme != "http" && u.Scheme != "https") {
 			return nil, core.Errorf(core.ErrUnavailable, "one of your package registries is not a web address: set registry under [languages.NAME] in config.toml")
 		}
 		hosts = append(hosts, net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])))

@@ -34,7 +34,9 @@ type Runner struct {
 	options Options
 	// proven is the set of backends that have made a box.
 	proven sync.Map
-	boxes  *pool.Pool[*station]
+	// unheard has the error of each layer whose install failed after its caller had stopped waiting.
+	unheard sync.Map
+	boxes   *pool.Pool[*station]
 }
 
 var _ core.Executor = (*Runner)(nil)

@@ -6,6 +6,8 @@ const path = require("node:path");
 
 const prefix = path.resolve(process.execPath, "../..");
 console.log(process.execPath);
+// npm, which installs packages.
+console.log(path.join(prefix, "lib/node_modules/npm"));
 // Official builds are one file. Conda's load libraries and certificates from their prefix.
 if (fs.existsSync(path.join(prefix, "conda-meta"))) {
   console.log(path.join(prefix, "lib"));

@@ -66,6 +66,7 @@ func onNode(worker *sdk.Worker, name string, aliases, extensions []string) *sdk.
 		Image:      "node:22-slim",
 		Hello:      `console.log("hello")`,
 		Worker:     worker,
+		Installer:  describeInstaller(),
 		Toolchain: &sdk.Toolchain{
 			Executables: []string{"node", "nodejs"},
 			Variable:    "SANDBOX_NODE",

@@ -32,6 +32,7 @@ func (plugin) Describe(context.Context) (*sdk.Description, error) {
 		Detects:    sdk.AllCapabilities(),
 		Image:      "python:3.13-slim",
 		Hello:      `print("hello")`,
+		Installer:  describeInstaller(),
 		Toolchain: &sdk.Toolchain{
 			Executables: []string{"python3", "python"},
 			Variable:    "SANDBOX_PYTHON",

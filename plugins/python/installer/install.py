@@ -1,0 +1,94 @@
+"""Fills a folder with the wheels that the toolchain lacks: install.py FOLDER REQUIREMENT..."""
+
+import base64
+import compileall
+import importlib.metadata
+import importlib.util
+import json
+import os
+import py_compile
+import re
+import shutil
+import subprocess
+import sys
+import venv
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+SUPPORT = Path(__file__).parent
+
+
+def is_present(requirement: str) -> bool:
+    """Answers for plain names. Versions and extras are for pip to judge."""
+    plain = re.fullmatch(r"[\w.-]+", requirement)
+    return plain is not None and any(importlib.metadata.distributions(name=requirement))
+
+
+def pip_settings(registry: dict[str, Any]) -> dict[str, str]:
+    indexes = registry.get("indexes", registry["urls"][:1])
+    if not indexes:
+        return {"PIP_NO_INDEX": "1"}
+    # To name a plain HTTP index in config.toml is to trust it.
+    plain = [urlsplit(index).hostname for index in indexes if index.startswith("http:")]
+    settings = {
+        "PIP_INDEX_URL": indexes[0],
+        "PIP_EXTRA_INDEX_URL": " ".join(indexes[1:]),
+        "PIP_TRUSTED_HOST": " ".join(registry.get("trusted", plain)),
+    }
+    if registry.get("certificates"):
+        (SUPPORT / "ca.pem").write_text(registry["certificates"])
+        settings["PIP_CERT"] = str(SUPPORT / "ca.pem")
+    return settings
+
+
+def without_secrets(text: str, urls: list[str]) -> str:
+    for url in map(urlsplit, urls):
+        if secret := url.password or url.username:
+            basic = base64.b64encode(unquote(f"{url.username}:{url.password or ''}").encode()).decode()
+            for form in (basic, secret, unquote(secret)):
+                text = text.replace(form, "****")
+    return text
+
+
+def run_pip(requirements: list[str], registry: dict[str, Any], prefix: Path) -> None:
+    # From an empty virtual environment pip sees the toolchain's packages, but takes none for its own to replace, and
+    # has no system to protect. --target would fetch them all again. What lands in the prefix is on no module path.
+    venv.create(SUPPORT / "venv", symlinks=True)
+    options = "--only-binary=:all: --no-compile --no-cache-dir --no-input --disable-pip-version-check --quiet"
+    options += " --no-warn-conflicts --no-warn-script-location --retries=2 --timeout=60"
+    command = [str(SUPPORT / "venv/bin/python"), str(SUPPORT / "sealed_pip.py"), "install", *options.split()]
+    pip = subprocess.run(
+        [*command, f"--prefix={prefix}", "--", *requirements],
+        env={**os.environ, **pip_settings(registry), "PYTHONPATH": os.pathsep.join(sys.path)},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+    )
+    if pip.returncode:
+        said = without_secrets(pip.stdout, registry.get("indexes", registry["urls"])).strip()[-500:]
+        sys.exit(f"pip said ({said}): check each name and version, and that the index has a wheel for this Python")
+
+
+def main() -> None:
+    folder, requirements = Path(sys.argv[1]), sys.argv[2:]
+    registry = json.loads((SUPPORT / "registry.json").read_text(encoding="utf-8"))
+    missing = [requirement for requirement in requirements if not is_present(requirement)]
+    if not missing:
+        return
+    if not registry["urls"] and any(re.fullmatch(r"[\w.-]+", requirement) for requirement in missing):
+        sys.exit("the toolchain lacks some of them")
+    if not importlib.util.find_spec("pip"):
+        sys.exit(f"{sys.executable} has no pip: add it with `-m ensurepip`, or with the system's python3-pip package")
+
+    prefix = SUPPORT / "prefix"
+    run_pip(requirements, registry, prefix)
+    for installed in prefix.glob("lib*/*/site-packages"):
+        shutil.copytree(installed, folder, dirs_exist_ok=True, copy_function=os.rename)
+    # Runs get the folder read-only and without its times, so they could neither check bytecode nor replace it.
+    # A file that does not compile fails when it is imported, as it would have anyway.
+    compileall.compile_dir(folder, quiet=2, invalidation_mode=py_compile.PycInvalidationMode.UNCHECKED_HASH)
+
+
+main()
