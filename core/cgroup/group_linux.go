@@ -31,6 +31,15 @@ func (p *Parent) New(resources core.Resources) (*Group, error) {
 	return g, nil
 }
 
+// OfContainer is the group that an engine mounts for a container's own processes to read.
+func OfContainer() *Group {
+	const mount = "/sys/fs/cgroup"
+	if _, err := os.Stat(mount + "/cgroup.controllers"); err == nil {
+		return &Group{version: 2, memory: mount, pids: mount}
+	}
+	return &Group{version: 1, memory: mount + "/memory", pids: mount + "/pids"}
+}
+
 func (g *Group) dirs() []string { return slices.Compact([]string{g.memory, g.pids}) }
 
 func (g *Group) create(resources core.Resources) error {

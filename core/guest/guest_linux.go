@@ -45,11 +45,16 @@ func Run(setupJSON string) error {
 	if err != nil {
 		return fmt.Errorf("make the box's folders: %w", err)
 	}
+	container, err := furnishContainer(&setup)
+	if err != nil {
+		return err
+	}
 	spawner, err := confine.NewSpawner(setup.Confinement)
 	if err != nil {
 		return err
 	}
 	g := &guest{files: files, spawner: spawner, workDir: filepath.Join(setup.Root, wire.WorkDir)}
+	g.container = container
 	defer g.endStep()
 	return g.serve()
 }
@@ -60,6 +65,8 @@ type guest struct {
 	workDir string
 	session *yamux.Session
 	step    *step
+
+	container *container
 
 	sending sync.Mutex
 	stream  io.ReadWriter

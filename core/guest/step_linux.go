@@ -24,6 +24,7 @@ type step struct {
 	stdin, control *os.File
 	stdout, stderr *output
 	workDir        string
+	container      *container
 	reaped         chan struct{}
 
 	mu     sync.Mutex
@@ -41,7 +42,7 @@ func (g *guest) start(request wire.Start) error {
 	if err != nil {
 		return err
 	}
-	s := &step{send: g.send, workDir: g.workDir, reaped: make(chan struct{})}
+	s := &step{send: g.send, workDir: g.workDir, container: g.container, reaped: make(chan struct{})}
 	childFDs, err := s.connect(request.Control)
 	if err != nil {
 		return fmt.Errorf("make pipes: %w", err)
@@ -187,6 +188,7 @@ func (s *step) wait() {
 	}
 	close(s.reaped)
 	exit.DiskFull = isFull(s.workDir)
+	s.container.report(&exit)
 	s.stdout.close()
 	s.stderr.close()
 	_ = s.stdin.Close()

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"os/exec"
 	"slices"
@@ -15,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"sandbox/core"
+	"sandbox/core/guest/confine"
 	"sandbox/core/guest/link"
 	"sandbox/core/guest/wire"
 	"sandbox/core/watchdog"
@@ -110,23 +110,9 @@ func (l *Launch) limitMemory(b *Launcher) (err error) {
 	return err
 }
 
-// chooseCPUs picks at random, which spreads the boxes of many processes without their having to agree.
-func (l *Launch) chooseCPUs() error {
-	var own unix.CPUSet
-	if err := unix.SchedGetaffinity(0, &own); err != nil {
-		return fmt.Errorf("list the CPUs: %w", err)
-	}
-	var cpus []int
-	for cpu := 0; len(cpus) < own.Count(); cpu++ {
-		if own.IsSet(cpu) {
-			cpus = append(cpus, cpu)
-		}
-	}
-	if limit := l.box.spec.Resources.CPUs; limit < len(cpus) {
-		rand.Shuffle(len(cpus), func(i, j int) { cpus[i], cpus[j] = cpus[j], cpus[i] })
-		l.Setup.Confinement.CPUs = cpus[:limit]
-	}
-	return nil
+func (l *Launch) chooseCPUs() (err error) {
+	l.Setup.Confinement.CPUs, err = confine.ChooseCPUs(l.box.spec.Resources.CPUs)
+	return err
 }
 
 func (l *Launch) connect() error {

@@ -66,6 +66,7 @@ func (s *station) watch(ctx context.Context, timeout time.Duration, wait func(*s
 
 	event, err := wait(stop)
 	e := ending{Event: event, duration: time.Since(began), stoppedAs: stop.finish(), Usage: usage()}
+	e.addCgroupReport()
 	if e.Exit != nil && !e.Exit.Killed {
 		e.stoppedAs = "" // it had ended by itself, and only its output was still on the way
 	}

@@ -25,6 +25,8 @@ type Setup struct {
 	Confinement Confinement
 	// Disposable holds when Root is a folder on the host, which the guest removes as it ends.
 	Disposable bool `json:",omitempty"`
+	// Container is set when a container engine made the box.
+	Container *Container `json:",omitempty"`
 }
 
 // RootFS is a box's view of the host.
@@ -89,6 +91,7 @@ type Exit struct {
 	DiskFull bool `json:",omitempty"`
 	CPU      time.Duration
 	PeakRSS  int64
+	Cgroup   CgroupReport `json:",omitzero"`
 }
 
 // Collect asks for the files in a folder that differ from what the host last sent or got.

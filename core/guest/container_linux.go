@@ -1,0 +1,69 @@
+package guest
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"sync"
+
+	"sandbox/core/cgroup"
+	"sandbox/core/guest/confine"
+	"sandbox/core/guest/wire"
+)
+
+// container is the guest's view of a box that a container engine made. It is nil in any other box.
+type container struct {
+	cgroup  *cgroup.Group
+	counted cgroup.Counters
+}
+
+// furnishContainer does what the engine can't, and completes the set-up.
+func furnishContainer(setup *wire.Setup) (*container, error) {
+	if setup.Container == nil {
+		return nil, nil
+	}
+	err := os.Mkdir(filepath.Join(setup.Root, wire.TmpDir), 0o755)
+	for name, target := range setup.Container.Links {
+		link := filepath.Join(setup.Root, name)
+		err = errors.Join(err, os.MkdirAll(filepath.Dir(link), 0o755), os.Symlink(target, link))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("make the box's folders: %w", err)
+	}
+	// The engine's quota holds the limit. This keeps libraries from sizing their pools for a large host.
+	if setup.Confinement.CPUs, err = confine.ChooseCPUs(setup.Container.CPUs); err != nil {
+		return nil, err
+	}
+	reserveThreads(wire.GuestThreads - 4)
+	return &container{cgroup: cgroup.OfContainer()}, nil
+}
+
+// reserveThreads has the runtime start threads now, which it then keeps. Code shares the guest's process limit, and
+// the runtime dies if it needs a thread once code has taken them all.
+func reserveThreads(count int) {
+	var held sync.WaitGroup
+	held.Add(count)
+	for range count {
+		go func() {
+			runtime.LockOSThread()
+			defer runtime.UnlockOSThread()
+			held.Done()
+			held.Wait()
+		}()
+	}
+	held.Wait()
+}
+
+func (c *container) report(exit *wire.Exit) {
+	if c == nil {
+		return
+	}
+	before, now := c.counted, c.cgroup.Counters()
+	c.counted = now
+	exit.DiskFull = exit.DiskFull || isFull("/dev/shm")
+	exit.Cgroup = wire.CgroupReport{
+		OutOfMemory: now.OOMKills > before.OOMKills, OutOfProcesses: now.RefusedForks > before.RefusedForks, PeakMemory: int64(now.PeakMemory),
+	}
+}
