@@ -4,7 +4,6 @@ package main
 import (
 	"context"
 	"embed"
-	"io/fs"
 
 	"sandbox/core/sdk"
 )
@@ -42,19 +41,8 @@ func (plugin) Describe(context.Context) (*sdk.Description, error) {
 }
 
 func describeWorker() (*sdk.Worker, error) {
-	entries, err := fs.ReadDir(boxFiles, "box")
-	if err != nil {
-		return nil, err
-	}
-	worker := &sdk.Worker{Step: &sdk.Step{Command: []string{sdk.Executable, sdk.BoxRoot + "/" + workerDir + "worker.cjs"}}}
-	for _, entry := range entries {
-		content, err := boxFiles.ReadFile("box/" + entry.Name())
-		if err != nil {
-			return nil, err
-		}
-		worker.Files = append(worker.Files, &sdk.File{Path: workerDir + entry.Name(), Content: content})
-	}
-	return worker, nil
+	files, err := sdk.Embedded(boxFiles, "box", workerDir)
+	return &sdk.Worker{Files: files, Step: &sdk.Step{Command: []string{sdk.Executable, sdk.BoxRoot + "/" + workerDir + "worker.cjs"}}}, err
 }
 
 func onNode(worker *sdk.Worker, name string, aliases, extensions []string) *sdk.Language {

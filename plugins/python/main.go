@@ -3,14 +3,14 @@ package main
 
 import (
 	"context"
-	_ "embed"
+	"embed"
 
 	"sandbox/core/sdk"
 )
 
 var (
-	//go:embed box/sitecustomize.py
-	workerSource []byte
+	//go:embed box/*.py box/_sandbox/*.py
+	boxFiles embed.FS
 	//go:embed locate.py
 	locateSource string
 )
@@ -25,6 +25,10 @@ func newPlugin() sdk.Plugin { return sdk.Guard(plugin{}, sdk.GuardOptions{SafeBy
 type plugin struct{}
 
 func (plugin) Describe(context.Context) (*sdk.Description, error) {
+	workerFiles, err := sdk.Embedded(boxFiles, "box", workerDir+"/")
+	if err != nil {
+		return nil, err
+	}
 	return &sdk.Description{Version: "1.0.0", Languages: []*sdk.Language{{
 		Name:       "python",
 		Aliases:    []string{"py", "python3"},
@@ -45,7 +49,7 @@ func (plugin) Describe(context.Context) (*sdk.Description, error) {
 			InstallHint: "install Python 3.9 or later",
 		},
 		Worker: &sdk.Worker{
-			Files: []*sdk.File{{Path: workerDir + "/sitecustomize.py", Content: workerSource}},
+			Files: workerFiles,
 			Step: &sdk.Step{
 				Command: []string{sdk.Executable, "--", sdk.SourceName},
 				Variables: map[string]string{

@@ -9,6 +9,7 @@ const { Writable } = require("node:stream");
 const { adapt } = require("./loader.cjs");
 
 const HOST = 3;
+const early = process.env.SANDBOX_PRELOAD ? require("./early.cjs") : undefined;
 
 /** @param {string} message */
 function send(message) {
@@ -46,14 +47,17 @@ function run() {
   send("ready");
   const [, source, kind, ...args] = receive();
   fs.closeSync(HOST);
+  early?.giveWay();
 
   const entry = path.resolve(source);
   process.argv.splice(1, Infinity, entry, ...args);
   Reflect.deleteProperty(process, "mainModule");
   if (kind === "adapted") adapt();
-  for (const own of Object.keys(require.cache)) delete require.cache[own];
+  for (const file of Object.keys(require.cache)) {
+    if (file.startsWith(__dirname)) delete require.cache[file];
+  }
   // From the tick queue, no frame of this file is beneath the program's.
   process.nextTick(Module.runMain, entry);
 }
 
-warm().then(run);
+warm().then(early?.load).then(run);

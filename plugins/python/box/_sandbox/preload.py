@@ -1,0 +1,39 @@
+"""Imports modules before the code is known."""
+
+import os
+import sys
+
+
+def local_sources() -> dict[str, tuple[int, int]]:
+    """Names the modules in the working folder, each with what changes when its file is written."""
+    found = {}
+    for name in os.listdir():
+        source = name if name.endswith(".py") else name + "/__init__.py"
+        if os.path.isfile(source):
+            status = os.stat(source)
+            found[name.removesuffix(".py")] = status.st_mtime_ns, status.st_size
+    return found
+
+
+class Preloaded:
+    def __init__(self, names: list[str]) -> None:
+        before = set(sys.modules)
+        work = os.getcwd()
+        sys.path.insert(0, work)  # The interpreter adds it only later.
+        for name in names:
+            try:  # noqa: SIM105 - contextlib is slow to import.
+                __import__(name)
+            except (Exception, SystemExit):
+                pass  # Code that imports the module meets the error itself.
+        sys.path.remove(work)
+        sys.path_importer_cache.pop(work, None)
+        self.names = set(sys.modules) - before
+        self.helpers = local_sources()
+
+    def give_way(self) -> None:
+        """Forgets the modules that a file of the request shadows, so that the code imports that file."""
+        for name, version in local_sources().items():
+            if name in self.names and version != self.helpers.get(name):
+                for loaded in self.names:
+                    if loaded.partition(".")[0] == name:
+                        sys.modules.pop(loaded, None)
