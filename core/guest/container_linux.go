@@ -36,7 +36,7 @@ func furnishContainer(setup *wire.Setup) (*container, error) {
 	if setup.Confinement.CPUs, err = confine.ChooseCPUs(setup.Container.CPUs); err != nil {
 		return nil, err
 	}
-	reserveThreads(wire.GuestThreads - 4)
+	reserveThreads(wire.GuestThreads / 2)
 	return &container{cgroup: cgroup.OfContainer()}, nil
 }
 

@@ -59,6 +59,9 @@ type Account struct {
 	Inherited []*os.File
 	// Wrapper is a command line that starts every command.
 	Wrapper []string
+
+	groups []uint32
+	image  string
 }
 
 // NewAccount makes an account. The test fails if, at its end, a process or a temporary file of sandbox remains.
@@ -82,6 +85,8 @@ func NewAccount(t *testing.T, user User) *Account {
 	}
 	// The system's toolchains come first: any user can run them, and finding them costs no version manager's start-up.
 	a.Env = []string{"HOME=" + a.Home, "TMPDIR=" + a.Tmp, "LANG=C.UTF-8", "PATH=/usr/bin:/bin:" + os.Getenv("PATH")}
+	// No test may come upon an engine of the machine's by chance.
+	a.Setenv("DOCKER_HOST", "unix://"+dir+"/no-engine")
 	t.Cleanup(func() {
 		defer os.RemoveAll(dir)
 		Vanishes(t, "processes", a.Processes)
@@ -138,7 +143,7 @@ func exists(path string) bool {
 // Configure writes config.toml.
 func (a *Account) Configure(t *testing.T, toml string) {
 	t.Helper()
-	a.Write(t, a.State+"/config.toml", toml)
+	a.Write(t, a.State+"/config.toml", a.withImages(toml))
 	require.NoError(t, os.Chmod(a.State, 0o700))
 }
 
@@ -155,7 +160,7 @@ func (a *Account) Program(ctx context.Context, argv ...string) *exec.Cmd {
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGINT) }
 	cmd.WaitDelay = Patience
 	if a.UID != os.Getuid() {
-		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: uint32(a.UID), Gid: uint32(a.UID)}
+		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: uint32(a.UID), Gid: uint32(a.UID), Groups: a.groups}
 	}
 	return cmd
 }

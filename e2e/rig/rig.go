@@ -33,6 +33,7 @@ func Main(m *testing.M) {
 	} else {
 		fmt.Fprintln(os.Stderr, "can't copy the programs under test (run make build first):", err)
 	}
+	stopEngine()
 	_ = os.RemoveAll(scratch)
 	os.Exit(code)
 }

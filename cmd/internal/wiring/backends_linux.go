@@ -10,6 +10,7 @@ import (
 func (s *System) newBackends() []backend {
 	return []backend{
 		native.New(guestproc.NewLauncher(s.guest(), s.toolchains)),
+		s.docker,
 		landlock.New(guestproc.NewLauncher(s.guest(), s.toolchains)),
 	}
 }

@@ -2,4 +2,4 @@
 
 package wiring
 
-func (s *System) newBackends() []backend { return nil }
+func (s *System) newBackends() []backend { return []backend{s.docker} }

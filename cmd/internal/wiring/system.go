@@ -9,6 +9,7 @@ import (
 	"sandbox/core"
 	"sandbox/core/cache"
 	"sandbox/core/config"
+	"sandbox/core/docker"
 	"sandbox/core/opa"
 	"sandbox/core/pluginhost"
 	"sandbox/core/runner"
@@ -27,6 +28,7 @@ type System struct {
 	installed       string
 	toolchains      *toolchain.Finder
 	runner          *runner.Runner
+	docker          *docker.Backend
 	backends        []backend
 }
 
@@ -47,6 +49,7 @@ func Open(overrides config.Overrides) (*System, error) {
 	lookups := cache.Dir(s.path("cache", "lookups"))
 	s.plugins = pluginhost.New([]string{installed, s.path("plugins")}, lookups)
 	s.toolchains = &toolchain.Finder{Cache: lookups, Configured: s.configuredExecutable, Private: []string{source.Home()}}
+	s.docker = s.newDocker(lookups)
 	s.backends, s.runner = s.newBackends(), s.newRunner()
 	s.Engine = &core.Engine{Settings: source, Languages: s.plugins, Policy: s.policy, Audit: s.auditLog(), Executor: s.runner}
 	return s, nil

@@ -1,0 +1,82 @@
+package docker
+
+import (
+	"archive/tar"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"strings"
+	"time"
+
+	"sandbox/core"
+	"sandbox/core/guest/wire"
+)
+
+// Places in a derived image.
+const (
+	boxRoot   = "/sandbox"
+	guestPath = "/.sandbox/" + guestName
+	layersDir = "/.sandbox/layers"
+)
+
+// writeAdditions writes what a derived image has beyond its base. All of it belongs to root.
+func writeAdditions(w io.Writer, guest string, layers []core.Layer) error {
+	program, err := os.ReadFile(guest)
+	if err != nil {
+		return err
+	}
+	const name, id = wire.UserName, wire.UserID
+	a := archive{tar.NewWriter(w)}
+	err = errors.Join(
+		a.add(tar.Header{Typeflag: tar.TypeDir, Name: path.Dir(guestPath), Mode: 0o755}, nil),
+		a.add(tar.Header{Typeflag: tar.TypeDir, Name: layersDir, Mode: 0o755}, nil),
+		a.add(tar.Header{Name: guestPath, Mode: 0o755}, program),
+		// A tmpfs takes the mode of the folder that it covers.
+		a.add(tar.Header{Typeflag: tar.TypeDir, Name: boxRoot, Mode: 0o1777}, nil),
+		// Through the link, /tmp counts against the same limit as the box's own folders.
+		a.add(tar.Header{Typeflag: tar.TypeSymlink, Name: "/tmp", Linkname: path.Join(boxRoot, wire.TmpDir), Mode: 0o777}, nil),
+		a.add(tar.Header{Name: "/etc/passwd", Mode: 0o644},
+			fmt.Appendf(nil, "root:x:0:0::/root:/bin/false\n%s:x:%d:%d::%s:/bin/sh\n", name, id, id, path.Join(boxRoot, wire.HomeDir))),
+		a.add(tar.Header{Name: "/etc/group", Mode: 0o644}, fmt.Appendf(nil, "root:x:0:\n%s:x:%d:\n", name, id)),
+	)
+	for _, layer := range layers {
+		err = errors.Join(err, a.addLayer(layer))
+	}
+	return errors.Join(err, a.Close())
+}
+
+type archive struct{ *tar.Writer }
+
+func (a archive) add(header tar.Header, content []byte) error {
+	header.Name, header.Size = strings.TrimPrefix(header.Name, "/"), int64(len(content))
+	if err := a.WriteHeader(&header); err != nil {
+		return err
+	}
+	_, err := a.Write(content)
+	return err
+}
+
+func (a archive) addLayer(layer core.Layer) error {
+	files := os.DirFS(layer.Dir)
+	return fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		info, err := entry.Info()
+		if err != nil {
+			return err
+		}
+		// A Windows host keeps no execute bit, so every file gets one. Python checks its caches against the time.
+		header := tar.Header{Name: path.Join(layersDir, layer.Name, name), Mode: 0o755, ModTime: time.Unix(info.ModTime().Unix(), 0)}
+		var content []byte
+		if entry.IsDir() {
+			header.Typeflag = tar.TypeDir
+		} else if content, err = fs.ReadFile(files, name); err != nil {
+			return err
+		}
+		return a.add(header, content)
+	})
+}

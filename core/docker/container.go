@@ -1,0 +1,133 @@
+package docker
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"path"
+	"strconv"
+	"strings"
+
+	cerrdefs "github.com/containerd/errdefs"
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/network"
+
+	"sandbox/core"
+	"sandbox/core/guest/wire"
+)
+
+const (
+	// cpuPeriod is the kernel's default, in microseconds. Unlike NanoCPUs, a quota may exceed the engine's CPUs.
+	cpuPeriod = 100_000
+	// sharedMemoryShare is the part of the disk limit that goes to /dev/shm, which has to be a tmpfs of its own.
+	sharedMemoryShare = 8
+	// bytesPerInode bounds empty files, which take no space.
+	bytesPerInode = 2 * core.KiB
+)
+
+var boxUser = strconv.Itoa(wire.UserID)
+
+// Start implements [core.Backend].
+func (b *Backend) Start(ctx context.Context, spec core.BoxSpec) (core.Box, error) {
+	e, err := b.engine(ctx)
+	if err != nil {
+		return nil, err
+	}
+	b.sweeping.Do(func() { b.background.Go(func() { e.sweep(ctx) }) })
+	from, err := b.inspect(ctx, e, spec.Toolchain.Identity)
+	if err != nil {
+		return nil, e.failure(err, "look into the image "+spec.Toolchain.Image, "pull or build it again")
+	}
+	name := b.derivedName(spec)
+	id, err := b.create(ctx, e, name, spec)
+	if cerrdefs.IsNotFound(err) {
+		if err := b.derive(ctx, e, name, from, spec.Layers); err != nil {
+			return nil, e.failure(err, "add its guest to the image "+spec.Toolchain.Image, "check the engine's free space with `docker system df`")
+		}
+		id, err = b.create(ctx, e, name, spec)
+	}
+	var started *box
+	if err == nil {
+		started, err = start(ctx, e, id, from.variables)
+	}
+	if err != nil {
+		fix := "check the limits in config.toml and the engine's log"
+		if runtime := b.options.Runtime(); runtime != "" && strings.Contains(err.Error(), runtime) {
+			fix = "install " + runtime + " for the engine, or change runtime under [docker] in config.toml"
+		}
+		return nil, e.failure(err, "make a box", fix)
+	}
+	b.lastImage.Store(name)
+	return started, nil
+}
+
+func (b *Backend) create(ctx context.Context, e *engine, image string, spec core.BoxSpec) (id string, err error) {
+	if err := ctx.Err(); err != nil {
+		return "", err
+	}
+	setup := wire.Setup{Root: boxRoot, Container: &wire.Container{CPUs: spec.Resources.CPUs, Links: map[string]string{}}}
+	for _, layer := range spec.Layers {
+		setup.Container.Links[layer.Name] = path.Join(layersDir, layer.Name)
+	}
+	argument, err := json.Marshal(setup)
+	if err != nil {
+		return "", err
+	}
+	config := &container.Config{
+		Image: image, Entrypoint: []string{guestPath}, Cmd: []string{string(argument)}, Env: []string{"GOMAXPROCS=2"},
+		User: boxUser + ":" + boxUser, Hostname: wire.UserName, WorkingDir: "/", Labels: b.labels(2 * callTimeout),
+		Healthcheck: &container.HealthConfig{Test: []string{"NONE"}},
+		// However this process ends, the engine then closes the guest's stdin, and so the guest ends.
+		OpenStdin: true, StdinOnce: true, AttachStdin: true, AttachStdout: true, AttachStderr: true,
+	}
+	ctx, cancel := lasting(ctx)
+	defer cancel()
+	host := hostConfig(spec.Resources, b.options.Runtime())
+	created, err := e.ContainerCreate(ctx, config, host, nil, nil, "")
+	if err != nil || len(created.Warnings) == 0 {
+		return created.ID, err
+	}
+	if err := e.checkLimitsKept(ctx, created.ID, host.Resources); err != nil {
+		e.remove(ctx, created.ID)
+		return "", err
+	}
+	return created.ID, nil
+}
+
+func hostConfig(resources core.Resources, runtime string) *container.HostConfig {
+	files, shared := splitDisk(resources.Disk)
+	return &container.HostConfig{
+		Runtime: runtime, AutoRemove: true, Init: new(false), LogConfig: container.LogConfig{Type: "none"},
+		NetworkMode: network.NetworkNone, IpcMode: container.IPCModePrivate, ReadonlyRootfs: true,
+		CapDrop: []string{"ALL"}, SecurityOpt: []string{"no-new-privileges"},
+		Tmpfs: map[string]string{boxRoot: tmpfs(files), "/dev/shm": tmpfs(shared)},
+		Resources: container.Resources{
+			Memory: int64(resources.Memory), MemorySwap: int64(resources.Memory),
+			CPUPeriod: cpuPeriod, CPUQuota: int64(resources.CPUs) * cpuPeriod,
+			PidsLimit: new(int64(resources.Processes + wire.GuestThreads)),
+		},
+	}
+}
+
+func splitDisk(disk core.Size) (files, shared core.Size) {
+	shared = disk / sharedMemoryShare
+	return disk - shared, shared
+}
+
+// tmpfs gives no zero, which would mean no limit.
+func tmpfs(size core.Size) string {
+	return fmt.Sprintf("rw,exec,nosuid,nodev,mode=1777,size=%d,nr_inodes=%d", max(size, 1), max(size/bytesPerInode, 64))
+}
+
+// checkLimitsKept is for a container that came with warnings. Some are harmless, and some mean a discarded limit.
+func (e *engine) checkLimitsKept(ctx context.Context, id string, asked container.Resources) error {
+	made, err := e.ContainerInspect(ctx, id)
+	if err != nil {
+		return err
+	}
+	kept := made.HostConfig.Resources
+	return abilities{
+		memory: kept.Memory == asked.Memory, swap: kept.MemorySwap == asked.MemorySwap, cpu: kept.CPUQuota == asked.CPUQuota,
+		processes: kept.PidsLimit != nil && *kept.PidsLimit == *asked.PidsLimit,
+	}.check()
+}

@@ -1,0 +1,142 @@
+package docker
+
+import (
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os/exec"
+	"strings"
+	"time"
+
+	"github.com/distribution/reference"
+	"github.com/docker/docker/api/types/image"
+	"github.com/docker/docker/api/types/registry"
+
+	"sandbox/core"
+)
+
+const progressInterval = 3 * time.Second
+
+func (b *Backend) pull(ctx context.Context, name string) error {
+	e, err := b.engine(ctx)
+	if err != nil {
+		return err
+	}
+	unlock, err := b.lock(ctx, name)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if _, err := e.ImageInspect(ctx, name); err == nil {
+		return nil // pulled meanwhile
+	}
+	b.options.Notice("pulling the image " + name + ", once")
+	stream, err := e.ImagePull(ctx, name, image.PullOptions{RegistryAuth: credentials(ctx, name)})
+	if err == nil {
+		progress := &progress{layers: map[string]amount{}, told: time.Now(), tell: func(done, total core.Size) {
+			b.options.Notice(fmt.Sprintf("pulling %s: %s of %s", name, done, total))
+		}}
+		err = follow(stream, progress.note)
+	}
+	return e.failure(err, "pull the image "+name, "check its name and the engine's network, `docker login` if it is private, or `docker build` it if it is your own")
+}
+
+// message is one line of an engine's account of a long call.
+type message struct {
+	ID, Status, Error string
+	ProgressDetail    amount
+}
+
+type amount struct{ Current, Total core.Size }
+
+// follow reads an account to its end. A failure comes in the account, after a successful status.
+func follow(stream io.ReadCloser, note func(message)) error {
+	defer stream.Close()
+	for lines := json.NewDecoder(stream); ; {
+		var m message
+		switch err := lines.Decode(&m); {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return err
+		case m.Error != "":
+			return errors.New(m.Error)
+		}
+		note(m)
+	}
+}
+
+// progress adds up the layers of a pull.
+type progress struct {
+	layers map[string]amount
+	told   time.Time
+	tell   func(done, total core.Size)
+}
+
+func (p *progress) note(m message) {
+	switch m.Status {
+	case "Downloading":
+		p.layers[m.ID] = m.ProgressDetail
+	case "Download complete":
+		p.layers[m.ID] = amount{p.layers[m.ID].Total, p.layers[m.ID].Total}
+	default:
+		return
+	}
+	if time.Since(p.told) < progressInterval {
+		return
+	}
+	var sum amount
+	for _, layer := range p.layers {
+		sum.Current, sum.Total = sum.Current+layer.Current, sum.Total+layer.Total
+	}
+	p.told = time.Now()
+	p.tell(sum.Current, sum.Total)
+}
+
+// credentials gives what `docker login` saved for an image's registry. Without any, the pull is anonymous.
+func credentials(ctx context.Context, name string) string {
+	named, err := reference.ParseNormalizedNamed(name)
+	if err != nil {
+		return ""
+	}
+	config, err := loadClientConfig()
+	if err != nil {
+		return ""
+	}
+	server := reference.Domain(named)
+	if server == "docker.io" {
+		server = "https://index.docker.io/v1/"
+	}
+	login := registry.AuthConfig{ServerAddress: server, IdentityToken: config.Auths[server].IdentityToken}
+	if pair, err := base64.StdEncoding.DecodeString(config.Auths[server].Auth); err == nil {
+		login.Username, login.Password, _ = strings.Cut(string(pair), ":")
+	}
+	helper, own := config.CredHelpers[server]
+	if !own {
+		helper = config.CredsStore
+	}
+	if helper != "" {
+		askHelper(ctx, helper, &login)
+	}
+	encoded, _ := registry.EncodeAuthConfig(login) // plain strings always encode
+	return encoded
+}
+
+// askHelper asks the program that keeps the user's logins, such as the macOS keychain's.
+func askHelper(ctx context.Context, helper string, login *registry.AuthConfig) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, "docker-credential-"+helper, "get")
+	cmd.Stdin = strings.NewReader(login.ServerAddress)
+	var saved struct{ Username, Secret string }
+	switch out, err := cmd.Output(); {
+	case err != nil || json.Unmarshal(out, &saved) != nil:
+	case saved.Username == "<token>":
+		login.IdentityToken = saved.Secret
+	default:
+		login.Username, login.Password = saved.Username, saved.Secret
+	}
+}
