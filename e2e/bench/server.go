@@ -1,0 +1,134 @@
+package main
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+	"time"
+)
+
+// server is sandbox mcp behind a client that does as little as it can, so that its cost is not charged to the server.
+// It starts at the first call.
+type server struct {
+	program, home, config, backend string
+
+	cmd     *exec.Cmd
+	in      io.WriteCloser
+	out     *bufio.Reader
+	lastID  int
+	started sync.Once
+	err     error
+}
+
+// request is a call of run_code that must print "1".
+type request struct {
+	Language    string `json:"language"`
+	Code        string `json:"code"`
+	Environment string `json:"environment,omitempty"`
+	Session     string `json:"session,omitempty"`
+}
+
+func (s *server) start() error {
+	if err := os.MkdirAll(s.home, 0o700); err != nil {
+		return err
+	}
+	if err := os.WriteFile(filepath.Join(s.home, "config.toml"), []byte(s.config), 0o600); err != nil {
+		return err
+	}
+	cmd := exec.Command(s.program, "mcp", "--home", s.home, "--backend", s.backend, "--mode", "permissive")
+	cmd.Stderr = os.Stderr
+	in, inErr := cmd.StdinPipe()
+	out, outErr := cmd.StdoutPipe()
+	if err := errors.Join(inErr, outErr, cmd.Start()); err != nil {
+		return err
+	}
+	s.cmd, s.in, s.out = cmd, in, bufio.NewReader(out)
+	_, err := io.WriteString(in, `{"jsonrpc":"2.0","id":0,"method":"initialize","params":`+
+		`{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"bench","version":"1"}}}`+"\n")
+	if err == nil {
+		_, err = s.out.ReadBytes('\n')
+	}
+	if err == nil {
+		_, err = io.WriteString(in, `{"jsonrpc":"2.0","method":"notifications/initialized"}`+"\n")
+	}
+	return err
+}
+
+func (s *server) stop() {
+	if s.cmd != nil {
+		_ = s.in.Close()
+		_ = s.cmd.Wait()
+	}
+}
+
+// send asks for progress, as real clients do.
+func (s *server) send(r request) error {
+	s.lastID++
+	arguments, _ := json.Marshal(r) // strings always encode
+	_, err := fmt.Fprintf(s.in, `{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":`+
+		`{"name":"run_code","arguments":%s,"_meta":{"progressToken":%[1]d}}}`+"\n", s.lastID, arguments)
+	return err
+}
+
+// receive waits for the next result, checks it, and says when it had arrived.
+func (s *server) receive() (time.Time, error) {
+	for {
+		line, err := s.out.ReadBytes('\n')
+		arrived := time.Now()
+		if err != nil {
+			return arrived, err
+		}
+		var message struct {
+			Method string
+			Result struct {
+				StructuredContent struct{ Status, Stdout, Backend string }
+			}
+		}
+		if err := json.Unmarshal(line, &message); err != nil {
+			return arrived, err
+		}
+		if message.Method != "" {
+			continue
+		}
+		if got := message.Result.StructuredContent; got.Status != "ok" || got.Stdout != "1\n" || got.Backend != s.backend {
+			return arrived, fmt.Errorf("wrong answer: %.1000s", line)
+		}
+		return arrived, nil
+	}
+}
+
+// inTurns keeps that many calls under way until count have been answered, and gives the time that took.
+func (s *server) inTurns(r request, count, atOnce int) (time.Duration, error) {
+	if s.started.Do(func() { s.err = s.start() }); s.err != nil {
+		return 0, s.err
+	}
+	start, sent := time.Now(), 0
+	var end time.Time
+	for answered := range count {
+		var err error
+		for ; err == nil && sent < min(count, answered+atOnce); sent++ {
+			err = s.send(r)
+		}
+		if err == nil {
+			end, err = s.receive()
+		}
+		if err != nil {
+			return 0, err
+		}
+	}
+	return end.Sub(start), nil
+}
+
+// roundTrip measures one call, in milliseconds.
+func (s *server) roundTrip(r request) probe {
+	return func() (float64, error) {
+		took, err := s.inTurns(r, 1, 1)
+		return took.Seconds() * 1000, err
+	}
+}
