@@ -51,6 +51,7 @@ func decodeFiles(files []File, size Size, shares []string) ([]Blob, error) {
 		return nil, ErrTooManyFiles
 	}
 	blobs := make([]Blob, 0, len(files))
+	var paths []string
 	for _, file := range files {
 		if size > MaxInputSize {
 			break
@@ -64,12 +65,12 @@ func decodeFiles(files []File, size Size, shares []string) ([]Blob, error) {
 			return nil, err
 		}
 		size += Size(len(data))
-		blobs = append(blobs, Blob{Path: name, Data: data})
+		blobs, paths = append(blobs, Blob{Path: name, Data: data}), append(paths, name)
 	}
 	if size > MaxInputSize {
 		return nil, ErrInputTooLarge
 	}
-	return blobs, checkClashes(blobs)
+	return blobs, CheckClashes(paths)
 }
 
 func (f File) read(shares []string, room Size) ([]byte, error) {
@@ -88,16 +89,17 @@ var (
 	ErrTooManyFiles  = Errorf(ErrBadRequest, "there are more files than the limit of %d: send fewer, or send an archive", MaxFiles)
 )
 
-func checkClashes(blobs []Blob) error {
+// CheckClashes refuses paths that can't all be files of one folder.
+func CheckClashes(paths []string) error {
 	names := map[string]bool{}
-	for _, blob := range blobs {
-		if names[blob.Path] {
-			return Errorf(ErrBadRequest, "two files have the path %q: rename one", blob.Path)
+	for _, name := range paths {
+		if names[name] {
+			return Errorf(ErrBadRequest, "two files have the path %q: rename one", name)
 		}
-		names[blob.Path] = true
+		names[name] = true
 	}
-	for _, blob := range blobs {
-		for dir := path.Dir(blob.Path); dir != "."; dir = path.Dir(dir) {
+	for _, name := range paths {
+		for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
 			if names[dir] {
 				return Errorf(ErrBadRequest, "%q is both a file and a folder: rename one", dir)
 			}

@@ -11,6 +11,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -19,6 +20,8 @@ import (
 
 // folders are the box's own files. Everything goes through an os.Root, so no link that code made leads out.
 type folders struct {
+	// mu is held for each operation: the host puts files from one goroutine, and steps report from others.
+	mu   sync.Mutex
 	root *os.Root
 	seed maphash.Seed
 	// known is what the host has, by path. Content is compared, as a quick rewrite can leave the times unchanged.
@@ -44,6 +47,8 @@ func openFolders(dir string) (*folders, error) {
 }
 
 func (f *folders) put(header wire.FileHeader, stream io.Reader) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
 	name := string(header.Path)
 	if err := f.write(name, header.Size, stream); err != nil {
 		if errors.Is(err, unix.ENOSPC) {
@@ -58,14 +63,24 @@ func (f *folders) write(name string, size int64, stream io.Reader) error {
 	if err := f.root.MkdirAll(path.Dir(name), 0o755); err != nil {
 		return err
 	}
+	if err := f.root.RemoveAll(name); err != nil {
+		return err
+	}
 	// Requests carry no modes, and a script that was sent should be able to run.
-	file, err := f.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC|unix.O_NONBLOCK, 0o755)
+	file, err := f.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o755)
 	if err != nil {
 		return err
 	}
 	hash, err := f.hash(io.TeeReader(stream, file), size)
 	f.known[name] = content{size, hash}
 	return errors.Join(err, file.Close())
+}
+
+func (f *folders) remove(name string) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	delete(f.known, name)
+	return f.root.RemoveAll(name)
 }
 
 func (f *folders) hash(r io.Reader, size int64) (uint64, error) {
@@ -76,9 +91,10 @@ func (f *folders) hash(r io.Reader, size int64) (uint64, error) {
 }
 
 // collect sends the new and changed files of a folder, in order of name.
-func (f *folders) collect(request wire.Collect, host io.Writer) error {
-	// Small files leave together.
-	out := bufio.NewWriterSize(host, 32<<10)
+func (f *folders) collect(request wire.Collect, out *bufio.Writer) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	seen := map[string]bool{}
 	var summary wire.Collected
 	var walk func(dir string, depth int)
 	walk = func(dir string, depth int) {
@@ -96,6 +112,7 @@ func (f *folders) collect(request wire.Collect, host io.Writer) error {
 			case !entry.Type().IsRegular():
 				summary.Skip(name, "is not a regular file")
 			default:
+				seen[name] = true
 				if err := f.sendIfChanged(path.Join(request.Dir, name), name, &request, out); err != nil {
 					summary.Skip(name, err.Error())
 				}
@@ -103,8 +120,21 @@ func (f *folders) collect(request wire.Collect, host io.Writer) error {
 		}
 	}
 	walk(".", 0)
+	for known := range f.known {
+		name, inside := strings.CutPrefix(known, request.Dir+"/")
+		if !inside || (seen[name] && !request.Empty) {
+			continue
+		}
+		delete(f.known, known)
+		if request.Removals {
+			_, _ = out.Write(wire.Append(nil, wire.KindRemove, []byte(name)))
+		}
+	}
+	if request.Empty && len(seen)+summary.SkippedCount > 0 {
+		_ = f.root.RemoveAll(request.Dir)
+		_ = f.root.Mkdir(request.Dir, 0o755) // a program that needs the folder will say so
+	}
 	_, _ = out.Write(wire.AppendJSON(nil, wire.KindCollected, summary))
-	return out.Flush()
 }
 
 // list does without fs.ReadDir, which refuses names that are not UTF-8 and would block on a FIFO.
@@ -150,9 +180,17 @@ func (f *folders) sendIfChanged(name, relative string, budget *wire.Collect, out
 	}
 	budget.MaxFiles--
 	budget.MaxBytes -= size
-	// A failed write stays with out, for its flush to report. No process runs now, so the file keeps its size.
 	_, _ = out.Write(wire.AppendJSON(nil, wire.KindFile, wire.FileHeader{Path: []byte(relative), Size: size, Executable: info.Mode()&0o100 != 0}))
-	hash, _ := f.hash(io.TeeReader(io.NewSectionReader(file, 0, size), out), size)
+	// A session's background process may still shrink the file as it is stopped. The stream must keep its word, and the
+	// hash makes the next call send the file again.
+	hash, _ := f.hash(io.TeeReader(io.MultiReader(io.NewSectionReader(file, 0, size), zeros{}), out), size)
 	f.known[name] = content{size, hash}
 	return nil
+}
+
+type zeros struct{}
+
+func (zeros) Read(p []byte) (int, error) {
+	clear(p)
+	return len(p), nil
 }

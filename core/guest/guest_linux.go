@@ -1,6 +1,7 @@
 package guest
 
 import (
+	"bufio"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 
 	"github.com/hashicorp/yamux"
 	"golang.org/x/sys/unix"
@@ -68,6 +70,9 @@ type guest struct {
 
 	container *container
 
+	// then is what to collect after the next exit.
+	then atomic.Pointer[[]wire.Collect]
+
 	sending sync.Mutex
 	stream  io.ReadWriter
 }
@@ -105,11 +110,12 @@ func (g *guest) handle(kind wire.Kind, payload []byte, rest io.Reader) error {
 	switch kind {
 	case wire.KindFile:
 		return withMessage(payload, func(header wire.FileHeader) error { return g.files.put(header, rest) })
-	case wire.KindCollect:
-		return withMessage(payload, func(request wire.Collect) error {
-			g.sending.Lock()
-			defer g.sending.Unlock()
-			return g.files.collect(request, g.stream)
+	case wire.KindRemove:
+		return g.files.remove(string(payload))
+	case wire.KindThen:
+		return withMessage(payload, func(collects []wire.Collect) error {
+			g.then.Store(&collects)
+			return nil
 		})
 	case wire.KindListen:
 		return withMessage(payload, g.listen)
@@ -125,11 +131,13 @@ func (g *guest) handle(kind wire.Kind, payload []byte, rest io.Reader) error {
 		if err != nil {
 			return err
 		}
-		go g.step.feed(input)
+		return g.step.stdin.feed(input)
 	case wire.KindNoInput:
-		_ = g.step.stdin.Close()
-	case wire.KindControl:
-		g.step.tell(payload)
+		return g.step.stdin.feed(nil)
+	case wire.KindRun, wire.KindCell:
+		g.step.tell(payload, kind == wire.KindCell)
+	case wire.KindInterrupt:
+		g.step.interrupt()
 	case wire.KindKill:
 		g.step.kill()
 	default:
@@ -145,6 +153,28 @@ func (g *guest) endStep() {
 		g.step.kill()
 		<-g.step.reaped
 	}
+}
+
+// report sends an exit, and with it the files that the host asked for, which saves a round trip.
+func (g *guest) report(exit wire.Exit) {
+	g.sending.Lock()
+	defer g.sending.Unlock()
+	exit.DiskFull = isFull(g.workDir)
+	g.container.report(&exit)
+	// A failed write stays with out, and means that the host is gone.
+	out := bufio.NewWriterSize(g.stream, 8<<10)
+	_, _ = out.Write(wire.AppendJSON(nil, wire.KindExit, exit))
+	if collects := g.then.Swap(nil); collects != nil {
+		for _, request := range *collects {
+			g.files.collect(request, out)
+		}
+	}
+	_ = out.Flush()
+}
+
+func isFull(dir string) bool {
+	var disk unix.Statfs_t
+	return unix.Statfs(dir, &disk) == nil && (disk.Bavail == 0 || (disk.Files > 0 && disk.Ffree == 0))
 }
 
 // send writes whole frames. A failure means that the host is gone, which the reading side acts on.

@@ -1,10 +1,8 @@
 package guest
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -19,20 +17,31 @@ import (
 
 // step is a running program and all that it starts.
 type step struct {
+	guest          *guest
 	pid            int
-	send           func([]byte)
-	stdin, control *os.File
+	stdin          stdin
+	control        *os.File
 	stdout, stderr *output
-	workDir        string
-	container      *container
 	reaped         chan struct{}
 
-	mu     sync.Mutex
-	ended  bool
-	killed bool
-	// bootCPU is what a worker used before it got the code.
-	bootCPU time.Duration
+	mu    sync.Mutex
+	state state
+	// cutShort holds once the host has asked for the end of the step or cell.
+	cutShort bool
+	// childCPU is what reaped processes used, and countedCPU what earlier reports covered.
+	childCPU, countedCPU time.Duration
 }
+
+// state says what the host expects of a step.
+type state int
+
+const (
+	running state = iota // its exit
+	booting              // a worker's first message
+	inCell               // a worker's next message
+	waiting              // nothing
+	ended
+)
 
 func (g *guest) start(request wire.Start) error {
 	if len(request.Command) == 0 {
@@ -42,7 +51,7 @@ func (g *guest) start(request wire.Start) error {
 	if err != nil {
 		return err
 	}
-	s := &step{send: g.send, workDir: g.workDir, container: g.container, reaped: make(chan struct{})}
+	s := &step{guest: g, reaped: make(chan struct{})}
 	childFDs, err := s.connect(request.Control)
 	if err != nil {
 		return fmt.Errorf("make pipes: %w", err)
@@ -75,16 +84,19 @@ func (s *step) connect(control bool) ([]uintptr, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.stdin = polled(in[1])
-	s.stdout = &output{pipe: polled(out[0]), kind: wire.KindStdout, send: s.send}
-	s.stderr = &output{pipe: polled(errs[0]), kind: wire.KindStderr, send: s.send}
+	s.stdin.writer = polled(in[1])
+	s.stdout = &output{pipe: polled(out[0]), kind: wire.KindStdout, send: s.guest.send}
+	s.stderr = &output{pipe: polled(errs[0]), kind: wire.KindStderr, send: s.guest.send}
 	childFDs := []uintptr{uintptr(in[0]), uintptr(out[1]), uintptr(errs[1])}
 	if control {
 		pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 		if err != nil {
 			return nil, err
 		}
-		s.control = polled(pair[0])
+		s.control, s.state = polled(pair[0]), booting
+		if s.stdin.keptFD, err = unix.FcntlInt(uintptr(in[0]), unix.F_DUPFD_CLOEXEC, 0); err != nil {
+			return nil, err
+		}
 		childFDs = append(childFDs, uintptr(pair[1]))
 	}
 	return childFDs, nil
@@ -107,44 +119,11 @@ func lookPath(name, path string) (string, error) {
 	return "", fmt.Errorf("%s is not on the box's PATH", name)
 }
 
-// feed copies input to the program. If that stops reading, the host's writes stall on this stream alone.
-func (s *step) feed(input io.Reader) {
-	_, _ = io.Copy(s.stdin, input)
-	_ = s.stdin.Close()
-}
-
-// tell passes a message to the worker. One that died is reported by its exit.
-func (s *step) tell(message []byte) {
-	s.mu.Lock()
-	s.bootCPU = processCPU(s.pid)
-	s.mu.Unlock()
-	framed := fmt.Appendf(nil, "%d\n%s", len(message), message)
-	go func() { _, _ = s.control.Write(framed) }()
-}
-
-// listen passes on the worker's messages, each after the output that came before it.
-func (s *step) listen() {
-	messages := bufio.NewReaderSize(s.control, 256)
-	for {
-		var size int
-		if _, err := fmt.Fscanf(messages, "%d\n", &size); err != nil || size < 0 || size > wire.MaxPayload {
-			return
-		}
-		message := make([]byte, size)
-		if _, err := io.ReadFull(messages, message); err != nil {
-			return
-		}
-		s.stdout.drain()
-		s.stderr.drain()
-		s.send(wire.Append(nil, wire.KindControl, message))
-	}
-}
-
 func (s *step) kill() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !s.ended {
-		s.killed = true
+	if s.state != ended {
+		s.cutShort = true
 		s.signalAll(unix.SIGKILL)
 	}
 }
@@ -161,6 +140,7 @@ func (s *step) signalAll(signal unix.Signal) {
 // wait reaps until the step's own process has ended, ends what that left behind, and reports.
 func (s *step) wait() {
 	var exit wire.Exit
+	var unexpected bool
 	for {
 		var status unix.WaitStatus
 		var usage unix.Rusage
@@ -171,41 +151,27 @@ func (s *step) wait() {
 		if err != nil {
 			break
 		}
-		exit.CPU += time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
-		exit.PeakRSS = max(exit.PeakRSS, usage.Maxrss<<10)
-		if pid != s.pid {
-			continue
-		}
-		exit.Code = status.ExitStatus()
-		if status.Signaled() {
-			exit.Code, exit.Signal = 128+int(status.Signal()), status.Signal().String()
-		}
 		s.mu.Lock()
-		s.ended, exit.Killed = true, s.killed && status.Signaled()
-		exit.CPU = max(0, exit.CPU-s.bootCPU)
-		s.signalAll(unix.SIGKILL)
+		s.childCPU += time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+		exit.CPU, exit.PeakRSS = max(0, s.childCPU-s.countedCPU), max(exit.PeakRSS, usage.Maxrss<<10)
+		if pid == s.pid {
+			exit.Code = status.ExitStatus()
+			if status.Signaled() {
+				exit.Code, exit.Signal = 128+int(status.Signal()), status.Signal().String()
+			}
+			exit.Killed, unexpected = s.cutShort && (status.Signaled() || s.state == inCell), s.state == waiting
+			s.state = ended
+			s.signalAll(unix.SIGKILL)
+		}
 		s.mu.Unlock()
 	}
 	close(s.reaped)
-	exit.DiskFull = isFull(s.workDir)
-	s.container.report(&exit)
+	if unexpected {
+		// Hanging up tells the host that the box is spent, before it sends code there.
+		_ = s.guest.session.Close()
+		return
+	}
 	s.stdout.close()
 	s.stderr.close()
-	_ = s.stdin.Close()
-	s.send(wire.AppendJSON(nil, wire.KindExit, exit))
-}
-
-func isFull(dir string) bool {
-	var disk unix.Statfs_t
-	return unix.Statfs(dir, &disk) == nil && (disk.Bavail == 0 || (disk.Files > 0 && disk.Ffree == 0))
-}
-
-// processCPU reads the CPU clock of a running process.
-func processCPU(pid int) time.Duration {
-	const schedulerClock = 2
-	var now unix.Timespec
-	if err := unix.ClockGettime(int32(^pid<<3|schedulerClock), &now); err != nil {
-		return 0
-	}
-	return time.Duration(now.Nano())
+	s.guest.report(exit)
 }

@@ -63,12 +63,13 @@ func (s *station) bootWorker(ctx context.Context, worker *core.Worker, preload [
 	switch {
 	case err != nil:
 		return err
-	case ending.Message != nil && ending.stoppedAs == "":
+	case ending.answered() && ending.stoppedAs == "":
+		s.footprint += core.Size(max(ending.exit.PeakRSS, 0))
 		return nil
 	case ending.OutOfMemory:
 		return fmt.Errorf("it needs more than the memory limit of %s", s.resources.Memory)
 	case ending.stoppedAs != "":
 		return errors.New("it was not ready in time")
 	}
-	return fmt.Errorf("exit code %d: %s", ending.Exit.Code, core.Printable(strings.TrimSpace(complaints.String())))
+	return fmt.Errorf("exit code %d: %s", ending.exit.Code, core.Printable(strings.TrimSpace(complaints.String())))
 }

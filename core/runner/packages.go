@@ -20,12 +20,13 @@ import (
 )
 
 // A tool is a step of a plugin's that makes a layer. It runs none of a caller's code, so it has limits of its own.
-const toolTimeout = 15 * time.Minute
-
-var (
-	toolResources = core.Resources{Memory: 6 * core.GiB, Disk: 4 * core.GiB, CPUs: 2, Processes: 256}
-	toolBounds    = link.Bounds{Files: 100_000, Bytes: 2 * core.GiB}
+const (
+	toolTimeout   = 15 * time.Minute
+	maxLayerFiles = 100_000
+	maxLayerSize  = 2 * core.GiB
 )
+
+var toolResources = core.Resources{Memory: 6 * core.GiB, Disk: 4 * core.GiB, CPUs: 2, Processes: 256}
 
 const noticeAfter = time.Second
 
@@ -110,6 +111,7 @@ func (p placement) runInstaller(ctx context.Context, job *core.Job, registry []b
 // runTool runs a step, and copies the folder that it filled.
 func (s *station) runTool(ctx context.Context, step core.Step, args []string, folder string, into *os.Root) error {
 	output := core.NewCapture(2 * core.KiB)
+	s.link.Then(link.Folder{Dir: folder, Files: maxLayerFiles, Bytes: maxLayerSize, Sink: link.SaveIn(into)})
 	ending, err := s.runQuietly(ctx, s.start(step, args, false), toolTimeout, output)
 	if err != nil {
 		return err
@@ -122,9 +124,9 @@ func (s *station) runTool(ctx context.Context, step core.Step, args []string, fo
 		return fmt.Errorf("it ended as %s, with exit code %d: %s", outcome.Status, outcome.ExitCode, cmp.Or(said, "try again"))
 	}
 	s.link.SetDeadline(time.Now().Add(toolTimeout))
-	note, err := s.link.CollectInto(folder, toolBounds, link.SaveIn(into))
-	if err == nil && note != "" {
-		err = errors.New(note)
+	notes, err := s.link.Collect()
+	if err == nil && len(notes) > 0 {
+		err = errors.New(notes[0])
 	}
 	return err
 }

@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"slices"
+	"strconv"
 	"time"
 
 	"sandbox/core"
@@ -10,38 +11,71 @@ import (
 	"sandbox/core/guest/wire"
 )
 
-// collectTimeout bounds the return of a run's files.
-const collectTimeout = time.Minute
+const (
+	// collectTimeout bounds the return of a run's files.
+	collectTimeout = time.Minute
+	// These bound the rich outputs of a run.
+	maxDisplays  = 200
+	maxDisplayed = 16 * core.MiB
+)
 
-// run carries out a plan.
-func (s *station) run(ctx context.Context, job core.Job, plan core.Plan) (core.Outcome, error) {
-	s.link.Put(wire.WorkDir, job.Files)
+// report is a job's outcome, with what a session must know of its box.
+type report struct {
+	core.Outcome
+	// answered holds if the worker is there for another cell.
+	answered bool
+	// uncollected says why the folders did not come back.
+	uncollected error
+}
+
+// run carries out a plan, then collects the given folders and the rich outputs.
+func (s *station) run(ctx context.Context, job core.Job, plan core.Plan, folders []link.Folder) (report, error) {
 	s.link.Put("", plan.Files)
 	if plan.Build != nil {
 		if outcome, err := s.build(ctx, job, *plan.Build); err != nil || outcome.Status != core.StatusOK {
-			return outcome, err
+			return report{Outcome: outcome}, err
 		}
 	}
+	var displays []core.Blob
+	if job.KeepFiles || s.inSession {
+		folders = append(folders, link.Folder{Dir: wire.OutputsDir, Files: maxDisplays, Bytes: maxDisplayed, Sink: link.Keep(&displays), Empty: true})
+	}
+	s.link.Then(folders...)
 	if s.gateway != nil {
 		defer s.gateway.Open(job.Caller, job.Witness)()
 	}
-	if job.Language.Describe().Worker != nil {
-		s.link.Tell(slices.Concat([]string{"run"}, s.expand(plan.Handoff...), job.Args))
-	} else {
-		s.link.Start(s.start(plan.Run, job.Args, false))
+	if err := s.dispatch(job, plan); err != nil {
+		return report{}, err
 	}
-	if err := s.link.Feed(job.Stdin); err != nil {
-		return core.Outcome{}, err
-	}
-	ending, err := s.superviseToExit(ctx, job.Timeout, job.Stdout, job.Stderr)
+	ending, err := s.supervise(ctx, job.Timeout, job.Stdout, job.Stderr)
 	if err != nil {
-		return core.Outcome{}, err
+		return report{}, err
 	}
-	outcome := s.outcome(ending)
-	if job.KeepFiles && ending.Exit != nil && outcome.Status != core.StatusCancelled {
-		s.collect(&outcome)
+	r := report{Outcome: s.outcome(ending), answered: ending.answered(), uncollected: link.ErrLost}
+	if ending.exit != nil {
+		s.link.SetDeadline(time.Now().Add(collectTimeout))
+		r.Notes, r.uncollected = s.link.Collect()
+		r.Displays = displays
 	}
-	return outcome, nil
+	if r.uncollected != nil && job.KeepFiles && job.Session == "" {
+		r.Notes = append(r.Notes, "The run's files could not all be returned: "+r.uncollected.Error()+".")
+	}
+	return r, nil
+}
+
+// dispatch queues the program's start and its input. A worker must have its input before it is told.
+func (s *station) dispatch(job core.Job, plan core.Plan) error {
+	if job.Language.Describe().Worker == nil {
+		s.link.Start(s.start(plan.Run, job.Args, false))
+		return s.link.Feed(job.Stdin)
+	}
+	err := s.link.Feed(job.Stdin)
+	if fields := slices.Concat(s.expand(plan.Handoff...), job.Args); s.inSession {
+		s.link.Cell(fields)
+	} else {
+		s.link.Run(fields)
+	}
+	return err
 }
 
 // build sends all that a compiler prints to stderr, which leaves stdout to the program.
@@ -57,31 +91,29 @@ func (s *station) build(ctx context.Context, job core.Job, step core.Step) (core
 	return outcome, nil
 }
 
-func (s *station) collect(outcome *core.Outcome) {
-	s.link.SetDeadline(time.Now().Add(collectTimeout))
-	collection, err := s.link.Collect(wire.WorkDir, link.Bounds{Files: core.MaxFiles, Bytes: core.MaxReturned})
-	if err != nil {
-		collection.Note = "The run's files could not be returned: " + err.Error() + "."
-	}
-	outcome.Files, outcome.Notes = collection.Files, append(outcome.Notes, collection.Note)
-}
-
 var exitCodes = map[core.Status]int{
 	core.StatusTimeout: core.ExitTimeout, core.StatusCancelled: core.ExitCancelled, core.StatusOutOfMemory: core.ExitOutOfMemory,
 }
 
 func (s *station) outcome(e ending) core.Outcome {
 	outcome := core.Outcome{Status: e.stoppedAs, Backend: s.backend, Duration: e.duration, Usage: e.Usage}
-	if e.Exit != nil {
-		outcome.ExitCode, outcome.Signal, outcome.CPU = e.Exit.Code, e.Exit.Signal, e.Exit.CPU
-		outcome.OutOfDisk = outcome.OutOfDisk || e.Exit.DiskFull
-		outcome.PeakMemory = max(outcome.PeakMemory, core.Size(e.Exit.PeakRSS))
+	if e.exit != nil {
+		outcome.ExitCode, outcome.Signal, outcome.CPU = e.exit.Code, e.exit.Signal, e.exit.CPU
+		outcome.OutOfDisk = outcome.OutOfDisk || e.exit.DiskFull
+		outcome.PeakMemory = max(outcome.PeakMemory, core.Size(e.exit.PeakRSS))
+	}
+	if e.answered() {
+		// Code can send any answer, so one that is not "done" and a code is a failure like another.
+		code, err := strconv.Atoi(e.exit.Answer[len(e.exit.Answer)-1])
+		if outcome.ExitCode = code & 0xff; err != nil {
+			outcome.ExitCode = 1
+		}
 	}
 	switch {
 	case outcome.Status == core.StatusError && e.OutOfMemory:
 		outcome.Status = core.StatusOutOfMemory
 	case outcome.Status != "":
-	case e.Exit != nil && e.Exit.Code == 0:
+	case e.exit != nil && outcome.ExitCode == 0:
 		outcome.Status = core.StatusOK
 	case e.OutOfMemory:
 		outcome.Status = core.StatusOutOfMemory

@@ -7,9 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"sync"
+	"time"
 
 	"sandbox/core"
+	"sandbox/core/guest/link"
+	"sandbox/core/guest/wire"
 	"sandbox/core/layers"
 	"sandbox/core/pool"
 	"sandbox/core/sessionstore"
@@ -23,6 +27,8 @@ type Options struct {
 	Sessions *sessionstore.Store
 	// Registry gives the user's settings for a language's installer.
 	Registry func(context.Context, *core.Description) ([]byte, error)
+	// PoolBudget bounds the memory of the boxes that wait for jobs.
+	PoolBudget func() core.Size
 	// Notice tells the user of something slow.
 	Notice func(string)
 	// FellBack is called the first time that a backend stands in for a better one.
@@ -37,59 +43,122 @@ type Runner struct {
 	// unheard has the error of each layer whose install failed after its caller had stopped waiting.
 	unheard sync.Map
 	boxes   *pool.Pool[*station]
+	live    *liveSessions
+	// chores are what is left to do for jobs that have been answered.
+	chores sync.WaitGroup
 }
 
 var _ core.Executor = (*Runner)(nil)
 
 // New makes a runner. Close it before its backends.
-func New(options Options) *Runner { return &Runner{options: options, boxes: pool.New[*station]()} }
+func New(options Options) *Runner {
+	r := &Runner{options: options, boxes: pool.New[*station](pool.Options{
+		Budget: options.PoolBudget, MaxPerKey: 2 * runtime.NumCPU(), Calm: 20 * time.Second, Idle: 10 * time.Minute,
+	})}
+	r.live = newLiveSessions(options.Sessions.Limits, r.discard)
+	return r
+}
 
 // Close returns once no box is left. No job may be running.
-func (r *Runner) Close() { r.boxes.Close() }
+func (r *Runner) Close() {
+	r.live.close()
+	r.boxes.Close()
+	r.chores.Wait()
+}
 
 // Expect implements [core.Executor].
 func (r *Runner) Expect(shape core.Shape) { r.boxes.Expect(key(shape), r.boot(shape, nil)) }
 
 // Execute implements [core.Executor].
 func (r *Runner) Execute(ctx context.Context, job core.Job) (core.Outcome, error) {
-	plan, err := job.Language.Plan(ctx, core.Blob{Path: job.SourceName, Data: job.Code}, job.Files, 0)
+	if job.Session != "" {
+		return r.executeInSession(ctx, job)
+	}
+	plan, err := planJob(ctx, job, 0)
+	if err != nil || len(plan.Errors) > 0 {
+		return unplanned, err
+	}
+	s, refill, err := r.take(ctx, job)
 	if err != nil {
 		return core.Outcome{}, err
 	}
-	if len(plan.Errors) > 0 {
-		_, err := io.WriteString(job.Stderr, core.FormatSyntaxErrors(plan.Errors))
-		return core.Outcome{Status: core.StatusCompileError, ExitCode: core.ExitCompileError}, err
+	defer refill()
+	defer r.discard(s)
+
+	var files []core.Blob
+	var work []link.Folder
+	if job.KeepFiles {
+		work = []link.Folder{{Dir: wire.WorkDir, Files: core.MaxFiles, Bytes: core.MaxReturned, Sink: link.Keep(&files)}}
 	}
-	s, err := r.take(ctx, job)
-	if err != nil {
-		return core.Outcome{}, err
-	}
-	defer r.boxes.Discard(s)
-	return s.run(ctx, job, plan)
+	s.link.Put(wire.WorkDir, job.Files)
+	report, err := s.run(ctx, job, plan, work)
+	report.Files = files
+	return report.Outcome, err
 }
 
-// take gets a job its box. One that is slow to come goes on booting, for the caller's next try.
-func (r *Runner) take(ctx context.Context, job core.Job) (*station, error) {
+// unplanned is the outcome of a job whose plan has errors.
+var unplanned = core.Outcome{Status: core.StatusCompileError, ExitCode: core.ExitCompileError}
+
+func planJob(ctx context.Context, job core.Job, cell int) (core.Plan, error) {
+	plan, err := job.Language.Plan(ctx, core.Blob{Path: job.SourceName, Data: job.Code}, job.Files, cell)
+	if len(plan.Errors) > 0 {
+		_, _ = io.WriteString(job.Stderr, core.FormatSyntaxErrors(plan.Errors)) // the status says it too
+	}
+	return plan, err
+}
+
+// Closing and starting boxes takes CPU, so it waits until the answer has left, or the run has proved a long one.
+const (
+	answerTime = time.Millisecond
+	longRun    = 50 * time.Millisecond
+)
+
+func (r *Runner) afterAnswer(chore func()) {
+	r.chores.Go(func() {
+		time.Sleep(answerTime)
+		chore()
+	})
+}
+
+func (r *Runner) discard(s *station) { r.afterAnswer(s.Close) }
+
+// take gets a job its box, and a function to call when the job is done. A box that is slow to come goes on booting,
+// for the caller's next try.
+func (r *Runner) take(ctx context.Context, job core.Job) (s *station, refill func(), err error) {
 	patient := ctx
 	if job.Patience > 0 {
 		var cancel context.CancelFunc
 		patient, cancel = context.WithTimeout(ctx, job.Patience)
 		defer cancel()
 	}
-	s, err := r.boxes.Take(patient, key(job.Shape), r.boot(job.Shape, &job))
+	shelf := key(job.Shape)
+	s, err = r.boxes.Take(patient, shelf, r.boot(job.Shape, &job))
 	if ctx.Err() == nil && patient.Err() != nil && errors.Is(err, context.DeadlineExceeded) {
-		return nil, core.Errorf(core.ErrNotReady, "the code has not run, because its packages or image are still being fetched: that goes on, so retry the same call in a minute")
+		err = core.Errorf(core.ErrNotReady, "the code has not run, because its packages or image are still being fetched: that goes on, so retry the same call in a minute")
 	}
-	return s, err
+	if err != nil {
+		return nil, nil, err
+	}
+	shape, footprint := job.Shape, s.footprint
+	replace := func() { r.boxes.Refill(shelf, footprint, r.boot(shape, nil)) }
+	early := time.AfterFunc(longRun, replace)
+	return s, func() {
+		if early.Stop() {
+			r.afterAnswer(replace)
+		}
+	}, nil
 }
 
 // key is the same for shapes whose boxes are interchangeable. The revision covers what config says of the environment.
 func key(shape core.Shape) string {
-	language := shape.Language.Describe()
+	return fmt.Sprintf("%q %s", []string{shape.Language.Describe().Name, shape.SourceName, shape.Environment.Name, shape.Revision}, furnishings(shape))
+}
+
+// furnishings tells apart what is in a box besides its environment's settings.
+func furnishings(shape core.Shape) string {
 	modules := sha256.New()
 	for _, module := range shape.Modules {
 		fmt.Fprintf(modules, "%d %s", len(module.Data), module.Data)
 	}
-	return fmt.Sprintf("%q %q %d %x", []string{language.Name, language.Revision, shape.SourceName, shape.Environment.Name, shape.Revision},
-		shape.Packages, shape.Resources, modules.Sum(nil))
+	return fmt.Sprintf("%q %q %d %x", shape.Language.Describe().Revision, shape.Packages, shape.Resources, modules.Sum(nil))
 }

@@ -15,6 +15,9 @@ import (
 	"sandbox/core/guest/wire"
 )
 
+// guestFootprint is about what a guest and its namespaces hold.
+const guestFootprint = 6 * core.MiB
+
 // station is a box with the host's link to its guest.
 type station struct {
 	box  core.Box
@@ -26,11 +29,14 @@ type station struct {
 	resources  core.Resources
 	executable string
 	sourceName string
+	// footprint is about what the box holds while it waits.
+	footprint core.Size
+	inSession bool
 }
 
 // open starts a box.
 func (p placement) open(ctx context.Context, spec core.BoxSpec, grants *gateway.Gateway) (s *station, err error) {
-	s = &station{gateway: grants, backend: p.backend.Name(), resources: spec.Resources, executable: p.toolchain.Executable}
+	s = &station{gateway: grants, footprint: guestFootprint, backend: p.backend.Name(), resources: spec.Resources, executable: p.toolchain.Executable}
 	spec.Toolchain, spec.Loopback = p.toolchain, grants != nil
 	if s.box, err = p.backend.Start(ctx, spec); err != nil {
 		return nil, err
@@ -44,6 +50,8 @@ func (p placement) open(ctx context.Context, spec core.BoxSpec, grants *gateway.
 	}
 	return s, nil
 }
+
+func (s *station) Alive() bool { return s.link.Alive() }
 
 func (s *station) Close() { _ = s.box.Close() }
 
@@ -80,5 +88,5 @@ func (s *station) runQuietly(ctx context.Context, start wire.Start, timeout time
 	if err := s.link.Feed(nil); err != nil {
 		return ending{}, err
 	}
-	return s.superviseToExit(ctx, timeout, output, output)
+	return s.supervise(ctx, timeout, output, output)
 }

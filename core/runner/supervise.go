@@ -9,45 +9,35 @@ import (
 
 	"sandbox/core"
 	"sandbox/core/guest/link"
+	"sandbox/core/guest/wire"
 )
 
 const (
 	// killGrace is how long a guest has to report after a kill, before it is given up on.
 	killGrace = 3 * time.Second
+	// interruptGrace is how long a cell has to end after an interrupt, before it is killed.
+	interruptGrace = 2 * time.Second
 	// sendTimeout bounds handing a guest its files and orders.
 	sendTimeout = time.Minute
 	// slowWrite tells a reader that stalls, such as a pager, from one that keeps up.
 	slowWrite = 100 * time.Millisecond
 )
 
-// ending is how a wait on a step ended. Exit and Message are both nil if the box was lost to a limit.
+// ending is how a wait on a step ended.
 type ending struct {
-	link.Event
+	// exit is nil if the box was lost to a limit.
+	exit *wire.Exit
 	core.Usage
 	// stoppedAs is set if the host cut the step short.
 	stoppedAs core.Status
 	duration  time.Duration
 }
 
-// supervise sends the queued orders, and holds the step to its limits until it exits or its worker speaks.
+// answered reports whether the step's worker is still there.
+func (e ending) answered() bool { return e.exit != nil && len(e.exit.Answer) > 0 }
+
+// supervise sends the queued orders, and holds the step to its limits until it exits or its worker answers.
 func (s *station) supervise(ctx context.Context, timeout time.Duration, stdout, stderr io.Writer) (ending, error) {
-	return s.watch(ctx, timeout, func(stop *stopper) (link.Event, error) {
-		return s.link.Wait(stop.guard(stdout), stop.guard(stderr))
-	})
-}
-
-// superviseToExit is supervise for a step that has user code in it, whose messages mean nothing.
-func (s *station) superviseToExit(ctx context.Context, timeout time.Duration, stdout, stderr io.Writer) (ending, error) {
-	return s.watch(ctx, timeout, func(stop *stopper) (link.Event, error) {
-		for {
-			if event, err := s.link.Wait(stop.guard(stdout), stop.guard(stderr)); err != nil || event.Exit != nil {
-				return event, err
-			}
-		}
-	})
-}
-
-func (s *station) watch(ctx context.Context, timeout time.Duration, wait func(*stopper) (link.Event, error)) (ending, error) {
 	if err := ctx.Err(); err != nil {
 		return ending{}, err
 	}
@@ -58,16 +48,16 @@ func (s *station) watch(ctx context.Context, timeout time.Duration, wait func(*s
 	}
 	s.link.SetDeadline(time.Time{})
 
-	stop := &stopper{link: s.link}
+	stop := &stopper{link: s.link, gentle: s.inSession}
 	deadline := time.AfterFunc(timeout, func() { stop.as(core.StatusTimeout) })
 	defer deadline.Stop()
 	defer context.AfterFunc(ctx, func() { stop.as(core.StatusCancelled) })()
 	usage := s.box.Meter(func() { stop.as(core.StatusError) })
 
-	event, err := wait(stop)
-	e := ending{Event: event, duration: time.Since(began), stoppedAs: stop.finish(), Usage: usage()}
+	exit, err := s.link.Wait(stop.guard(stdout), stop.guard(stderr))
+	e := ending{exit: exit, duration: time.Since(began), stoppedAs: stop.finish(), Usage: usage()}
 	e.addCgroupReport()
-	if e.Exit != nil && !e.Exit.Killed {
+	if exit != nil && !exit.Killed {
 		e.stoppedAs = "" // it had ended by itself, and only its output was still on the way
 	}
 	if errors.Is(err, link.ErrLost) && (e.stoppedAs != "" || e.OutOfMemory) {
@@ -79,6 +69,8 @@ func (s *station) watch(ctx context.Context, timeout time.Duration, wait func(*s
 // stopper ends a step, for the first reason that comes up.
 type stopper struct {
 	link *link.Link
+	// gentle lets a session's worker abandon the cell, and so keep its variables.
+	gentle bool
 
 	mu       sync.Mutex
 	reason   core.Status
@@ -88,11 +80,28 @@ type stopper struct {
 func (s *stopper) as(reason core.Status) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.reason == "" && !s.finished {
-		s.reason = reason
-		s.link.SetDeadline(time.Now().Add(killGrace))
-		s.link.Kill()
+	if s.reason != "" || s.finished {
+		return
 	}
+	s.reason = reason
+	if !s.gentle || reason == core.StatusError {
+		s.kill()
+		return
+	}
+	s.link.SetDeadline(time.Now().Add(interruptGrace + killGrace))
+	s.link.Interrupt()
+	time.AfterFunc(interruptGrace, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if !s.finished {
+			s.kill()
+		}
+	})
+}
+
+func (s *stopper) kill() {
+	s.link.SetDeadline(time.Now().Add(killGrace))
+	s.link.Kill()
 }
 
 func (s *stopper) finish() core.Status {

@@ -130,9 +130,6 @@ func (p *program) service(c *cli.Context) (core.Service, error) {
 		return nil, err
 	}
 	system.Warm()
-	// A closed stdout must cancel the run, so that its outcome is recorded, and not end the process.
-	// Unlike signal.Ignore, this is not handed down to children.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	return system.Engine, nil
 }
 

@@ -18,6 +18,7 @@ func (p *program) mcpCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
+			p.system.KeepWarm()
 			logger := slog.New(slog.NewTextHandler(c.App.ErrWriter, &slog.HandlerOptions{Level: slog.LevelWarn}))
 			return mcp.New(service, mcp.Options{Version: version, Logger: logger}).ServeStdio(c.Context)
 		},

@@ -33,7 +33,8 @@ func BackendNames() string { return "auto, native, docker or landlock" }
 func (s *System) newRunner() *runner.Runner {
 	return runner.New(runner.Options{
 		Backends: s.allowedBackends, Layers: layers.Store(s.path("cache", "layers")), Registry: s.registry, Notice: notice,
-		Sessions: &sessionstore.Store{Dir: s.path("sessions"), Limits: s.sessionLimits},
+		Sessions:   &sessionstore.Store{Dir: s.path("sessions"), Limits: s.sessionLimits},
+		PoolBudget: s.poolBudget,
 		FellBack: func(name, cause string) {
 			if name == weakestBackend {
 				notice(fmt.Sprintf("using the weaker %s backend, because %s (--backend %s silences this)", name, cause, name))
@@ -68,6 +69,16 @@ func (s *System) allowedBackends(environment core.Environment) ([]core.Backend, 
 		return nil, core.Errorf(core.ErrUnavailable, "the %s backend needs Linux: use docker", chosen)
 	}
 	return nil, core.Errorf(core.ErrUnavailable, "unknown backend %q: use %s", chosen, BackendNames())
+}
+
+// KeepWarm has each box that is used replaced ahead of the next call. It is for commands that serve many.
+func (s *System) KeepWarm() { s.keepWarm.Store(true) }
+
+func (s *System) poolBudget() core.Size {
+	if c, err := s.Config.Load(); err == nil && s.keepWarm.Load() {
+		return c.PoolMemory
+	}
+	return 0
 }
 
 func (s *System) sessionLimits() core.SessionLimits {

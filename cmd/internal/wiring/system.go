@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 
 	"sandbox/core"
 	"sandbox/core/cache"
@@ -25,6 +26,7 @@ type System struct {
 
 	builtIn, policy *opa.Policy
 	plugins         *pluginhost.Host
+	keepWarm        atomic.Bool
 	installed       string
 	toolchains      *toolchain.Finder
 	runner          *runner.Runner

@@ -12,33 +12,59 @@ import (
 	"sandbox/core/guest/wire"
 )
 
-// Bounds limit what comes back from a folder.
-type Bounds struct {
+// Folder asks for the new and changed files of a folder beneath the box's root.
+type Folder struct {
+	Dir string
+	// Files and Bytes bound what comes back.
 	Files int
 	Bytes core.Size
+	Sink  Sink
+	// Removed, if set, gets the path of each file that is gone.
+	Removed func(path string)
+	// Empty has the guest empty the folder afterwards.
+	Empty bool
 }
 
-// Collection is the files that came back from a folder.
-type Collection struct {
-	Files []core.Blob
-	// Note says what was left out, if anything was.
-	Note string
+func (f Folder) request() wire.Collect {
+	return wire.Collect{Dir: f.Dir, MaxFiles: f.Files, MaxBytes: int64(f.Bytes), MaxDepth: core.MaxPathDepth, Removals: f.Removed != nil, Empty: f.Empty}
 }
 
-// Collect fetches the files of a folder beneath the box's root that are new or changed.
-func (l *Link) Collect(dir string, bounds Bounds) (collection Collection, err error) {
-	collection.Note, err = l.CollectInto(dir, bounds, func(header wire.FileHeader, content io.Reader) error {
+// Then queues the order to send folders after the next exit. It comes before the step, and Collect after Wait.
+func (l *Link) Then(folders ...Folder) {
+	l.then = folders
+	requests := make([]wire.Collect, len(folders))
+	for i, folder := range folders {
+		requests[i] = folder.request()
+	}
+	l.queued = wire.AppendJSON(l.queued, wire.KindThen, requests)
+}
+
+// Collect reads the folders that were asked for, and gives a sentence for each from which files were left out.
+func (l *Link) Collect() (notes []string, err error) {
+	folders := l.then
+	l.then = nil
+	for _, folder := range folders {
+		note, err := l.collect(folder)
+		if err != nil {
+			return nil, err
+		}
+		if note != "" {
+			notes = append(notes, note)
+		}
+	}
+	return notes, nil
+}
+
+// Keep appends files to a list.
+func Keep(files *[]core.Blob) Sink {
+	return func(header wire.FileHeader, content io.Reader) error {
 		file := core.Blob{Path: string(header.Path), Data: make([]byte, header.Size)}
 		if _, err := io.ReadFull(content, file.Data); err != nil {
 			return lost(err)
 		}
-		collection.Files = append(collection.Files, file)
+		*files = append(*files, file)
 		return nil
-	})
-	if err != nil {
-		return Collection{}, err
 	}
-	return collection, nil
 }
 
 // Sink takes a file whose path and size were checked, and reads all of its content.
@@ -63,12 +89,8 @@ func SaveIn(root *os.Root) Sink {
 	}
 }
 
-// CollectInto is Collect for files that need not fit in memory. It gives the note on what was left out.
-func (l *Link) CollectInto(dir string, bounds Bounds, sink Sink) (string, error) {
-	budget := wire.Collect{Dir: dir, MaxFiles: bounds.Files, MaxBytes: int64(bounds.Bytes), MaxDepth: core.MaxPathDepth}
-	if err := l.write(wire.AppendJSON(nil, wire.KindCollect, budget)); err != nil {
-		return "", err
-	}
+func (l *Link) collect(folder Folder) (string, error) {
+	budget := folder.request()
 	var refused wire.Collected
 	for {
 		kind, payload, err := l.next()
@@ -77,9 +99,11 @@ func (l *Link) CollectInto(dir string, bounds Bounds, sink Sink) (string, error)
 		case kind == wire.KindCollected:
 			var skipped wire.Collected
 			err := decode(payload, &skipped)
-			return describeSkipped(append(refused.Skipped, skipped.Skipped...), refused.SkippedCount+skipped.SkippedCount, bounds), err
+			return describeSkipped(append(refused.Skipped, skipped.Skipped...), refused.SkippedCount+skipped.SkippedCount, folder), err
 		case kind == wire.KindFile:
-			err = l.receive(payload, &budget, &refused, sink)
+			err = l.receive(payload, &budget, &refused, folder.Sink)
+		case kind == wire.KindRemove && folder.Removed != nil:
+			folder.Removed(string(payload))
 		default:
 			err = unexpected(kind)
 		}
@@ -108,7 +132,7 @@ func (l *Link) receive(payload []byte, budget *wire.Collect, refused *wire.Colle
 	return sink(header, io.LimitReader(l.frames, header.Size))
 }
 
-func describeSkipped(skipped []wire.Skipped, count int, bounds Bounds) string {
+func describeSkipped(skipped []wire.Skipped, count int, folder Folder) string {
 	if len(skipped) == 0 {
 		return ""
 	}
@@ -119,5 +143,5 @@ func describeSkipped(skipped []wire.Skipped, count int, bounds Bounds) string {
 	if count > len(parts) {
 		parts = append(parts, fmt.Sprintf("and %d more", count-len(parts)))
 	}
-	return fmt.Sprintf("Some files were left out (at most %d regular files and %s come back): %s.", bounds.Files, bounds.Bytes, strings.Join(parts, "; "))
+	return fmt.Sprintf("Some files were left out (at most %d regular files and %s come back): %s.", folder.Files, folder.Bytes, strings.Join(parts, "; "))
 }

@@ -28,13 +28,15 @@ func AwaitHello(guest io.Reader) error {
 	return nil
 }
 
-// Link talks to one guest. Orders are queued, and leave together on Flush. Kill and SetDeadline may be called from
-// any goroutine, and the rest from one at a time.
+// Link talks to one guest. Orders are queued, and leave together on Flush. Kill, Interrupt and SetDeadline may be
+// called from any goroutine, and the rest from one at a time.
 type Link struct {
 	session *yamux.Session
 	stream  *yamux.Stream
 	frames  *wire.Reader
 	queued  []byte
+	then    []Folder
+	input   *yamux.Stream
 	writing sync.Mutex
 }
 
@@ -63,13 +65,29 @@ func (l *Link) Put(dir string, files []core.Blob) {
 // Start queues a step.
 func (l *Link) Start(start wire.Start) { l.queued = wire.AppendJSON(l.queued, wire.KindStart, start) }
 
-// Tell queues a message for the step's worker.
-func (l *Link) Tell(fields []string) {
-	l.queued = wire.Append(l.queued, wire.KindControl, []byte(strings.Join(fields, "\x00")))
+// Remove queues the deletion of a file in a folder beneath the box's root.
+func (l *Link) Remove(dir, name string) {
+	l.queued = wire.Append(l.queued, wire.KindRemove, []byte(dir+"/"+name))
 }
+
+// Run queues the message that has the worker run a program. Feed comes first.
+func (l *Link) Run(fields []string) { l.tell(wire.KindRun, "run", fields) }
+
+// Cell is Run for a cell of a session.
+func (l *Link) Cell(fields []string) { l.tell(wire.KindCell, "cell", fields) }
+
+func (l *Link) tell(kind wire.Kind, verb string, fields []string) {
+	l.queued = wire.Append(l.queued, kind, []byte(strings.Join(append([]string{verb}, fields...), "\x00")))
+}
+
+// Alive is false once the box has ended.
+func (l *Link) Alive() bool { return !l.session.IsClosed() }
 
 // Feed queues the step's stdin, which may be nil, and copies it in the background.
 func (l *Link) Feed(stdin io.Reader) error {
+	if l.input != nil {
+		_ = l.input.SetWriteDeadline(time.Now()) // what the last cell did not read
+	}
 	if stdin == nil {
 		l.queued = wire.Append(l.queued, wire.KindNoInput, nil)
 		return nil
@@ -78,7 +96,7 @@ func (l *Link) Feed(stdin io.Reader) error {
 	if err != nil {
 		return lost(err)
 	}
-	l.queued = wire.Append(l.queued, wire.KindInput, nil)
+	l.input, l.queued = input, wire.Append(l.queued, wire.KindInput, nil)
 	go func() {
 		_, _ = io.Copy(input, stdin) // a program need not read its input
 		_ = input.Close()
@@ -105,40 +123,33 @@ func (l *Link) write(frames []byte) error {
 // Kill asks the guest to end the step. Its last output and its exit still follow.
 func (l *Link) Kill() { _ = l.write(wire.Append(nil, wire.KindKill, nil)) }
 
+// Interrupt asks the worker to abandon its cell.
+func (l *Link) Interrupt() { _ = l.write(wire.Append(nil, wire.KindInterrupt, nil)) }
+
 // SetDeadline bounds every wait on the guest. The zero time lifts the bound.
 func (l *Link) SetDeadline(t time.Time) { _ = l.stream.SetDeadline(t) }
 
-// Event ends a wait: the step exited, or its worker sent a message.
-type Event struct {
-	Exit    *wire.Exit
-	Message []string
-}
-
-// Wait passes on the step's output until the next event.
-func (l *Link) Wait(stdout, stderr io.Writer) (Event, error) {
+// Wait passes on the step's output until it exits or its worker answers.
+func (l *Link) Wait(stdout, stderr io.Writer) (*wire.Exit, error) {
 	for {
 		kind, payload, err := l.next()
-		if err != nil {
-			return Event{}, err
-		}
-		switch kind {
-		case wire.KindStdout:
+		switch {
+		case err != nil:
+		case kind == wire.KindStdout:
 			_, err = stdout.Write(payload)
-		case wire.KindStderr:
+		case kind == wire.KindStderr:
 			_, err = stderr.Write(payload)
-		case wire.KindControl:
-			return Event{Message: strings.Split(string(payload), "\x00")}, nil
-		case wire.KindExit:
+		case kind == wire.KindExit:
 			var exit wire.Exit
-			err := decode(payload, &exit)
-			exit.Code &= 0xff
-			exit.Signal = clause(exit.Signal)
-			return Event{Exit: &exit}, err
+			if err = decode(payload, &exit); err == nil {
+				exit.Code, exit.Signal = exit.Code&0xff, clause(exit.Signal)
+				return &exit, nil
+			}
 		default:
 			err = unexpected(kind)
 		}
 		if err != nil {
-			return Event{}, err
+			return nil, err
 		}
 	}
 }

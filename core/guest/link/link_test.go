@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"net"
+	"strings"
 	"testing"
 	"time"
 
@@ -36,15 +37,21 @@ func fileFrame(path string, size int64, content string) []byte {
 	return append(wire.AppendJSON(nil, wire.KindFile, wire.FileHeader{Path: []byte(path), Size: size}), content...)
 }
 
+func collect(l *Link, files int, size core.Size) (got []core.Blob, note string, err error) {
+	l.Then(Folder{Dir: "work", Files: files, Bytes: size, Sink: Keep(&got)})
+	notes, err := l.Collect()
+	return got, strings.Join(notes, " "), err
+}
+
 var collected = wire.AppendJSON(nil, wire.KindCollected, wire.Collected{})
 
 func TestBadPathsAreLeftOut(t *testing.T) {
 	says := bytes.Join([][]byte{fileFrame("../up", 1, "x"), fileFrame("/etc/x", 1, "x"), fileFrame("a\x1b", 1, "x"), fileFrame("fine", 2, "ok"), collected}, nil)
-	collection, err := hostileGuest(t, says).Collect("work", Bounds{10, 100})
+	files, note, err := collect(hostileGuest(t, says), 10, 100)
 	require.NoError(t, err)
-	assert.Equal(t, []core.Blob{{Path: "fine", Data: []byte("ok")}}, collection.Files)
-	assert.Contains(t, collection.Note, `"../up"`)
-	assert.NotContains(t, collection.Note, "\x1b")
+	assert.Equal(t, []core.Blob{{Path: "fine", Data: []byte("ok")}}, files)
+	assert.Contains(t, note, `"../up"`)
+	assert.NotContains(t, note, "\x1b")
 }
 
 func TestAGuestCannotExceedItsBudget(t *testing.T) {
@@ -55,7 +62,7 @@ func TestAGuestCannotExceedItsBudget(t *testing.T) {
 		"count":         bytes.Repeat(fileFrame("a", 0, ""), 3),
 		"huge frame":    {byte(wire.KindFile), 0xff, 0xff, 0xff, 0xff},
 	} {
-		_, err := hostileGuest(t, append(says, collected...)).Collect("work", Bounds{2, 5})
+		_, _, err := collect(hostileGuest(t, append(says, collected...)), 2, 5)
 		assert.ErrorIs(t, err, ErrLost, name)
 	}
 }
@@ -66,19 +73,17 @@ func FuzzGuestStream(f *testing.F) {
 	f.Add(wire.Append(nil, wire.KindFailure, []byte("a\nb")))
 	f.Fuzz(func(t *testing.T, says []byte) {
 		l := hostileGuest(t, says)
-		event, err := l.Wait(io.Discard, io.Discard)
+		exit, err := l.Wait(io.Discard, io.Discard)
 		if err != nil {
 			require.Equal(t, core.Printable(err.Error()), err.Error())
 			return
 		}
-		if event.Exit != nil {
-			require.Less(t, uint(event.Exit.Code), uint(256))
-			require.Equal(t, core.Printable(event.Exit.Signal), event.Exit.Signal)
-		}
-		collection, _ := l.Collect("work", Bounds{3, 64})
-		require.LessOrEqual(t, len(collection.Files), 3)
-		require.Equal(t, core.Printable(collection.Note), collection.Note)
-		for _, file := range collection.Files {
+		require.Less(t, uint(exit.Code), uint(256))
+		require.Equal(t, core.Printable(exit.Signal), exit.Signal)
+		files, note, _ := collect(l, 3, 64)
+		require.LessOrEqual(t, len(files), 3)
+		require.Equal(t, core.Printable(note), note)
+		for _, file := range files {
 			require.NoError(t, core.CheckPath(file.Path))
 			require.LessOrEqual(t, len(file.Data), 64)
 		}

@@ -24,25 +24,28 @@ type Kind byte
 
 // Frames in both directions.
 const (
-	KindFile    Kind = iota + 1 // a FileHeader; the file's bytes follow the frame
-	KindControl                 // a message to or from the worker
+	KindFile   Kind = iota + 1 // a FileHeader; the file's bytes follow the frame
+	KindRemove                 // the path of a file to delete, or that was deleted
 )
 
 // Frames from the host.
 const (
-	KindStart   Kind = iota + 16 // a Start
-	KindInput                    // stdin is on the next stream that the host opens
-	KindNoInput                  // stdin is empty
-	KindKill                     // end every process
-	KindCollect                  // a Collect
-	KindListen                   // addresses whose connections go to the host, as a JSON list
+	KindStart     Kind = iota + 16 // a Start
+	KindInput                      // stdin is on the next stream that the host opens
+	KindNoInput                    // stdin is empty
+	KindKill                       // end every process
+	KindThen                       // a list of Collect, to answer right after the next exit
+	KindRun                        // a message to the worker, which answers by exiting
+	KindCell                       // a message to the worker, which answers with one and is then stopped
+	KindInterrupt                  // send the cell SIGINT
+	KindListen                     // addresses whose connections go to the host, as a JSON list
 )
 
 // Frames from the guest.
 const (
 	KindStdout Kind = iota + 32
 	KindStderr
-	KindExit       // an Exit, after all of the step's output
+	KindExit       // an Exit, after all the output that came before it
 	KindCollected  // a Collected, after the last file
 	KindFailure    // why the guest gives up, as text
 	KindConnection // starts a stream that carries a connection, with the address that it was made to

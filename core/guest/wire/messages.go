@@ -82,8 +82,10 @@ type Start struct {
 	Control bool `json:",omitempty"`
 }
 
-// Exit says how a step ended. None of its processes is left.
+// Exit says how a step ended, with none of its processes left, or else that its worker has answered.
 type Exit struct {
+	// Answer is the worker's message. Code and Signal are not set with it.
+	Answer []string `json:",omitempty"`
 	Code   int
 	Signal string `json:",omitempty"`
 	// Killed holds if the step was still running when the host asked for its end.
@@ -100,6 +102,8 @@ type Collect struct {
 	MaxFiles int
 	MaxBytes int64
 	MaxDepth int
+	// Removals asks also for the paths of files that are gone, and Empty for the folder to be emptied afterwards.
+	Removals, Empty bool
 }
 
 // MaxSkipped bounds the paths that a [Collected] names.

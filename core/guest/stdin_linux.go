@@ -1,0 +1,55 @@
+package guest
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// stdin is a step's input. A worker's can be given anew for each cell.
+type stdin struct {
+	writer *os.File
+	// keptFD is the guest's own copy of a worker's end, through which the pipe is opened again.
+	keptFD int
+	used   bool
+}
+
+// feed copies input, which may be nil, to the program. If that stops reading, the host's writes stall on this stream alone.
+func (s *stdin) feed(input io.Reader) error {
+	if s.used {
+		if err := s.renew(); err != nil {
+			return fmt.Errorf("open stdin again: %w", err)
+		}
+	}
+	s.used = true
+	writer := s.writer
+	if input == nil {
+		return writer.Close()
+	}
+	go func() {
+		if _, err := io.Copy(writer, input); errors.Is(err, os.ErrClosed) {
+			_, _ = io.Copy(io.Discard, input) // or the stream's buffer would stay for the session's life
+		}
+		_ = writer.Close()
+	}()
+	return nil
+}
+
+// renew drops what the last cell left unread. A pipe is at its end only while it has no writer, so a new one revives it.
+func (s *stdin) renew() error {
+	_ = s.writer.Close()
+	path := fmt.Sprint("/proc/self/fd/", s.keptFD)
+	reader, err := unix.Open(path, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(reader)
+	if unread, _ := unix.IoctlGetInt(reader, unix.TIOCINQ); unread > 0 {
+		_, _ = unix.Read(reader, make([]byte, unread))
+	}
+	s.writer, err = os.OpenFile(path, os.O_WRONLY|unix.O_NONBLOCK, 0)
+	return err
+}

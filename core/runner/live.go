@@ -1,0 +1,122 @@
+package runner
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"sandbox/core"
+)
+
+// liveSessions holds interpreters between calls, and lines up the calls to each session.
+type liveSessions struct {
+	limits  func() core.SessionLimits
+	discard func(*station)
+
+	mu sync.Mutex
+	// resting is in order of last use, oldest first.
+	resting []*interpreter
+	queues  map[core.SessionID]*queue
+}
+
+type queue struct {
+	turn    chan struct{}
+	callers int
+}
+
+func newLiveSessions(limits func() core.SessionLimits, discard func(*station)) *liveSessions {
+	return &liveSessions{limits: limits, discard: discard, queues: map[core.SessionID]*queue{}}
+}
+
+// queue waits until the session's earlier calls are done. The store's lock would do too, but keeps no order.
+func (l *liveSessions) queue(ctx context.Context, id core.SessionID) (done func(), err error) {
+	l.mu.Lock()
+	q := l.queues[id]
+	if q == nil {
+		q = &queue{turn: make(chan struct{}, 1)}
+		l.queues[id] = q
+	}
+	q.callers++
+	l.mu.Unlock()
+	leave := func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		if q.callers--; q.callers == 0 {
+			delete(l.queues, id)
+		}
+	}
+	select {
+	case q.turn <- struct{}{}:
+		return func() {
+			<-q.turn
+			leave()
+		}, nil
+	case <-ctx.Done():
+		leave()
+		return nil, ctx.Err()
+	}
+}
+
+// checkOut gives the session's interpreter if it has one that fits, and else a new one without a box.
+func (l *liveSessions) checkOut(id core.SessionID, plugin, fit string) *interpreter {
+	for _, in := range l.extract(func(in *interpreter) bool { return in.session == id && in.plugin == plugin }) {
+		if in.fit == fit && in.Alive() {
+			return in
+		}
+		l.discard(in.station)
+	}
+	return &interpreter{session: id, plugin: plugin, fit: fit}
+}
+
+// checkIn holds an interpreter until it is idle for too long, or is the oldest of too many.
+func (l *liveSessions) checkIn(in *interpreter) {
+	if in.station == nil {
+		return
+	}
+	if in.spent || !in.inSession {
+		l.discard(in.station)
+		return
+	}
+	limits := l.limits()
+	l.mu.Lock()
+	drop := func() { l.drop(func(other *interpreter) bool { return other == in }) }
+	// Its processes are stopped, but code can arrange to be woken, so the limits still need watching.
+	idle, usage := time.AfterFunc(limits.Idle, drop), in.box.Meter(func() { go drop() })
+	in.wake = func() {
+		idle.Stop()
+		usage()
+	}
+	l.resting = append(l.resting, in)
+	surplus := slices.Clone(l.resting[:max(0, len(l.resting)-limits.MaxLive)])
+	l.mu.Unlock()
+	if len(surplus) > 0 {
+		l.drop(func(other *interpreter) bool { return slices.Contains(surplus, other) })
+	}
+}
+
+func (l *liveSessions) extract(matches func(*interpreter) bool) (found []*interpreter) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.resting = slices.DeleteFunc(l.resting, func(in *interpreter) bool {
+		if !matches(in) {
+			return false
+		}
+		in.wake()
+		found = append(found, in)
+		return true
+	})
+	return found
+}
+
+func (l *liveSessions) drop(matches func(*interpreter) bool) {
+	for _, in := range l.extract(matches) {
+		l.discard(in.station)
+	}
+}
+
+func (l *liveSessions) forget(id core.SessionID) {
+	l.drop(func(in *interpreter) bool { return in.session == id })
+}
+
+func (l *liveSessions) close() { l.drop(func(*interpreter) bool { return true }) }
