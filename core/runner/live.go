@@ -81,17 +81,28 @@ func (l *liveSessions) checkIn(in *interpreter) {
 	limits := l.limits()
 	l.mu.Lock()
 	drop := func() { l.drop(func(other *interpreter) bool { return other == in }) }
-	// Its processes are stopped, but code can arrange to be woken, so the limits still need watching.
-	idle, usage := time.AfterFunc(limits.Idle, drop), in.box.Meter(func() { go drop() })
+	idle, unwatch := time.AfterFunc(limits.Idle, drop), watchResting(in.box, func() { go drop() })
 	in.wake = func() {
 		idle.Stop()
-		usage()
+		unwatch()
 	}
 	l.resting = append(l.resting, in)
 	surplus := slices.Clone(l.resting[:max(0, len(l.resting)-limits.MaxLive)])
 	l.mu.Unlock()
 	if len(surplus) > 0 {
 		l.drop(func(other *interpreter) bool { return slices.Contains(surplus, other) })
+	}
+}
+
+// watchResting meters a box between calls: its processes are stopped, but code can arrange to be woken. It begins
+// after a moment, which spares calls that follow each other closely.
+func watchResting(box core.Box, exceeded func()) (stop func()) {
+	metering := make(chan func() core.Usage, 1)
+	begin := time.AfterFunc(20*time.Millisecond, func() { metering <- box.Meter(exceeded) })
+	return func() {
+		if !begin.Stop() {
+			(<-metering)()
+		}
 	}
 }
 

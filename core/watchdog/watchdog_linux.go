@@ -1,9 +1,11 @@
 package watchdog
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"os"
+	"slices"
 	"strconv"
 	"time"
 
@@ -13,6 +15,9 @@ import (
 
 // Interval is how long a box can be over its limit unseen, on a host that has CPU to spare.
 const Interval = 10 * time.Millisecond
+
+// restingInterval is for a box whose processes are all stopped, as a session's are between calls.
+const restingInterval = 200 * time.Millisecond
 
 // Supported says why the watchdog could not see a box's processes on this kernel.
 func Supported() error {
@@ -41,7 +46,7 @@ func Watch(guest int, limits Limits, exceeded func()) (stop func() core.Usage) {
 		timer := time.NewTimer(Interval)
 		defer timer.Stop()
 		var nextDiskLook time.Time
-		for breach := false; !breach; timer.Reset(Interval) {
+		for breach := false; !breach; {
 			select {
 			case <-quit:
 				return
@@ -59,6 +64,11 @@ func Watch(guest int, limits Limits, exceeded func()) (stop func() core.Usage) {
 			usage.OutOfMemory = usage.PeakMemory > limits.Memory
 			usage.OutOfProcesses = usage.OutOfProcesses || threads >= limits.Processes
 			breach = usage.OutOfMemory || usage.OutOfDisk || (limits.StopProcesses && threads > limits.Processes)
+			if len(processes) > 0 && !slices.ContainsFunc(processes, isAwake) {
+				timer.Reset(restingInterval)
+			} else {
+				timer.Reset(Interval)
+			}
 		}
 		exceeded()
 	}()
@@ -106,6 +116,12 @@ func residentMemory(processes []string, limit core.Size) core.Size {
 		exact += cmp.Or(share, resident(process))
 	}
 	return exact
+}
+
+// isAwake reads the state after the last bracket, as a process can put anything in its name.
+func isAwake(process string) bool {
+	stat, _ := os.ReadFile(process + "/stat")
+	return !bytes.HasPrefix(stat[bytes.LastIndexByte(stat, ')')+1:], []byte(" T"))
 }
 
 func resident(process string) core.Size {
