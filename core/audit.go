@@ -31,6 +31,7 @@ type Record struct {
 	Flagged  bool    `json:"flagged,omitempty"`
 	Frontend string  `json:"frontend"`
 	Caller   string  `json:"caller,omitempty"`
+	User     string  `json:"user,omitempty"`
 	RunID    string  `json:"run_id,omitempty"`
 	Language string  `json:"language,omitempty"`
 	// Subject says in brief what a tool call is about: a path, a host, a program. It holds nothing else of the input.
@@ -38,6 +39,10 @@ type Record struct {
 	// Digest is "sha256:" and the hash of the code or the tool's input.
 	Digest string `json:"digest,omitempty"`
 	Code   string `json:"code,omitempty"`
+
+	// Approver is who decided on the approval.
+	ApprovalID string `json:"approval_id,omitempty"`
+	Approver   string `json:"approver,omitempty"`
 
 	// Outcome is a [Status], or "failed" when sandbox itself could not see the run through.
 	Outcome    string `json:"outcome,omitempty"`

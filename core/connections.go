@@ -55,7 +55,7 @@ func (c *connections) witness(connection Connection) error {
 	}
 	err := c.audit.Append(Record{
 		Tool: d.Tool, Allowed: connection.Allowed, Reason: reason, Mode: d.Mode, Event: EventConnection, Verdict: verdict,
-		Frontend: d.Frontend, Caller: d.Caller, RunID: d.RunID, Subject: target,
+		Frontend: d.Frontend, Caller: d.Caller, User: d.User, RunID: d.RunID, Subject: target,
 	})
 	if err != nil {
 		refusal, reason = err, "it could not be recorded: "+err.Error()

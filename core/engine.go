@@ -1,10 +1,10 @@
 package core
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
-	"encoding/hex"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -19,6 +19,7 @@ type Engine struct {
 	Languages Languages
 	Policy    Policy
 	Audit     Audit
+	Approvals Approvals
 	Executor  Executor
 }
 
@@ -26,38 +27,72 @@ var _ Service = (*Engine)(nil)
 
 // Run implements [Service].
 func (e *Engine) Run(ctx context.Context, call Call) (Result, error) {
+	call.ID = cmp.Or(call.ID, NewID())
+	for {
+		result, approval, err := e.attempt(ctx, call)
+		if err != nil || result.Status != StatusPendingApproval {
+			return result, err
+		}
+		// After a decision all is checked anew, as settings and shared files may have changed meanwhile.
+		if e.awaitDecision(ctx, call.Ask, approval, call.ID) {
+			continue
+		}
+		if ctx.Err() != nil {
+			return result.cancelled(), nil
+		}
+		return result.pending(approval), nil
+	}
+}
+
+// attempt takes a call as far as it can go without waiting for a person.
+func (e *Engine) attempt(ctx context.Context, call Call) (result Result, approval Approval, err error) {
 	t, err := e.accept(ctx, call)
 	if err != nil {
-		return Result{}, err
+		return result, approval, err
 	}
 	if t.Session == "" {
 		e.Executor.Expect(t.shape())
 	}
-	result := Result{ID: newID(), Language: t.language.Describe().Name, Findings: []Finding{}, Files: []File{}, Outputs: []Output{}}
+	result = Result{ID: call.ID, Language: t.language.Describe().Name, Findings: []Finding{}, Files: []File{}, Outputs: []Output{}}
 
 	facts, decision, err := e.admit(ctx, t)
-	if ctx.Err() != nil {
-		return result.cancelled(), nil
+	if err == nil && decision.Verdict == Ask {
+		approval, decision, err = e.seekApproval(ctx, t, call.ID, facts, decision)
 	}
-	if err != nil {
-		return Result{}, err
+	if err != nil && ctx.Err() == nil {
+		return Result{}, approval, err
+	}
+	if ctx.Err() != nil && approval.ID == "" {
+		return result.cancelled(), approval, nil
 	}
 	result.Findings = facts.Findings
 
-	record := t.record(result.ID, decision)
+	record := t.record(decision, approval)
 	if err := e.Audit.Append(record); err != nil {
-		return Result{}, Errorf(ErrUnavailable, "the code was not run, because it could not be recorded: %w", err)
+		return Result{}, approval, Errorf(ErrUnavailable, "the code was not run, because it could not be recorded: %w", err)
 	}
-	if decision.Verdict != Allow {
+	switch decision.Verdict {
+	case Allow:
+		result, err = e.runAdmitted(ctx, t, result, record)
+		if errors.Is(err, ErrNotReady) && approval.ID != "" {
+			// The code has not run, so the retry that the caller is told to make still has its approval.
+			_, _ = e.Approvals.Move(ctx, approval.ID, ApprovalUsed, ApprovalApproved, approval.DecidedBy)
+		}
+		return result, approval, err
+	case Ask:
+		result.Status = StatusPendingApproval
+	default:
 		result = result.refused(decision, facts)
 		if t.Stderr != nil {
 			_, _ = io.WriteString(t.Stderr, result.Stderr) // the result has it too
 		}
-		return result, nil
 	}
+	return result, approval, nil
+}
 
-	result, err = e.execute(ctx, t, result, &connections{audit: e.Audit, decision: record})
-	if auditErr := e.Audit.Append(outcomeRecord(record, result, err)); auditErr != nil {
+func (e *Engine) runAdmitted(ctx context.Context, t *task, result Result, decision Record) (Result, error) {
+	result, err := e.execute(ctx, t, result, &connections{audit: e.Audit, decision: decision})
+	if auditErr := e.Audit.Append(outcomeRecord(decision, result, err)); auditErr != nil {
 		result.Message = sentences(result.Message, fmt.Sprintf("The outcome could not be recorded: %v.", auditErr))
 	}
 	return result, err
@@ -113,7 +148,7 @@ func (e *Engine) Check(ctx context.Context, call Call) (Assessment, error) {
 	return Assessment{
 		Verdict: decision.Verdict, Reasons: orEmpty(decision.Reasons), Warnings: orEmpty(decision.Warnings),
 		Findings: facts.Findings, SyntaxErrors: facts.SyntaxErrors,
-		Language: t.language.Describe().Name, Mode: t.settings.Mode,
+		Language: t.language.Describe().Name, Mode: t.settings.Mode, Scope: t.scope(),
 	}, nil
 }
 
@@ -144,47 +179,8 @@ func (e *Engine) Overview(ctx context.Context) (Overview, error) {
 	return overview, nil
 }
 
-func (t *task) record(id string, decision Decision) Record {
-	record := Record{
-		Tool: runTool, Mode: t.settings.Mode, Event: EventDecision,
-		Frontend: t.Caller.Frontend, Caller: t.Caller.Name,
-		RunID: id, Language: t.language.Describe().Name, Digest: digest(t.source.Data),
-	}
-	if t.settings.KeepCode {
-		record.Code = string(t.source.Data)
-	}
-	return record.decided(decision)
-}
-
-func (r Record) decided(decision Decision) Record {
-	r.Allowed, r.Verdict, r.Reason = decision.Verdict == Allow, decision.Verdict, sentences(decision.Reasons...)
-	if r.Allowed {
-		r.Flagged, r.Reason = len(decision.Warnings) > 0, sentences(decision.Warnings...)
-	}
-	if r.Reason == "" {
-		r.Reason = fmt.Sprintf("Allowed in %s mode.", r.Mode)
-	}
-	return r
-}
-
-// outcomeRecord leaves out the result's message, which can quote what the program printed.
-func outcomeRecord(record Record, result Result, err error) Record {
-	record.Event, record.Verdict, record.Flagged, record.Code = EventOutcome, "", false, ""
-	if err != nil {
-		record.Outcome, record.Reason = "failed", err.Error()
-		return record
-	}
-	record.Outcome, record.Reason = string(result.Status), fmt.Sprintf("Ended with exit code %d.", result.ExitCode)
-	record.ExitCode, record.Backend, record.DurationMS = &result.ExitCode, result.Backend, result.DurationMS
-	return record
-}
-
-func digest(data []byte) string {
-	sum := sha256.Sum256(data)
-	return "sha256:" + hex.EncodeToString(sum[:])
-}
-
-func newID() string { return strings.ToLower(rand.Text()[:16]) }
+// NewID makes an id that can't be guessed.
+func NewID() string { return strings.ToLower(rand.Text()[:16]) }
 
 func tee(capture *Capture, stream io.Writer) io.Writer {
 	if stream == nil {

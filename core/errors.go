@@ -14,6 +14,10 @@ var (
 	ErrUnavailable = errors.New("unavailable")
 	// ErrNotFound means that the caller has nothing of that name.
 	ErrNotFound = errors.New("not found")
+	// ErrConflict means that something has been done already, or that a name is taken.
+	ErrConflict = errors.New("conflict")
+	// ErrBusy means that the caller has too much waiting, and should try again later.
+	ErrBusy = errors.New("busy")
 	// ErrNotReady means that a box is still being furnished, and that the same call will work later.
 	ErrNotReady = errors.New("not ready")
 	// ErrUnsuited is a backend's word that it may work, but can't give what this job needs.

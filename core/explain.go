@@ -141,9 +141,6 @@ func (r Result) refused(decision Decision, facts Facts) Result {
 	if decision.Unparsable {
 		r.Status, r.ExitCode, r.Stderr = StatusCompileError, ExitCompileError, FormatSyntaxErrors(facts.SyntaxErrors)
 	}
-	if decision.Verdict == Ask {
-		r.Message = sentences(r.Message, "It needs a person's approval, and nobody can be asked here.")
-	}
 	return r
 }
 

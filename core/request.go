@@ -2,6 +2,7 @@ package core
 
 import (
 	"encoding/base64"
+	"fmt"
 	"io"
 	"strings"
 	"time"
@@ -28,6 +29,12 @@ type Request struct {
 type Call struct {
 	Request
 	Caller Caller
+	// ID is the run's id, from [NewID]. The engine makes one if it is empty.
+	ID string
+	// Ask, if set, is called when the run needs an approval. Without it the result is StatusPendingApproval at once.
+	Ask Asker
+	// Title is shown to whoever approves. Origin says where the code is kept, and in which revision: an approval is bound to it.
+	Title, Origin string
 	// SourceName is the name of the file that the code came from. Its extension stands in for a missing language.
 	SourceName string
 	// Memory and Output replace the configured limits when they are not zero.
@@ -50,6 +57,13 @@ type Caller struct {
 	Name string `json:"name"`
 	// User is the end user for whom an app's backend calls, if it names one.
 	User string `json:"user,omitempty"`
+}
+
+func (c Caller) String() string {
+	if c.User != "" {
+		return fmt.Sprintf("%s for %s (%s)", c.Name, c.User, c.Frontend)
+	}
+	return fmt.Sprintf("%s (%s)", c.Name, c.Frontend)
 }
 
 // Encodings of a [File]'s content.

@@ -38,6 +38,8 @@ type Result struct {
 	Findings []Finding `json:"findings"`
 	Files    []File    `json:"files"`
 	Outputs  []Output  `json:"outputs"`
+	// ApprovalID names the approval that a result with StatusPendingApproval waits for.
+	ApprovalID string `json:"approval_id,omitempty"`
 	// VariablesLost holds when a session's variables were lost, before this call or in it. Message says which.
 	VariablesLost bool `json:"variables_lost,omitempty"`
 
@@ -58,6 +60,7 @@ type Assessment struct {
 	SyntaxErrors []SyntaxError `json:"syntax_errors"`
 	Language     string        `json:"language"`
 	Mode         Mode          `json:"mode"`
+	Scope
 }
 
 // Overview says what an engine can do right now.

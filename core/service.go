@@ -4,6 +4,7 @@ import "context"
 
 // Service is what front ends call. [Engine] implements it, safely for concurrent use.
 type Service interface {
+	Approver
 	// Run admits, runs and records a call. Whatever the code or the policy did is a Result, a cancelled context
 	// included. An error means a bad request or a failure of sandbox itself.
 	Run(ctx context.Context, call Call) (Result, error)

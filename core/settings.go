@@ -6,9 +6,10 @@ import "time"
 type Settings struct {
 	Mode Mode
 	// ModeSource names where the mode came from, such as "SANDBOX_MODE".
-	ModeSource string
-	Limits     Limits
-	MaxTimeout time.Duration
+	ModeSource     string
+	Limits         Limits
+	MaxTimeout     time.Duration
+	ApprovalExpiry time.Duration
 	// KeepCode puts the code itself in the audit log, beside its digest.
 	KeepCode bool
 	Rules    Rules
@@ -27,6 +28,8 @@ type Rules struct {
 	DenyCapabilities []string `json:"deny_capabilities,omitempty"`
 	// DenyImports are modules that code may not import, in every mode.
 	DenyImports []string `json:"deny_imports,omitempty"`
+	// AlwaysAsk has a person approve all code that would otherwise be allowed.
+	AlwaysAsk bool `json:"always_ask,omitempty"`
 	// AlwaysAllow are names of tools that pass the hook in every mode.
 	AlwaysAllow []string `json:"always_allow,omitempty"`
 }

@@ -25,10 +25,12 @@ type document struct {
 func (d *document) schema() reader {
 	settings, limits := &d.Settings, &d.Settings.Limits
 	return table(keys{
-		"mode":      text(&settings.Mode, core.ParseMode),
-		"lock_mode": boolean(&d.lockMode),
-		"backend":   text(&d.Backend, parseName),
-		"shares":    list(&settings.Shares, parseFolder),
+		"mode":            text(&settings.Mode, core.ParseMode),
+		"lock_mode":       boolean(&d.lockMode),
+		"backend":         text(&d.Backend, parseName),
+		"approval":        text(&settings.Rules.AlwaysAsk, parseApproval),
+		"approval_expiry": duration(&settings.ApprovalExpiry),
+		"shares":          list(&settings.Shares, parseFolder),
 		"limits": table(keys{
 			"timeout":     duration(&limits.Timeout),
 			"max_timeout": duration(&settings.MaxTimeout),
@@ -90,6 +92,7 @@ func (d *document) reconcile() error {
 	if d.lockMode && settings.Mode == "" {
 		return under("lock_mode", errors.New(`there is no mode to lock: add one, such as mode = "restrictive"`))
 	}
+	settings.ApprovalExpiry = cmp.Or(settings.ApprovalExpiry, core.DefaultApprovalExpiry)
 	settings.MaxTimeout = cmp.Or(settings.MaxTimeout, core.DefaultMaxTimeout)
 	limits.Timeout = cmp.Or(limits.Timeout, min(core.DefaultLimits().Timeout, settings.MaxTimeout))
 	if limits.Timeout > settings.MaxTimeout {
@@ -107,6 +110,14 @@ func parseText(text string) (string, error) {
 		return "", errors.New("the name is empty: write one, or remove it")
 	}
 	return name, nil
+}
+
+func parseApproval(text string) (always bool, err error) {
+	name := normalName(text)
+	if name != "always" && name != "policy" {
+		return false, fmt.Errorf(`unknown value %q: write "always", or "policy" to ask only where a policy does`, text)
+	}
+	return name == "always", nil
 }
 
 func parseCapability(text string) (string, error) {

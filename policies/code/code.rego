@@ -65,6 +65,8 @@ ask contains objection[1] if {
 	objection[0] == "ask"
 }
 
+ask contains "The setting approval = \"always\" has a person approve every run." if input.rules.always_ask
+
 # Each objection is [verdict, sentence], for a concern that the mode does not simply allow.
 objections contains [verdict, sprintf("%s %s %s mode: %s.", [what, data.code.verbs[verdict], input.mode, instead])] if {
 	some row, [what, instead] in concerns

@@ -14,6 +14,7 @@ import (
 	"sandbox/core/opa"
 	"sandbox/core/pluginhost"
 	"sandbox/core/runner"
+	"sandbox/core/store"
 	"sandbox/core/toolchain"
 	"sandbox/policies"
 )
@@ -23,6 +24,7 @@ type System struct {
 	Engine       *core.Engine
 	Config       *config.Source
 	UserPolicies *opa.Folder
+	Store        *store.Store
 
 	builtIn, policy *opa.Policy
 	plugins         *pluginhost.Host
@@ -46,6 +48,7 @@ func Open(overrides config.Overrides) (*System, error) {
 		return nil, err
 	}
 	s := &System{Config: source, installed: installed, builtIn: opa.New(policies.FS())}
+	s.Store = store.New(s.path("sandbox.db"))
 	s.UserPolicies = opa.NewFolder(s.path("policies"))
 	s.policy = s.builtIn.With(s.UserPolicies)
 	lookups := cache.Dir(s.path("cache", "lookups"))
@@ -53,7 +56,7 @@ func Open(overrides config.Overrides) (*System, error) {
 	s.toolchains = &toolchain.Finder{Cache: lookups, Configured: s.configuredExecutable, Private: []string{source.Home()}}
 	s.docker = s.newDocker(lookups)
 	s.backends, s.runner = s.newBackends(), s.newRunner()
-	s.Engine = &core.Engine{Settings: source, Languages: s.plugins, Policy: s.policy, Audit: s.auditLog(), Executor: s.runner}
+	s.Engine = &core.Engine{Settings: source, Languages: s.plugins, Policy: s.policy, Audit: s.auditLog(), Approvals: s.Store.Approvals(), Executor: s.runner}
 	return s, nil
 }
 
@@ -64,6 +67,7 @@ func (s *System) Warm() { go s.policy.Warm() }
 func (s *System) Close() {
 	s.plugins.Close()
 	s.runner.Close()
+	_ = s.Store.Close()
 	for _, b := range s.backends {
 		_ = b.Close()
 	}

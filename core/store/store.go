@@ -1,0 +1,192 @@
+// Package store keeps approvals, artifacts and tokens in one SQLite database, which many processes share.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/gofrs/flock"
+	"modernc.org/sqlite"
+	codes "modernc.org/sqlite/lib"
+
+	"sandbox/core"
+)
+
+// migrations run in order of name, each once. PRAGMA user_version counts those that have. A released one never changes.
+//
+//go:embed migrations/*.sql
+var migrations embed.FS
+
+// maxPages bounds the database at 4 GiB.
+const maxPages = 1 << 20
+
+// Store opens its database at first use, so a command that needs none pays nothing.
+type Store struct {
+	path string
+
+	mu sync.Mutex
+	db *sql.DB
+}
+
+// New takes the database's path.
+func New(path string) *Store { return &Store{path: path} }
+
+// Close may come before any use.
+func (s *Store) Close() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.db == nil {
+		return nil
+	}
+	return s.db.Close()
+}
+
+// open tries again after a failure, as the user may have mended its cause.
+func (s *Store) open(ctx context.Context) (*sql.DB, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.db != nil {
+		return s.db, nil
+	}
+	if err := os.MkdirAll(filepath.Dir(s.path), 0o700); err != nil {
+		return nil, err
+	}
+	// Turning the write-ahead log on does not wait for others as a transaction does.
+	lock := flock.New(s.path + ".lock")
+	if err := lock.Lock(); err != nil {
+		return nil, err
+	}
+	defer lock.Close()
+	// SQLite would make the file readable by all.
+	if _, err := os.Stat(s.path); errors.Is(err, fs.ErrNotExist) {
+		if err := os.WriteFile(s.path, nil, 0o600); err != nil {
+			return nil, err
+		}
+	}
+	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(s.path), "/"), RawQuery: url.Values{
+		"_txlock": {"immediate"},
+		"_pragma": {"busy_timeout(10000)", "journal_mode(wal)", "synchronous(full)", fmt.Sprintf("max_page_count(%d)", maxPages)},
+	}.Encode()}
+	db, err := sql.Open("sqlite", address.String())
+	if err != nil {
+		return nil, err
+	}
+	db.SetMaxOpenConns(4)
+	db.SetMaxIdleConns(4)
+	if err := transact(ctx, db, s.migrate); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	s.db = db
+	return db, nil
+}
+
+func (s *Store) migrate(tx *sql.Tx) error {
+	var version int
+	if err := tx.QueryRow("PRAGMA user_version").Scan(&version); err != nil {
+		return err
+	}
+	names, _ := fs.Glob(migrations, "migrations/*.sql") // the pattern is well formed
+	if version < 0 || version > len(names) {
+		return core.Errorf(core.ErrUnavailable, "%s is from a later release of sandbox: upgrade sandbox", s.path)
+	}
+	for i, name := range names[version:] {
+		script, err := migrations.ReadFile(name)
+		if err == nil {
+			_, err = tx.Exec(fmt.Sprintf("%s; PRAGMA user_version = %d", script, version+i+1))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func transact(ctx context.Context, db *sql.DB, do func(*sql.Tx) error) error {
+	tx, err := db.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	if err := do(tx); err != nil {
+		_ = tx.Rollback()
+		return err
+	}
+	return tx.Commit()
+}
+
+// read and write give every failure of the database a cause and a fix.
+func (s *Store) read(ctx context.Context, do func(*sql.DB) error) error {
+	db, err := s.open(ctx)
+	if err == nil {
+		err = do(db)
+	}
+	return s.explain(err)
+}
+
+func (s *Store) write(ctx context.Context, do func(*sql.Tx) error) error {
+	return s.read(ctx, func(db *sql.DB) error { return transact(ctx, db, do) })
+}
+
+func (s *Store) explain(err error) error {
+	fix := "make its folder writable, and free some space"
+	if failure, ok := errors.AsType[*sqlite.Error](err); ok {
+		switch failure.Code() & 0xff {
+		case codes.SQLITE_CORRUPT, codes.SQLITE_NOTADB:
+			fix = "restore it from a backup, or move it aside to start without artifacts, tokens and approvals"
+		case codes.SQLITE_FULL:
+			fix = "free some disk space, or delete artifacts"
+		case codes.SQLITE_BUSY:
+			fix = "another program holds it, so try again"
+		}
+	} else if _, ok := errors.AsType[*fs.PathError](err); !ok {
+		return err
+	}
+	return core.Errorf(core.ErrUnavailable, "can't use the database %s (%w): %s", s.path, err, fix)
+}
+
+// scanner is a row of either kind.
+type scanner interface{ Scan(into ...any) error }
+
+func queryAll[T any](ctx context.Context, db *sql.DB, scan func(scanner) (T, error), query string, args ...any) ([]T, error) {
+	rows, err := db.QueryContext(ctx, query, args...)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	all := []T{}
+	for rows.Next() {
+		item, err := scan(rows)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, item)
+	}
+	return all, rows.Err()
+}
+
+// changed reports whether a statement touched a row.
+func changed(result sql.Result, err error) (bool, error) {
+	if err != nil {
+		return false, err
+	}
+	n, err := result.RowsAffected()
+	return n > 0, err
+}
+
+func toJSON(value any) string {
+	data, _ := json.Marshal(value) // core's types always encode
+	return string(data)
+}
+
+func ownerKey(owner core.Caller) string {
+	return toJSON([]string{owner.Frontend, owner.Name, owner.User})
+}
