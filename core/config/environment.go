@@ -46,20 +46,28 @@ func (d *document) environmentKeys(e *environment) keys {
 }
 
 func serviceKeys(s *core.HostService) keys {
-	s.Headers = map[string]string{}
 	return keys{
 		"url":      text(&s.URL, parseServiceURL),
 		"variable": text(&s.Variable, parseVariable),
 		"allow":    list(&s.Allow, parseRoute),
-		"headers": eachKey(func(name string, value any) error {
-			written, ok := value.(string)
-			// The message leaves out the value, which may be a secret.
-			if !ok || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(written) {
-				return errors.New(`not a header: write one such as Authorization = "Bearer ${TOKEN}"`)
-			}
-			s.Headers[name] = written
-			return nil
-		}),
+		"headers":  headers(&s.Headers),
+	}
+}
+
+// headers quotes no value in an error, as it may be a secret.
+func headers(target *map[string]string) reader {
+	return func(value any) error {
+		entries, valid := value.(map[string]any)
+		*target = map[string]string{}
+		for name, entry := range entries {
+			written, isText := entry.(string)
+			valid = valid && isText && httpguts.ValidHeaderFieldName(name) && httpguts.ValidHeaderFieldValue(written)
+			(*target)[name] = written
+		}
+		if !valid {
+			return errors.New(`not a header: write them as { Authorization = "Bearer ${TOKEN}" }`)
+		}
+		return nil
 	}
 }
 
