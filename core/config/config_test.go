@@ -54,6 +54,7 @@ func TestDefaultsNeedNoFileAndMakeNone(t *testing.T) {
 	loaded := load(t, config.Overrides{})
 	assert.Equal(t, core.Settings{
 		Mode: core.Permissive, ModeSource: "default", Limits: core.DefaultLimits(), MaxTimeout: core.DefaultMaxTimeout,
+		ApprovalExpiry: 15 * time.Minute, Environments: loaded.Settings.Environments, Revision: loaded.Settings.Revision,
 	}, loaded.Settings)
 	assert.Equal(t, "auto", loaded.Backend)
 	assert.NoDirExists(t, filepath.Join(home, ".sandbox"))
@@ -101,9 +102,11 @@ func TestEveryKeyHoweverTheFileWasSaved(t *testing.T) {
 	for _, text := range []string{everyKey, "\uFEFF" + strings.ReplaceAll(everyKey, "\n", "\r\n")} {
 		home := newUser(t)
 		path := save(t, home, configFile, text)
+		loaded := load(t, config.Overrides{})
 		assert.Equal(t, &config.Config{
 			Settings: core.Settings{
 				Mode: core.CodeOnly, ModeSource: path + " (locked)", MaxTimeout: 2 * time.Minute, KeepCode: true,
+				ApprovalExpiry: 15 * time.Minute, Environments: loaded.Settings.Environments, Revision: loaded.Settings.Revision,
 				Limits: core.Limits{
 					Timeout: 1500 * time.Millisecond, Output: core.KiB,
 					Resources: core.Resources{Memory: core.GiB, Disk: 2 * core.MiB, CPUs: 4, Processes: 64},
@@ -113,7 +116,8 @@ func TestEveryKeyHoweverTheFileWasSaved(t *testing.T) {
 			Backend:   "native",
 			Languages: map[string]config.Language{"python": {Executable: filepath.Join(home, "venv/bin/python")}},
 			Audit:     config.Audit{Sync: true},
-		}, load(t, config.Overrides{}))
+			Sessions:  core.DefaultSessionLimits(), PoolMemory: 512 * core.MiB,
+		}, loaded)
 	}
 }
 

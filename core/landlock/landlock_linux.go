@@ -21,7 +21,7 @@ import (
 )
 
 // machineFacts are what runtimes read to size themselves. The rest of /proc would show the user's other processes.
-var machineFacts = []string{"/proc/cpuinfo", "/proc/meminfo", "/sys/devices/system/cpu/online"}
+var machineFacts = []string{"/proc/cpuinfo", "/proc/meminfo", "/sys/devices/system/cpu/online", "/etc/debian_version"}
 
 // spareProcesses is room in RLIMIT_NPROC for what the user's other programs start meanwhile.
 const spareProcesses = 1024

@@ -28,7 +28,10 @@ const (
 
 var toolResources = core.Resources{Memory: 6 * core.GiB, Disk: 4 * core.GiB, CPUs: 2, Processes: 256}
 
-const noticeAfter = time.Second
+const (
+	noticeAfter = time.Second
+	keepFailure = 3 * time.Minute
+)
 
 // errNotAsked means that a box would have to fetch something, which only an admitted job may have it do.
 var errNotAsked = errors.New("not fetched yet")
@@ -59,9 +62,10 @@ func (r *Runner) packages(ctx context.Context, p placement, shape core.Shape, jo
 	if err != nil && installErr == nil {
 		err = jobError{err} // the cache is the same for every backend
 	}
-	// Otherwise each retry would start the install anew, and be told to retry.
-	if err != nil && ctx.Err() == nil && job.Patience > 0 && time.Since(began) > job.Patience {
+	// The caller may have left. Were the failure not kept, each retry would start the install anew, and be told to retry.
+	if err != nil && ctx.Err() == nil && job.Patience > 0 && time.Since(began) > job.Patience/2 {
 		r.unheard.Store(layer.Key, err)
+		time.AfterFunc(keepFailure, func() { r.unheard.Delete(layer.Key) })
 	}
 	return []core.Layer{layer}, err
 }

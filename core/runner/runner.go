@@ -40,7 +40,7 @@ type Runner struct {
 	options Options
 	// proven is the set of backends that have made a box.
 	proven sync.Map
-	// unheard has the error of each layer whose install failed after its caller had stopped waiting.
+	// unheard has the error of each layer whose install failed late, for the next caller.
 	unheard sync.Map
 	boxes   *pool.Pool[*station]
 	live    *liveSessions

@@ -56,6 +56,12 @@ func (c cliClient) prepare(dir string, request Request) ([]string, error) {
 	if request.Timeout != 0 {
 		args = append(args, "--timeout", fmt.Sprint(request.Timeout, "s"))
 	}
+	if request.Environment != "" {
+		args = append(args, "--environment", request.Environment)
+	}
+	for _, name := range request.Packages {
+		args = append(args, "--package", name)
+	}
 	errs := []error{c.account.Own(dir)}
 	for _, file := range request.Files {
 		content, err := file.bytes()

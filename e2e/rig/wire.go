@@ -20,6 +20,9 @@ type Request struct {
 	Args     []string `json:"args,omitempty"`
 	Timeout  float64  `json:"timeout,omitempty"`
 	Files    []File   `json:"files,omitempty"`
+
+	Packages    []string `json:"packages,omitempty"`
+	Environment string   `json:"environment,omitempty"`
 }
 
 // Python is a request for Python source.

@@ -17,12 +17,12 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 SUPPORT = Path(__file__).parent
+# Versions and extras are for pip to judge.
+PLAIN_NAME = re.compile(r"[\w.-]+")
 
 
 def is_present(requirement: str) -> bool:
-    """Answers for plain names. Versions and extras are for pip to judge."""
-    plain = re.fullmatch(r"[\w.-]+", requirement)
-    return plain is not None and any(importlib.metadata.distributions(name=requirement))
+    return bool(PLAIN_NAME.fullmatch(requirement)) and any(importlib.metadata.distributions(name=requirement))
 
 
 def pip_settings(registry: dict[str, Any]) -> dict[str, str]:
@@ -77,7 +77,7 @@ def main() -> None:
     missing = [requirement for requirement in requirements if not is_present(requirement)]
     if not missing:
         return
-    if not registry["urls"] and any(re.fullmatch(r"[\w.-]+", requirement) for requirement in missing):
+    if not registry["urls"] and any(map(PLAIN_NAME.fullmatch, missing)):
         sys.exit("the toolchain lacks some of them")
     if not importlib.util.find_spec("pip"):
         sys.exit(f"{sys.executable} has no pip: add it with `-m ensurepip`, or with the system's python3-pip package")
