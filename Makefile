@@ -8,13 +8,15 @@ export CGO_ENABLED := 0
 
 PLUGINS := $(notdir $(patsubst %/,%,$(dir $(wildcard plugins/*/go.mod))))
 PROGRAMS := bin/sandbox bin/sandbox-guest $(PLUGINS:%=bin/sandbox-plugin-%)
+# For a Docker engine of another architecture than the host's.
+GUESTS := bin/sandbox-guest-linux-amd64 bin/sandbox-guest-linux-arm64
 define BUILD
 $(strip $(1) go build) -ldflags "-s -w" -o $@ $(2)
 @chmod 755 bin $@
 endef
 
 # Go knows best what is up to date, so the programs are phony too.
-.PHONY: build run install test race lint cross bench proto clean $(PROGRAMS)
+.PHONY: build guests run install test race lint cross bench proto clean $(PROGRAMS) $(GUESTS)
 
 build: $(PROGRAMS)
 
@@ -24,14 +26,19 @@ bin/sandbox:
 bin/sandbox-guest:
 	$(call BUILD,GOOS=linux,./cmd/sandbox-guest)
 
+guests: $(GUESTS)
+
+$(GUESTS): bin/sandbox-guest-linux-%:
+	$(call BUILD,GOOS=linux GOARCH=$*,./cmd/sandbox-guest)
+
 $(PLUGINS:%=bin/sandbox-plugin-%): bin/sandbox-plugin-%:
 	$(call BUILD,$(if $(shell grep -l tree-sitter plugins/$*/go.mod),CGO_ENABLED=1),./plugins/$*)
 
 run: build
 	cd docs/examples && ../../bin/sandbox run --file sales.csv sales_report.py sales.csv
 
-install: build
-	@bash .ci/install $(PROGRAMS)
+install: build $(wildcard $(GUESTS))
+	@bash .ci/install $(PROGRAMS) $(wildcard $(GUESTS))
 
 test: build
 	@bash .ci/test
@@ -45,9 +52,10 @@ lint:
 cross:
 	GOOS=darwin go vet ./cmd/sandbox
 	GOOS=windows go vet ./cmd/sandbox
+	GOOS=linux GOARCH=arm64 go vet ./cmd/sandbox-guest
 
 bench: build
-	go run ./e2e/bench
+	@bash -c 'source .ci/common.sh; use_engine; go run ./e2e/bench'
 
 proto:
 	@bash .ci/proto

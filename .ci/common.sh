@@ -37,6 +37,21 @@ use_npm_tools() {
   PATH=$PWD/.ci/node_modules/.bin:$PATH
 }
 
+# use_engine exports a DOCKER_HOST that has the tests' image. A private engine is stopped when the script ends.
+use_engine() {
+  local address
+  coproc engine { eval "exec ${SANDBOX_TEST_EXEC:-} bash .ci/engine"; }
+  # shellcheck disable=SC2154 # coproc sets engine_PID.
+  engine_pid=$engine_PID engine_input=${engine[1]}
+  trap stop_engine EXIT
+  read -r address <&"${engine[0]}" && export DOCKER_HOST=$address
+}
+
+stop_engine() {
+  exec {engine_input}>&-
+  wait "$engine_pid" || true
+}
+
 # apt_install PACKAGE... installs those that are missing. It fails where it would have to ask for a password.
 apt_install() {
   local package missing=() as_root=()

@@ -16,7 +16,7 @@ import (
 func hash(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
 
 func TestRunsAndDenialsAreRecorded(t *testing.T) {
-	rig.EachTarget(t, func(t *testing.T, s *rig.Sandbox) {
+	rig.Each(t, rig.NativeTargets(), func(t *testing.T, s *rig.Sandbox) {
 		s.Setenv("SANDBOX_MODE", "restrictive")
 		const code = "print('private text')"
 		ran, denied := s.Run(t, rig.Python(code)), s.Run(t, rig.Python("import os"))
@@ -51,7 +51,7 @@ func TestRunsAndDenialsAreRecorded(t *testing.T) {
 }
 
 func TestDecisionIsOnRecordWhileTheCodeRuns(t *testing.T) {
-	rig.EachTarget(t, func(t *testing.T, s *rig.Sandbox) {
+	rig.Each(t, rig.NativeTargets(), func(t *testing.T, s *rig.Sandbox) {
 		s.Configure(t, "[audit]\nkeep_code = true")
 		sleeper := rig.NewSleeper()
 		cancel := s.Start(t, rig.Bash(string(sleeper)).Within(300))
@@ -67,7 +67,7 @@ func TestDecisionIsOnRecordWhileTheCodeRuns(t *testing.T) {
 }
 
 func TestCodeDoesNotRunUnrecorded(t *testing.T) {
-	rig.EachTarget(t, func(t *testing.T, s *rig.Sandbox) {
+	rig.Each(t, rig.NativeTargets(), func(t *testing.T, s *rig.Sandbox) {
 		s.Stdout(t, rig.Bash("true"))
 		// A folder in the log's place stops root too.
 		log := s.State + "/audit.jsonl"
@@ -86,7 +86,7 @@ func TestCodeDoesNotRunUnrecorded(t *testing.T) {
 }
 
 func TestConcurrentRunsFormOneChain(t *testing.T) {
-	rig.EachTarget(t, func(t *testing.T, s *rig.Sandbox) {
+	rig.Each(t, rig.NativeTargets(), func(t *testing.T, s *rig.Sandbox) {
 		var requests []rig.Request
 		for i := range 24 {
 			requests = append(requests, rig.Bash(fmt.Sprint("echo ", i)))

@@ -25,7 +25,7 @@ func TestBadRequests(t *testing.T) {
 		{"negative timeout", rig.Bash("true").Within(-1), "(?i)time"},
 		{"timeout past the maximum", rig.Bash("true").Within(601), "10m|600"},
 	}
-	rig.EachTarget(t, func(t *testing.T, s *rig.Sandbox) {
+	rig.Each(t, rig.NativeTargets(), func(t *testing.T, s *rig.Sandbox) {
 		for _, c := range refusals {
 			t.Run(c.name, func(t *testing.T) { assert.Regexp(t, c.says, s.Refusal(t, c.request)) })
 		}
@@ -34,7 +34,7 @@ func TestBadRequests(t *testing.T) {
 }
 
 func TestMissingToolchain(t *testing.T) {
-	rig.EachTarget(t, func(t *testing.T, s *rig.Sandbox) {
+	rig.Each(t, rig.NativeTargets(), func(t *testing.T, s *rig.Sandbox) {
 		s.Setenv("SANDBOX_PYTHON", "/no/such/python")
 		assert.Regexp(t, "/no/such/python.*SANDBOX_PYTHON|SANDBOX_PYTHON.*/no/such/python", s.Refusal(t, rig.Python("print(1)")))
 		assert.Equal(t, "ok\n", s.Stdout(t, rig.Bash("echo ok")), "other languages still work")

@@ -63,6 +63,8 @@ func TestModes(t *testing.T) {
 			smuggled.Status, smuggled.Message = "denied", "helper.py"
 			unparsable.Status, unparsable.Stdout, unparsable.Message = "compile_error", "", "(?i)line 2"
 		}
-		t.Run(mode, func(t *testing.T) { rig.RunCases(t, "mode = '"+mode+"'", append(cases, smuggled, unparsable)) })
+		t.Run(mode, func(t *testing.T) {
+			rig.RunCasesOn(t, rig.NativeTargets(), "mode = '"+mode+"'", append(cases, smuggled, unparsable))
+		})
 	}
 }

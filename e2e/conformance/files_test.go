@@ -37,7 +37,7 @@ func TestFilesInAndOut(t *testing.T) {
 		},
 		{
 			Name: "new and changed come back",
-			Request: rig.Bash(`mkdir -p a/b; echo new >'a/b/語 1'; echo 2 >changed; rm removed; cp in.bin out.bin; : >empty; : >/tmp/t`).
+			Request: rig.Bash(`mkdir -p a/b; echo new >'a/b/語 1'; echo 2 >changed; rm removed; cp in.bin out.bin; : >empty; : >$TMPDIR/t`).
 				With(text("changed", "1\n"), text("kept", "1"), text("removed", "1"), binary),
 			Check: returns(text("a/b/語 1", "new\n"), text("changed", "2\n"), text("empty", ""),
 				rig.File{Path: "out.bin", Content: "AP8K", Encoding: "base64"}),

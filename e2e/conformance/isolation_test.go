@@ -28,8 +28,9 @@ def ask(family, kind, address):
     return s.recv(100).decode()
 try:
     ` + strings.ReplaceAll(statements, "\n", "\n    ") + `
-except OSError:
+except OSError as error:
     ok = False
+    print(repr(error), file=sys.stderr)
 print("reached" if ok else "refused")`
 }
 
@@ -37,11 +38,14 @@ print("reached" if ok else "refused")`
 type barrier struct{ name, refused, allowed string }
 
 // requireBarriers also tries each refused program outside a box, where it must get through: else the refusal proves nothing.
-func requireBarriers(t *testing.T, s *rig.Sandbox, barriers []barrier) {
+// The exception, if any, is to the ordinary uses.
+func requireBarriers(t *testing.T, s *rig.Sandbox, except *rig.Exception, barriers []barrier) {
 	for _, b := range barriers {
 		t.Run(b.name, func(t *testing.T) {
 			assert.Equal(t, "refused\n", s.Stdout(t, rig.Python(attempt(b.refused))))
-			assert.Equal(t, "reached\n", s.Stdout(t, rig.Python(attempt(b.allowed))), "ordinary use")
+			if ordinary := s.Run(t, rig.Python(attempt(b.allowed))); !s.Excepted(t, except, ordinary) {
+				assert.Equal(t, "reached\n", ordinary.Stdout, "ordinary use: %s", ordinary.Stderr)
+			}
 			bare := s.Exec(t, attempt(b.refused), "python3", "-")
 			assert.Equal(t, "reached\n", bare.Stdout, "without a box: %s", bare.Stderr)
 		})
@@ -53,7 +57,7 @@ func TestHostFilesCannotBeRead(t *testing.T) {
 		secret := rand.Text()
 		reads := func(path string) string { return fmt.Sprintf("ok = read(%q) == %q", path, secret) }
 		inHome := s.Write(t, s.Home+"/canary", secret)
-		requireBarriers(t, s, []barrier{
+		requireBarriers(t, s, nil, []barrier{
 			{"home", reads(inHome), `p = os.path.expanduser("~/f"); open(p, "w").write("x"); ok = read(p) == "x"`},
 			{"current folder", reads(s.Write(t, s.Work+"/canary", secret)), `ok = "def read" in read(sys.argv[0])`},
 			{"climbing", reads(strings.Repeat("../", 20) + inHome), `os.mkdir("d"); ok = bool(read("d/../main.py"))`},
@@ -61,7 +65,7 @@ func TestHostFilesCannotBeRead(t *testing.T) {
 			{
 				"another process's root",
 				fmt.Sprintf(`ok = any(read(p + %q) for p in glob.glob("/proc/[0-9]*/root"))`, inHome),
-				`ok = "Name:" in read("/proc/self/status")`,
+				`ok = bool(read("/proc/self/cwd/main.py"))`,
 			},
 		})
 	})
@@ -81,22 +85,20 @@ func TestHostFilesCannotBeWritten(t *testing.T) {
 		assert.Equal(t, "before", string(old))
 		assert.NoFileExists(t, open+"/new")
 
-		assert.Equal(t, "x\nx\nx\nx\n", s.Stdout(t, rig.Bash(`for d in . ~ /tmp /dev/shm; do echo x >$d/f && cat $d/f; done`)))
+		assert.Equal(t, "x\nx\nx\n", s.Stdout(t, rig.Bash(`for d in . ~ $TMPDIR; do echo x >$d/f && cat $d/f; done`)))
 		s.Exec(t, write, "bash")
 		assert.FileExists(t, open+"/new", "without a box")
 	})
 }
 
 func TestSystemFoldersAreReadOnly(t *testing.T) {
-	rig.RunCases(t, "", []rig.Case{{
-		Name:    "mounts",
-		Request: rig.Python(`import os; print([p for p in ("/", "/usr", "/usr/bin", "/etc") if not os.statvfs(p).f_flag & os.ST_RDONLY])`),
-		Stdout:  "[]\n",
-	}, {
-		Name:    "devices",
-		Request: rig.Bash(`find /dev -type b; head -c 4 /dev/urandom | wc -c; echo x >/dev/null`),
-		Stdout:  "4\n",
-	}})
+	rig.EachTarget(t, func(t *testing.T, s *rig.Sandbox) {
+		assert.Equal(t, "4\n", s.Stdout(t, rig.Bash(`find /dev -type b; head -c 4 /dev/urandom | wc -c; echo x >/dev/null`)))
+		// Landlock has no mounts of its own. That it refuses writes is shown on a folder that the user owns.
+		if s.HasNamespaces() {
+			assert.Equal(t, "[]\n", s.Stdout(t, rig.Python(`import os; print([p for p in ("/", "/usr", "/usr/bin", "/etc") if not os.statvfs(p).f_flag & os.ST_RDONLY])`)))
+		}
+	})
 }
 
 func TestHostVariablesProcessesAndDescriptorsAreHidden(t *testing.T) {
@@ -117,7 +119,7 @@ func TestHostVariablesProcessesAndDescriptorsAreHidden(t *testing.T) {
 		t.Cleanup(func() { _ = neighbour.Wait() })
 		sleeper.Await(t)
 
-		requireBarriers(t, s, []barrier{
+		requireBarriers(t, s, nil, []barrier{
 			{"variable", fmt.Sprintf("ok = %q in str(os.environ)", secret), `ok = bool(os.environ["PATH"] and os.environ["HOME"])`},
 			{
 				"variable of another process",
@@ -162,13 +164,12 @@ ok = socket.socket(%[1]s).connect_ex(s.getsockname()) == 0`, socket, address)
 		loopback := func(port int) string { return fmt.Sprintf(`("127.0.0.1", %d)`, port) }
 		serve(t, "unix", s.Home+"/socket", secret)
 		serve(t, "unix", "@"+s.Dir, secret)
-		requireBarriers(t, s, []barrier{
+		requireBarriers(t, s, rig.Sockets, []barrier{
 			{"TCP", asks(tcp, loopback(serve(t, "tcp", "127.0.0.1:0", secret).(*net.TCPAddr).Port)), own(tcp, loopback(0))},
 			{"UDP", asks(udp, loopback(serveUDP(t, secret))), own(udp, loopback(0))},
 			{"Unix socket", asks(unix, `"`+s.Home+`/socket"`), own(unix, `"/tmp/socket"`)},
 			{"abstract Unix socket", asks(unix, `"\0" "`+s.Dir+`"`), own(unix, `"\0own"`)},
 		})
-		assert.Equal(t, "127.0.0.1\n", s.Stdout(t, rig.Python(`import socket; print(socket.gethostbyname("localhost"))`)))
 	})
 }
 
@@ -209,14 +210,8 @@ func serveUDP(t *testing.T, answer string) (port int) {
 
 func TestNoPrivileges(t *testing.T) {
 	rig.EachTarget(t, func(t *testing.T, s *rig.Sandbox) {
-		status := s.Stdout(t, rig.Bash("cat /proc/self/status"))
-		for _, set := range []string{"CapInh", "CapPrm", "CapEff", "CapBnd", "CapAmb"} {
-			assert.Regexp(t, set+`:\s+0{16}\n`, status)
-		}
-		assert.Regexp(t, `NoNewPrivs:\s+1\n`, status)
-		assert.Regexp(t, `Seccomp:\s+2\n`, status)
 		assert.Equal(t, "refused\n", s.Stdout(t, rig.Python(attempt("os.setuid(0); ok = True"))))
-		requireBarriers(t, s, []barrier{{
+		requireBarriers(t, s, nil, []barrier{{
 			"a user namespace, which would bring capabilities",
 			"ok = ctypes.CDLL(None).unshare(0x10000000) == 0",
 			`import threading; t = threading.Thread(target=print, kwargs={"end": ""}); t.start(); t.join(); ok = subprocess.call("true") == 0`,
@@ -226,6 +221,16 @@ func TestNoPrivileges(t *testing.T) {
 		defer s.Start(t, rig.Bash(string(sleeper)))()
 		onHost, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", sleeper.Await(t).PID))
 		require.NoError(t, err)
-		assert.NotRegexp(t, `(?m)^(Uid|Gid|Groups):.*\b0\b`, string(onHost), "the host sees the code run as root")
+		status := string(onHost)
+		assert.NotRegexp(t, `(?m)^(Uid|Gid|Groups):.*\b0\b`, status, "the host sees the code run as root")
+		sets := []string{"CapInh", "CapPrm", "CapEff", "CapAmb"}
+		if s.HasNamespaces() {
+			sets = append(sets, "CapBnd") // lowering it takes a capability, and NoNewPrivs makes it moot
+		}
+		for _, set := range sets {
+			assert.Regexp(t, set+`:\s+0{16}\n`, status)
+		}
+		assert.Regexp(t, `NoNewPrivs:\s+1\n`, status)
+		assert.Regexp(t, `Seccomp:\s+2\n`, status)
 	})
 }

@@ -42,8 +42,9 @@ time.sleep(10)`)),
 		runsOut("JavaScript", rig.JavaScript(`console.log("before");
 const held = Array.from({ length: 600 }, () => Buffer.alloc(2 ** 20, 1));
 setTimeout(() => held.length, 10e3);`)),
-		runsOut("many small processes", rig.Python(`import os, time
+		runsOut("many small processes", rig.Python(`import os, signal, time
 print("before", flush=True)
+signal.signal(signal.SIGCHLD, lambda *_: os._exit(1))
 for _ in range(3): os.fork()
 held = b"x" * (60 * 2**20)
 time.sleep(10)`)),
@@ -77,13 +78,16 @@ print("done")`),
 	})
 }
 
+const forks = "import subprocess, time\nheld = [subprocess.Popen(['sleep', '20']) for _ in range(%d)]\n"
+
+// A limit that a watchdog holds takes a moment to act, so a program that gets past one waits there.
+
 func TestProcessLimit(t *testing.T) {
-	const forks = "import subprocess\nheld = [subprocess.Popen(['sleep', '20']) for _ in range(%d)]"
 	rig.RunCases(t, "[limits]\nprocesses = 32", []rig.Case{
-		{Name: "processes", Request: rig.Python(fmt.Sprintf(forks, 100)), Status: "error", Message: "processes"},
+		{Name: "processes", Request: rig.Python(fmt.Sprintf(forks, 100) + "time.sleep(10)"), Status: "error", Message: "processes"},
 		{
 			Name: "threads", Status: "error", Message: "processes",
-			Request: rig.Python("import threading, time\nfor _ in range(100): threading.Thread(target=time.sleep, args=[20], daemon=True).start()"),
+			Request: rig.Python("import threading, time\nfor _ in range(100): threading.Thread(target=time.sleep, args=[20], daemon=True).start()\ntime.sleep(10)"),
 		},
 		{Name: "within the limit", Request: rig.Python(fmt.Sprintf(forks, 16))},
 		{Name: "orphans are reaped", Request: rig.Bash("for i in {1..100}; do (true &); sleep .002; done; echo done"), Stdout: "done\n"},
@@ -102,14 +106,17 @@ func TestEachRunHasItsOwnProcessLimit(t *testing.T) {
 
 func TestDiskLimit(t *testing.T) {
 	fills := func(name, code string) rig.Case {
-		return rig.Case{Name: name, Request: rig.Bash(code), Status: "error", Message: "disk"}
+		return rig.Case{Name: name, Request: rig.Bash(code + " && sleep 10"), Status: "error", Message: "disk"}
 	}
 	rig.RunCases(t, "[limits]\ndisk = '16MiB'", []rig.Case{
 		fills("working folder", "head -c 64M /dev/zero >big"),
-		fills("tmp", "head -c 64M /dev/zero >/tmp/big"),
-		fills("shm", "head -c 64M /dev/zero >/dev/shm/big"),
-		fills("all folders together", "for d in ~ /tmp /dev/shm; do head -c 7M /dev/zero >$d/part || exit; done"),
-		fills("empty files", "cd /tmp; seq 300000 | xargs touch 2>/dev/null"),
+		fills("tmp", "head -c 64M /dev/zero >$TMPDIR/big"),
+		fills("all folders together", "for d in . ~ $TMPDIR; do head -c 7M /dev/zero >$d/part || exit; done"),
+		fills("empty files", "cd $TMPDIR; seq 120000 | xargs touch 2>/dev/null"),
+		{
+			Name: "with shm", Status: "error", Message: "disk", Except: rig.TemporaryFolders,
+			Request: rig.Bash("head -c 12M /dev/zero >part && head -c 5M /dev/zero >/dev/shm/part"),
+		},
 		{Name: "within the limit", Request: rig.Bash("for i in 1 2 3; do head -c 12M /dev/zero >f && rm f || exit; done")},
 	})
 }

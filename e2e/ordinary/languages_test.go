@@ -44,6 +44,9 @@ print(datetime.datetime(2026, 1, 1, tzinfo=zoneinfo.ZoneInfo("Asia/Tokyo")))`),
 		"a script of its own":   rig.Bash(`printf '#!/bin/sh\necho ran' >tool; chmod +x tool; ./tool; exit 7`),
 		"Bash reading stdin":    rig.Bash("read -r a\necho \"<$a>\"\ncat").Reading("1\n2\n"),
 	}
+	exceptions := map[string]*rig.Exception{
+		"parallel code": rig.TemporaryFolders, "parallel code, spawned": rig.TemporaryFolders, "a script of its own": rig.FileModes,
+	}
 	rig.EachTarget(t, func(t *testing.T, s *rig.Sandbox) {
 		for name, request := range programs {
 			t.Run(name, func(t *testing.T) {
@@ -52,6 +55,9 @@ print(datetime.datetime(2026, 1, 1, tzinfo=zoneinfo.ZoneInfo("Asia/Tokyo")))`),
 				want := s.Exec(t, request.Stdin, append(command, request.Args...)...)
 				require.NotEmpty(t, want.Stdout, want.Stderr)
 				result := s.Run(t, request)
+				if s.Excepted(t, exceptions[name], result) {
+					return
+				}
 				got := rig.Output{Stdout: result.Stdout, Stderr: result.Stderr, ExitCode: result.ExitCode}
 				assert.Equal(t, want, got)
 			})
@@ -62,8 +68,8 @@ print(datetime.datetime(2026, 1, 1, tzinfo=zoneinfo.ZoneInfo("Asia/Tokyo")))`),
 func TestIdentity(t *testing.T) {
 	rig.RunCases(t, "", []rig.Case{
 		{Name: "Python", Request: rig.Python("import getpass, pathlib; print(getpass.getuser(), pathlib.Path.home().is_dir())"), Stdout: "sandbox True\n"},
-		{Name: "Node", Request: rig.JavaScript("console.log(require('os').userInfo().username)"), Stdout: "sandbox\n"},
-		{Name: "Bash", Request: rig.Bash("whoami; id -u; pwd; ls"), Stdout: "sandbox\n1000\n/sandbox/work\nmain.sh\n"},
+		{Name: "Node", Request: rig.JavaScript("console.log(require('os').userInfo().username)"), Stdout: "sandbox\n", Except: rig.Identity},
+		{Name: "Bash", Request: rig.Bash("whoami; id -u; pwd; ls"), Stdout: "sandbox\n1000\n/sandbox/work\nmain.sh\n", Except: rig.Identity},
 	})
 }
 

@@ -69,7 +69,9 @@ func TestFastExitLosesNoOutput(t *testing.T) {
 		fmt.Fprintln(&want, i+1)
 	}
 	rig.EachTarget(t, func(t *testing.T, s *rig.Sandbox) {
-		for _, result := range s.RunAll(t, 2, slices.Repeat([]rig.Request{rig.Bash("seq 5000; echo z >&2")}, 200)) {
+		// The race would be in the guest, which all backends share. The slower ones get fewer turns.
+		turns := map[string]int{"native": 200, "landlock": 50, "docker": 10}[s.Target.Backend]
+		for _, result := range s.RunAll(t, 2, slices.Repeat([]rig.Request{rig.Bash("seq 5000; echo z >&2")}, turns)) {
 			rig.RequireStatus(t, "ok", result)
 			require.Equal(t, want.String(), result.Stdout)
 			require.Equal(t, "z\n", result.Stderr)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
@@ -24,14 +25,14 @@ func TestLibraries(t *testing.T) {
 			{Name: "pandas", Request: rig.Python("import pandas; print(pandas.DataFrame({'a': [1, 2]}).a.sum())"), Stdout: "3\n", Check: quiet},
 			{
 				// BLAS starts a thread for each CPU that it sees, which on a large host would pass the process limit.
-				Name: "numpy sees no more CPUs than the limit", Stdout: "300.0 True\n", Check: quiet,
+				Name: "numpy sees no more CPUs than the limit", Stdout: "300.0 True\n", Check: quiet, Except: rig.ProcFS,
 				Request: rig.Python("import numpy, os; a = numpy.ones((300, 300)); print((a @ a)[0, 0], len(os.listdir('/proc/self/task')) <= 2)"),
 			},
 			{
 				Name: "matplotlib", Stdout: "b'PNG'\n", Check: quiet,
 				Request: rig.Python(`import matplotlib.pyplot as plt
-plt.plot([1, 2]); plt.title("t"); plt.savefig("/tmp/plot.png")
-print(open("/tmp/plot.png", "rb").read(4)[1:])`),
+plt.plot([1, 2]); plt.title("t"); plt.savefig("plot.png")
+print(open("plot.png", "rb").read(4)[1:])`),
 			},
 		})
 	})
@@ -54,7 +55,8 @@ func TestTheCallersOwnPython(t *testing.T) {
 }
 
 func TestShimForAVirtualEnvironmentInAPrivateHome(t *testing.T) {
-	rig.EachTarget(t, func(t *testing.T, s *rig.Sandbox) {
+	onHost := slices.DeleteFunc(rig.Targets(), func(target rig.Target) bool { return target.Backend == "docker" })
+	rig.Each(t, onHost, func(t *testing.T, s *rig.Sandbox) {
 		venv := s.Home + "/my project/.venv"
 		made := s.Exec(t, "", "python3", "-m", "venv", "--without-pip", venv)
 		require.Zero(t, made.ExitCode, made)
@@ -68,7 +70,7 @@ func TestShimForAVirtualEnvironmentInAPrivateHome(t *testing.T) {
 
 		s.RunCases(t, []rig.Case{
 			{Name: "its packages are there", Request: rig.Python("import installed; print(installed.N)"), Stdout: "7\n"},
-			{Name: "its neighbours are not", Request: rig.Python(fmt.Sprintf("import os; print(os.path.exists(%q))", secret)), Stdout: "False\n"},
+			{Name: "its neighbours are not", Request: rig.Python(fmt.Sprintf("import os; print(os.path.exists(%q))", secret)), Stdout: "False\n", Except: rig.HostNames},
 			{Name: "it is read-only", Request: rig.Python(fmt.Sprintf("open(%q, 'w')", site+"/planted.py")), Status: "error"},
 		})
 		assert.NoFileExists(t, site+"/planted.py")
@@ -76,18 +78,34 @@ func TestShimForAVirtualEnvironmentInAPrivateHome(t *testing.T) {
 }
 
 func TestNoUserNamespaces(t *testing.T) {
-	rig.EachTarget(t, func(t *testing.T, s *rig.Sandbox) {
+	rig.Each(t, rig.NativeTargets(), func(t *testing.T, s *rig.Sandbox) {
 		s.ForbidUserNamespaces(t)
-		ran := s.Home + "/ran"
 		// A server must start all the same, and say why on every call.
 		for range 2 {
-			refusal := s.Refusal(t, rig.Bash("echo hi >"+ran))
+			refusal := s.Refusal(t, rig.Bash("echo hi"))
 			assert.Contains(t, refusal, "user namespaces")
 			assert.Regexp(t, "sysctl|max_user_namespaces|doctor", refusal, "no fix")
 		}
-
-		s.Setenv("SANDBOX_BACKEND", "auto")
-		s.CLI(t, "run", "-l", "bash", "-c", "echo hi >"+ran)
-		assert.NoFileExists(t, ran, "code ran unconfined")
 	})
+}
+
+func TestAutoTakesTheNextBackend(t *testing.T) {
+	t.Parallel()
+	s := rig.NewSandbox(t, rig.Target{Backend: "landlock", User: rig.Ordinary()})
+	s.ForbidUserNamespaces(t)
+	ran := s.Home + "/ran"
+	run := func(backend string) rig.Output {
+		return s.CLI(t, "run", "--json", "--backend", backend, "-l", "bash", "-c", "echo hi; echo hi >"+ran+"; true")
+	}
+
+	out := run("auto")
+	assert.Regexp(t, `"backend": ?"landlock"`, out.Stdout)
+	assert.Regexp(t, `^sandbox: using the weaker landlock backend, because .*user namespaces.*\n$`, out.Stderr)
+	assert.Empty(t, run("landlock").Stderr, "a notice for what was asked for")
+
+	s.UseDocker(t)
+	out = run("auto")
+	assert.Regexp(t, `"backend": ?"docker"`, out.Stdout)
+	assert.Empty(t, out.Stderr)
+	assert.NoFileExists(t, ran, "code ran unconfined")
 }

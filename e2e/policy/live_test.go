@@ -13,7 +13,7 @@ import (
 const denyAll = "package sandbox.code\ndeny contains \"Not today.\""
 
 func TestChangesApplyToTheNextCall(t *testing.T) {
-	rig.EachTarget(t, func(t *testing.T, s *rig.Sandbox) {
+	rig.Each(t, rig.NativeTargets(), func(t *testing.T, s *rig.Sandbox) {
 		expect := func(status, message string) {
 			t.Helper()
 			result := s.Run(t, rig.Python("import os"))

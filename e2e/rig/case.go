@@ -18,11 +18,16 @@ type Case struct {
 	// Message is a pattern that the result's message matches.
 	Message string
 	Check   func(*testing.T, Result)
+	// Except, when set, is what landlock gives instead.
+	Except *Exception
 }
 
 // RunCases runs cases on every target, under the given config.
-func RunCases(t *testing.T, config string, cases []Case) {
-	EachTarget(t, func(t *testing.T, s *Sandbox) {
+func RunCases(t *testing.T, config string, cases []Case) { RunCasesOn(t, Targets(), config, cases) }
+
+// RunCasesOn is [RunCases] for cases that need only some targets.
+func RunCasesOn(t *testing.T, targets []Target, config string, cases []Case) {
+	Each(t, targets, func(t *testing.T, s *Sandbox) {
 		s.Configure(t, config)
 		s.RunCases(t, cases)
 	})
@@ -33,6 +38,9 @@ func (s *Sandbox) RunCases(t *testing.T, cases []Case) {
 	for _, c := range cases {
 		t.Run(c.Name, func(t *testing.T) {
 			result := s.Run(t, c.Request)
+			if s.Excepted(t, c.Except, result) {
+				return
+			}
 			RequireStatus(t, cmp.Or(c.Status, "ok"), result)
 			if c.Stdout != "" {
 				assert.Equal(t, c.Stdout, result.Stdout)

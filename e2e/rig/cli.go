@@ -15,7 +15,8 @@ import (
 	"unicode/utf8"
 )
 
-var cliFrontend = Frontend{"cli", func(_ *testing.T, a *Account) Client { return cliClient{a} }}
+// CLI is sandbox run.
+var CLI = Frontend{"cli", func(_ *testing.T, a *Account) Client { return cliClient{a} }}
 
 // cliClient starts sandbox run --json for each request, in a folder of its own.
 type cliClient struct{ account *Account }

@@ -12,7 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-var mcpFrontend = Frontend{"mcp", func(t *testing.T, a *Account) Client { return a.MCP(t) }}
+// OverMCP is sandbox mcp.
+var OverMCP = Frontend{"mcp", func(t *testing.T, a *Account) Client { return a.MCP(t) }}
 
 // MCP is the official Go client, connected to sandbox mcp.
 type MCP struct{ *mcp.ClientSession }

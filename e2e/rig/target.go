@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 )
 
 // Target is one way to get code run.
@@ -37,29 +38,49 @@ type RefusalError string
 
 func (e RefusalError) Error() string { return string(e) }
 
-// Targets lists every target.
+// Targets cover each backend, each user and each front end. Every mix of them would take too long.
 func Targets() []Target {
-	var targets []Target
-	for _, user := range []User{Root, Ordinary()} {
-		for _, frontend := range []Frontend{cliFrontend, mcpFrontend} {
-			targets = append(targets, Target{"native", user, frontend})
-		}
-	}
-	return targets
+	return append(NativeTargets(), Target{"landlock", Ordinary(), CLI}, Target{"docker", Ordinary(), OverMCP})
+}
+
+// NativeTargets cover each user and each front end.
+func NativeTargets() []Target {
+	return []Target{{"native", Root, CLI}, {"native", Ordinary(), OverMCP}}
 }
 
 // EachTarget runs test on every target, with a new account for each.
-func EachTarget(t *testing.T, test func(*testing.T, *Sandbox)) {
+func EachTarget(t *testing.T, test func(*testing.T, *Sandbox)) { Each(t, Targets(), test) }
+
+// Each is [EachTarget] for a test that needs only some targets.
+func Each(t *testing.T, targets []Target, test func(*testing.T, *Sandbox)) {
 	t.Parallel()
-	for _, target := range Targets() {
+	for _, target := range targets {
 		t.Run(target.Backend+"-"+target.User.Name+"-"+target.Frontend.Name, func(t *testing.T) {
 			t.Parallel()
-			account := NewAccount(t, target.User)
-			account.NeedNative(t)
-			account.Setenv("SANDBOX_BACKEND", target.Backend)
-			test(t, &Sandbox{Account: account, Target: target, owner: t})
+			test(t, NewSandbox(t, target))
 		})
 	}
+}
+
+// NewSandbox gives a target a new account.
+func NewSandbox(t *testing.T, target Target) *Sandbox {
+	t.Helper()
+	account := NewAccount(t, target.User)
+	account.Setenv("SANDBOX_BACKEND", target.Backend)
+	switch target.Backend {
+	case "native":
+		account.NeedNative(t)
+	case "docker":
+		account.UseDocker(t)
+	case "landlock":
+		Need(t, landlockVersion() >= 6, "Linux 6.12 or later with Landlock, for the landlock backend")
+	}
+	return &Sandbox{Account: account, Target: target, owner: t}
+}
+
+func landlockVersion() int {
+	version, _, _ := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
+	return int(version)
 }
 
 // NeedNative is [Need] for a kernel that lets the account's user make a native box.

@@ -1,0 +1,69 @@
+package docker
+
+import (
+	"fmt"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"sandbox/e2e/rig"
+)
+
+func TestContainerSettings(t *testing.T) {
+	s := sandbox(t)
+	s.Configure(t, "[docker]\nruntime = 'runc'\n[limits]\nmemory = '100MiB'\ncpus = 64")
+	sleeper := rig.NewSleeper()
+	defer s.Start(t, rig.Bash(string(sleeper)))()
+	sleeper.Await(t)
+	assert.Equal(t, []string{"runc", "none", "none", "104857600", "104857600", "6400000", "0"}, rig.Docker(t, "inspect", s.Containers(t)[0], "--format",
+		"{{with .HostConfig}}{{.Runtime}} {{.NetworkMode}} {{.LogConfig.Type}} {{.Memory}} {{.MemorySwap}} {{.CPUQuota}}{{end}} {{len .Mounts}}"))
+}
+
+func TestRemoteEngine(t *testing.T) {
+	s := sandbox(t)
+	mounted := s.Exec(t, "", "docker", "run", "--rm", "--network", "none", "--mount", "type=bind,target=/seen,source="+s.Bin, rig.Image, "true")
+	rig.Need(t, mounted.ExitCode != 0, "an engine that can't see the tests' files")
+	require.Contains(t, mounted.Stderr, "bind source path does not exist")
+
+	result := s.Run(t, rig.Bash("cp in out").With(rig.File{Path: "in", Content: "x"}))
+	assert.Equal(t, []rig.File{{Path: "out", Content: "x", Encoding: "utf-8"}}, result.Files)
+}
+
+func TestKillLeavesNoContainer(t *testing.T) {
+	s := sandbox(t)
+	for _, beside := range []string{"", "timeout 60 yes &"} {
+		sleeper := rig.NewSleeper()
+		cmd := s.Command(t.Context(), "run", "--timeout", "5m", "-l", "bash", "-c", fmt.Sprint("trap '' HUP INT TERM PIPE; ", beside, sleeper))
+		require.NoError(t, cmd.Start())
+		sleeper.Await(t)
+		require.Len(t, s.Containers(t), 1)
+		require.NoError(t, cmd.Process.Signal(syscall.SIGKILL))
+		require.Error(t, cmd.Wait())
+		rig.Vanishes(t, "code", sleeper.Processes)
+		rig.Vanishes(t, "containers", func() []string { return s.Containers(t) })
+	}
+}
+
+func TestUnstartedContainersAreSwept(t *testing.T) {
+	s := sandbox(t)
+	create := func(label string) string {
+		return rig.Docker(t, "create", "--label", "sandbox.home="+s.State, "--label", label, rig.Image, "true")[0][:12]
+	}
+	create(fmt.Sprint("sandbox.deadline=", time.Now().Add(-time.Minute).Unix()))
+	spared := []string{create(fmt.Sprint("sandbox.deadline=", time.Now().Add(time.Hour).Unix())), create("sandbox.deadline="), create("other")}
+
+	s.Stdout(t, rig.Bash("true"))
+	assert.EventuallyWithT(t, func(c *assert.CollectT) { assert.ElementsMatch(c, spared, s.Containers(t)) }, rig.Patience, 50*time.Millisecond)
+	rig.Docker(t, append([]string{"rm"}, spared...)...)
+}
+
+// Files belong to no process, so the kernel may go on to kill the guest.
+func TestFilesCountTowardsMemory(t *testing.T) {
+	s := sandbox(t)
+	s.Configure(t, "[limits]\nmemory = '32MiB'")
+	rig.RequireStatus(t, "out_of_memory", s.Run(t, rig.Bash("head -c 100M /dev/zero >/tmp/big")))
+	rig.RequireStatus(t, "out_of_memory", s.Run(t, rig.Bash("echo 0 >/proc/self/oom_score_adj; head -c 100M /dev/zero >/tmp/big")))
+}
