@@ -12,6 +12,7 @@ import (
 	"net/http/httputil"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -104,8 +105,8 @@ func TestCurrentContext(t *testing.T) {
 	s.Write(t, s.Home+"/.docker/config.json", `{"currentContext": "colima"}`)
 	s.Write(t, fmt.Sprintf("%s/.docker/contexts/meta/%x/meta.json", s.Home, sha256.Sum256([]byte("colima"))),
 		fmt.Sprintf(`{"Name": "colima", "Endpoints": {"docker": {"Host": %q}}}`, rig.Engine(t)))
-	s.Setenv("DOCKER_HOST", "")
-	assert.Equal(t, []string{rig.Engine(t)}, strings.Fields(s.Exec(t, "", "docker", "context", "inspect", "--format", "{{.Endpoints.docker.Host}}").Stdout),
+	s.Env = slices.DeleteFunc(s.Env, func(variable string) bool { return strings.HasPrefix(variable, "DOCKER_HOST=") })
+	require.Equal(t, []string{rig.Engine(t)}, strings.Fields(s.Exec(t, "", "docker", "context", "inspect", "--format", "{{.Endpoints.docker.Host}}").Stdout),
 		"the docker command reads these files the same way")
 	assert.Equal(t, "x\n", s.Stdout(t, rig.Bash("echo x")))
 }
