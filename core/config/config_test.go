@@ -157,7 +157,7 @@ func TestLowMaxTimeoutLowersTheDefault(t *testing.T) {
 
 func TestMistakesNameFileLineAndFix(t *testing.T) {
 	for text, want := range map[string]string{
-		"\nmod = 1":                               "line 2: mod: unknown key: remove it, or use one of audit, backend,",
+		"\nmod = 1":                               "line 2: mod: unknown key: remove it, or use one of approval,",
 		"\n\n[limit]\ncpus = 1":                   "line 3: limit: unknown key",
 		"[limits]\ncpus = 1\nmode = 'code_only'":  "line 3: limits.mode: unknown key",
 		"\nlimits = { cpu = 1 }":                  "line 2: limits.cpu: unknown key",
