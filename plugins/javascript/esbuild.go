@@ -12,6 +12,11 @@ import (
 	"sandbox/core/sdk"
 )
 
+// keepImports is a tsconfig that keeps unused imports.
+const keepImports = `{"compilerOptions": {"verbatimModuleSyntax": true}}`
+
+func oldestNode() []api.Engine { return []api.Engine{{Name: api.EngineNode, Version: "20.10"}} }
+
 // source is a file for esbuild, which only ever transforms it and so reads no other.
 type source struct {
 	name, text string

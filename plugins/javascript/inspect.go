@@ -24,7 +24,7 @@ func (plugin) Inspect(_ context.Context, req *sdk.InspectRequest) (*sdk.Facts, e
 		MinifyWhitespace: true,
 		LegalComments:    api.LegalCommentsNone,
 		Supported:        map[string]bool{"decorators": false, "using": false},
-		TsconfigRaw:      `{"compilerOptions": {"verbatimModuleSyntax": true}}`, // Keeps unused imports.
+		TsconfigRaw:      keepImports,
 	})
 	if len(printed.Errors) > 0 {
 		return &sdk.Facts{SyntaxErrors: syntaxErrors(printed.Errors, "")}, nil

@@ -42,7 +42,7 @@ func (plugin) Describe(context.Context) (*sdk.Description, error) {
 
 func describeWorker() (*sdk.Worker, error) {
 	files, err := sdk.Embedded(boxFiles, "box", workerDir)
-	return &sdk.Worker{Files: files, Step: &sdk.Step{Command: []string{sdk.Executable, sdk.BoxRoot + "/" + workerDir + "worker.cjs"}}}, err
+	return &sdk.Worker{Files: files, Cells: true, Step: &sdk.Step{Command: []string{sdk.Executable, sdk.BoxRoot + "/" + workerDir + "worker.cjs"}}}, err
 }
 
 func onNode(worker *sdk.Worker, name string, aliases, extensions []string) *sdk.Language {

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"strings"
 
 	"github.com/evanw/esbuild/pkg/api"
@@ -36,40 +37,54 @@ const (
 )
 
 func (plugin) Plan(_ context.Context, req *sdk.PlanRequest) (*sdk.RunPlan, error) {
-	entry := newSource(req.GetSource(), req.GetLanguage())
-	sources := []source{entry}
+	program := manifest{Units: map[string]unit{}}
 	for _, sibling := range req.GetSiblings() {
-		if !strings.HasSuffix(sibling.GetPath(), ".d.ts") {
-			sources = append(sources, newSource(sibling, ""))
+		if strings.HasSuffix(sibling.GetPath(), ".d.ts") {
+			continue
+		}
+		if problems := program.add(newSource(sibling, ""), true); len(problems) > 0 {
+			return &sdk.RunPlan{Errors: syntaxErrors(problems, sibling.GetPath())}, nil
 		}
 	}
-
-	program := manifest{Entry: entry.name, Units: map[string]unit{}}
-	for i, file := range sources {
-		compiled, problems := compile(file, i > 0)
-		if len(problems) > 0 {
-			sibling := ""
-			if i > 0 {
-				sibling = file.name
-			}
-			return &sdk.RunPlan{Errors: syntaxErrors(problems, sibling)}, nil
-		}
-		program.Units[file.name] = compiled
-		program.Imports = program.Imports || compiled.Module || file.mentions("import")
-		program.Threads = program.Threads || file.mentions("worker_threads")
+	entry := newSource(req.GetSource(), req.GetLanguage())
+	if req.GetCell() > 0 {
+		return planCell(entry, req.GetCell(), program.Units)
+	}
+	program.Entry = entry.name
+	if problems := program.add(entry, false); len(problems) > 0 {
+		return &sdk.RunPlan{Errors: syntaxErrors(problems, "")}, nil
 	}
 
 	plan := &sdk.RunPlan{Files: []*sdk.File{sdk.InWorkDir(req.GetSource())}, Handoff: []string{sdk.SourceName, plain}}
-	if len(sources) == 1 && !entry.typed && !program.Units[entry.name].Module {
+	if len(program.Units) == 1 && !entry.typed && !program.Units[entry.name].Module {
 		return plan, nil
 	}
 	encoded, err := json.Marshal(program)
-	if err != nil {
-		return nil, err
-	}
 	plan.Files = append(plan.Files, &sdk.File{Path: workerDir + "manifest.json", Content: encoded})
 	plan.Handoff = []string{sdk.SourceName, adapted}
-	return plan, nil
+	return plan, err
+}
+
+func planCell(file source, number uint32, siblings map[string]unit) (*sdk.RunPlan, error) {
+	file.name = fmt.Sprintf("cell-%d.js", number)
+	if file.typed {
+		file.name = fmt.Sprintf("cell-%d.ts", number)
+	}
+	compiled, problems := compileCell(file)
+	if len(problems) > 0 {
+		return &sdk.RunPlan{Errors: syntaxErrors(problems, "")}, nil
+	}
+	compiled.Units = siblings
+	encoded, err := json.Marshal(compiled)
+	return &sdk.RunPlan{Files: []*sdk.File{{Path: workerDir + "cell.json", Content: encoded}}}, err
+}
+
+func (m *manifest) add(file source, isSibling bool) []api.Message {
+	compiled, problems := compile(file, isSibling)
+	m.Units[file.name] = compiled
+	m.Imports = m.Imports || compiled.Module || file.mentions("import")
+	m.Threads = m.Threads || file.mentions("worker_threads")
+	return problems
 }
 
 // compile fails only for TypeScript: on JavaScript, Node.js has the last word.
@@ -83,7 +98,7 @@ func compile(file source, isSibling bool) (unit, []api.Message) {
 	}
 	options := api.TransformOptions{
 		Sourcemap: api.SourceMapInline,
-		Engines:   []api.Engine{{Name: api.EngineNode, Version: "20.10"}},
+		Engines:   oldestNode(),
 	}
 	result := file.transform(options)
 	if !compiled.Module {

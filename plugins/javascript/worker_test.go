@@ -91,12 +91,40 @@ func TestErrorsPointAtTheUsersSource(t *testing.T) {
 		{typescript, "type A = 1; await 1\nthrow new Error('x')", "/sandbox/work/main.ts:2:7"},
 		{typescript, "import './fails'", "/sandbox/work/fails.ts:2:7"},
 		{typescript, "require('./absent')", "./absent"},
+		{typescript, "import { absent } from 'fs'; absent()", "export named 'absent'"},
 	} {
-		got := sdktest.Locate(t, plugin{}, c.language).Run(t, sdktest.Program{Code: c.code, Files: siblings()})
-		assert.Equal(t, 1, got.ExitCode, c.code)
-		assert.Contains(t, got.Stderr, c.want, c.code)
-		assert.NotContains(t, got.Stderr, "/support/", c.code)
+		for _, files := range []map[string]string{siblings(), nil} {
+			if files == nil && strings.Contains(c.code, "./fails") {
+				continue
+			}
+			got := sdktest.Locate(t, plugin{}, c.language).Run(t, sdktest.Program{Code: c.code, Files: files})
+			assert.Equal(t, 1, got.ExitCode, c.code)
+			assert.Contains(t, got.Stderr, c.want, c.code)
+			assert.NotContains(t, got.Stderr, "/support/", c.code)
+		}
 	}
+}
+
+func TestPreloadAndPackages(t *testing.T) {
+	early := map[string]string{
+		"node_modules/old/index.js":     "exports.at = process.argv[1]",
+		"node_modules/new/package.json": `{"type": "module", "exports": {"import": "./index.js"}}`,
+		"node_modules/new/index.js":     "export const at = await process.argv[1]",
+		"work/helper.js":                "exports.at = process.argv[1]",
+		"work/broken.js":                "throw 1",
+	}
+	const code = `import { at as a } from 'old'; import { at as b } from 'new'
+console.log([a, b, require('./helper').at].map((at) => at !== process.argv[1]).join(), process.env.SANDBOX_PRELOAD)`
+	for _, language := range []string{"javascript", typescript} {
+		for preload, want := range map[string]string{"": "false,false,false", "absent,broken,old,new,helper": "true,true,true"} {
+			got := sdktest.Locate(t, plugin{}, language).Run(t, sdktest.Program{Code: code, Early: early, Preload: preload})
+			assert.Equal(t, want+" undefined\n", got.Stdout+got.Stderr)
+		}
+	}
+	got := sdktest.Locate(t, plugin{}, "javascript").Run(t, sdktest.Program{
+		Code: "console.log(require('./helper'))", Early: early, Preload: "helper", Files: map[string]string{"helper.js": "exports.mine = 1"},
+	})
+	assert.Equal(t, "{ mine: 1 }\n", got.Stdout)
 }
 
 func TestExitLosesNoOutput(t *testing.T) {

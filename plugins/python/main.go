@@ -50,6 +50,7 @@ func (plugin) Describe(context.Context) (*sdk.Description, error) {
 		},
 		Worker: &sdk.Worker{
 			Files: workerFiles,
+			Cells: true,
 			Step: &sdk.Step{
 				Command: []string{sdk.Executable, "--", sdk.SourceName},
 				Variables: map[string]string{
@@ -67,8 +68,4 @@ func (plugin) Describe(context.Context) (*sdk.Description, error) {
 			{Cause: sdk.CauseNetwork, Pattern: `socket\.gaierror|NameResolutionError|urlopen error \[Errno -\d+\]`},
 		},
 	}}}, nil
-}
-
-func (plugin) Plan(_ context.Context, req *sdk.PlanRequest) (*sdk.RunPlan, error) {
-	return &sdk.RunPlan{Files: []*sdk.File{sdk.InWorkDir(req.GetSource())}}, nil
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -27,15 +28,47 @@ func TestWorkerMatchesBareInterpreter(t *testing.T) {
 		"descriptors":  {Code: "import os; print(os.open('.', os.O_RDONLY))"},
 		"open file":    {Code: "f = open('out', 'w')\nf.write('kept')\ndef cycle(): pass"},
 		"finaliser":    {Code: "word = 'bye'\nclass A:\n    def __del__(self): print(word)\na = A()"},
+		"held globals": {Code: "import typing\nclass A:\n    def __del__(self): print('bye')\ntyping.List[A]\na = A()\nf = open('out', 'w')\nf.write('kept')"},
+		"held file":    {Code: "import json\njson.f = open('out', 'w')\njson.f.write('kept')"},
 		"late work":    {Code: "import atexit, threading\natexit.register(print, 2)\nthreading.Timer(.05, print, [1]).start()"},
 		"fork":         {Code: pool, Args: []string{"fork"}},
 		"spawn":        {Code: pool, Args: []string{"spawn"}},
 		"child":        {Code: "import subprocess, sys; subprocess.run([sys.executable, '-c', 'print(1)'])"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			assert.Equal(t, python.RunBare(t, program), python.Run(t, program))
+			want := python.RunBare(t, program)
+			assert.Equal(t, want, python.Run(t, program))
+			program.Preload = "absent,json,typing,logging,threading"
+			assert.Equal(t, want, python.Run(t, program), "preloaded")
 		})
 	}
+}
+
+func TestPreload(t *testing.T) {
+	got := sdktest.Locate(t, plugin{}, "python").Run(t, sdktest.Program{
+		Preload: "absent,broken,helper,replaced,colorsys,csv,pkg",
+		Early: map[string]string{
+			"work/broken.py": "1/0", "work/helper.py": "f = open('log', 'w')", "work/replaced.py": "word = 'old'",
+			"packages/pkg.py": "word = 'pkg'",
+		},
+		Files: map[string]string{"colorsys.py": "word = 'mine'", "replaced.py": "word = 'newer'"},
+		Code: `import os, subprocess, sys
+print([name in sys.modules for name in ('helper', 'csv', 'pkg')], os.getenv('SANDBOX_PRELOAD'))
+import colorsys, helper, replaced
+print(colorsys.word, replaced.word)
+helper.f.write('kept')
+subprocess.run([sys.executable, '-c', 'import pkg; print(pkg.word)'])`,
+	})
+	assert.Equal(t, sdktest.Outcome{Stdout: "[True, True, True] None\nmine newer\npkg\n", Made: map[string]string{"log": "kept"}}, got)
+}
+
+func TestPreloadedSeedsDiffer(t *testing.T) {
+	python := dataPython(t)
+	program := sdktest.Program{Preload: "numpy,random", Code: "import numpy, random; print(numpy.random.rand(), random.random())"}
+	first, second := strings.Fields(python.Run(t, program).Stdout), strings.Fields(python.Run(t, program).Stdout)
+	require.Len(t, first, 2)
+	assert.NotContains(t, second, first[0])
+	assert.NotContains(t, second, first[1])
 }
 
 func TestImportLeavesNoCache(t *testing.T) {

@@ -3,19 +3,13 @@
 package sdktest
 
 import (
-	"bytes"
 	"context"
-	"fmt"
-	"io"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"sandbox/core/sdk"
@@ -27,6 +21,9 @@ type Program struct {
 	Files map[string]string
 	Args  []string
 	Stdin string
+	// Preload is $SANDBOX_PRELOAD, and Early are files beneath the box's root that are there when the worker boots.
+	Preload string
+	Early   map[string]string
 }
 
 // Outcome is what a run did. The path of its folder reads /sandbox.
@@ -35,6 +32,8 @@ type Outcome struct {
 	ExitCode       int
 	// Made holds the files that the run added to the working folder.
 	Made map[string]string
+	// Outputs holds the rich values by name, and is nil if there are none.
+	Outputs map[string]string
 }
 
 // Toolchain is a language of a plugin, with its real executable.
@@ -71,39 +70,35 @@ func Locate(t testing.TB, plugin sdk.Plugin, name string) Toolchain {
 // Run runs the program as the plugin plans it, through the worker if there is one.
 func (tc Toolchain) Run(t testing.TB, program Program) Outcome {
 	t.Helper()
-	plan, err := tc.Plugin.Plan(t.Context(), tc.request(program))
-	check(t, err)
-	if len(plan.GetErrors()) > 0 {
-		t.Fatalf("no plan: %v", plan.GetErrors())
-	}
+	plan := tc.plan(t, tc.request(program))
 	b := tc.newBox(t, program)
-	worker := tc.Language.GetWorker()
-	if worker == nil {
-		b.write(plan.GetFiles()...)
+	if tc.Language.GetWorker() == nil {
+		b.put(program, plan.GetFiles()...)
 		return b.finish(b.start(plan.GetRun(), program.Args))
 	}
 
-	b.write(worker.GetFiles()...)
-	host, guest := socketPair(t)
-	cmd := b.start(worker.GetStep(), nil, guest)
-	check(t, guest.Close())
-	const ready = "5\nready"
-	if greeting, _ := io.ReadAll(io.LimitReader(host, int64(len(ready)))); string(greeting) != ready {
-		t.Fatalf("the worker sent %q: %+v", greeting, b.finish(cmd))
-	}
-	b.write(plan.GetFiles()...)
-	message := strings.Join(slices.Concat([]string{"run"}, b.expand(plan.GetHandoff()), program.Args), "\x00")
-	_, err = fmt.Fprintf(host, "%d\n%s", len(message), message)
-	check(t, err)
-	return b.finish(cmd)
+	w := b.boot(tc.Language.GetWorker(), program.Preload)
+	b.put(program, plan.GetFiles()...)
+	w.send("run", plan, program)
+	return b.finish(w.cmd)
 }
 
 // RunBare runs the program with the interpreter alone, for comparison.
 func (tc Toolchain) RunBare(t testing.TB, program Program) Outcome {
 	t.Helper()
 	b := tc.newBox(t, program)
-	b.write(sdk.InWorkDir(tc.request(program).GetSource()))
+	b.put(program, sdk.InWorkDir(tc.request(program).GetSource()))
 	return b.finish(b.start(&sdk.Step{Command: []string{sdk.Executable, sdk.SourceName}}, program.Args))
+}
+
+func (tc Toolchain) plan(t testing.TB, req *sdk.PlanRequest) *sdk.RunPlan {
+	t.Helper()
+	plan, err := tc.Plugin.Plan(t.Context(), req)
+	check(t, err)
+	if len(plan.GetErrors()) > 0 {
+		t.Fatalf("no plan: %v", plan.GetErrors())
+	}
+	return plan
 }
 
 func (tc Toolchain) request(program Program) *sdk.PlanRequest {
@@ -120,91 +115,6 @@ func (tc Toolchain) request(program Program) *sdk.PlanRequest {
 		}
 	}
 	return req
-}
-
-// box is a folder laid out as a box is.
-type box struct {
-	t              testing.TB
-	root, stdin    string
-	placeholders   *strings.Replacer
-	given          map[string]bool
-	stdout, stderr bytes.Buffer
-}
-
-func (tc Toolchain) newBox(t testing.TB, program Program) *box {
-	root, err := filepath.EvalSymlinks(t.TempDir())
-	check(t, err)
-	check(t, os.Mkdir(filepath.Join(root, sdk.WorkDir), 0o700))
-	b := &box{t: t, root: root, stdin: program.Stdin, given: map[string]bool{}, placeholders: strings.NewReplacer(
-		sdk.BoxRoot, root, sdk.Executable, tc.Executable, sdk.SourceName, "main"+tc.Language.GetExtensions()[0],
-	)}
-	for name, content := range program.Files {
-		b.write(&sdk.File{Path: sdk.WorkDir + name, Content: []byte(content)})
-	}
-	return b
-}
-
-func (b *box) write(files ...*sdk.File) {
-	for _, file := range files {
-		target := filepath.Join(b.root, file.GetPath())
-		check(b.t, os.MkdirAll(filepath.Dir(target), 0o700))
-		check(b.t, os.WriteFile(target, file.GetContent(), 0o600))
-		b.given[file.GetPath()] = true
-	}
-}
-
-func (b *box) expand(texts []string) []string {
-	expanded := make([]string, len(texts))
-	for i, text := range texts {
-		expanded[i] = b.placeholders.Replace(text)
-	}
-	return expanded
-}
-
-func (b *box) start(step *sdk.Step, args []string, extra ...*os.File) *exec.Cmd {
-	command := append(b.expand(step.GetCommand()), args...)
-	cmd := exec.CommandContext(b.t.Context(), command[0], command[1:]...)
-	cmd.Dir, cmd.ExtraFiles = filepath.Join(b.root, sdk.WorkDir), extra
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(b.stdin), &b.stdout, &b.stderr
-	cmd.Env = []string{"PATH=/usr/bin:/bin", "LANG=C.UTF-8", "HOME=" + filepath.Join(b.root, "home")}
-	for name, value := range step.GetVariables() {
-		cmd.Env = append(cmd.Env, name+"="+b.placeholders.Replace(value))
-	}
-	check(b.t, cmd.Start())
-	return cmd
-}
-
-func (b *box) finish(cmd *exec.Cmd) Outcome {
-	_ = cmd.Wait() // The exit code says the same.
-	outcome := Outcome{
-		Stdout:   strings.ReplaceAll(b.stdout.String(), b.root, "/sandbox"),
-		Stderr:   strings.ReplaceAll(b.stderr.String(), b.root, "/sandbox"),
-		ExitCode: cmd.ProcessState.ExitCode(),
-		Made:     map[string]string{},
-	}
-	work := os.DirFS(cmd.Dir)
-	check(b.t, fs.WalkDir(work, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() || b.given[sdk.WorkDir+name] {
-			return err
-		}
-		content, err := fs.ReadFile(work, name)
-		outcome.Made[name] = string(content)
-		return err
-	}))
-	return outcome
-}
-
-func socketPair(t testing.TB) (host, guest *os.File) {
-	// The lock keeps a parallel test's child from inheriting the pair.
-	syscall.ForkLock.RLock()
-	defer syscall.ForkLock.RUnlock()
-	pair, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
-	check(t, err)
-	syscall.CloseOnExec(pair[0])
-	syscall.CloseOnExec(pair[1])
-	host = os.NewFile(uintptr(pair[0]), "host")
-	t.Cleanup(func() { _ = host.Close() })
-	return host, os.NewFile(uintptr(pair[1]), "guest")
 }
 
 // Hint gives the cause of the first hint that matches, followed by its groups.

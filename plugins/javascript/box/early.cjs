@@ -5,8 +5,7 @@ const fs = require("node:fs");
 const { createRequire } = require("node:module");
 const path = require("node:path");
 const { pathToFileURL } = require("node:url");
-
-const WORK = process.cwd() + path.sep;
+const { WORK } = require("./program.cjs");
 
 /** @type {Map<string, number | undefined>} */
 const helpers = new Map();
@@ -20,7 +19,7 @@ function changedAt(file) {
 async function load() {
   const names = process.env.SANDBOX_PRELOAD?.split(",") ?? [];
   delete process.env.SANDBOX_PRELOAD;
-  const requireFromWork = createRequire(WORK);
+  const requireFromWork = createRequire(WORK + path.sep);
   for (const name of names) {
     const helper = ["", ".js", ".cjs", ".mjs"]
       .map((extension) => path.join(WORK, name + extension))
@@ -30,7 +29,7 @@ async function load() {
     await Promise.resolve(helper ?? name).then(requireFromWork).catch(() => {});
   }
   for (const file of Object.keys(require.cache)) {
-    if (file.startsWith(WORK)) helpers.set(file, changedAt(file));
+    if (file.startsWith(WORK + path.sep)) helpers.set(file, changedAt(file));
   }
 }
 

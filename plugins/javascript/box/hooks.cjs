@@ -21,7 +21,7 @@ function isRequire(context) {
  */
 function rethrowWithoutOwnFrames(error) {
   if (error instanceof Error) {
-    error.stack = error.stack?.split("\n").filter((line) => !line.includes(__filename)).join("\n");
+    error.stack = error.stack?.split("\n").filter((line) => !line.includes(__dirname)).join("\n");
   }
   throw error; // node-do-not-add-exception-line: this marker keeps Node.js from quoting the line.
 }
@@ -71,4 +71,4 @@ function load(url, context, next) {
   return { format: "module", source, shortCircuit: true };
 }
 
-module.exports = { resolve, load, ENTRY };
+module.exports = { resolve, load, rethrowWithoutOwnFrames, ENTRY };

@@ -9,15 +9,23 @@ const { compileFunction } = require("node:vm");
 const hooks = require("./hooks.cjs");
 const { program, findSource } = require("./program.cjs");
 
+const compile = Reflect.get(Module.prototype, "_compile");
+
+/**
+ * The entry, once the ES module loader has it ready.
+ * @type {string | undefined}
+ */
+let primed;
+
 /** Gives require the compiled TypeScript, and lets it find a source under its other names. */
 function adaptRequire() {
-  const compile = Reflect.get(Module.prototype, "_compile");
   // A getter that returns a bound function, unlike a wrapper, leaves no frame on the stack.
   Object.defineProperty(Module.prototype, "_compile", {
     configurable: true,
     /** @this {Module} */
     get() {
       const { filename } = this;
+      if (filename === primed) return compile.bind(this, "", filename, "module");
       const unit = program().units.get(filename);
       if (!unit?.required) return compile;
       const importMeta = { url: pathToFileURL(filename).href, filename, dirname: path.dirname(filename) };
@@ -102,6 +110,25 @@ function importAsMain(entry) {
     process.nextTick(runMain, file === entry ? hooks.ENTRY : file);
 }
 
+/**
+ * Starts a lone ES module without hooks. require() takes a module's source as given, and leaves one that awaits linked but
+ * not run in the cache of the ES module loader, where Node.js then finds it as the main module.
+ * @param {string} entry
+ * @param {string} source
+ * @returns {boolean} false if it can't be linked, which the ordinary way reports better
+ */
+function primeAsMain(entry, source) {
+  try {
+    compile.call(new Module(entry), `${source}\n;await 0`, entry, "module");
+  } catch (error) {
+    // A missing export leaves the module in the cache, where no second attempt can get past it.
+    if (String(error).includes("The requested module")) hooks.rethrowWithoutOwnFrames(error);
+    if (Reflect.get(Object(error), "code") !== "ERR_REQUIRE_ASYNC_MODULE") return false;
+  }
+  primed = entry;
+  return true;
+}
+
 function adapt() {
   const { entry, units, imports, threads } = program();
   const main = units.get(entry);
@@ -110,10 +137,13 @@ function adapt() {
   lend(entry, main?.borrowed ?? []);
   passOn(threads);
   // Before Node.js 22.15 the hooks need a thread of their own, which takes longer to start than most programs run.
+  if (!Module.registerHooks && process.features.require_module && units.size === 1 && main?.module) {
+    if (primeAsMain(entry, main.imported ?? fs.readFileSync(entry, "utf8"))) return;
+  }
   if (units.size > 1 ? imports : main?.module && (main.imported !== undefined || !isRecognised(entry))) {
     adaptImport();
     if (main?.module) importAsMain(entry);
   }
 }
 
-module.exports = { adapt };
+module.exports = { adapt, adaptRequire };

@@ -29,6 +29,15 @@ function program() {
 }
 
 /**
+ * In a session there is no manifest: each cell brings the sources that were sent with it.
+ * @param {Record<string, Unit>} units
+ */
+function remember(units) {
+  loaded ??= { entry: "", units: new Map(), imports: false, threads: false };
+  for (const [name, unit] of Object.entries(units)) loaded.units.set(path.join(WORK, name), unit);
+}
+
+/**
  * Finds the source that a path means to TypeScript or a bundler: ./a or ./a.js for a.ts, ./lib for lib/index.js.
  * @param {string} wanted
  */
@@ -42,4 +51,4 @@ function findSource(wanted) {
   return candidates.find((candidate) => program().units.has(candidate));
 }
 
-module.exports = { program, findSource };
+module.exports = { WORK, program, remember, findSource };

@@ -2,36 +2,13 @@
 "use strict";
 
 const { Console } = require("node:console");
-const fs = require("node:fs");
 const Module = require("node:module");
 const path = require("node:path");
 const { Writable } = require("node:stream");
+const host = require("./host.cjs");
 const { adapt } = require("./loader.cjs");
 
-const HOST = 3;
 const early = process.env.SANDBOX_PRELOAD ? require("./early.cjs") : undefined;
-
-/** @param {string} message */
-function send(message) {
-  fs.writeSync(HOST, `${Buffer.byteLength(message)}\n${message}`);
-}
-
-/** @param {number} length */
-function read(length) {
-  const bytes = Buffer.alloc(length);
-  for (let filled = 0; filled < length; ) {
-    const count = fs.readSync(HOST, bytes, filled, length - filled, null);
-    if (count === 0) process.exit(0); // The box was not needed.
-    filled += count;
-  }
-  return bytes.toString();
-}
-
-function receive() {
-  let header = "";
-  while (!header.endsWith("\n")) header += read(1);
-  return read(Number(header)).split("\0");
-}
 
 function warm() {
   for (const stream of [process.stdout, process.stderr]) {
@@ -44,11 +21,16 @@ function warm() {
 }
 
 function run() {
-  send("ready");
-  const [, source, kind, ...args] = receive();
-  fs.closeSync(HOST);
+  host.send("ready");
+  const message = host.receive();
   early?.giveWay();
+  if (message[0] === "cell") require("./cells.cjs").serve(message);
+  else runMain(message);
+}
 
+/** @param {string[]} message */
+function runMain([, source, kind, ...args]) {
+  host.close();
   const entry = path.resolve(source);
   process.argv.splice(1, Infinity, entry, ...args);
   Reflect.deleteProperty(process, "mainModule");

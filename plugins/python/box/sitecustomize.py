@@ -1,6 +1,6 @@
 """Holds the interpreter at the end of its start-up until the code has arrived.
 
-The interpreter then opens and runs the source itself, so nothing of ours is on the stack.
+For a run, the interpreter then opens and runs the source itself, so nothing of ours is on the stack.
 """
 
 import sys
@@ -10,7 +10,10 @@ import _sandbox
 _sandbox.withdraw()
 del sys.modules[__name__]
 try:
-    # The toolchain's own sitecustomize takes this one's place. If there is none, site expects the ImportError.
-    __import__(__name__)
-finally:
-    _sandbox.serve()
+    __import__(__name__)  # The toolchain's own sitecustomize takes this one's place.
+    failure = None
+except Exception as error:
+    failure = error
+_sandbox.serve()  # Outside the handler, or every error in a cell would be chained to that one.
+if failure:
+    raise failure  # If there is no other sitecustomize, site expects the ImportError.

@@ -1,8 +1,14 @@
 """The worker. This file is compiled at every start: keep it short, and import only what is built in or loaded."""
 
-import gc
 import os
 import sys
+
+from .shutdown import Shutdown
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from importlib.machinery import ModuleSpec
 
 HOST = 3
 FOLDER = os.path.dirname(os.path.dirname(__file__))
@@ -32,26 +38,37 @@ def withdraw() -> None:
         os.environ["PYTHONPATH"] = packages[0]
 
 
-def warm() -> None:
-    compile("pass", "", "exec")
-    # Collections at exit skip what is frozen. __main__ must not be, or its unclosed files would never be flushed.
-    gc.freeze()
-    main = type(sys)("__main__")
-    vars(main).update(vars(sys.modules["__main__"]))
-    sys.modules["__main__"] = main
+class PlotWatcher:
+    """Brings in our support for plots when matplotlib is imported, and no sooner."""
+
+    @staticmethod
+    def find_spec(name: str, path: "Sequence[str] | None", _target: object = None) -> "ModuleSpec | None":
+        if name not in ("matplotlib.font_manager", "matplotlib.pyplot"):
+            return None
+        from . import plots
+
+        return plots.find_pyplot(name, path) if name == "matplotlib.pyplot" else None
 
 
 def serve() -> None:
+    sys.meta_path.insert(0, PlotWatcher())
+    shutdown = Shutdown()
     preloaded = None
     if names := os.environ.pop("SANDBOX_PRELOAD", ""):
         from .preload import Preloaded
 
         preloaded = Preloaded(names.split(","))
-    warm()
+    compile("pass", "", "exec")  # The first call is slow.
+    shutdown.freeze(helpers=set(preloaded.helpers if preloaded else ()))
     send(b"ready")
-    _, *arguments = receive()
+    message = receive()
     if preloaded:
         preloaded.give_way()
+    if message[0] == "cell":
+        from .cells import Session
+
+        Session().serve(message)
+    arguments = message[1:]
     os.close(HOST)
     sys.argv += arguments
     getattr(sys, "orig_argv", []).extend(arguments)

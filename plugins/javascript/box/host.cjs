@@ -1,0 +1,33 @@
+// The socket to the host.
+"use strict";
+
+const { Buffer } = require("node:buffer");
+const { closeSync, readSync, writeSync } = require("node:fs");
+
+const HOST = 3;
+const exit = process.exit.bind(process); // A session replaces the original.
+
+/** @param {string} message */
+function send(message) {
+  writeSync(HOST, `${Buffer.byteLength(message)}\n${message}`);
+}
+
+/** @param {number} length */
+function read(length) {
+  const bytes = Buffer.alloc(length);
+  for (let filled = 0; filled < length; ) {
+    const count = readSync(HOST, bytes, filled, length - filled, null);
+    if (count === 0) exit(0); // The box is no longer needed.
+    filled += count;
+  }
+  return bytes.toString();
+}
+
+/** Blocks until a message has come, and gives its fields. */
+function receive() {
+  let header = "";
+  while (!header.endsWith("\n")) header += read(1);
+  return read(Number(header)).split("\0");
+}
+
+module.exports = { send, receive, close: () => closeSync(HOST) };

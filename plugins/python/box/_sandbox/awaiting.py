@@ -1,0 +1,15 @@
+"""Top-level await. One event loop serves all cells, so that tasks and clients carry over."""
+
+import asyncio
+from collections.abc import Coroutine
+
+loop = asyncio.new_event_loop()
+
+
+def complete(cell: Coroutine[object, object, object]) -> object:
+    task = loop.create_task(cell)
+    try:
+        return loop.run_until_complete(task)
+    finally:
+        if task.cancel():  # It was interrupted, and must not go on in a later cell.
+            loop.run_until_complete(asyncio.wait([task]))

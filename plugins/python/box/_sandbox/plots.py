@@ -1,0 +1,119 @@
+"""Turns matplotlib's figures into outputs, whichever backend the code has chosen."""
+
+from __future__ import annotations
+
+import atexit
+import functools
+import io
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec, PathFinder
+from types import ModuleType
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from . import BOX, outputs
+
+# The host returns such files by itself.
+PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
+
+# The figures that have not changed since they were saved as a picture in the working folder.
+saved: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
+
+# Every box builds the cache, and on a busy machine matplotlib remarks on it.
+logging.getLogger("matplotlib.font_manager").addFilter(lambda record: "building the font cache" not in str(record.msg))
+
+
+def find_pyplot(name: str, path: Sequence[str] | None) -> ModuleSpec | None:
+    """Finds pyplot, and has it adapted once it has loaded."""
+    spec = PathFinder.find_spec(name, path)
+    if spec and spec.loader:
+        load = spec.loader.exec_module
+
+        def load_and_adapt(module: ModuleType) -> None:
+            load(module)
+            adapt(module)
+
+        vars(spec.loader)["exec_module"] = load_and_adapt
+    return spec
+
+
+def adapt(pyplot: Any) -> None:
+    save = pyplot.Figure.savefig
+
+    @functools.wraps(save)
+    def savefig(figure: Any, fname: Any, *args: Any, **options: Any) -> Any:
+        earlier = saved.get(figure)  # Saving touches the figure without changing it.
+        result = save(figure, fname, *args, **options)
+        if picture := returned_picture(fname, options.get("format")) or earlier:
+            saved[figure] = picture
+            figure.stale_callback = forget
+        return result
+
+    @functools.wraps(pyplot.show)
+    def show_all(*_args: Any, **_options: Any) -> None:
+        for figure in open_figures():
+            show(figure)
+
+    @functools.wraps(pyplot.savefig)
+    def save_current(*args: Any, **options: Any) -> Any:
+        return pyplot.gcf().savefig(*args, **options)  # The original then redraws, which would count as a change.
+
+    pyplot.show, pyplot.Figure.show = show_all, show
+    pyplot.savefig, pyplot.Figure.savefig = save_current, savefig
+    atexit.register(show_remaining)
+
+
+def forget(figure: Any, _stale: bool) -> None:
+    saved.pop(figure, None)
+
+
+def returned_picture(target: object, chosen_format: str | None) -> str | None:
+    target = target.name if isinstance(target, io.BufferedWriter) else target
+    if not isinstance(target, (str, os.PathLike)):
+        return None
+    path = os.path.realpath(os.fsdecode(target))
+    if not chosen_format and not os.path.splitext(path)[1]:
+        path += ".png"
+    return path if path.startswith(BOX + "/work/") and path.lower().endswith(PICTURES) else None
+
+
+def open_figures() -> list[Any]:
+    registry = sys.modules.get("matplotlib._pylab_helpers")
+    managers = registry.Gcf.get_all_fig_managers() if registry else []
+    return [manager.canvas.figure for manager in sorted(managers, key=lambda manager: manager.num)]
+
+
+def close(figure: Any) -> None:
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        pyplot.close(figure)
+
+
+def take(figure: Any) -> dict[str, bytes]:
+    """Closes the figure and gives its picture, unless it is blank or reaches the caller as a file."""
+    try:
+        if len(figure.get_children()) == 1 or os.path.exists(saved.get(figure, "")):
+            return {}
+        picture = io.BytesIO()
+        figure.savefig(picture, format="png", bbox_inches="tight")
+        return {"png": picture.getvalue()}
+    finally:
+        close(figure)
+
+
+def show(figure: Any, warn: bool = True) -> None:
+    """Stands in for Figure.show, and so has its parameters."""
+    if outputs.has_room():
+        outputs.write(take(figure))
+    else:
+        close(figure)
+
+
+def show_remaining() -> None:
+    for figure in open_figures():
+        try:
+            show(figure)
+        except Exception as error:
+            print(f"A figure that was left open could not be drawn: {type(error).__name__}: {error}", file=sys.stderr)

@@ -1,0 +1,49 @@
+"""Makes the interpreter's exit cheap: it finalises what the code made, and leaves alone what was there before."""
+
+import atexit
+import gc
+import io
+import sys
+
+
+class Shutdown:
+    def __init__(self) -> None:
+        self.spared: dict[str, object] = {}
+        self.cycle = self  # Once frozen, a cycle is never freed.
+        atexit.register(self.spare)  # The first to be registered is the last to run.
+
+    def freeze(self, helpers: set[str]) -> None:
+        """Marks the end of the start-up. The user's own helper modules are finalised as usual."""
+        finalised = helpers | {"__main__", "builtins", "sys"}
+        self.spared = {name: module for name, module in sys.modules.items() if name.split(".")[0] not in finalised}
+        gc.freeze()
+        # Collections skip what is frozen. __main__ must not be, or its unclosed files would never be flushed.
+        main = type(sys)("__main__")
+        vars(main).update(vars(sys.modules["__main__"]))
+        sys.modules["__main__"] = main
+
+    def spare(self) -> None:
+        for name, module in self.spared.items():
+            if sys.modules.get(name) is module:
+                del sys.modules[name]
+        vars(sys)["_sandbox_sweeper"] = Sweeper()
+
+
+class Sweeper:
+    """Finishes off what the spared modules keep alive: one class in typing's cache holds all of __main__.
+
+    It is kept in sys, which the interpreter clears after all other modules.
+    """
+
+    def __del__(self) -> None:
+        files = io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom
+        for survivor in gc.get_objects():
+            if type(survivor) is dict and "__builtins__" in survivor and survivor.get("__name__") == "__main__":
+                while survivor:
+                    survivor.popitem()
+        for survivor in gc.get_objects():
+            if type(survivor) in files:
+                try:  # noqa: SIM105 - contextlib is slow to import.
+                    survivor.flush()
+                except (OSError, ValueError):
+                    pass  # It is closed.

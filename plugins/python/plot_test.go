@@ -1,0 +1,56 @@
+package main
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"sandbox/core/sdk/sdktest"
+)
+
+// dataPython is the system's interpreter, for which Debian packages numpy, pandas and matplotlib.
+func dataPython(t *testing.T) sdktest.Toolchain {
+	t.Setenv("SANDBOX_PYTHON", "/usr/bin/python3")
+	return sdktest.Locate(t, plugin{}, "python")
+}
+
+func outputNames(t *testing.T, outcome sdktest.Outcome) string {
+	assert.Empty(t, outcome.Stderr)
+	for name, content := range outcome.Outputs {
+		assert.Equal(t, strings.HasSuffix(name, ".png"), strings.HasPrefix(content, "\x89PNG"), name)
+	}
+	return strings.Join(slices.Sorted(maps.Keys(outcome.Outputs)), " ")
+}
+
+func TestPlotsInARun(t *testing.T) {
+	python := dataPython(t)
+	const code = "import matplotlib; matplotlib.use('Agg'); import matplotlib.pyplot as plt\nplt.plot([1]); plt.show(); plt.plot([2])"
+	for _, preload := range []string{"", "matplotlib.pyplot"} {
+		assert.Equal(t, "0001.png 0002.png", outputNames(t, python.Run(t, sdktest.Program{Code: code, Preload: preload})))
+	}
+}
+
+func TestPlotsInCells(t *testing.T) {
+	session := dataPython(t).Open(t)
+	session.Run(sdktest.Program{Code: "import io, os, pickle, matplotlib.pyplot as plt, pandas as pd"})
+	for code, want := range map[string]string{
+		"pd.DataFrame({'a': [1]})":                                         "0001-result.html 0001-result.txt",
+		"plt.figure(); pd.DataFrame({'a': [1]}).plot();":                   "0001.png",
+		"f, _ = plt.subplots(); f.show(); display(1)":                      "0001.png 0002.txt",
+		"f, _ = plt.subplots(); f":                                         "0001-result.png 0001-result.txt",
+		"plt.plot([1]); plt.savefig('a.png'); plt.show()":                  "",
+		"plt.plot([1]); plt.savefig('b'); plt.savefig('b.pdf')":            "",
+		"plt.plot([1]); plt.savefig('c.png'); plt.title('changed');":       "0001.png",
+		"plt.plot([1]); plt.savefig('d.png'); os.remove('d.png')":          "0001.png",
+		"plt.plot([1]); plt.savefig('../e.png')":                           "0001.png",
+		"plt.plot([1]); plt.savefig(io.BytesIO())":                         "0001.png",
+		"plt.plot([1]); plt.savefig('f.png'); pickle.dumps(plt.gcf());":    "",
+		"plt.plot([1]); plt.close()":                                       "",
+		"plt.switch_backend('svg'); plt.plot([1]); plt.show(block=False) ": "0001.png",
+	} {
+		assert.Equal(t, want, outputNames(t, session.Run(sdktest.Program{Code: code})), code)
+	}
+}
