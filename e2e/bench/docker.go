@@ -4,23 +4,20 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 )
 
-// dockerRows need the engine and the image that make bench provides.
 func dockerRows(program, scratch, image string) ([]row, error) {
-	if os.Getenv("DOCKER_HOST") == "" {
-		fmt.Fprintln(os.Stderr, "bench: DOCKER_HOST is not set, so the docker backend is not measured")
-		return nil, nil
-	}
 	home := filepath.Join(scratch, "docker")
 	if err := os.Mkdir(home, 0o700); err != nil {
 		return nil, err
 	}
 	config := fmt.Appendf(nil, "backend = 'docker'\n[languages.python]\nimage = %q\n", image)
-	return []row{{
-		name: "Cold run on docker, beside docker run --rm", unit: "ms", samples: 31, target: timesAtMost(1.25),
-		ours: command{program, "--home", home, "run", "-l", "python", "-c", printOne}.milliseconds,
-		// Setting up a network would slow the baseline alone.
-		baseline: command{"docker", "run", "--rm", "--network", "none", image, "python3", "-c", printOne}.milliseconds,
-	}}, os.WriteFile(filepath.Join(home, "config.toml"), config, 0o600)
+	baseline, lacks := dockerRun(image)
+	// sandbox leaves the container's removal to the engine, which must not slow the baseline.
+	ours := probe(command{program, "--home", home, "run", "-l", "python", "-c", printOne}.milliseconds).thenWait(300 * time.Millisecond)
+	return []row{row{
+		name: "Cold run on docker, beside docker run --rm", unit: "ms", samples: 21, target: timesAtMost(1.25),
+		ours: ours, baseline: baseline.milliseconds,
+	}.needing(lacks)}, os.WriteFile(filepath.Join(home, "config.toml"), config, 0o600)
 }

@@ -90,9 +90,10 @@ func TestModuleStyles(t *testing.T) {
 		Request: rig.TypeScript("enum E { A, B }\nclass P<T> { constructor(readonly n: T) {} }\nconsole.log(E[1], new P<number>(2).n)"),
 	}}
 	for name, code := range styles {
+		simple := name != "all three"
 		cases = append(cases,
-			rig.Case{Name: "JavaScript " + name, Request: rig.JavaScript(code), Stdout: "/\n"},
-			rig.Case{Name: "TypeScript " + name, Request: rig.TypeScript("type T = string;\n" + code), Stdout: "/\n"})
+			rig.Case{Name: "JavaScript " + name, Request: rig.JavaScript(code), Stdout: "/\n", NativeOnly: simple},
+			rig.Case{Name: "TypeScript " + name, Request: rig.TypeScript("type T = string;\n" + code), Stdout: "/\n", NativeOnly: simple})
 	}
 	rig.RunCases(t, "", cases)
 }
@@ -130,7 +131,7 @@ func TestSourceAsPeopleSendIt(t *testing.T) {
 	} {
 		add := func(kind, name, code string) {
 			cases = append(cases, rig.Case{
-				Name: name + " " + kind, Request: rig.Request{Language: name, Code: code}, Stdout: "hi\n",
+				Name: name + " " + kind, Request: rig.Request{Language: name, Code: code}, Stdout: "hi\n", NativeOnly: kind == "by name" && name != language.names[1],
 				Check: func(t *testing.T, r rig.Result) { assert.Equal(t, language.names[0], r.Language) },
 			})
 		}

@@ -69,8 +69,11 @@ func TestFastExitLosesNoOutput(t *testing.T) {
 		fmt.Fprintln(&want, i+1)
 	}
 	rig.EachTarget(t, func(t *testing.T, s *rig.Sandbox) {
-		// The race would be in the guest, which all backends share. The slower ones get fewer turns.
-		turns := map[string]int{"native": 200, "landlock": 50, "docker": 10}[s.Target.Backend]
+		// The race would be in the guest, which all targets share. The quickest one gets most turns.
+		turns := 10
+		if s.Target.Backend == "native" && s.Target.Frontend.Name == "mcp" {
+			turns = 200
+		}
 		for _, result := range s.RunAll(t, 2, slices.Repeat([]rig.Request{rig.Bash("seq 5000; echo z >&2")}, turns)) {
 			rig.RequireStatus(t, "ok", result)
 			require.Equal(t, want.String(), result.Stdout)

@@ -20,6 +20,8 @@ type Case struct {
 	Check   func(*testing.T, Result)
 	// Except, when set, is what landlock gives instead.
 	Except *Exception
+	// NativeOnly spares the slower backends a variation that is settled before any box is made.
+	NativeOnly bool
 }
 
 // RunCases runs cases on every target, under the given config.
@@ -36,6 +38,9 @@ func RunCasesOn(t *testing.T, targets []Target, config string, cases []Case) {
 // RunCases runs each case as a subtest. Sharing an account spares them a toolchain lookup each.
 func (s *Sandbox) RunCases(t *testing.T, cases []Case) {
 	for _, c := range cases {
+		if c.NativeOnly && s.Target.Backend != "native" {
+			continue
+		}
 		t.Run(c.Name, func(t *testing.T) {
 			result := s.Run(t, c.Request)
 			if s.Excepted(t, c.Except, result) {
