@@ -56,7 +56,7 @@ func (g Grants) Any() bool { return len(g.Hosts)+len(g.Services) > 0 }
 // Mutating reports whether code could change things outside the box. Nothing sees into a connection to a host.
 func (g Grants) Mutating() bool {
 	return len(g.Hosts) > 0 || slices.ContainsFunc(g.Services, func(s HostService) bool {
-		return slices.ContainsFunc(s.Allow, func(r Route) bool { return r.Method != "GET" && r.Method != "HEAD" })
+		return slices.ContainsFunc(s.Allow, func(r Route) bool { return !slices.Contains([]string{"GET", "HEAD"}, r.Method) })
 	})
 }
 
