@@ -6,8 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stretchr/testify/assert"
-
 	"sandbox/core/sdk"
 )
 
@@ -22,7 +20,8 @@ func TestPackageNameRefusesJustTheExtensions(t *testing.T) {
 	}
 	for _, ending := range endings {
 		isName := ending != "" && !slices.Contains(extensions, strings.ToLower(ending))
-		assert.Equal(t, isName, pattern.MatchString("a.gz."+ending), ending)
-		assert.True(t, pattern.MatchString("a"+ending), ending)
+		if pattern.MatchString("a.gz."+ending) != isName || !pattern.MatchString("a"+ending) {
+			t.Errorf("wrong for a name that ends in %q", ending)
+		}
 	}
 }
