@@ -11,40 +11,31 @@ import (
 
 func TestCells(t *testing.T) {
 	session := sdktest.Locate(t, plugin{}, "python").Open(t)
-	for _, c := range []struct {
-		code, result, stdout, stderr string
-		exit                         int
-	}{
-		{code: ""},
-		{code: "x = 20\ndef twice(n):\n    return 2 * n / n * n"},
-		{code: "print('a'); x + 1", stdout: "a\n", result: "21"},
-		{code: "_ * 2  # ;", result: "42"},
-		{code: "'é' + str(x) ; # quiet"},
-		{code: "None"},
-		{code: "'text'", result: "'text'"},
-		{code: "__name__, [n for n in globals() if n[0] != '_']", result: "('__main__', ['x', 'twice'])"},
-		{code: "def typed(a: int): pass\ntyped.__annotations__", result: "{'a': <class 'int'>}"},
-		{code: "x = 0\nx +", exit: 1, stderr: "SyntaxError"},
-		{code: "x = 0\n(yield)", exit: 1, stderr: "SyntaxError"},
-		{code: "x += 1; raise SystemExit(7)", exit: 7},
-		{code: "exit()"},
-		{code: "import sys; sys.exit('why')", exit: 1, stderr: "why\n"},
-		{code: "import asyncio\nawait asyncio.sleep(0)\nawait asyncio.sleep(0, x)", result: "21"},
-		{code: "asyncio.run(asyncio.sleep(0, x))", result: "21"},
-		{code: "import multiprocessing as m\nwith m.Pool(2) as p: r = p.map(twice, [1, 2])\nr", result: "[2.0, 4.0]"},
-		{code: "import os\nif child := os.fork(): os.waitpid(child, 0)\nchild > 0", result: "True"},
-		{code: "os.system('test -e /dev/fd/3') != 0", result: "True"},
-		{code: "import helper", exit: 1, stderr: "ModuleNotFoundError"},
-		{code: "with open('helper.py', 'w') as f: f.write('word = 1')"},
-		{code: "import helper, inspect; helper.word, inspect.getsource(twice)[:9]", result: "(1, 'def twice')"},
-		{code: "class Bad:\n    def __repr__(self): 1/0\nBad()", exit: 1, stderr: "in __repr__"},
-	} {
-		got := session.Run(sdktest.Program{Code: c.code})
-		assert.Equal(t, []any{c.result, c.stdout, c.exit}, []any{got.Result(), got.Stdout, got.ExitCode}, "%s\n%s", c.code, got.Stderr)
-		assert.Contains(t, got.Stderr, c.stderr, c.code)
-		assert.Equal(t, c.stderr == "", got.Stderr == "", got.Stderr)
-		assert.NotContains(t, got.Stderr, "/support/", c.code)
-	}
+	session.Expect([]sdktest.Cell{
+		{Code: ""},
+		{Code: "x = 20\ndef twice(n):\n    return 2 * n / n * n"},
+		{Code: "print('a'); x + 1", Stdout: "a\n", Result: "21"},
+		{Code: "_ * 2  # ;", Result: "42"},
+		{Code: "'é' + str(x) ; # quiet"},
+		{Code: "None"},
+		{Code: "'text'", Result: "'text'"},
+		{Code: "__name__, [n for n in globals() if n[0] != '_']", Result: "('__main__', ['x', 'twice'])"},
+		{Code: "def typed(a: int): pass\ntyped.__annotations__", Result: "{'a': <class 'int'>}"},
+		{Code: "x = 0\nx +", Exit: 1, Stderr: "SyntaxError"},
+		{Code: "x = 0\n(yield)", Exit: 1, Stderr: "SyntaxError"},
+		{Code: "x += 1; raise SystemExit(7)", Exit: 7},
+		{Code: "exit()"},
+		{Code: "import sys; sys.exit('why')", Exit: 1, Stderr: "why\n"},
+		{Code: "import asyncio\nawait asyncio.sleep(0)\nawait asyncio.sleep(0, x)", Result: "21"},
+		{Code: "asyncio.run(asyncio.sleep(0, x))", Result: "21"},
+		{Code: "import multiprocessing as m\nwith m.Pool(2) as p: r = p.map(twice, [1, 2])\nr", Result: "[2.0, 4.0]"},
+		{Code: "import os\nif child := os.fork(): os.waitpid(child, 0)\nchild > 0", Result: "True"},
+		{Code: "os.system('test -e /dev/fd/3') != 0", Result: "True"},
+		{Code: "import helper", Exit: 1, Stderr: "ModuleNotFoundError"},
+		{Code: "with open('helper.py', 'w') as f: f.write('word = 1')"},
+		{Code: "import helper, inspect; helper.word, inspect.getsource(twice)[:9]", Result: "(1, 'def twice')"},
+		{Code: "class Bad:\n    def __repr__(self): 1/0\nBad()", Exit: 1, Stderr: "in __repr__"},
+	})
 }
 
 func TestCellTraceback(t *testing.T) {
@@ -72,7 +63,7 @@ func TestCellHasItsOwnInput(t *testing.T) {
 func TestInterruptKeepsVariables(t *testing.T) {
 	session := sdktest.Locate(t, plugin{}, "python").Open(t)
 	session.Run(sdktest.Program{Code: "import asyncio, signal, time; x = 1; signal.signal(signal.SIGINT, signal.SIG_DFL)"})
-	for _, wait := range []string{"while True: pass", "time.sleep(600)", "await asyncio.sleep(600)"} {
+	for _, wait := range []string{"while True: pass", "time.sleep(600)", "await asyncio.sleep(600);"} {
 		got := session.Interrupt("print('started')\n" + wait)
 		assert.Equal(t, 130, got.ExitCode, wait)
 		assert.Contains(t, got.Stderr, "KeyboardInterrupt", wait)

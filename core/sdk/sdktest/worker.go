@@ -144,3 +144,24 @@ func (o Outcome) Result() string {
 	}
 	return ""
 }
+
+// Cell is code and what it must give. Stderr is a part of that stream; without one, the stream must be empty.
+type Cell struct {
+	Code, Result, Stdout, Stderr string
+	Exit                         int
+}
+
+// Expect runs the cells in order. None may show a frame of the worker's.
+func (s *Session) Expect(cells []Cell) {
+	s.worker.t.Helper()
+	for _, want := range cells {
+		outcome := s.Run(Program{Code: want.Code})
+		got := Cell{Code: want.Code, Result: outcome.Result(), Stdout: outcome.Stdout, Stderr: outcome.Stderr, Exit: outcome.ExitCode}
+		if want.Stderr != "" && strings.Contains(got.Stderr, want.Stderr) && !strings.Contains(got.Stderr, sdk.SupportDir) {
+			got.Stderr = want.Stderr
+		}
+		if got != want {
+			s.worker.t.Errorf("\nwant %#v\n got %#v", want, got)
+		}
+	}
+}

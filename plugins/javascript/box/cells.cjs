@@ -132,7 +132,7 @@ function end(cell, abandoned) {
   host.send(`done\0${(cell.code ?? 0) & 0xff}`);
   const message = host.receive();
   // One turn of the loop passes first, in which a SIGINT that came too late for the last cell finds none to end.
-  setImmediate(setImmediate, begin, message);
+  setImmediate(() => setImmediate(begin, message));
 }
 
 /** @param {string[]} message the first cell */

@@ -93,12 +93,11 @@ class Session:
             outputs.write(outputs.forms_of(value), "-result")
 
     def evaluate(self, code: CodeType) -> object:
-        value = eval(code, self.variables)
         if not code.co_flags & CO_COROUTINE:
-            return value
+            return eval(code, self.variables)
         from .awaiting import complete
 
-        return complete(value)
+        return complete(eval(code, self.variables))
 
 
 def take_last_expression(tree: ast.Module, lines: list[bytes]) -> ast.Expression | None:

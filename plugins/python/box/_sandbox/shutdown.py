@@ -37,10 +37,9 @@ class Sweeper:
 
     def __del__(self) -> None:
         files = io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom
-        for survivor in gc.get_objects():
-            if type(survivor) is dict and "__builtins__" in survivor and survivor.get("__name__") == "__main__":
-                while survivor:
-                    survivor.popitem()
+        for variables in [kept for kept in gc.get_objects() if type(kept) is dict and "__builtins__" in kept]:
+            while variables.get("__name__") == "__main__":
+                variables.popitem()  # The newest goes first, so its finaliser still finds the older ones.
         for survivor in gc.get_objects():
             if type(survivor) in files:
                 try:  # noqa: SIM105 - contextlib is slow to import.
