@@ -26,7 +26,7 @@ func explainFailure(err error) error {
 	if errors.Is(err, unix.EACCES) {
 		fix = "let every user execute sandbox-guest (chmod 755), and allow user namespaces"
 	}
-	if AppArmorRestricts() {
+	if procfs.AppArmorRestricts() {
 		fix = "AppArmor restricts user namespaces, and `sandbox doctor` prints the profile that allows them"
 	}
 	for _, s := range switches {
@@ -36,9 +36,4 @@ func explainFailure(err error) error {
 		}
 	}
 	return core.Errorf(core.ErrUnavailable, "the native backend can't make a box (%w): %s", err, fix)
-}
-
-// AppArmorRestricts reports whether only programs with a profile may use user namespaces, as on Ubuntu 24.04.
-func AppArmorRestricts() bool {
-	return procfs.Read("/proc/sys/kernel/apparmor_restrict_unprivileged_userns").Number(0) == 1
 }

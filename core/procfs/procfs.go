@@ -33,3 +33,8 @@ func (w Words) After(key string) int64 {
 	}
 	return 0
 }
+
+// AppArmorRestricts reports whether only programs with a profile may use user namespaces, as on Ubuntu 24.04.
+func AppArmorRestricts() bool {
+	return Read("/proc/sys/kernel/apparmor_restrict_unprivileged_userns").Number(0) == 1
+}

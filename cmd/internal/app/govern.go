@@ -14,7 +14,7 @@ import (
 )
 
 func (p *program) governCommands() []*cli.Command {
-	return []*cli.Command{p.hookCommand(), {
+	return []*cli.Command{p.hookCommand(), front.Approvals(p.service), {
 		Name:        "policy",
 		Usage:       "test your own policies, and see how a call is decided",
 		Description: "Your policies are the .rego files in $SANDBOX_HOME/policies.\n\nExample:\n  sandbox policy explain --tool Bash",

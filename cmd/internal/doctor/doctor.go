@@ -11,6 +11,7 @@ import (
 	front "sandbox/adapters/cli"
 	"sandbox/cmd/internal/wiring"
 	"sandbox/core"
+	"sandbox/core/procfs"
 )
 
 // Marks for a line of the report. Only a failure makes the examination fail.
@@ -38,6 +39,9 @@ func Examine(ctx context.Context, out io.Writer, system *wiring.System) bool {
 	e.reportPolicies(system)
 	for _, problem := range overview.PluginProblems {
 		e.report(failed, "plugin", problem)
+	}
+	if overview.Backend.Name != "native" && procfs.AppArmorRestricts() {
+		e.reportAppArmor()
 	}
 	if overview.Backend.Problem != "" {
 		e.report(failed, "backend", overview.Backend.Problem)

@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"sandbox/core"
+)
+
+// Approvals is `sandbox approvals`.
+func Approvals(connect Connect) *cli.Command {
+	withID := func(name, usage string, act func(*cli.Context, core.Approver, string) error, flags ...cli.Flag) *cli.Command {
+		return &cli.Command{
+			Name: name, Usage: usage, ArgsUsage: "ID", Flags: flags,
+			Description: fmt.Sprintf("Example:\n  sandbox approvals %s 3kq7zt2mfa", name),
+			Action: func(c *cli.Context) error {
+				if c.NArg() != 1 {
+					return errors.New("name one approval, after any flags: `sandbox approvals` lists their ids")
+				}
+				service, err := connect(c)
+				if err != nil {
+					return err
+				}
+				return act(c, service, strings.ToLower(c.Args().First()))
+			},
+		}
+	}
+	return &cli.Command{
+		Name:        "approvals",
+		Usage:       "list the runs that wait for a person, and approve or deny them",
+		Description: "Examples:\n  sandbox approvals\n  sandbox approvals show 3kq7zt2mfa\n  sandbox approvals approve 3kq7zt2mfa",
+		Flags:       []cli.Flag{JSONFlag()},
+		Action:      func(c *cli.Context) error { return listApprovals(c, connect) },
+		Subcommands: []*cli.Command{
+			withID("show", "show all that would run", showApproval, JSONFlag()),
+			withID("approve", "let the request run once", decide(true, "approved: the same request now runs once")),
+			withID("deny", "refuse the request", decide(false, "denied")),
+		},
+	}
+}
+
+func listApprovals(c *cli.Context, connect Connect) error {
+	if c.Args().Present() {
+		return fmt.Errorf("unknown command %q: use show, approve or deny", c.Args().First())
+	}
+	service, err := connect(c)
+	if err != nil {
+		return err
+	}
+	pending, err := service.PendingApprovals(c.Context)
+	switch {
+	case err != nil:
+		return err
+	case c.Bool("json"):
+		return PrintJSON(c.App.Writer, pending)
+	case len(pending) == 0:
+		fmt.Fprintln(c.App.Writer, "No run waits for approval.")
+		return nil
+	}
+	table := tabwriter.NewWriter(c.App.Writer, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "ID\tCALLER\tLANGUAGE\tEXPIRES IN\tWHY")
+	for _, a := range pending {
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%.100s\n", a.ID, core.Printable(a.Caller.String()), a.Language,
+			time.Until(a.Expires).Round(time.Second), core.Printable(strings.Join(a.Reasons, " ")))
+	}
+	return table.Flush()
+}
+
+func showApproval(c *cli.Context, approver core.Approver, id string) error {
+	approval, err := approver.Approval(c.Context, id)
+	if err != nil {
+		return err
+	}
+	if c.Bool("json") {
+		return PrintJSON(c.App.Writer, approval)
+	}
+	_, err = fmt.Fprintf(c.App.Writer, "%sState: %s\n", approval.Describe(), approval.State)
+	return err
+}
+
+func decide(approve bool, done string) func(*cli.Context, core.Approver, string) error {
+	return func(c *cli.Context, approver core.Approver, id string) error {
+		if err := approver.Decide(c.Context, id, approve, core.Caller{Frontend: "cli", Name: UserName()}); err != nil {
+			return err
+		}
+		_, err := fmt.Fprintln(c.App.Writer, id, done)
+		return err
+	}
+}

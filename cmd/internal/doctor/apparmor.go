@@ -1,0 +1,41 @@
+package doctor
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// reportAppArmor gives the profile that lets sandbox, and nothing else, make user namespaces. Code in a box still can't.
+func (e *examination) reportAppArmor() {
+	program, err := os.Executable()
+	if err == nil {
+		program, err = filepath.EvalSymlinks(program)
+	}
+	if err != nil {
+		program = "/path/to/sandbox"
+	}
+	// AppArmor reads a path as a pattern.
+	var pattern strings.Builder
+	for _, b := range []byte(program) {
+		if b < ' ' || strings.IndexByte(`"\*?[]{}^@,`, b) >= 0 {
+			fmt.Fprintf(&pattern, `\%03o`, b)
+		} else {
+			pattern.WriteByte(b)
+		}
+	}
+	e.report(missing, "native", "AppArmor keeps it from making user namespaces. To allow sandbox alone, best from a folder that only root can write to, run:")
+	fmt.Fprintf(e.out, `
+sudo tee /etc/apparmor.d/sandbox >/dev/null <<'PROFILE'
+abi <abi/4.0>,
+include <tunables/global>
+
+profile sandbox "%s" flags=(unconfined) {
+  userns,
+}
+PROFILE
+sudo apparmor_parser -r /etc/apparmor.d/sandbox
+
+`, pattern.String())
+}

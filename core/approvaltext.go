@@ -1,0 +1,63 @@
+package core
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+)
+
+// Describe sets out all that is being approved, for a terminal or a dialog. The caller's own text is behind a bar on
+// every line, with hidden characters escaped, so it can't pass for part of the question.
+func (a Approval) Describe() string {
+	var out strings.Builder
+	line := func(format string, args ...any) { out.WriteString(Printable(fmt.Sprintf(format, args...)) + "\n") }
+	list := func(label string, items []string) {
+		if len(items) > 0 {
+			line("%s: %s", label, strings.Join(items, ", "))
+		}
+	}
+	quote := func(text string) {
+		for row := range strings.Lines(text) {
+			line("  | %s", strings.ReplaceAll(strings.TrimSuffix(row, "\n"), "\t", "    "))
+		}
+	}
+	input := func(label string, p Preview) {
+		if p.Partial {
+			label += ", not all shown"
+		}
+		line("%s (%s):", label, p.Bytes)
+		quote(p.Text)
+	}
+
+	line("%s asks to run %s code for up to %g s (approval %s).", a.Caller, a.Language, a.TimeoutSeconds, a.ID)
+	for _, reason := range a.Reasons {
+		line("Why you are asked: %s", reason)
+	}
+	for _, field := range [][2]string{{"Title", a.Title}, {"Environment", a.Environment}, {"Session", a.Session}} {
+		if field[1] != "" {
+			line("%s: %q", field[0], field[1])
+		}
+	}
+	list("Packages", a.Packages)
+	line("Can reach: %s", cmp.Or(strings.Join(a.Reaches, "; "), "no network"))
+	var uses []string
+	for _, finding := range a.Findings {
+		uses = append(uses, fmt.Sprintf("%s (%s, line %d)", finding.Symbol, finding.Capability, finding.Line))
+	}
+	list("Uses", uses)
+	if len(a.Args) > 0 {
+		line("Arguments: %q", a.Args)
+	}
+	if a.StdinStream {
+		line("Stdin: that of the command, which can't be shown")
+	}
+	if a.Stdin != nil {
+		input("Stdin", *a.Stdin)
+	}
+	for _, file := range a.Files {
+		input(fmt.Sprintf("File %q", file.Path), file)
+	}
+	line("Code:")
+	quote(a.Code)
+	return out.String()
+}
