@@ -103,7 +103,7 @@ func (e *Engine) execute(ctx context.Context, t *task, result Result, network *c
 	job := Job{
 		ID: result.ID, Shape: t.shape(), Code: t.source.Data, Args: t.Args, Files: t.files, Timeout: t.limits.Timeout,
 		Stdin: t.Input, Stdout: tee(stdout, t.Stdout), Stderr: tee(stderr, t.Stderr), KeepFiles: t.KeepFiles,
-		Patience: t.Patience, Caller: t.Caller, Witness: network.witness, Session: t.Session,
+		Patience: t.Patience, Caller: t.Caller, Witness: network.witness, Session: t.Session, BuildLimits: t.limits.Build,
 	}
 	if job.Stdin == nil && t.Stdin != "" {
 		job.Stdin = strings.NewReader(t.Stdin)

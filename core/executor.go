@@ -28,16 +28,19 @@ type Shape struct {
 	Packages []string
 	// Revision is that of the settings.
 	Revision string
+	// Build is set only by an executor, for the box in which it compiles a job.
+	Build *Build
 }
 
 // Job is an admitted call.
 type Job struct {
 	ID string
 	Shape
-	Code    []byte
-	Args    []string
-	Files   []Blob
-	Timeout time.Duration
+	Code        []byte
+	Args        []string
+	Files       []Blob
+	Timeout     time.Duration
+	BuildLimits BuildLimits
 	// Stdin is nil when there is no input.
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
@@ -53,6 +56,8 @@ type Job struct {
 type Outcome struct {
 	Status   Status
 	ExitCode int
+	// InBuild holds if the job ended before its program could start.
+	InBuild bool
 	// Signal describes the signal that ended the program, if one did.
 	Signal string
 	Files  []Blob

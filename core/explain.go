@@ -29,6 +29,10 @@ func (t *task) explain(outcome Outcome, stderr string) string {
 	if outcome.OutOfDisk {
 		limitHit = t.advise("disk", "")
 	}
+	if outcome.InBuild && (outcome.Status == StatusTimeout || outcome.Status == StatusOutOfMemory) {
+		return fmt.Sprintf("The compiler was stopped at its limits of %s and %s. Simplify the code, or raise limits.build_timeout and build_memory in config.toml.",
+			t.limits.Build.Timeout, t.limits.Build.Memory)
+	}
 	switch outcome.Status {
 	case StatusTimeout:
 		return sentences(fmt.Sprintf("The program was stopped at its time limit of %s. Make it do less, or raise the timeout (at most %g seconds).",
@@ -38,7 +42,7 @@ func (t *task) explain(outcome Outcome, stderr string) string {
 	case StatusCancelled:
 		return cancelledMessage
 	case StatusCompileError:
-		return "The code did not compile; stderr has the errors."
+		return sentences("The code did not compile; stderr has the errors.", t.diagnose("", stderr))
 	case StatusError:
 		ending := ExitMessage(outcome.ExitCode)
 		if outcome.Signal != "" {

@@ -73,10 +73,22 @@ type Step struct {
 // Plan says how to run one source.
 type Plan struct {
 	Files   []Blob
-	Build   *Step
+	Build   *Build
 	Run     Step
 	Handoff []string
 	Errors  []SyntaxError
+}
+
+// Build is a compiler's step, with the seed that it reads, if any.
+type Build struct {
+	Step Step
+	Seed *Seed
+}
+
+// Seed makes, once for each toolchain, a folder that builds read.
+type Seed struct {
+	Files []Blob
+	Step  Step
 }
 
 // Facts are what a parser found in source.

@@ -59,7 +59,14 @@ func ParseDuration(text string) (time.Duration, error) {
 type Limits struct {
 	Timeout time.Duration
 	Output  Size // for each of stdout and stderr
+	Build   BuildLimits
 	Resources
+}
+
+// BuildLimits bound a compiler. What it uses is not taken from the program.
+type BuildLimits struct {
+	Timeout time.Duration
+	Memory  Size
 }
 
 // Resources are the limits that a box is made with.
@@ -78,6 +85,7 @@ func DefaultLimits() Limits {
 	return Limits{
 		Timeout:   30 * time.Second,
 		Output:    64 * KiB,
+		Build:     BuildLimits{Timeout: time.Minute, Memory: 2 * GiB},
 		Resources: Resources{Memory: 512 * MiB, Disk: 256 * MiB, CPUs: 2, Processes: 128},
 	}
 }

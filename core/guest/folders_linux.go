@@ -38,7 +38,7 @@ func openFolders(dir string) (*folders, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range []string{wire.WorkDir, wire.HomeDir, wire.SupportDir, wire.OutputsDir} {
+	for _, name := range []string{wire.WorkDir, wire.HomeDir, wire.SupportDir, wire.OutputsDir, wire.BuildDir} {
 		if err := root.MkdirAll(name, 0o755); err != nil {
 			return nil, err
 		}

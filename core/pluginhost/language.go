@@ -83,7 +83,10 @@ func (l *language) Plan(ctx context.Context, source core.Blob, files []core.Blob
 	}
 	plan := core.Plan{Files: fromFiles(answer.GetFiles()), Run: fromStep(answer.GetRun()), Handoff: answer.GetHandoff()}
 	if answer.GetBuild() != nil {
-		plan.Build = new(fromStep(answer.GetBuild()))
+		plan.Build = &core.Build{Step: fromStep(answer.GetBuild())}
+		if seed := answer.GetSeed(); seed != nil {
+			plan.Build.Seed = &core.Seed{Files: fromFiles(seed.GetFiles()), Step: fromStep(seed.GetStep())}
+		}
 	}
 	for _, e := range answer.GetErrors() {
 		plan.Errors = append(plan.Errors, fromSyntaxError(e, e.GetFile()))

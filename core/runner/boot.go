@@ -29,6 +29,11 @@ func (r *Runner) boot(shape core.Shape, job *core.Job) pool.Boot[*station] {
 			if spec.Layers, err = r.packages(ctx, p, shape, job); err != nil {
 				return err
 			}
+			seed, err := r.seed(ctx, p, shape, job)
+			if err != nil {
+				return err
+			}
+			spec.Layers = append(spec.Layers, seed...)
 			var grants *gateway.Gateway
 			if shape.Environment.Grants.Any() {
 				grants = gateway.New(shape.Environment.Grants, gateway.Options{})
@@ -41,7 +46,7 @@ func (r *Runner) boot(shape core.Shape, job *core.Job) pool.Boot[*station] {
 		}
 		s.sourceName = shape.SourceName
 		s.link.Put(wire.WorkDir, shape.Modules)
-		if worker := shape.Language.Describe().Worker; worker != nil {
+		if worker := shape.Language.Describe().Worker; worker != nil && shape.Build == nil {
 			if err := s.bootWorker(ctx, worker, shape.Environment.Preload); err != nil {
 				s.Close()
 				return nil, core.Errorf(core.ErrUnavailable, "%s did not start in its box (%w): run `sandbox doctor`", s.executable, err)

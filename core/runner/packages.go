@@ -5,36 +5,16 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net"
 	"net/url"
 	"os"
 	"strings"
-	"time"
 
 	"sandbox/core"
 	"sandbox/core/gateway"
-	"sandbox/core/guest/link"
 	"sandbox/core/guest/wire"
 	"sandbox/core/layers"
 )
-
-// A tool is a step of a plugin's that makes a layer. It runs none of a caller's code, so it has limits of its own.
-const (
-	toolTimeout   = 15 * time.Minute
-	maxLayerFiles = 100_000
-	maxLayerSize  = 2 * core.GiB
-)
-
-var toolResources = core.Resources{Memory: 6 * core.GiB, Disk: 4 * core.GiB, CPUs: 2, Processes: 256}
-
-const (
-	noticeAfter = time.Second
-	keepFailure = 3 * time.Minute
-)
-
-// errNotAsked means that a box would have to fetch something, which only an admitted job may have it do.
-var errNotAsked = errors.New("not fetched yet")
 
 // packages gives the layer with a shape's packages, if it has any.
 func (r *Runner) packages(ctx context.Context, p placement, shape core.Shape, job *core.Job) ([]core.Layer, error) {
@@ -43,31 +23,7 @@ func (r *Runner) packages(ctx context.Context, p placement, shape core.Shape, jo
 	}
 	language := shape.Language.Describe()
 	layer := core.Layer{Name: language.Installer.Folder, Key: layers.Key(append([]string{language.Plugin, p.toolchain.Identity}, shape.Packages...)...)}
-	var found bool
-	if layer.Dir, found = r.options.Layers.Find(layer.Key); found {
-		return []core.Layer{layer}, nil
-	}
-	if job == nil {
-		return nil, errNotAsked
-	}
-	if failure, ok := r.unheard.LoadAndDelete(layer.Key); ok {
-		return nil, failure.(error)
-	}
-	began := time.Now()
-	var installErr, err error
-	layer.Dir, err = r.options.Layers.Make(ctx, layer.Key, func(into *os.Root) error {
-		installErr = r.install(ctx, p, job, into)
-		return installErr
-	})
-	if err != nil && installErr == nil {
-		err = jobError{err} // the cache is the same for every backend
-	}
-	// The caller may have left. Were the failure not kept, each retry would start the install anew, and be told to retry.
-	if err != nil && ctx.Err() == nil && job.Patience > 0 && time.Since(began) > job.Patience/2 {
-		r.unheard.Store(layer.Key, err)
-		time.AfterFunc(keepFailure, func() { r.unheard.Delete(layer.Key) })
-	}
-	return []core.Layer{layer}, err
+	return r.layer(ctx, layer, job, func(into *os.Root) error { return r.install(ctx, p, job, into) })
 }
 
 // install first gives the installer no registry. If the toolchain has every package, that succeeds on any backend, and
@@ -85,11 +41,7 @@ func (r *Runner) install(ctx context.Context, p placement, job *core.Job, into *
 	if err != nil {
 		return jobError{err}
 	}
-	// An install that is over in a moment, or fails at once, needs no announcing.
-	notice := time.AfterFunc(noticeAfter, func() {
-		r.options.Notice("installing " + strings.Join(job.Packages, ", ") + ", once for this toolchain")
-	})
-	defer notice.Stop()
+	defer r.announce("installing " + strings.Join(job.Packages, ", ") + ", once for this toolchain")()
 	return p.runInstaller(ctx, job, registry, gateway.New(core.Grants{Hosts: hosts}, gateway.Options{Registry: true}), into)
 }
 
@@ -110,29 +62,6 @@ func (p placement) runInstaller(ctx context.Context, job *core.Job, registry []b
 		return jobError{core.Errorf(core.ErrBadRequest, "%.200s could not be installed: %w", strings.Join(job.Packages, ", "), err)}
 	}
 	return nil
-}
-
-// runTool runs a step, and copies the folder that it filled.
-func (s *station) runTool(ctx context.Context, step core.Step, args []string, folder string, into *os.Root) error {
-	output := core.NewCapture(2 * core.KiB)
-	s.link.Then(link.Folder{Dir: folder, Files: maxLayerFiles, Bytes: maxLayerSize, Sink: link.SaveIn(into)})
-	ending, err := s.runQuietly(ctx, s.start(step, args, false), toolTimeout, output)
-	if err != nil {
-		return err
-	}
-	if outcome := s.outcome(ending); outcome.Status != core.StatusOK {
-		said := core.Printable(strings.Join(strings.Fields(output.String()), " "))
-		if outcome.Status == core.StatusError && said != "" {
-			return errors.New(said)
-		}
-		return fmt.Errorf("it ended as %s, with exit code %d: %s", outcome.Status, outcome.ExitCode, cmp.Or(said, "try again"))
-	}
-	s.link.SetDeadline(time.Now().Add(toolTimeout))
-	notes, err := s.link.Collect()
-	if err == nil && len(notes) > 0 {
-		err = errors.New(notes[0])
-	}
-	return err
 }
 
 func registryHosts(registry []byte) ([]string, error) {

@@ -31,11 +31,6 @@ type report struct {
 // run carries out a plan, then collects the given folders and the rich outputs.
 func (s *station) run(ctx context.Context, job core.Job, plan core.Plan, folders []link.Folder) (report, error) {
 	s.link.Put("", plan.Files)
-	if plan.Build != nil {
-		if outcome, err := s.build(ctx, job, *plan.Build); err != nil || outcome.Status != core.StatusOK {
-			return report{Outcome: outcome}, err
-		}
-	}
 	var displays []core.Blob
 	if job.KeepFiles || s.inSession {
 		folders = append(folders, link.Folder{Dir: wire.OutputsDir, Files: maxDisplays, Bytes: maxDisplayed, Sink: link.Keep(&displays), Empty: true})
@@ -76,19 +71,6 @@ func (s *station) dispatch(job core.Job, plan core.Plan) error {
 		s.link.Run(fields)
 	}
 	return err
-}
-
-// build sends all that a compiler prints to stderr, which leaves stdout to the program.
-func (s *station) build(ctx context.Context, job core.Job, step core.Step) (core.Outcome, error) {
-	ending, err := s.runQuietly(ctx, s.start(step, nil, false), job.Timeout, job.Stderr)
-	if err != nil {
-		return core.Outcome{}, err
-	}
-	outcome := s.outcome(ending)
-	if outcome.Status == core.StatusError {
-		outcome.Status, outcome.ExitCode = core.StatusCompileError, core.ExitCompileError
-	}
-	return outcome, nil
 }
 
 var exitCodes = map[core.Status]int{

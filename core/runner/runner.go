@@ -2,6 +2,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"sandbox/core"
+	"sandbox/core/buildcache"
 	"sandbox/core/guest/link"
 	"sandbox/core/guest/wire"
 	"sandbox/core/layers"
@@ -24,6 +26,7 @@ type Options struct {
 	// Backends gives the backends that may be used for an environment, best first. There is at least one.
 	Backends func(core.Environment) ([]core.Backend, error)
 	Layers   layers.Store
+	Builds   buildcache.Dir
 	Sessions *sessionstore.Store
 	// Registry gives the user's settings for a language's installer.
 	Registry func(context.Context, *core.Description) ([]byte, error)
@@ -84,6 +87,9 @@ func (r *Runner) Execute(ctx context.Context, job core.Job) (core.Outcome, error
 	}
 	defer refill()
 	defer r.discard(s)
+	if failure, err := r.build(ctx, job, plan, s); failure != nil || err != nil {
+		return *cmp.Or(failure, &core.Outcome{}), err
+	}
 
 	var files []core.Blob
 	var work []link.Folder
@@ -134,7 +140,7 @@ func (r *Runner) take(ctx context.Context, job core.Job) (s *station, refill fun
 	shelf := key(job.Shape)
 	s, err = r.boxes.Take(patient, shelf, r.boot(job.Shape, &job))
 	if ctx.Err() == nil && patient.Err() != nil && errors.Is(err, context.DeadlineExceeded) {
-		err = core.Errorf(core.ErrNotReady, "the code has not run, because its packages or image are still being fetched: that goes on, so retry the same call in a minute")
+		err = core.Errorf(core.ErrNotReady, "the code has not run, because its packages, libraries or image are still being made ready: that goes on, so retry the same call in a minute")
 	}
 	if err != nil {
 		return nil, nil, err
@@ -151,14 +157,16 @@ func (r *Runner) take(ctx context.Context, job core.Job) (s *station, refill fun
 
 // key is the same for shapes whose boxes are interchangeable. The revision covers what config says of the environment.
 func key(shape core.Shape) string {
-	return fmt.Sprintf("%q %s", []string{shape.Language.Describe().Name, shape.SourceName, shape.Environment.Name, shape.Revision}, furnishings(shape))
+	purpose := "run"
+	if shape.Build != nil {
+		purpose = "build " + seedKey(shape.Build.Seed)
+	}
+	return fmt.Sprintf("%q %s", []string{purpose, shape.Language.Describe().Name, shape.SourceName, shape.Environment.Name, shape.Revision}, furnishings(shape))
 }
 
 // furnishings tells apart what is in a box besides its environment's settings.
 func furnishings(shape core.Shape) string {
 	modules := sha256.New()
-	for _, module := range shape.Modules {
-		fmt.Fprintf(modules, "%d %s", len(module.Data), module.Data)
-	}
+	hashBlobs(modules, shape.Modules)
 	return fmt.Sprintf("%q %q %d %x", shape.Language.Describe().Revision, shape.Packages, shape.Resources, modules.Sum(nil))
 }

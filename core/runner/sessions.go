@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -69,6 +70,9 @@ func (r *Runner) executeInSession(ctx context.Context, job core.Job) (core.Outco
 		}
 		defer refill()
 		in.inSession = hasCells
+	}
+	if failure, err := r.build(ctx, job, plan, in.station); failure != nil || err != nil {
+		return *cmp.Or(failure, &core.Outcome{}), err
 	}
 	outcome, err := in.run(ctx, job, plan, session)
 	if wereLost {

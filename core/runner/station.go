@@ -28,6 +28,8 @@ type station struct {
 	backend    string
 	resources  core.Resources
 	executable string
+	// identity is the toolchain's.
+	identity   string
 	sourceName string
 	// footprint is about what the box holds while it waits.
 	footprint core.Size
@@ -36,7 +38,7 @@ type station struct {
 
 // open starts a box.
 func (p placement) open(ctx context.Context, spec core.BoxSpec, grants *gateway.Gateway) (s *station, err error) {
-	s = &station{gateway: grants, footprint: guestFootprint, backend: p.backend.Name(), resources: spec.Resources, executable: p.toolchain.Executable}
+	s = &station{gateway: grants, footprint: guestFootprint, backend: p.backend.Name(), resources: spec.Resources, executable: p.toolchain.Executable, identity: p.toolchain.Identity}
 	spec.Toolchain, spec.Loopback = p.toolchain, grants != nil
 	if s.box, err = p.backend.Start(ctx, spec); err != nil {
 		return nil, err

@@ -29,6 +29,7 @@ type (
 	Toolchain      = pluginpb.Toolchain
 	Worker         = pluginpb.Worker
 	Installer      = pluginpb.Installer
+	Seed           = pluginpb.Seed
 	Hint           = pluginpb.Hint
 	File           = pluginpb.File
 	Step           = pluginpb.Step

@@ -10,6 +10,7 @@ import (
 
 	front "sandbox/adapters/cli"
 	"sandbox/core"
+	"sandbox/core/buildcache"
 	"sandbox/core/layers"
 	"sandbox/core/runner"
 	"sandbox/core/sessionstore"
@@ -34,6 +35,7 @@ func (s *System) newRunner() *runner.Runner {
 	return runner.New(runner.Options{
 		Backends: s.allowedBackends, Layers: layers.Store(s.path("cache", "layers")), Registry: s.registry, Notice: notice,
 		Sessions:   &sessionstore.Store{Dir: s.path("sessions"), Limits: s.sessionLimits},
+		Builds:     buildcache.Dir(s.path("cache", "builds")),
 		PoolBudget: s.poolBudget,
 		FellBack: func(name, cause string) {
 			if name == weakestBackend {

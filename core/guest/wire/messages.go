@@ -8,6 +8,8 @@ const (
 	HomeDir    = "home"
 	SupportDir = "support"
 	OutputsDir = "outputs"
+	BuildDir   = "build"
+	SeedDir    = "seed"
 )
 
 // Who code runs as, where the backend has users of its own.

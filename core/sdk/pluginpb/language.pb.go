@@ -1018,7 +1018,8 @@ type RunPlan struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The source, at work/ plus its name, and whatever else the run needs.
 	Files []*File `protobuf:"bytes,1,rep,name=files,proto3" json:"files,omitempty"`
-	// Runs first. If it fails, the result is compile_error.
+	// Runs first, in a box of its own that has the same files and no network. If it fails, the result is compile_error. What
+	// it leaves in build/ is put in the run's build/, executable, and is used again for the same caller, files and step.
 	Build *Step `protobuf:"bytes,2,opt,name=build,proto3" json:"build,omitempty"`
 	// The user's arguments are appended. Not used when the language has a worker.
 	Run *Step `protobuf:"bytes,3,opt,name=run,proto3" json:"run,omitempty"`
@@ -1026,6 +1027,7 @@ type RunPlan struct {
 	Handoff []string `protobuf:"bytes,4,rep,name=handoff,proto3" json:"handoff,omitempty"`
 	// Why no plan could be made. The result is compile_error.
 	Errors        []*SyntaxError `protobuf:"bytes,5,rep,name=errors,proto3" json:"errors,omitempty"`
+	Seed          *Seed          `protobuf:"bytes,6,opt,name=seed,proto3" json:"seed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1091,6 +1093,68 @@ func (x *RunPlan) GetHandoff() []string {
 func (x *RunPlan) GetErrors() []*SyntaxError {
 	if x != nil {
 		return x.Errors
+	}
+	return nil
+}
+
+func (x *RunPlan) GetSeed() *Seed {
+	if x != nil {
+		return x.Seed
+	}
+	return nil
+}
+
+// Makes a folder that builds read, such as a compiled standard library. The step runs once for each toolchain and each
+// distinct seed, in a box of its own, and must make and fill seed/. Builds get its regular files read-only at the same place,
+// without their times. All callers share it, so a seed must hold nothing of a request's.
+type Seed struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Files         []*File                `protobuf:"bytes,1,rep,name=files,proto3" json:"files,omitempty"`
+	Step          *Step                  `protobuf:"bytes,2,opt,name=step,proto3" json:"step,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Seed) Reset() {
+	*x = Seed{}
+	mi := &file_pluginpb_language_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Seed) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Seed) ProtoMessage() {}
+
+func (x *Seed) ProtoReflect() protoreflect.Message {
+	mi := &file_pluginpb_language_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Seed.ProtoReflect.Descriptor instead.
+func (*Seed) Descriptor() ([]byte, []int) {
+	return file_pluginpb_language_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *Seed) GetFiles() []*File {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
+func (x *Seed) GetStep() *Step {
+	if x != nil {
+		return x.Step
 	}
 	return nil
 }
@@ -1175,13 +1239,17 @@ const file_pluginpb_language_proto_rawDesc = "" +
 	"\blanguage\x18\x01 \x01(\tR\blanguage\x12/\n" +
 	"\x06source\x18\x02 \x01(\v2\x17.sandbox.plugin.v1.FileR\x06source\x123\n" +
 	"\bsiblings\x18\x03 \x03(\v2\x17.sandbox.plugin.v1.FileR\bsiblings\x12\x12\n" +
-	"\x04cell\x18\x04 \x01(\rR\x04cell\"\xe4\x01\n" +
+	"\x04cell\x18\x04 \x01(\rR\x04cell\"\x91\x02\n" +
 	"\aRunPlan\x12-\n" +
 	"\x05files\x18\x01 \x03(\v2\x17.sandbox.plugin.v1.FileR\x05files\x12-\n" +
 	"\x05build\x18\x02 \x01(\v2\x17.sandbox.plugin.v1.StepR\x05build\x12)\n" +
 	"\x03run\x18\x03 \x01(\v2\x17.sandbox.plugin.v1.StepR\x03run\x12\x18\n" +
 	"\ahandoff\x18\x04 \x03(\tR\ahandoff\x126\n" +
-	"\x06errors\x18\x05 \x03(\v2\x1e.sandbox.plugin.v1.SyntaxErrorR\x06errors2\xe4\x01\n" +
+	"\x06errors\x18\x05 \x03(\v2\x1e.sandbox.plugin.v1.SyntaxErrorR\x06errors\x12+\n" +
+	"\x04seed\x18\x06 \x01(\v2\x17.sandbox.plugin.v1.SeedR\x04seed\"b\n" +
+	"\x04Seed\x12-\n" +
+	"\x05files\x18\x01 \x03(\v2\x17.sandbox.plugin.v1.FileR\x05files\x12+\n" +
+	"\x04step\x18\x02 \x01(\v2\x17.sandbox.plugin.v1.StepR\x04step2\xe4\x01\n" +
 	"\x06Plugin\x12N\n" +
 	"\bDescribe\x12\".sandbox.plugin.v1.DescribeRequest\x1a\x1e.sandbox.plugin.v1.Description\x12F\n" +
 	"\aInspect\x12!.sandbox.plugin.v1.InspectRequest\x1a\x18.sandbox.plugin.v1.Facts\x12B\n" +
@@ -1199,7 +1267,7 @@ func file_pluginpb_language_proto_rawDescGZIP() []byte {
 	return file_pluginpb_language_proto_rawDescData
 }
 
-var file_pluginpb_language_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_pluginpb_language_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_pluginpb_language_proto_goTypes = []any{
 	(*DescribeRequest)(nil), // 0: sandbox.plugin.v1.DescribeRequest
 	(*Description)(nil),     // 1: sandbox.plugin.v1.Description
@@ -1216,7 +1284,8 @@ var file_pluginpb_language_proto_goTypes = []any{
 	(*Finding)(nil),         // 12: sandbox.plugin.v1.Finding
 	(*PlanRequest)(nil),     // 13: sandbox.plugin.v1.PlanRequest
 	(*RunPlan)(nil),         // 14: sandbox.plugin.v1.RunPlan
-	nil,                     // 15: sandbox.plugin.v1.Step.VariablesEntry
+	(*Seed)(nil),            // 15: sandbox.plugin.v1.Seed
+	nil,                     // 16: sandbox.plugin.v1.Step.VariablesEntry
 }
 var file_pluginpb_language_proto_depIdxs = []int32{
 	2,  // 0: sandbox.plugin.v1.Description.languages:type_name -> sandbox.plugin.v1.Language
@@ -1228,7 +1297,7 @@ var file_pluginpb_language_proto_depIdxs = []int32{
 	8,  // 6: sandbox.plugin.v1.Installer.step:type_name -> sandbox.plugin.v1.Step
 	7,  // 7: sandbox.plugin.v1.Worker.files:type_name -> sandbox.plugin.v1.File
 	8,  // 8: sandbox.plugin.v1.Worker.step:type_name -> sandbox.plugin.v1.Step
-	15, // 9: sandbox.plugin.v1.Step.variables:type_name -> sandbox.plugin.v1.Step.VariablesEntry
+	16, // 9: sandbox.plugin.v1.Step.variables:type_name -> sandbox.plugin.v1.Step.VariablesEntry
 	7,  // 10: sandbox.plugin.v1.InspectRequest.source:type_name -> sandbox.plugin.v1.File
 	11, // 11: sandbox.plugin.v1.Facts.syntax_errors:type_name -> sandbox.plugin.v1.SyntaxError
 	12, // 12: sandbox.plugin.v1.Facts.findings:type_name -> sandbox.plugin.v1.Finding
@@ -1238,17 +1307,20 @@ var file_pluginpb_language_proto_depIdxs = []int32{
 	8,  // 16: sandbox.plugin.v1.RunPlan.build:type_name -> sandbox.plugin.v1.Step
 	8,  // 17: sandbox.plugin.v1.RunPlan.run:type_name -> sandbox.plugin.v1.Step
 	11, // 18: sandbox.plugin.v1.RunPlan.errors:type_name -> sandbox.plugin.v1.SyntaxError
-	0,  // 19: sandbox.plugin.v1.Plugin.Describe:input_type -> sandbox.plugin.v1.DescribeRequest
-	9,  // 20: sandbox.plugin.v1.Plugin.Inspect:input_type -> sandbox.plugin.v1.InspectRequest
-	13, // 21: sandbox.plugin.v1.Plugin.Plan:input_type -> sandbox.plugin.v1.PlanRequest
-	1,  // 22: sandbox.plugin.v1.Plugin.Describe:output_type -> sandbox.plugin.v1.Description
-	10, // 23: sandbox.plugin.v1.Plugin.Inspect:output_type -> sandbox.plugin.v1.Facts
-	14, // 24: sandbox.plugin.v1.Plugin.Plan:output_type -> sandbox.plugin.v1.RunPlan
-	22, // [22:25] is the sub-list for method output_type
-	19, // [19:22] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	15, // 19: sandbox.plugin.v1.RunPlan.seed:type_name -> sandbox.plugin.v1.Seed
+	7,  // 20: sandbox.plugin.v1.Seed.files:type_name -> sandbox.plugin.v1.File
+	8,  // 21: sandbox.plugin.v1.Seed.step:type_name -> sandbox.plugin.v1.Step
+	0,  // 22: sandbox.plugin.v1.Plugin.Describe:input_type -> sandbox.plugin.v1.DescribeRequest
+	9,  // 23: sandbox.plugin.v1.Plugin.Inspect:input_type -> sandbox.plugin.v1.InspectRequest
+	13, // 24: sandbox.plugin.v1.Plugin.Plan:input_type -> sandbox.plugin.v1.PlanRequest
+	1,  // 25: sandbox.plugin.v1.Plugin.Describe:output_type -> sandbox.plugin.v1.Description
+	10, // 26: sandbox.plugin.v1.Plugin.Inspect:output_type -> sandbox.plugin.v1.Facts
+	14, // 27: sandbox.plugin.v1.Plugin.Plan:output_type -> sandbox.plugin.v1.RunPlan
+	25, // [25:28] is the sub-list for method output_type
+	22, // [22:25] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_pluginpb_language_proto_init() }
@@ -1262,7 +1334,7 @@ func file_pluginpb_language_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_pluginpb_language_proto_rawDesc), len(file_pluginpb_language_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   16,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -1,0 +1,128 @@
+package runner
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"time"
+
+	"sandbox/core"
+	"sandbox/core/buildcache"
+	"sandbox/core/guest/link"
+	"sandbox/core/guest/wire"
+	"sandbox/core/layers"
+)
+
+// These bound a build, beside the time and memory that the user's limits give it.
+const (
+	buildDisk    = 1 * core.GiB
+	maxBuiltSize = 128 * core.MiB
+	maxWarnings  = 64 * core.KiB
+)
+
+// build has a plan's source compiled, unless this caller has had the same built before, and queues the result for the
+// box that will run it. A failed build gives the job's outcome.
+//
+// The compiler has a box of its own, which no code of the caller's runs in, so what is cached is what it wrote.
+func (r *Runner) build(ctx context.Context, job core.Job, plan core.Plan, target *station) (failure *core.Outcome, err error) {
+	if plan.Build == nil {
+		return nil, nil
+	}
+	built, found := r.options.Builds.Load(buildKey(job, plan, target))
+	if !found {
+		if built, failure, err = r.compile(ctx, job, plan); err != nil {
+			return nil, err
+		}
+	}
+	_, _ = io.WriteString(job.Stderr, built.Warnings) // a reader that is gone cancels the run at its next write
+	target.link.Put(wire.BuildDir, built.Files)
+	return failure, nil
+}
+
+func (r *Runner) compile(ctx context.Context, job core.Job, plan core.Plan) (built buildcache.Build, failure *core.Outcome, err error) {
+	builder := job
+	builder.Build, builder.Environment.Grants = plan.Build, core.Grants{}
+	builder.Resources.Memory, builder.Resources.Disk = job.BuildLimits.Memory, buildDisk
+	builder.Resources.Processes = max(job.Resources.Processes, toolResources.Processes)
+	s, refill, err := r.take(ctx, builder)
+	if err != nil {
+		return built, nil, err
+	}
+	defer refill()
+	defer r.discard(s)
+
+	s.link.Put(wire.WorkDir, job.Files)
+	s.link.Put("", plan.Files)
+	s.link.Then(link.Folder{Dir: wire.BuildDir, Files: core.MaxFiles, Bytes: maxBuiltSize, Sink: link.Keep(&built.Files)})
+	printed := core.NewCapture(maxWarnings)
+	ending, err := s.runQuietly(ctx, s.start(plan.Build.Step, nil, false), job.BuildLimits.Timeout, printed)
+	if err != nil {
+		return built, nil, err
+	}
+	built.Warnings = printed.String()
+	outcome := s.outcome(ending)
+	if outcome.Status == core.StatusOK {
+		s.link.SetDeadline(time.Now().Add(collectTimeout))
+		if outcome.Notes, err = s.link.Collect(); err != nil {
+			return built, nil, err
+		}
+		if len(outcome.Notes) == 0 {
+			r.options.Builds.Store(buildKey(job, plan, s), built)
+			return built, nil, nil
+		}
+	}
+	if outcome.InBuild = true; outcome.Status == core.StatusOK || outcome.Status == core.StatusError {
+		outcome.Status, outcome.ExitCode = core.StatusCompileError, core.ExitCompileError
+	}
+	return built, &outcome, nil
+}
+
+// buildKey covers the caller, and all that a compiler can read.
+func buildKey(job core.Job, plan core.Plan, s *station) string {
+	hash := sha256.New()
+	fmt.Fprintf(hash, "%#v %q %q %q %s\n", job.Caller, s.identity, plan.Build.Step, seedKey(plan.Build.Seed), furnishings(job.Shape))
+	hashBlobs(hash, slices.Concat(plan.Files, job.Files))
+	return fmt.Sprintf("%.20x", hash.Sum(nil))
+}
+
+func hashBlobs(hash io.Writer, blobs []core.Blob) {
+	for _, blob := range blobs {
+		fmt.Fprintf(hash, "%q %d\n", blob.Path, len(blob.Data))
+		_, _ = hash.Write(blob.Data)
+	}
+}
+
+func seedKey(seed *core.Seed) string {
+	if seed == nil {
+		return ""
+	}
+	hash := sha256.New()
+	fmt.Fprintf(hash, "%q\n", seed.Step)
+	hashBlobs(hash, seed.Files)
+	return fmt.Sprintf("%x", hash.Sum(nil))
+}
+
+// seed gives the layer that a build reads, such as a compiled standard library, if it has one.
+func (r *Runner) seed(ctx context.Context, p placement, shape core.Shape, job *core.Job) ([]core.Layer, error) {
+	if shape.Build == nil || shape.Build.Seed == nil {
+		return nil, nil
+	}
+	seed, name := shape.Build.Seed, shape.Language.Describe().Name
+	layer := core.Layer{Name: wire.SeedDir, Key: layers.Key(p.toolchain.Identity, seedKey(seed))}
+	return r.layer(ctx, layer, job, func(into *os.Root) error {
+		s, err := p.open(ctx, core.BoxSpec{Resources: toolResources}, nil)
+		if err != nil {
+			return err
+		}
+		defer s.Close()
+		defer r.announce("preparing " + name + "'s libraries, once for this toolchain")()
+		s.link.Put("", seed.Files)
+		if err := s.runTool(ctx, seed.Step, nil, wire.SeedDir, into); err != nil {
+			return jobError{core.Errorf(core.ErrUnavailable, "the %s toolchain could not prepare its libraries (%w): check it with `sandbox doctor`", name, err)}
+		}
+		return nil
+	})
+}
