@@ -105,6 +105,12 @@ func (e *Engine) execute(ctx context.Context, t *task, result Result, network *c
 		Stdin: t.Input, Stdout: tee(stdout, t.Stdout), Stderr: tee(stderr, t.Stderr), KeepFiles: t.KeepFiles,
 		Patience: t.Patience, Caller: t.Caller, Witness: network.witness, Session: t.Session, BuildLimits: t.limits.Build,
 	}
+	job.Restart = func() {
+		*stdout, *stderr = *NewCapture(t.limits.Output), *NewCapture(t.limits.Output)
+		if t.Stderr != nil {
+			_, _ = io.WriteString(t.Stderr, "\nsandbox: the worker was lost, so the run starts again on another\n")
+		}
+	}
 	if job.Stdin == nil && t.Stdin != "" {
 		job.Stdin = strings.NewReader(t.Stdin)
 	}

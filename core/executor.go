@@ -44,9 +44,11 @@ type Job struct {
 	// Stdin is nil when there is no input.
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
-	KeepFiles      bool
-	Patience       time.Duration
-	Caller         Caller
+	// Restart says that the output so far was of an attempt that was lost, and that the job starts again.
+	Restart   func()
+	KeepFiles bool
+	Patience  time.Duration
+	Caller    Caller
 	// Session is a name of the caller's, or empty.
 	Session string
 	Witness Witness

@@ -51,6 +51,16 @@ func DefaultSessionLimits() SessionLimits {
 	return SessionLimits{Max: 32, Expiry: 7 * 24 * time.Hour, MaxLive: 8, Idle: 30 * time.Minute}
 }
 
+// NoSession is the error for a session that is not there.
+func NoSession(name string) error {
+	return Errorf(ErrNotFound, "there is no session %q: it was closed, has expired, or is another caller's", name)
+}
+
+// TooManySessions is the error for one more than a caller may have.
+func TooManySessions(most int) error {
+	return Errorf(ErrBadRequest, "you have the most sessions allowed (%d): close one, or use one again", most)
+}
+
 func checkSessionName(name string) error {
 	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
 	if name == "" || len(name) > 64 || strings.Trim(name, allowed) != "" {

@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"context"
 	"slices"
 	"sync"
 	"time"
@@ -9,7 +8,7 @@ import (
 	"sandbox/core"
 )
 
-// liveSessions holds interpreters between calls, and lines up the calls to each session.
+// liveSessions holds interpreters between calls.
 type liveSessions struct {
 	limits  func() core.SessionLimits
 	discard func(*station)
@@ -17,45 +16,10 @@ type liveSessions struct {
 	mu sync.Mutex
 	// resting is in order of last use, oldest first.
 	resting []*interpreter
-	queues  map[core.SessionID]*queue
-}
-
-type queue struct {
-	turn    chan struct{}
-	callers int
 }
 
 func newLiveSessions(limits func() core.SessionLimits, discard func(*station)) *liveSessions {
-	return &liveSessions{limits: limits, discard: discard, queues: map[core.SessionID]*queue{}}
-}
-
-// queue waits until the session's earlier calls are done. The store's lock would do too, but keeps no order.
-func (l *liveSessions) queue(ctx context.Context, id core.SessionID) (done func(), err error) {
-	l.mu.Lock()
-	q := l.queues[id]
-	if q == nil {
-		q = &queue{turn: make(chan struct{}, 1)}
-		l.queues[id] = q
-	}
-	q.callers++
-	l.mu.Unlock()
-	leave := func() {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		if q.callers--; q.callers == 0 {
-			delete(l.queues, id)
-		}
-	}
-	select {
-	case q.turn <- struct{}{}:
-		return func() {
-			<-q.turn
-			leave()
-		}, nil
-	case <-ctx.Done():
-		leave()
-		return nil, ctx.Err()
-	}
+	return &liveSessions{limits: limits, discard: discard}
 }
 
 // checkOut gives the session's interpreter if it has one that fits, and else a new one without a box.

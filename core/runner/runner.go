@@ -19,6 +19,7 @@ import (
 	"sandbox/core/layers"
 	"sandbox/core/pool"
 	"sandbox/core/sessionstore"
+	"sandbox/core/turns"
 )
 
 // Options are a runner's parts.
@@ -47,6 +48,8 @@ type Runner struct {
 	unheard sync.Map
 	boxes   *pool.Pool[*station]
 	live    *liveSessions
+	// turns line up the calls to each session. The store's lock would do too, but keeps no order.
+	turns turns.Queues[core.SessionID]
 	// chores are what is left to do for jobs that have been answered.
 	chores sync.WaitGroup
 }

@@ -20,7 +20,7 @@ func (r *Runner) ListSessions(context.Context) ([]core.SessionInfo, error) {
 
 // CloseSession implements [core.Sessions].
 func (r *Runner) CloseSession(ctx context.Context, id core.SessionID) error {
-	done, err := r.live.queue(ctx, id)
+	done, err := r.turns.Wait(ctx, id)
 	if err != nil {
 		return err
 	}
@@ -37,7 +37,7 @@ const (
 // executeInSession runs a job on the session's files, and in its interpreter if the language can keep one.
 func (r *Runner) executeInSession(ctx context.Context, job core.Job) (core.Outcome, error) {
 	id := core.SessionID{Owner: job.Caller, Name: job.Session}
-	done, err := r.live.queue(ctx, id)
+	done, err := r.turns.Wait(ctx, id)
 	if err != nil {
 		return core.Outcome{}, err
 	}

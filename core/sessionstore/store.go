@@ -68,10 +68,6 @@ func (s *Store) dirOf(id core.SessionID) string {
 	return filepath.Join(s.Dir, ownerPrefix(id.Owner)+hash(id.Name))
 }
 
-func notFound(name string) error {
-	return core.Errorf(core.ErrNotFound, "there is no session %q: it was closed, has expired, or is another caller's", name)
-}
-
 // read gives fs.ErrNotExist for a session that has expired too.
 func (s *Store) read(dir string) (*manifest, error) {
 	path := filepath.Join(dir, manifestName)
@@ -118,7 +114,7 @@ func (m *manifest) size() (total core.Size) {
 func (s *Store) Find(id core.SessionID) (core.SessionInfo, error) {
 	m, err := s.read(s.dirOf(id))
 	if errors.Is(err, fs.ErrNotExist) {
-		return core.SessionInfo{}, notFound(id.Name)
+		return core.SessionInfo{}, core.NoSession(id.Name)
 	}
 	if err != nil {
 		return core.SessionInfo{}, err
@@ -143,7 +139,7 @@ func (s *Store) List() []core.SessionInfo {
 func (s *Store) Delete(ctx context.Context, id core.SessionID) error {
 	dir := s.dirOf(id)
 	if _, err := s.read(dir); errors.Is(err, fs.ErrNotExist) {
-		return notFound(id.Name)
+		return core.NoSession(id.Name)
 	}
 	lock, err := lockDir(ctx, dir)
 	if err != nil {
@@ -229,7 +225,7 @@ func (s *Store) makeRoom(id core.SessionID) error {
 		}
 	}
 	if own > limits.Max {
-		return core.Errorf(core.ErrBadRequest, "you have the most sessions allowed (%d): close one, or use one again", limits.Max)
+		return core.TooManySessions(limits.Max)
 	}
 	if all > maxTotal {
 		return core.Errorf(core.ErrUnavailable, "this machine has the most sessions allowed (%d): close some, or lower sessions.expiry in config.toml", maxTotal)

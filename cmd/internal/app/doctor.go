@@ -16,9 +16,13 @@ listener and a variable of the host's. The exit code is 1 if anything failed.
 
 Example:
   sandbox doctor --backend native`,
+		Flags: natsFlags("examine the workers on NATS at `URL`, in place of this machine"),
 		Action: func(c *cli.Context) error {
 			system, err := p.open(c)
 			if err != nil {
+				return err
+			}
+			if err := useWorkers(c, system); err != nil {
 				return err
 			}
 			if !doctor.Examine(c.Context, c.App.Writer, system) {

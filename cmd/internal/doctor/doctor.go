@@ -48,9 +48,16 @@ func Examine(ctx context.Context, out io.Writer, system *wiring.System) bool {
 		return false
 	}
 	e.report(passed, "backend", overview.Backend.Name)
+	if system.Workers != nil {
+		e.reportWorkers(ctx, system.Workers)
+	}
 	e.reportLimits(overview)
 	e.tryLanguages(ctx, overview.Languages)
-	e.tryIsolation(ctx)
+	if system.Workers == nil {
+		e.tryIsolation(ctx)
+	} else {
+		e.report("", "isolation", "not tried, as this machine's canaries prove nothing about another: run `sandbox doctor` on each worker")
+	}
 	return e.healthy
 }
 

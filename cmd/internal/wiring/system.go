@@ -9,6 +9,7 @@ import (
 
 	"sandbox/core"
 	"sandbox/core/cache"
+	"sandbox/core/cluster"
 	"sandbox/core/config"
 	"sandbox/core/docker"
 	"sandbox/core/opa"
@@ -25,6 +26,8 @@ type System struct {
 	Config       *config.Source
 	UserPolicies *opa.Folder
 	Store        *store.Store
+	// Workers is nil while code runs on this machine.
+	Workers *cluster.Front
 
 	builtIn, policy *opa.Policy
 	plugins         *pluginhost.Host

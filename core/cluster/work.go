@@ -1,0 +1,159 @@
+package cluster
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"sandbox/core"
+)
+
+// errGone means that the front no longer wants this attempt, and errLater that another worker has the run.
+var (
+	errGone  = errors.New("the front has given this run up")
+	errLater = errors.New("another worker has this run")
+)
+
+// caller is a worker's line to the front, for one attempt.
+type caller struct {
+	conn            *Connection
+	ticket          ticket
+	worker, attempt string
+}
+
+// ask makes one request, and again until it is answered or NATS has been out for too long.
+func (c *caller) ask(verb string, offset int, data []byte) (*nats.Msg, error) {
+	for began := time.Now(); ; time.Sleep(100 * time.Millisecond) {
+		answer, err := c.conn.nats.RequestMsg(&nats.Msg{Subject: frontSubject + c.ticket.Front, Data: data, Header: nats.Header{
+			headerRun: {c.ticket.Run}, headerWorker: {c.worker}, headerAttempt: {c.attempt}, headerVerb: {verb}, headerOffset: {strconv.Itoa(offset)},
+		}}, requestTimeout)
+		switch {
+		case err == nil && answer.Header.Get(headerAnswer) == answerGone:
+			return nil, errGone
+		case err == nil && answer.Header.Get(headerAnswer) == answerLater:
+			return nil, errLater
+		case err == nil || time.Since(began) > outage:
+			return answer, err
+		case errors.Is(err, nats.ErrNoResponders) && c.conn.steadyFor() > lostAfter && (verb == verbRead || time.Since(began) > lostAfter):
+			// The front has ended. A ticket is dropped at once, since a front that is only cut off queues it again.
+			return nil, errGone
+		}
+	}
+}
+
+func (c *caller) readOrder() (o order, err error) {
+	var text []byte
+	for size := 1; len(text) < size; {
+		answer, err := c.ask(verbRead, len(text), nil)
+		if err != nil {
+			return o, err
+		}
+		if len(answer.Data) == 0 {
+			return o, errGone
+		}
+		size, _ = strconv.Atoi(answer.Header.Get(headerSize)) // a wrong size makes wrong JSON
+		text = append(text, answer.Data...)
+	}
+	err = json.Unmarshal(text, &o)
+	return o, err
+}
+
+func (c *caller) witness(connection core.Connection) error {
+	answer, err := c.ask(verbWitness, 0, encode(connection))
+	if err != nil {
+		return errors.New("the connection could not be recorded, as the front end is out of reach")
+	}
+	var refusal *failure
+	if err := json.Unmarshal(answer.Data, &refusal); err != nil {
+		return err
+	}
+	return refusal.err()
+}
+
+// work sees one ticket through. A lost acknowledgement only brings the ticket round again, to be told that its run is gone.
+func (w *Worker) work(message jetstream.Msg) {
+	front := &caller{conn: w.Connection, worker: w.Name, attempt: core.NewID()}
+	if json.Unmarshal(message.Data(), &front.ticket) != nil {
+		_ = message.Term()
+		return
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	o, err := front.readOrder()
+	if errors.Is(err, errLater) {
+		_ = message.NakWithDelay(heartbeat)
+		return
+	}
+	if err == nil {
+		w.cancels.Store(front.ticket.Run, cancel)
+		defer w.cancels.Delete(front.ticket.Run)
+		reports := newReporter(front, cancel, func() { _ = message.InProgress() })
+		reports.finish(w.execute(ctx, o, front, reports))
+	}
+	_ = message.Ack()
+}
+
+func (w *Worker) execute(ctx context.Context, o order, front *caller, reports *reporter) report {
+	job, err := w.job(ctx, o)
+	if err != nil {
+		return report{Failure: newFailure(err)}
+	}
+	job.ID, job.Witness = front.ticket.Run, front.witness
+	job.Stdout = writerFunc(func(p []byte) { reports.add(report{Stdout: p}) })
+	job.Stderr = writerFunc(func(p []byte) { reports.add(report{Stderr: p}) })
+	id := core.SessionID{Owner: o.Caller, Name: o.Session}
+	if o.NewSession {
+		_ = w.Executor.CloseSession(ctx, id) // there is seldom one
+	}
+	outcome, err := w.Executor.Execute(ctx, job)
+	last := report{Failure: newFailure(err)}
+	if err == nil {
+		last.Outcome = &outcome
+	}
+	if o.Session != "" {
+		if session, err := w.Executor.FindSession(context.WithoutCancel(ctx), id); err == nil {
+			last.Session = &session
+		}
+	}
+	return last
+}
+
+// job gives an order this machine's language, and this machine's grants with their secrets.
+func (w *Worker) job(ctx context.Context, o order) (core.Job, error) {
+	settings, err := w.Settings.Settings()
+	if err != nil {
+		return core.Job{}, core.Errorf(core.ErrUnavailable, "on the worker %s: %v", w.Name, err)
+	}
+	environment := settings.Environments[o.Environment]
+	language, err := w.Languages.Lookup(ctx, o.Language)
+	if err != nil || route(o.Language, environment) != o.Route {
+		return core.Job{}, core.Errorf(core.ErrUnavailable, "the worker %s lacks %s, or the environment %q as the front end has it: give both the same plugins and environments", w.Name, o.Language, o.Environment)
+	}
+	environment.Preload = o.Preload
+	job := core.Job{
+		Shape: core.Shape{
+			Language: language, SourceName: o.SourceName, Resources: o.Resources, Environment: environment, Modules: o.Modules, Packages: o.Packages,
+			Revision: fmt.Sprint(settings.Revision, o.Preload),
+		},
+		Code: o.Code, Args: o.Args, Files: o.Files, Timeout: o.Timeout, BuildLimits: o.BuildLimits, KeepFiles: o.KeepFiles,
+		Patience: o.Patience, Caller: o.Caller, Session: o.Session,
+	}
+	if len(o.Stdin) > 0 {
+		job.Stdin = bytes.NewReader(o.Stdin)
+	}
+	return job, nil
+}
+
+type writerFunc func([]byte)
+
+func (f writerFunc) Write(p []byte) (int, error) {
+	f(p)
+	return len(p), nil
+}
