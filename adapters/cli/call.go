@@ -23,15 +23,16 @@ func sourceFlags() []cli.Flag {
 		&cli.StringSliceFlag{Name: "file", Usage: "copy the file or folder at `PATH` into the working folder", KeepSpace: true, TakesFile: true},
 		&cli.StringFlag{Name: "environment", Usage: "run in the environment `NAME`, such as data"},
 		&cli.StringSliceFlag{Name: "package", Usage: "install `PACKAGE` from the language's registry first"},
+		&cli.StringFlag{Name: "session", Usage: "keep files between runs in the session `NAME`"},
 		JSONFlag(),
 	}
 }
 
 // readCall turns the source flags and the arguments into a call.
 func readCall(c *cli.Context) (call core.Call, err error) {
-	call.Caller = core.Caller{Frontend: "cli", Name: UserName()}
+	call.Caller = caller()
 	call.Language, call.Args, call.Input = c.String("language"), c.Args().Tail(), c.App.Reader
-	call.Environment, call.Packages = c.String("environment"), c.StringSlice("package")
+	call.Environment, call.Packages, call.Session = c.String("environment"), c.StringSlice("package"), c.String("session")
 	source := c.Args().First()
 	switch {
 	case c.IsSet("code"):
@@ -53,6 +54,11 @@ func readCall(c *cli.Context) (call core.Call, err error) {
 	call.Files = slices.DeleteFunc(call.Files, func(f core.File) bool { return f.Path == call.SourceName && f.Content == call.Code })
 	return call, err
 }
+
+func caller() core.Caller { return core.Caller{Frontend: "cli", Name: UserName()} }
+
+// namesNotebook reports whether the source is a Jupyter notebook, which is read apart.
+func namesNotebook(c *cli.Context) bool { return !c.IsSet("code") && isNotebook(c.Args().First()) }
 
 // UserName names whoever runs the command, for the audit log.
 func UserName() string {

@@ -21,6 +21,7 @@ func Check(connect Connect) *cli.Command {
 
 Examples:
   sandbox check script.py
+  sandbox check report.ipynb
   sandbox check --mode restrictive -l python -c 'import subprocess'`,
 		Flags: sourceFlags(),
 		Action: func(c *cli.Context) error {
@@ -32,7 +33,12 @@ Examples:
 			if err != nil {
 				return err
 			}
-			assessment, err := service.Check(c.Context, call)
+			var assessment core.Assessment
+			if namesNotebook(c) {
+				assessment, err = checkNotebook(c, service, call)
+			} else {
+				assessment, err = service.Check(c.Context, call)
+			}
 			if err != nil {
 				return err
 			}

@@ -1,4 +1,4 @@
-// Package cli is the front end for terminals and scripts: sandbox run, check and languages.
+// Package cli is the front end for terminals and scripts: sandbox run, check, languages and sessions.
 package cli
 
 import (

@@ -1,16 +1,15 @@
 package cli
 
 import (
-	"errors"
+	"crypto/rand"
 	"fmt"
-	"io/fs"
 	"os"
 	"path"
 
 	"sandbox/core"
 )
 
-// outDir takes a run's files. No link in it, old or new, leads a write outside.
+// outDir takes a run's files. No link in it, old or new, leads a write outside. A nil one takes nothing.
 type outDir struct{ root *os.Root }
 
 // openOutDir comes before the run, so that no work is lost to a folder that can't be made.
@@ -29,9 +28,17 @@ func openOutDir(dir string) (*outDir, error) {
 	return &outDir{root}, nil
 }
 
+func (o *outDir) close() {
+	if o != nil {
+		_ = o.root.Close()
+	}
+}
+
 // save writes as many of the files as it can.
 func (o *outDir) save(files []core.File) error {
-	defer o.root.Close()
+	if o == nil {
+		return nil
+	}
 	var first error
 	failed := 0
 	for _, file := range files {
@@ -55,11 +62,18 @@ func (o *outDir) write(file core.File) error {
 	if err := o.root.MkdirAll(path.Dir(file.Path), 0o777); err != nil {
 		return err
 	}
-	// Replacing, rather than overwriting, leaves alone what a link of that name points to, and an old file's mode.
-	if info, err := o.root.Lstat(file.Path); err == nil && !info.IsDir() {
-		if err := o.root.Remove(file.Path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
+	return o.replace(file.Path, data)
+}
+
+// replace leaves alone what a link of that name points to, and an old file's mode. If it fails, the old file is whole.
+func (o *outDir) replace(name string, data []byte) error {
+	next := path.Join(path.Dir(name), "."+rand.Text())
+	err := o.root.WriteFile(next, data, 0o666)
+	if err == nil {
+		err = o.root.Rename(next, name)
 	}
-	return o.root.WriteFile(file.Path, data, 0o666)
+	if err != nil {
+		_ = o.root.Remove(next)
+	}
+	return err
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -20,17 +21,19 @@ func Run(connect Connect) *cli.Command {
 		Usage:     "run code in a fresh box",
 		ArgsUsage: "(-c CODE | FILE | -) [ARG...]",
 		Description: `Output streams as it comes, and stdin goes to the program unless the source is -.
+A FILE that ends in .ipynb is run cell by cell, in one session.
 The exit code is the program's, or 124 timeout, 125 bad request or failure, 126 denied, 137 out of memory.
 
 Examples:
   sandbox run -l python -c 'print(6 * 7)'
   sandbox run --file data.csv --out results analyse.py data.csv
+  sandbox run --out done.ipynb report.ipynb
   echo 'console.log(1)' | sandbox run --json -l js -`,
 		Flags: append(sourceFlags(),
 			&cli.StringFlag{Name: "timeout", Usage: "stop the program after `TIME`, such as 30s"},
 			&cli.StringFlag{Name: "memory", Usage: "stop the program past `SIZE` of memory, such as 512MiB"},
 			&cli.StringFlag{Name: "max-output", Usage: "print only the start and end of a stream longer than `SIZE`, once the program has ended"},
-			&cli.StringFlag{Name: "out", Usage: "save the files that the program made or changed in `DIR`", TakesFile: true},
+			&cli.StringFlag{Name: "out", Usage: "save figures, and the files that the program made or changed, in `DIR`; for a notebook, also NAME.ipynb", TakesFile: true},
 		),
 		Action: func(c *cli.Context) error { return run(c, connect) },
 	}
@@ -48,30 +51,26 @@ func run(c *cli.Context, connect Connect) error {
 	if err := readLimits(c, &call); err != nil {
 		return err
 	}
+	if !c.Bool("json") && !c.IsSet("max-output") {
+		call.Stdout, call.Stderr = c.App.Writer, c.App.ErrWriter
+	}
+	if namesNotebook(c) {
+		return runNotebook(c, service, call)
+	}
 	out, err := openOutDir(c.String("out"))
 	if err != nil {
 		return err
 	}
-	asJSON := c.Bool("json")
-	streaming := !asJSON && !c.IsSet("max-output")
-	if streaming {
-		call.Stdout, call.Stderr = c.App.Writer, c.App.ErrWriter
-	}
-	call.KeepFiles = asJSON || out != nil
+	defer out.close()
+	// The last expression's value comes with the files.
+	call.KeepFiles = c.Bool("json") || out != nil || call.Session != ""
 
 	result, err := service.Run(c.Context, call)
 	if err != nil {
 		return err
 	}
-	if asJSON {
-		err = PrintJSON(c.App.Writer, result)
-	} else {
-		err = printResult(c.App, result, streaming)
-	}
-	if out != nil {
-		err = errors.Join(err, out.save(result.Files))
-	}
-	if err != nil {
+	figures, _ := result.FigureFiles()
+	if err := errors.Join(printResult(c, call, result), out.save(append(result.Files, figures...))); err != nil {
 		return err
 	}
 	return ExitCode(result.ExitCode)
@@ -100,16 +99,31 @@ func readLimits(c *cli.Context, call *core.Call) error {
 	return nil
 }
 
-func printResult(app *cli.App, result core.Result, streamed bool) error {
-	if !streamed {
-		if _, err := io.WriteString(app.Writer, result.Stdout); err != nil {
+// printResult prints what the call has not streamed already.
+func printResult(c *cli.Context, call core.Call, result core.Result) error {
+	stdout, stderr := c.App.Writer, c.App.ErrWriter
+	if c.Bool("json") {
+		return PrintJSON(stdout, result)
+	}
+	if call.Stdout == nil {
+		if _, err := io.WriteString(stdout, result.Stdout); err != nil {
 			return err
 		}
-		fmt.Fprint(app.ErrWriter, result.Stderr)
+		fmt.Fprint(stderr, result.Stderr)
+	}
+	for _, output := range result.Outputs {
+		if output.IsResult && output.MIMEType == "text/plain" {
+			if _, err := fmt.Fprintln(stdout, strings.TrimSuffix(output.Data, "\n")); err != nil {
+				return err
+			}
+		}
+	}
+	if figures, _ := result.FigureFiles(); len(figures) > 0 && c.String("out") == "" {
+		Say(stderr, "a figure was drawn: pass --out DIR to save it")
 	}
 	// The exit code says that much already, and a bare interpreter would add nothing.
 	if result.Message != "" && result.Message != core.ExitMessage(result.ExitCode) {
-		Say(app.ErrWriter, result.Message)
+		Say(stderr, result.Message)
 	}
 	return nil
 }

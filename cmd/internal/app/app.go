@@ -60,7 +60,7 @@ func (p *program) app() *cli.App {
 		Description: "Examples:\n  sandbox run -l python -c 'print(6 * 7)'\n  sandbox doctor",
 		Version:     version,
 		Commands: slices.Concat(
-			[]*cli.Command{front.Run(front.Prompting(p.service)), front.Check(p.service), front.Languages(p.service), p.mcpCommand(), p.doctorCommand(), p.imageCommand()},
+			[]*cli.Command{front.Run(front.Prompting(p.service)), front.Check(p.service), front.Languages(p.service), front.Sessions(p.sessions), p.mcpCommand(), p.doctorCommand(), p.imageCommand()},
 			p.governCommands(), p.setupCommands(),
 		),
 		Flags:                     globalFlags(),
