@@ -37,7 +37,7 @@ func mcpRows(sandbox command, scratch, image string) ([]row, error) {
 	inSession := pythonOne
 	inSession.Session = "bench"
 	docker, noDocker := dockerRun(image)
-	srt := command{"srt"}.with(python[0], "-c", "'"+printOne+"'") // it hands its arguments to a shell
+	srt := command{"srt"}.with("--").with(barePython...)
 	return []row{
 		spaced("Python print(1), beside bare Python", b.native(""), pythonOne, barePython, 150*time.Millisecond, timesAtMost(0.4)),
 		spaced("JavaScript hello, beside bare node", b.native(""), request{Language: "javascript", Code: logOne}, bareNode, 250*time.Millisecond, timesAtMost(0.35)),
