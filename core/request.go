@@ -81,6 +81,8 @@ type File struct {
 	Encoding string `json:"encoding,omitempty"`
 	// From names a file in a shared folder to copy, in place of Content.
 	From string `json:"from,omitempty"`
+	// SavedAt is where a front end saved a returned file on the host, if it did.
+	SavedAt string `json:"saved_at,omitempty"`
 }
 
 // NewFile carries data as text where it is text, and as base64 otherwise.

@@ -14,17 +14,31 @@ import (
 	"sandbox/core"
 )
 
-const requestUsage = "the arguments are language, code, stdin, args, timeout, environment, packages and files (each with path, and content and encoding or from), " +
+const requestUsage = "the arguments are language, code, stdin, args, timeout, environment, packages, session and files (each with path, and content and encoding or from), " +
 	"and only the user can choose the mode, the backend and other limits"
 
 // newCall checks the shape of a request. Its meaning is for the service to check.
 func newCall(request *sdk.CallToolRequest) (core.Call, error) {
-	call := core.Call{Caller: core.Caller{Frontend: "mcp"}}
-	if client := request.ClientInfo(); client != nil {
-		call.Caller.Name = clip(client.Name, maxNameSize)
+	call := core.Call{Caller: callerOf(request)}
+	if err := decodeArguments(request.Params.Arguments, &call.Request, requestUsage); err != nil {
+		return call, err
 	}
-	err := decodeArguments(request.Params.Arguments, &call.Request, requestUsage)
-	return call, err
+	for _, file := range call.Files {
+		// Taken as it stands, a returned file that has no content would arrive empty.
+		if file.SavedAt != "" && file.Content == "" && file.From == "" {
+			return call, fmt.Errorf("the file %.100q has saved_at, which only results use: send its content, or keep files between calls in a session", file.Path)
+		}
+	}
+	return call, nil
+}
+
+// callerOf is the one place that says who is asking.
+func callerOf(request *sdk.CallToolRequest) core.Caller {
+	caller := core.Caller{Frontend: "mcp"}
+	if client := request.ClientInfo(); client != nil {
+		caller.Name = clip(client.Name, maxNameSize)
+	}
+	return caller
 }
 
 func decodeArguments(arguments json.RawMessage, target any, usage string) error {

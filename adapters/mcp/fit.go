@@ -22,12 +22,14 @@ const (
 )
 
 // size is that of the longer form.
-func (r reply) size() int { return max(len(r.text), jsonSize(r.data)) }
+func (r reply) size() int { return max(len(r.text), len(r.data)) }
 
-func jsonSize(value any) int {
+func encode(value any) json.RawMessage {
 	data, _ := json.Marshal(value) // core's types always encode
-	return len(data)
+	return data
 }
+
+func jsonSize(value any) int { return len(encode(value)) }
 
 // largest searches 0 to most for a large n that fits. It gives 0 if none does, and otherwise only an n that it tried.
 func largest(most int, fits func(n int) bool) int {
@@ -45,91 +47,127 @@ func largest(most int, fits func(n int) bool) int {
 	return low
 }
 
-// fitResult cuts a result to what clients take, and says in its message what is missing. The message, the findings
-// and the names of absent files each get a small share. Files may fill the rest up to half, and beyond that where
-// the output leaves room.
-func fitResult(result core.Result) reply {
-	limit := maxResultSize
-	if result.Status != core.StatusOK {
-		limit = maxErrorSize
-	}
-	result.Message = clip(result.Message, limit/4)
-	findings := clipFindings(result.Findings)
-	if whole := resultReply(result); whole.size() <= limit {
+// fitResult cuts a result to what clients take, and says in its message what is missing. The message, the findings,
+// the list of outputs and the names of absent files each get a small share. Files may fill the rest up to half, and
+// beyond that where the output leaves room.
+func fitResult(d delivery) reply {
+	limit := d.limit()
+	if whole, fits := d.whole(); fits {
 		return whole
 	}
-	result.Findings = findings[:largest(len(findings), func(n int) bool { return jsonSize(findings[:n]) <= limit/8 })]
-	if len(result.Findings) < len(findings) {
-		addNote(&result, fmt.Sprintf("Only the first %d of %d findings are listed.", len(result.Findings), len(findings)))
+	d.Outputs = slices.DeleteFunc(slices.Clone(d.Outputs), func(o deliveredOutput) bool { return o.isSpare })
+	if whole, fits := d.whole(); fits {
+		return whole
 	}
-	fitAttachments(&result, limit)
-	return fitStreams(result, limit)
+	findings := clipFindings(d.Findings)
+	d.Findings = findings[:largest(len(findings), func(n int) bool { return jsonSize(findings[:n]) <= limit/8 })]
+	if len(d.Findings) < len(findings) {
+		d.addNote(fmt.Sprintf("Only the first %d of %d findings are listed.", len(d.Findings), len(findings)))
+	}
+	// A cell's value comes last.
+	outputs := d.withTextsCut(0).Outputs
+	if n := largest(len(outputs), func(n int) bool { return jsonSize(outputs[len(outputs)-n:]) <= limit/6 }); n < len(outputs) {
+		d.Outputs = d.Outputs[len(outputs)-n:]
+		d.addNote(fmt.Sprintf("Only the last %d of %d outputs are listed.", n, len(outputs)))
+	}
+	return fitTexts(fitFiles(d))
 }
 
-func addNote(result *core.Result, note string) {
-	result.Message = strings.TrimPrefix(result.Message+"\n"+note, "\n")
-}
-
-// fitAttachments keeps as many whole files as it can, smallest first, and names the others.
-func fitAttachments(result *core.Result, limit int) {
-	files := slices.SortedStableFunc(slices.Values(result.Files), func(a, b core.File) int {
-		return cmp.Compare(len(a.Path)+len(a.Content), len(b.Path)+len(b.Content))
-	})
-	outputs := result.Outputs
-	// keeping counts the outputs first, then the files.
-	keeping := func(n int) core.Result {
-		kept, keptOutputs := *result, min(n, len(outputs))
-		kept.Outputs, kept.Files = outputs[:keptOutputs], append([]core.File{}, files[:n-keptOutputs]...)
-		slices.SortFunc(kept.Files, func(a, b core.File) int { return cmp.Compare(a.Path, b.Path) })
-		if keptOutputs < len(outputs) {
-			addNote(&kept, fmt.Sprintf("Only the first %d of %d outputs fit in this result.", keptOutputs, len(outputs)))
+// whole gives the reply if it fits, and spares encoding one that plainly does not.
+func (d *delivery) whole() (_ reply, fits bool) {
+	size := len(d.Stdout) + len(d.Stderr)
+	for _, file := range d.Files {
+		if file.Content != nil {
+			size += len(*file.Content)
 		}
-		if absent := files[n-keptOutputs:]; len(absent) > 0 {
-			addNote(&kept, absentFilesNote(absent, limit/8))
+	}
+	for _, output := range d.Outputs {
+		size += len(output.Data)
+	}
+	if size > d.limit() {
+		return reply{}, false
+	}
+	whole := resultReply(*d)
+	return whole, whole.size() <= d.limit()
+}
+
+// withTextsCut puts one cap on the streams and the outputs, so that a short one stays whole beside a long one.
+func (d *delivery) withTextsCut(n int) delivery {
+	cut := *d
+	cut.Stdout, cut.Stderr = shorten(d.Stdout, n), shorten(d.Stderr, n)
+	cut.Outputs = edited(d.Outputs, func(o *deliveredOutput) { o.Data = shorten(o.Data, n) })
+	return cut
+}
+
+// fitFiles keeps as many whole files as it can, smallest first, and names the others.
+func fitFiles(d delivery) delivery {
+	limit := d.limit()
+	var files, images []deliveredFile
+	for _, file := range d.Files {
+		if file.Content == nil {
+			images = append(images, file)
+		} else {
+			files = append(files, file)
+		}
+	}
+	slices.SortStableFunc(files, func(a, b deliveredFile) int {
+		return cmp.Compare(len(a.Path)+len(*a.Content), len(b.Path)+len(*b.Content))
+	})
+	keeping := func(n int) delivery {
+		kept, listed := d, images
+		if d.folder != "" {
+			listed = slices.Concat(images, edited(files[n:], func(f *deliveredFile) { *f = f.withoutContent() }))
+		}
+		listed = listed[:largest(len(listed), func(n int) bool { return jsonSize(listed[:n]) <= limit/8 })]
+		kept.Files = append(append([]deliveredFile{}, files[:n]...), listed...)
+		slices.SortFunc(kept.Files, func(a, b deliveredFile) int { return cmp.Compare(a.Path, b.Path) })
+		if n < len(files) {
+			kept.addNote(d.absentFilesNote(files[n:]))
 		}
 		return kept
 	}
-	streams := min(jsonSize(result.Stdout)+jsonSize(result.Stderr), limit/2)
-	*result = keeping(largest(len(outputs)+len(files), func(n int) bool {
-		rest := keeping(n)
-		rest.Stdout, rest.Stderr = "", ""
-		return resultReply(rest).size() <= limit-streams
+	least, most := d.withTextsCut(0), d.withTextsCut(limit)
+	textSize := func(d delivery) int { return jsonSize(d.Stdout) + jsonSize(d.Stderr) + jsonSize(d.Outputs) }
+	forTexts := min(textSize(most)-textSize(least), limit/2)
+	return keeping(largest(len(files), func(n int) bool {
+		kept := keeping(n)
+		kept.Stdout, kept.Stderr, kept.Outputs = least.Stdout, least.Stderr, least.Outputs
+		rest, fits := kept.whole()
+		return fits && rest.size() <= limit-max(forTexts, 0)-len(cutNote)-len(`,"message":"\n"`)
 	}))
 }
 
-func absentFilesNote(files []core.File, room int) string {
+func (d *delivery) absentFilesNote(files []deliveredFile) string {
+	room := d.limit() / 12
 	var names []string
 	for _, file := range files {
-		name := fmt.Sprintf("%q (%s)", clip(file.Path, maxNameSize), fileSize(file))
+		name := fmt.Sprintf("%q (%s)", clip(file.Path, maxNameSize), fileSize(file.File))
 		if room -= jsonSize(name); room < 0 {
 			names = append(names, fmt.Sprintf("and %d more", len(files)-len(names)))
 			break
 		}
 		names = append(names, name)
 	}
-	return "Files made but too big for this result, and not kept: " + strings.Join(names, ", ") +
-		". Print the part that you need, or write less."
-}
-
-func fileSize(file core.File) core.Size {
-	if file.Encoding == core.EncodingBase64 {
-		return core.Size(len(strings.TrimRight(file.Content, "=")) * 3 / 4)
+	note := "Files made but too big for this result: " + strings.Join(names, ", ") + "."
+	if d.folder != "" {
+		note += " They are saved on the user's machine, in " + clip(d.folder, maxNameSize) + "."
 	}
-	return core.Size(len(file.Content))
+	return note + " To read one, print the part that you need; a session keeps its files between calls."
 }
 
-// fitStreams puts one cap on both streams, so that a short one stays whole beside a long one.
-func fitStreams(result core.Result, limit int) reply {
-	if whole := resultReply(result); whole.size() <= limit {
+const cutNote = "The middle of the output is left out to fit this result: print less to see all of it."
+
+func fitTexts(d delivery) reply {
+	if whole, fits := d.whole(); fits {
 		return whole
 	}
-	addNote(&result, "The middle of the output is left out to fit this result: print less to see all of it.")
+	d.addNote(cutNote)
 	capped := func(n int) reply {
-		cut := result
-		cut.Stdout, cut.Stderr, cut.Truncated = shorten(result.Stdout, n), shorten(result.Stderr, n), true
+		cut := d.withTextsCut(n)
+		cut.Truncated = d.Truncated || cut.Stdout != d.Stdout || cut.Stderr != d.Stderr
 		return resultReply(cut)
 	}
-	return capped(largest(limit, func(n int) bool { return capped(n).size() <= limit }))
+	return capped(largest(d.limit(), func(n int) bool { return capped(n).size() <= d.limit() }))
 }
 
 // fitAssessment puts one cap on the length of all its lists.
@@ -151,14 +189,22 @@ func fitAssessment(assessment core.Assessment) reply {
 	return capped(largest(longest, func(n int) bool { return capped(n).size() <= maxResultSize }))
 }
 
-// fitOverview puts one cap on the listing of each shared folder.
-func fitOverview(overview core.Overview) reply {
+// status is the answer of sandbox_status.
+type status struct {
+	core.Overview
+	Sessions []core.SessionInfo `json:"sessions"`
+	// MoreSessions counts those that did not fit.
+	MoreSessions int `json:"more_sessions,omitempty"`
+}
+
+// fitStatus puts one cap on the list of sessions and on the listing of each shared folder.
+func fitStatus(overview core.Overview, sessions []core.SessionInfo) reply {
 	capped := func(n int) reply {
-		cut := overview
+		cut := status{Overview: overview, Sessions: first(sessions, n), MoreSessions: max(0, len(sessions)-n)}
 		cut.Shares = edited(overview.Shares, func(share *core.Share) {
 			share.Files, share.More = first(share.Files, n), share.More || n < len(share.Files)
 		})
-		return overviewReply(cut)
+		return statusReply(cut)
 	}
 	return capped(largest(core.MaxFiles, func(n int) bool { return capped(n).size() <= maxResultSize }))
 }

@@ -17,7 +17,12 @@ import (
 
 // deliver sends a result to a client, and checks that both of its forms fit.
 func deliver(t *testing.T, result core.Result) (got core.Result, text string) {
-	session := connect(t, fakeService{run: func(context.Context, core.Call) core.Result { return result }})
+	got, answer := deliverWith(t, result, Options{})
+	return got, answer.text
+}
+
+func deliverWith(t *testing.T, result core.Result, options Options) (got core.Result, _ answer) {
+	session := connectWith(t, fakeService{run: func(context.Context, core.Call) core.Result { return result }}, options)
 	answer, limit := call(t, session, "run_code", nil), 40_000
 	if answer.isError {
 		limit = 9_000
@@ -25,11 +30,11 @@ func deliver(t *testing.T, result core.Result) (got core.Result, text string) {
 	require.LessOrEqual(t, len(answer.text), limit)
 	require.LessOrEqual(t, len(answer.data), limit)
 	require.NoError(t, json.Unmarshal([]byte(answer.data), &got))
-	return got, answer.text
+	return got, answer
 }
 
 func TestOutputThatFitsIsUntouched(t *testing.T) {
-	result := core.Result{Status: core.StatusOK, Stdout: strings.Repeat("x", 39_000)}
+	result := core.Result{Status: core.StatusOK, Stdout: strings.Repeat("x", 39_000), Files: []core.File{}, Outputs: []core.Output{}}
 	got, _ := deliver(t, result)
 	assert.Equal(t, result, got)
 }
@@ -70,19 +75,21 @@ func TestAnyResultFits(t *testing.T) {
 		units := []string{"x", "\x01", "\"\n", "語", "😀", "<", "\u0085"}
 		return strings.Repeat(units[random.IntN(len(units))], random.IntN(1+most>>random.IntN(8)))
 	}
-	for i := range 40 {
+	for i := range 60 {
 		result := core.Result{
 			Status: []core.Status{core.StatusOK, core.StatusError}[i%2], Message: text(20_000),
 			Stdout: "start" + text(60_000) + "end", Stderr: text(60_000),
 			Findings: slices.Repeat([]core.Finding{{Symbol: text(1000), File: text(200)}}, random.IntN(50)),
-			Files:    slices.Repeat([]core.File{{Path: text(300), Content: text(5000)}}, random.IntN(100)),
-			Outputs:  slices.Repeat([]core.Output{{Data: text(50_000)}}, random.IntN(3)),
+			Files:    slices.Repeat([]core.File{{Path: text(300), Content: "c" + text(5000)}}, random.IntN(100)),
+			Outputs:  slices.Repeat([]core.Output{{Data: text(50_000)}}, random.IntN(25)),
 		}
-		got, _ := deliver(t, result)
+		result.Outputs = append(result.Outputs, slices.Repeat([]core.Output{{MIMEType: "image/svg+xml", File: text(300)}}, random.IntN(25))...)
+		got, _ := deliverWith(t, result, []Options{{}, {Files: fakeSaver{}}}[i/2%2])
+		whole := slices.DeleteFunc(got.Files, func(f core.File) bool { return f.Content != result.Files[0].Content })
 		assert.Regexp(t, `(?s)^start.*end$`, got.Stdout)
 		assert.NotContains(t, got.Stdout+got.Stderr, "\uFFFD")
 		assert.Equal(t, got.Stdout != result.Stdout || got.Stderr != result.Stderr, got.Truncated)
-		assert.Equal(t, len(got.Files) < len(result.Files), strings.Contains(got.Message, "too big for this result"))
+		assert.Equal(t, len(whole) < len(result.Files), strings.Contains(got.Message, "too big for this result"))
 	}
 }
 

@@ -5,6 +5,7 @@ go 1.26.0
 require (
 	github.com/modelcontextprotocol/go-sdk v1.9.1
 	github.com/stretchr/testify v1.12.1
+	golang.org/x/image v0.49.0
 	sandbox/core v0.0.0
 )
 

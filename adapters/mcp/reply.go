@@ -1,10 +1,14 @@
 package mcp
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+	"time"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"sandbox/core"
 )
@@ -13,11 +17,23 @@ import (
 // says all that the model needs.
 type reply struct {
 	text    string
-	data    any
+	data    json.RawMessage
+	images  []*sdk.ImageContent
 	isError bool
 }
 
-func resultReply(result core.Result) reply {
+func (r reply) toolResult() *sdk.CallToolResult {
+	result := &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: r.text}}, IsError: r.isError}
+	if r.data != nil {
+		result.StructuredContent = r.data
+	}
+	for _, image := range r.images {
+		result.Content = append(result.Content, image)
+	}
+	return result
+}
+
+func resultReply(result delivery) reply {
 	var text strings.Builder
 	fmt.Fprintf(&text, "status: %s (exit code %d, %d ms)\n", result.Status, result.ExitCode, result.DurationMS)
 	if result.Message != "" {
@@ -30,16 +46,29 @@ func resultReply(result core.Result) reply {
 	if result.Stderr != "" {
 		writeSection(&text, "stderr", result.Stderr)
 	}
-	if result.Status == core.StatusOK && result.Stdout == "" && result.Stderr == "" {
+	if result.Status == core.StatusOK && result.Stdout == "" && result.Stderr == "" && len(result.Outputs) == 0 {
 		text.WriteString("The program printed nothing.\n")
 	}
-	for _, file := range result.Files {
-		writeSection(&text, fmt.Sprintf("file %q (%s)", file.Path, file.Encoding), file.Content)
-	}
 	for _, output := range result.Outputs {
-		writeSection(&text, fmt.Sprintf("output %q", output.MIMEType), output.Data)
+		if !output.isSpare {
+			writeSection(&text, fmt.Sprintf("output %q%s", output.MIMEType, whereSaved(output.SavedAt)), output.Data+output.Note)
+		}
 	}
-	return reply{text: text.String(), data: result, isError: result.Status != core.StatusOK}
+	for _, file := range result.Files {
+		if file.Content == nil {
+			fmt.Fprintf(&text, "--- file %q (%s)%s ---\n", file.Path, file.Bytes, whereSaved(file.SavedAt))
+		} else {
+			writeSection(&text, fmt.Sprintf("file %q (%s)%s", file.Path, file.Encoding, whereSaved(file.SavedAt)), *file.Content)
+		}
+	}
+	return reply{text: text.String(), data: encode(result), images: result.images, isError: result.Status != core.StatusOK}
+}
+
+func whereSaved(path string) string {
+	if path == "" {
+		return ""
+	}
+	return ", saved at " + path
 }
 
 // assessmentReply is no error even for a denial: the question was answered.
@@ -50,10 +79,10 @@ func assessmentReply(assessment core.Assessment) reply {
 	writeEach(&text, "warning", assessment.Warnings)
 	writeEach(&text, "syntax error", assessment.SyntaxErrors)
 	writeFindings(&text, assessment.Findings)
-	return reply{text: text.String(), data: assessment}
+	return reply{text: text.String(), data: encode(assessment)}
 }
 
-func overviewReply(overview core.Overview) reply {
+func statusReply(overview status) reply {
 	var text strings.Builder
 	fmt.Fprintf(&text, "mode: %s (%s)\n", overview.Mode, overview.ModeSource)
 	if overview.Backend.Problem != "" {
@@ -83,7 +112,18 @@ func overviewReply(overview core.Overview) reply {
 	for _, share := range overview.Shares {
 		writeShare(&text, share)
 	}
-	return reply{text: text.String(), data: overview}
+	for _, session := range overview.Sessions {
+		fmt.Fprintf(&text, "session %s: %d files (%s), last used %s, expires %s", session.Name, session.Files, session.Bytes,
+			session.LastUsed.Format(time.RFC3339), session.Expires.Format(time.RFC3339))
+		if session.Environment != "" {
+			fmt.Fprintf(&text, ", environment %s", session.Environment)
+		}
+		text.WriteByte('\n')
+	}
+	if overview.MoreSessions > 0 {
+		fmt.Fprintf(&text, "and %d more sessions\n", overview.MoreSessions)
+	}
+	return reply{text: text.String(), data: encode(overview)}
 }
 
 func writeEnvironment(text *strings.Builder, environment core.EnvironmentStatus) {

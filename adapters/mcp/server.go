@@ -15,16 +15,24 @@ type Options struct {
 	Version string
 	// Logger must not write to stdout, which carries the protocol. Nil means no log.
 	Logger *slog.Logger
+	// Files is for a client on this machine. With nil, nothing is saved.
+	Files FileSaver
+}
+
+// FileSaver keeps a run's files where the user can open them, and gives their folder.
+type FileSaver interface {
+	Save(runID string, files []core.File) (folder string, err error)
 }
 
 // Server answers calls concurrently. It asks nothing of its service until a tool is called.
 type Server struct {
 	service  core.Service
 	logger   *slog.Logger
+	files    FileSaver
 	protocol *sdk.Server
 }
 
-const instructions = "Runs code in an isolated, throw-away box. Use run_code to calculate, to process data or files, " +
+const instructions = "Runs code in an isolated, throw-away box. Use run_code to calculate, to process data or files, to draw plots " +
 	"and to test code, rather than working the answer out by hand."
 
 // New makes a server with all of its tools.
@@ -32,7 +40,7 @@ func New(service core.Service, o Options) *Server {
 	if o.Logger == nil {
 		o.Logger = slog.New(slog.DiscardHandler)
 	}
-	s := &Server{service: service, logger: o.Logger}
+	s := &Server{service: service, logger: o.Logger, files: o.Files}
 	s.protocol = sdk.NewServer(&sdk.Implementation{Name: "sandbox", Version: o.Version}, &sdk.ServerOptions{
 		Instructions: instructions,
 		Logger:       o.Logger,

@@ -23,6 +23,7 @@ type fakeService struct {
 	run        func(context.Context, core.Call) core.Result
 	assessment core.Assessment
 	overview   core.Overview
+	sessions   []core.SessionInfo
 	err        error
 }
 
@@ -39,6 +40,12 @@ func (f fakeService) Check(context.Context, core.Call) (core.Assessment, error) 
 
 func (f fakeService) Overview(context.Context) (core.Overview, error) { return f.overview, f.err }
 
+func (f fakeService) Sessions(context.Context, core.Caller) ([]core.SessionInfo, error) {
+	return f.sessions, f.err
+}
+
+func (f fakeService) CloseSession(context.Context, core.Caller, string) error { return f.err }
+
 func connectOver(t *testing.T, transport sdk.Transport) *sdk.ClientSession {
 	session, err := sdk.NewClient(&sdk.Implementation{Name: "tester"}, nil).Connect(t.Context(), transport, nil)
 	require.NoError(t, err)
@@ -47,8 +54,12 @@ func connectOver(t *testing.T, transport sdk.Transport) *sdk.ClientSession {
 }
 
 func connect(t *testing.T, service core.Service) *sdk.ClientSession {
+	return connectWith(t, service, Options{})
+}
+
+func connectWith(t *testing.T, service core.Service, options Options) *sdk.ClientSession {
 	near, far := sdk.NewInMemoryTransports()
-	_, err := New(service, Options{}).protocol.Connect(t.Context(), far, nil)
+	_, err := New(service, options).protocol.Connect(t.Context(), far, nil)
 	require.NoError(t, err)
 	return connectOver(t, near)
 }
@@ -57,6 +68,7 @@ func connect(t *testing.T, service core.Service) *sdk.ClientSession {
 type answer struct {
 	text, data string
 	isError    bool
+	images     []*sdk.ImageContent
 }
 
 func call(t *testing.T, session *sdk.ClientSession, tool string, arguments any) answer {
@@ -64,10 +76,16 @@ func call(t *testing.T, session *sdk.ClientSession, tool string, arguments any) 
 	require.NoError(t, err)
 	data, err := json.Marshal(result.StructuredContent)
 	require.NoError(t, err)
-	require.Len(t, result.Content, 1)
+	whole, err := json.Marshal(result)
+	require.NoError(t, err)
+	require.Less(t, len(whole), 1_000_000)
+	var images []*sdk.ImageContent
+	for _, content := range result.Content[1:] {
+		images = append(images, content.(*sdk.ImageContent))
+	}
 	text, ok := result.Content[0].(*sdk.TextContent)
 	require.True(t, ok)
-	return answer{text.Text, string(data), result.IsError}
+	return answer{text.Text, string(data), result.IsError, images}
 }
 
 func TestToolsAreListedWithoutTheService(t *testing.T) {
@@ -77,7 +95,7 @@ func TestToolsAreListedWithoutTheService(t *testing.T) {
 	for _, tool := range listed.Tools {
 		readOnly[tool.Name] = tool.Annotations.ReadOnlyHint
 	}
-	assert.Equal(t, map[string]bool{"run_code": false, "check_code": true, "sandbox_status": true}, readOnly)
+	assert.Equal(t, map[string]bool{"run_code": false, "check_code": true, "sandbox_status": true, "close_session": false}, readOnly)
 }
 
 type schema struct {
@@ -95,6 +113,9 @@ func TestSchemaAndUsageMatchTheRequest(t *testing.T) {
 			var names []string
 			for field := range goType.Fields() {
 				name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+				if name == "saved_at" {
+					continue // only results have it
+				}
 				names = append(names, name)
 				assert.Contains(t, requestUsage, name)
 				compare(field.Type, described.Properties[name])
@@ -115,6 +136,7 @@ func TestRunPassesTheRequestOnAndAnswersInBothForms(t *testing.T) {
 		Status: core.StatusError, ExitCode: 3, DurationMS: 7, Stdout: "out\n", Stderr: "err", Message: "Try again.",
 		Findings: []core.Finding{{Capability: "eval", Symbol: "exec", Line: 2, File: "a.py"}},
 		Files:    []core.File{core.NewFile("b.txt", []byte("made"))},
+		Outputs:  []core.Output{},
 	}
 	got := call(t, connect(t, fakeService{run: func(_ context.Context, received core.Call) core.Result {
 		assert.Equal(t, core.Call{Request: request, Caller: core.Caller{Frontend: "mcp", Name: "tester"}, KeepFiles: true, Patience: patience}, received)
@@ -142,6 +164,7 @@ func TestCheckAndStatusAnswerInBothForms(t *testing.T) {
 			Verdict: core.Deny, Reasons: []string{"No eval."}, Warnings: []string{"Mind os."},
 			SyntaxErrors: []core.SyntaxError{{Message: "stray bracket"}},
 		},
+		sessions: slices.Repeat([]core.SessionInfo{{SessionID: core.SessionID{Name: "sales"}}}, 5000),
 		overview: core.Overview{
 			Mode: core.CodeOnly, Backend: core.BackendStatus{Problem: "namespaces are off"},
 			Languages: []core.LanguageStatus{{Name: "python", Version: "3.12"}, {Name: "bash", Problem: "install bash"}},
@@ -149,10 +172,11 @@ func TestCheckAndStatusAnswerInBothForms(t *testing.T) {
 	})
 	for tool, facts := range map[string][]string{
 		"check_code":     {"deny", "No eval.", "Mind os.", "stray bracket"},
-		"sandbox_status": {"code_only", "namespaces are off", "3.12", "install bash"},
+		"sandbox_status": {"code_only", "namespaces are off", "3.12", "install bash", "sales"},
 	} {
 		got := call(t, session, tool, nil)
 		assert.False(t, got.isError)
+		assert.LessOrEqual(t, max(len(got.text), len(got.data)), maxResultSize)
 		for _, fact := range facts {
 			assert.Contains(t, got.text, fact)
 			assert.Contains(t, got.data, fact)
@@ -162,21 +186,22 @@ func TestCheckAndStatusAnswerInBothForms(t *testing.T) {
 
 func TestServiceErrorsAreResults(t *testing.T) {
 	session := connect(t, fakeService{err: errors.New("no backend: install one")})
-	for _, tool := range []string{"run_code", "check_code", "sandbox_status"} {
-		assert.Equal(t, answer{"no backend: install one", "null", true}, call(t, session, tool, nil))
+	for _, tool := range []string{"run_code", "check_code", "sandbox_status", "close_session"} {
+		assert.Equal(t, answer{"no backend: install one", "null", true, nil}, call(t, session, tool, nil))
 	}
 }
 
 func TestBadArgumentsNeverReachTheService(t *testing.T) {
 	session := connect(t, nil)
 	for arguments, want := range map[string]string{
-		`{"mode":"permissive"}`:                  `unknown argument "mode": leave it out`,
-		`{"files":[{"name":"a"}]}`:               `unknown argument "name"`,
-		`{"timeout":"5"}`:                        `"timeout" has a JSON string where a number belongs`,
-		`{"args":[1]}`:                           "where a string belongs",
-		`{"files":{"a":"b"}}`:                    "where an array belongs",
-		`[]`:                                     "where an object belongs",
-		`{"` + strings.Repeat("k", 1e5) + `":1}`: "leave it out",
+		`{"mode":"permissive"}`:                    `unknown argument "mode": leave it out`,
+		`{"files":[{"name":"a"}]}`:                 `unknown argument "name"`,
+		`{"files":[{"path":"a","saved_at":"/a"}]}`: "send its content",
+		`{"timeout":"5"}`:                          `"timeout" has a JSON string where a number belongs`,
+		`{"args":[1]}`:                             "where a string belongs",
+		`{"files":{"a":"b"}}`:                      "where an array belongs",
+		`[]`:                                       "where an object belongs",
+		`{"` + strings.Repeat("k", 1e5) + `":1}`:   "leave it out",
 	} {
 		got := call(t, session, "run_code", json.RawMessage(arguments))
 		assert.True(t, got.isError)

@@ -36,5 +36,8 @@ func shorten(text string, n int) string {
 
 // clip shortens a text until it takes at most size bytes as a JSON string.
 func clip(text string, size int) string {
+	if len(text)*len(`\u0000`)+len(`""`) <= size {
+		return text
+	}
 	return shorten(text, largest(size, func(n int) bool { return jsonSize(shorten(text, n)) <= size }))
 }

@@ -1,10 +1,12 @@
 package mcp
 
 import (
+	"bufio"
 	"context"
 	"encoding/json"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"testing"
 
@@ -87,5 +89,30 @@ func TestShutdownCancelsRunsAndWaitsForThem(t *testing.T) {
 			require.NoError(t, <-ended)
 			assert.Len(t, cancelled, 1)
 		})
+	}
+}
+
+// BenchmarkSmallCall is the adapter's own share of a round trip, through the kernel's pipes.
+func BenchmarkSmallCall(b *testing.B) {
+	stdin, toStdin, err := os.Pipe()
+	require.NoError(b, err)
+	defer toStdin.Close()
+	fromStdout, stdout, err := os.Pipe()
+	require.NoError(b, err)
+	server := New(fakeService{run: func(context.Context, core.Call) core.Result {
+		return core.Result{Status: core.StatusOK, Stdout: "1\n"}
+	}}, Options{})
+	go func() { _ = server.serve(b.Context(), stdin, stdout, int(maxMessageSize)) }()
+	answers := bufio.NewReader(fromStdout)
+	exchange := func(line, want string) {
+		_, _ = fmt.Fprintln(toStdin, line)
+		if answer, _ := answers.ReadString('\n'); !strings.Contains(answer, want) {
+			b.Fatal(answer)
+		}
+	}
+	exchange(`{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-06-18","clientInfo":{"name":"b"}}}`, "result")
+	for id := 1; b.Loop(); id++ {
+		exchange(fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"run_code",`+
+			`"arguments":{"language":"python","code":"print(1)"},"_meta":{"progressToken":1}}}`, id), "stdout")
 	}
 }

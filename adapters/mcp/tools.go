@@ -17,21 +17,29 @@ var requestSchema []byte
 // patience is how long a call waits for an install. Some clients give up on a call after a minute.
 const patience = 25 * time.Second
 
-const runDescription = `Run a program in a fresh, isolated box, and get its stdout, stderr, exit code and the files that it made.
+const runDescription = `Run a program in an isolated box, and get its stdout, stderr, exit code, plots and the files that it made.
 
 - Print what you want to see. Long output keeps only its start and end, so print summaries rather than whole data sets.
-- Nothing lasts between calls: no variables, no files. Each program must be complete.
+- Without "session", each call gets a fresh box: no variables or files last, so the program must be complete.
+- For work in steps, give "session" a name. Its calls share files, and in Python, JavaScript and TypeScript variables too; the last expression's value comes back in "outputs", as in a notebook. A timeout keeps the variables where it can. If "variables_lost" is set, define them again: the files are still there. Use close_session when you are done.
+- Plots come back as images: call plt.show(), or save a PNG or JPEG file. SVG is not shown.
 - The box has no network, beyond what an environment grants, and can't see the user's files. Send data in "files" or "stdin", and open it by relative path. "from" copies a file of a folder that the user shared; sandbox_status lists those.
-- Files written to the working folder come back if they are small; larger ones are only named.
+- Files written to the working folder come back if they are small; larger ones are only named. "saved_at" is a copy on the user's machine: give the user that path. Code can't open it.
 - Time, memory and disk are limited, and a policy may deny some code, such as eval or starting programs.
 - When the status is not "ok", "message" and stderr say why and what to try.`
+
+const closeDescription = `Delete a session of run_code's, with its variables and files, after any call that it is running. ` +
+	`Its name can then start a new one. Sessions are limited in number; sandbox_status lists yours.`
+
+const closeSchema = `{"type":"object","required":["session"],"additionalProperties":false,` +
+	`"properties":{"session":{"type":"string","description":"The name that run_code was given."}}}`
 
 const checkDescription = `Ask whether run_code would admit a program, without running it. Takes the same arguments, and gives ` +
 	`the verdict (allow, ask or deny) with its reasons, any syntax errors, and the sensitive calls found, by line. ` +
 	`There is no need to call it before run_code, which makes the same check.`
 
 const statusDescription = `Show what the sandbox can do now: the installed languages and their versions, the policy mode, ` +
-	`the limits on time, memory and size, the environments, the user's shared files, and the fix for anything that is missing.`
+	`the limits on time, memory and size, the environments, the user's shared files, your sessions, and the fix for anything that is missing.`
 
 func (s *Server) addTools() {
 	s.addTool(s.runCode, &sdk.Tool{
@@ -46,6 +54,11 @@ func (s *Server) addTools() {
 		Name: "sandbox_status", Description: statusDescription,
 		InputSchema: json.RawMessage(`{"type":"object","properties":{},"additionalProperties":false}`),
 		Annotations: annotations("Sandbox status", true),
+	})
+	closing := annotations("Close session", false)
+	closing.DestructiveHint = new(true)
+	s.addTool(s.closeSession, &sdk.Tool{
+		Name: "close_session", Description: closeDescription, InputSchema: json.RawMessage(closeSchema), Annotations: closing,
 	})
 }
 
@@ -63,11 +76,7 @@ func (s *Server) addTool(handle func(context.Context, *sdk.CallToolRequest) (rep
 			answer = reply{text: clip(err.Error(), maxErrorSize), isError: true}
 			s.logger.WarnContext(ctx, "call failed", "tool", tool.Name, "error", core.Printable(answer.text))
 		}
-		return &sdk.CallToolResult{
-			Content:           []sdk.Content{&sdk.TextContent{Text: answer.text}},
-			StructuredContent: answer.data,
-			IsError:           answer.isError,
-		}, nil
+		return answer.toolResult(), nil
 	})
 }
 
@@ -77,11 +86,12 @@ func (s *Server) runCode(ctx context.Context, request *sdk.CallToolRequest) (rep
 		return reply{}, err
 	}
 	call.KeepFiles, call.Patience = true, patience
+	defer reportProgress(ctx, request, &call)()
 	result, err := s.service.Run(ctx, call)
 	if err != nil {
 		return reply{}, err
 	}
-	return fitResult(result), nil
+	return fitResult(s.deliver(result)), nil
 }
 
 func (s *Server) checkCode(ctx context.Context, request *sdk.CallToolRequest) (reply, error) {
@@ -104,5 +114,25 @@ func (s *Server) status(ctx context.Context, request *sdk.CallToolRequest) (repl
 	if err != nil {
 		return reply{}, err
 	}
-	return fitOverview(overview), nil
+	sessions, err := s.service.Sessions(ctx, callerOf(request))
+	if err != nil {
+		return reply{}, err
+	}
+	return fitStatus(overview, sessions), nil
+}
+
+func (s *Server) closeSession(ctx context.Context, request *sdk.CallToolRequest) (reply, error) {
+	var arguments struct {
+		Session string `json:"session"`
+	}
+	if err := decodeArguments(request.Params.Arguments, &arguments, "the one argument is session"); err != nil {
+		return reply{}, err
+	}
+	if err := s.service.CloseSession(ctx, callerOf(request), arguments.Session); err != nil {
+		return reply{}, err
+	}
+	return reply{
+		text: "The session " + arguments.Session + " is closed: its variables and files are gone.\n",
+		data: encode(map[string]string{"closed": arguments.Session}),
+	}, nil
 }

@@ -2,10 +2,12 @@ package app
 
 import (
 	"log/slog"
+	"path/filepath"
 
 	"github.com/urfave/cli/v2"
 
 	"sandbox/adapters/mcp"
+	"sandbox/core/savedfiles"
 )
 
 func (p *program) mcpCommand() *cli.Command {
@@ -20,7 +22,9 @@ func (p *program) mcpCommand() *cli.Command {
 			}
 			p.system.KeepWarm()
 			logger := slog.New(slog.NewTextHandler(c.App.ErrWriter, &slog.HandlerOptions{Level: slog.LevelWarn}))
-			return mcp.New(service, mcp.Options{Version: version, Logger: logger}).ServeStdio(c.Context)
+			files := &savedfiles.Store{Dir: filepath.Join(p.system.Config.Home(), "files"), Limits: savedfiles.DefaultLimits()}
+			go files.Sweep()
+			return mcp.New(service, mcp.Options{Version: version, Logger: logger, Files: files}).ServeStdio(c.Context)
 		},
 	}
 }

@@ -1,0 +1,151 @@
+package mcp
+
+import (
+	"cmp"
+	"encoding/base64"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"sandbox/core"
+)
+
+const (
+	// maxImageBytes, as base64 and with both forms of the result, stays under the 1 MB that clients take.
+	maxImageBytes = 660_000
+	maxImages     = 12
+)
+
+// delivery is a result as a client gets it, with the bytes of its images apart.
+type delivery struct {
+	core.Result
+	Files   []deliveredFile   `json:"files"`
+	Outputs []deliveredOutput `json:"outputs"`
+
+	images []*sdk.ImageContent
+	// folder is where the files were saved, if they were.
+	folder string
+}
+
+// deliveredFile has no content if that is attached as an image or does not fit. Then it has a size.
+type deliveredFile struct {
+	core.File
+	Content *string   `json:"content,omitempty"`
+	Bytes   core.Size `json:"bytes,omitempty"`
+}
+
+func (f deliveredFile) withoutContent() deliveredFile {
+	f.Content, f.Encoding, f.Bytes = nil, "", fileSize(f.File)
+	return f
+}
+
+func fileSize(file core.File) core.Size {
+	if file.Encoding == core.EncodingBase64 {
+		return core.Size(len(strings.TrimRight(file.Content, "=")) * 3 / 4)
+	}
+	return core.Size(len(file.Content))
+}
+
+// deliveredOutput has data if it is text, and otherwise a note on what became of the image.
+type deliveredOutput struct {
+	MIMEType string `json:"mime_type"`
+	Data     string `json:"data,omitempty"`
+	Note     string `json:"note,omitempty"`
+	SavedAt  string `json:"saved_at,omitempty"`
+	// isSpare holds for a richer form of a value that has a plain one too.
+	isSpare bool
+}
+
+func (d *delivery) addNote(note string) { d.Message = strings.TrimPrefix(d.Message+"\n"+note, "\n") }
+
+func (d *delivery) limit() int {
+	if d.Status != core.StatusOK {
+		return maxErrorSize
+	}
+	return maxResultSize
+}
+
+// deliver saves a result's files, and turns its images into content.
+func (s *Server) deliver(result core.Result) delivery {
+	d := delivery{Result: result, Files: []deliveredFile{}, Outputs: []deliveredOutput{}}
+	d.Message = clip(d.Message, d.limit()/4)
+	figures, outputs := result.FigureFiles()
+	if files := slices.Concat(result.Files, figures); s.files != nil && len(files) > 0 {
+		var err error
+		if d.folder, err = s.files.Save(result.ID, files); err != nil {
+			d.addNote(fmt.Sprintf("The files could not be saved on the user's machine (%s).", clip(err.Error(), maxNameSize)))
+		}
+	}
+	attached := d.addOutputs(outputs)
+	for _, file := range result.Files {
+		file.SavedAt = d.savedAt(file.Path)
+		delivered := deliveredFile{File: file, Content: &file.Content}
+		if attached[file.Path] {
+			delivered = delivered.withoutContent()
+		}
+		d.Files = append(d.Files, delivered)
+	}
+	if len(d.images) > 0 && d.Status != core.StatusOK {
+		d.addNote(fmt.Sprintf("Images drawn: %d. Some clients drop the images of a failed run: if you see none, run again without the failure.", len(d.images)))
+	}
+	return d
+}
+
+func (d *delivery) savedAt(path string) string {
+	if d.folder == "" || path == "" {
+		return ""
+	}
+	return filepath.Join(d.folder, filepath.FromSlash(path))
+}
+
+// addOutputs gives the files that are attached as images.
+func (d *delivery) addOutputs(outputs []core.Output) (attached map[string]bool) {
+	attached = map[string]bool{}
+	images, problems := fitImages(outputs)
+	for i, output := range outputs {
+		delivered := deliveredOutput{MIMEType: output.MIMEType, SavedAt: d.savedAt(output.File)}
+		name := clip(output.File, maxNameSize)
+		switch {
+		case images[i] != nil:
+			d.images, attached[output.File] = append(d.images, images[i]), true
+			delivered.Note = fmt.Sprintf("%s is attached as image %d.", name, len(d.images))
+		case output.IsRaster():
+			delivered.Note = fmt.Sprintf("%s is not shown, because %v.", name, problems[i])
+		case strings.HasPrefix(output.MIMEType, "image/"):
+			delivered.Note = name + " is not shown, because clients show no SVG: save it as PNG to see it."
+		default:
+			delivered.Data = output.Data
+			delivered.isSpare = output.MIMEType != "text/plain" && slices.ContainsFunc(outputs, func(other core.Output) bool {
+				return other.Bundle == output.Bundle && other.MIMEType == "text/plain"
+			})
+		}
+		d.Outputs = append(d.Outputs, delivered)
+	}
+	return attached
+}
+
+// fitImages gives each raster image as content, or why not, at its output's index. They share the room evenly, and
+// what the small ones leave goes to the large.
+func fitImages(outputs []core.Output) (images []*sdk.ImageContent, problems []error) {
+	images, problems = make([]*sdk.ImageContent, len(outputs)), make([]error, len(outputs))
+	var chosen []int
+	for i, output := range outputs {
+		if output.IsRaster() && len(chosen) < maxImages {
+			chosen = append(chosen, i)
+		} else if output.IsRaster() {
+			problems[i] = fmt.Errorf("a result takes at most %d images", maxImages)
+		}
+	}
+	slices.SortStableFunc(chosen, func(a, b int) int { return cmp.Compare(len(outputs[a].Data), len(outputs[b].Data)) })
+	room := imageRoom{bytes: maxImageBytes, pixels: 3 * maxPixels}
+	for done, i := range chosen {
+		var data []byte
+		if data, problems[i] = base64.StdEncoding.DecodeString(outputs[i].Data); problems[i] == nil {
+			images[i], problems[i] = room.fit(data, room.bytes/(len(chosen)-done))
+		}
+	}
+	return images, problems
+}
