@@ -58,6 +58,9 @@ func (s *service) serve(w http.ResponseWriter, r *http.Request, current *run) {
 			}
 			pr.Out.Host = pr.Out.Header.Get("Host") // empty, and so the URL's, unless config sets it
 			pr.Out.Header.Set("X-Sandbox-Caller", url.QueryEscape(current.caller.Name))
+			if user := current.caller.User; user != "" {
+				pr.Out.Header.Set("X-Sandbox-User", url.QueryEscape(user))
+			}
 		},
 		ModifyResponse: func(response *http.Response) error {
 			s.relocate(response)

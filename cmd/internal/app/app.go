@@ -61,6 +61,7 @@ func (p *program) app() *cli.App {
 		Version:     version,
 		Commands: slices.Concat(
 			[]*cli.Command{front.Run(front.Prompting(p.service)), front.Check(p.service), front.Languages(p.service), front.Sessions(p.sessions), p.mcpCommand(), p.doctorCommand(), p.imageCommand()},
+			[]*cli.Command{p.serveCommand(), p.tokenCommand()},
 			p.governCommands(), p.setupCommands(),
 		),
 		Flags:                     globalFlags(),

@@ -60,7 +60,8 @@ func (s *System) allowedBackends(environment core.Environment) ([]core.Backend, 
 	}
 	var allowed []core.Backend
 	for _, b := range s.backends {
-		if chosen == auto || chosen == b.Name() {
+		shunned := b.Name() == weakestBackend && s.shunWeak.Load()
+		if chosen == auto && !shunned || chosen == b.Name() {
 			allowed = append(allowed, b)
 		}
 	}
@@ -72,6 +73,9 @@ func (s *System) allowedBackends(environment core.Environment) ([]core.Backend, 
 	}
 	return nil, core.Errorf(core.ErrUnavailable, "unknown backend %q: use %s", chosen, BackendNames())
 }
+
+// ShunWeakBackend leaves landlock out of "auto". It is for commands that run strangers' code side by side.
+func (s *System) ShunWeakBackend() { s.shunWeak.Store(true) }
 
 // KeepWarm has each box that is used replaced ahead of the next call. It is for commands that serve many.
 func (s *System) KeepWarm() { s.keepWarm.Store(true) }

@@ -31,6 +31,7 @@ type System struct {
 
 	builtIn, policy *opa.Policy
 	plugins         *pluginhost.Host
+	shunWeak        atomic.Bool
 	keepWarm        atomic.Bool
 	installed       string
 	toolchains      *toolchain.Finder

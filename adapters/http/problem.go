@@ -1,0 +1,105 @@
+package httpapi
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"sandbox/core"
+)
+
+const problemType = "application/problem+json"
+
+// Problem is the body of every error (RFC 9457).
+type Problem struct {
+	Status int    `json:"status"`
+	Title  string `json:"title"`
+	Detail string `json:"detail" doc:"The cause and the fix"`
+}
+
+func problem(status int, format string, args ...any) *Problem {
+	return &Problem{Status: status, Title: http.StatusText(status), Detail: fmt.Sprintf(format, args...)}
+}
+
+func (p *Problem) Error() string { return p.Detail }
+
+// GetStatus implements [huma.StatusError].
+func (p *Problem) GetStatus() int { return p.Status }
+
+// ContentType implements [huma.ContentTypeFilter].
+func (p *Problem) ContentType(string) string { return problemType }
+
+// GetHeaders implements [huma.HeadersError].
+func (p *Problem) GetHeaders() http.Header {
+	switch p.Status {
+	case http.StatusUnauthorized:
+		return http.Header{"Www-Authenticate": {"Bearer"}}
+	case http.StatusTooManyRequests:
+		return http.Header{"Retry-After": {"1"}}
+	}
+	return nil
+}
+
+func asProblem(err error) *Problem {
+	if p, ok := errors.AsType[*Problem](err); ok {
+		return p
+	}
+	status := http.StatusInternalServerError
+	switch {
+	case errors.Is(err, core.ErrBadRequest):
+		status = http.StatusBadRequest
+	case errors.Is(err, core.ErrNotFound):
+		status = http.StatusNotFound
+	case errors.Is(err, core.ErrConflict):
+		status = http.StatusConflict
+	case errors.Is(err, core.ErrBusy):
+		status = http.StatusTooManyRequests
+	case errors.Is(err, core.ErrUnavailable), errors.Is(err, core.ErrNotReady), errors.Is(err, core.ErrUnsuited):
+		status = http.StatusServiceUnavailable
+	}
+	return problem(status, "%v", err)
+}
+
+// refusal counts an error on its way to a client.
+func (s *Server) refusal(err error) *Problem {
+	p := asProblem(err)
+	s.metrics.refused(p.Status)
+	return p
+}
+
+func (s *Server) refuse(w http.ResponseWriter, err error) {
+	p := s.refusal(err)
+	for name, values := range p.GetHeaders() {
+		w.Header()[name] = values
+	}
+	writeJSON(w, p.Status, problemType, p)
+}
+
+func writeJSON(w http.ResponseWriter, status int, mediaType string, value any) {
+	w.Header().Set("Content-Type", mediaType)
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(value) // only a client that has gone can make this fail
+}
+
+var problemsOnce sync.Once
+
+// useProblems has huma's own refusals, which are of parameters, take the same form as ours.
+func useProblems() {
+	problemsOnce.Do(func() {
+		huma.NewError = func(status int, message string, causes ...error) huma.StatusError {
+			if status != http.StatusUnprocessableEntity {
+				return problem(status, "%s", message)
+			}
+			var faults []string
+			for _, cause := range causes {
+				faults = append(faults, fmt.Sprintf("%.200s", cause))
+			}
+			return problem(http.StatusBadRequest, "%s: send the parameters that /openapi.json describes", strings.Join(faults, "; "))
+		}
+	})
+}

@@ -1,0 +1,99 @@
+package httpapi
+
+import (
+	"context"
+	"net/http"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"sandbox/core"
+)
+
+func (s *Server) routes() http.Handler {
+	useProblems()
+	mux := http.NewServeMux()
+	config := huma.DefaultConfig("sandbox", s.options.Version)
+	config.DocsPath, config.SchemasPath, config.CreateHooks, config.RejectUnknownQueryParameters = "", "", nil, true
+	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
+	r := router{s, humago.New(mux, config)}
+
+	const (
+		run, approve, admin     = core.RoleRun, core.RoleApprove, core.RoleAdmin
+		ok, accepted, noContent = http.StatusOK, http.StatusAccepted, http.StatusNoContent
+		runEvents               = "run, stdout and stderr, then result or error"
+	)
+	service := clientService{s}
+	answer(r, ok, r.op("GET /api/me", "getIdentity", "Who the token is"), identify)
+	answer(r, ok, r.op("GET /api/status", "getStatus", "What can run here", run), service.status)
+	answer(r, ok, r.op("GET /api/languages", "listLanguages", "List the languages", run), service.languages)
+	answer(r, ok, r.op("POST /api/check", "check", "Get the verdict on code, without running it", run).takes(core.Request{}), service.check)
+	handle(r, r.op("POST /api/execute", "execute", "Run code", run).takes(core.Request{}).
+		gives(ok, core.Result{}).gives(accepted, core.Result{}).streams(runEvents), s.postExecute)
+
+	answer(r, ok, r.op("GET /api/runs", "listRuns", "List runs, the newest first", run), s.listRuns)
+	handle(r, r.op("GET /api/runs/{id}", "getRun", "Get or follow a run", run).gives(ok, Run{}).streams(runEvents), s.getRun)
+	answer(r, ok, r.op("POST /api/runs/{id}/cancel", "cancelRun", "Cancel a run", run), s.cancelRun)
+	handle(r, r.op("GET /api/events", "followEvents", "Follow the caller's changes", run, approve).
+		gives(ok, nil).streams("run, artifacts and approvals"), s.streamEvents)
+
+	answer(r, ok, r.op("GET /api/sessions", "listSessions", "List sessions", run), service.listSessions)
+	handle(r, r.op("DELETE /api/sessions/{name}", "closeSession", "Close a session", run).gives(noContent, nil), service.deleteSession)
+
+	answer(r, ok, r.op("GET /api/artifacts", "listArtifacts", "List or search artifacts", run), s.listArtifacts)
+	answer(r, http.StatusCreated, r.op("POST /api/artifacts", "createArtifact", "Create an artifact", run).takes(ArtifactDraft{}), s.createArtifact)
+	answer(r, ok, r.op("GET /api/artifacts/{id}", "getArtifact", "Get an artifact", run), s.getArtifact)
+	answer(r, ok, r.op("PUT /api/artifacts/{id}", "replaceArtifact", "Replace an artifact", run).takes(ArtifactDraft{}), editArtifact[ArtifactDraft](s))
+	answer(r, ok, r.op("PATCH /api/artifacts/{id}", "changeArtifact", "Change some fields", run).takes(ArtifactPatch{}), editArtifact[ArtifactPatch](s))
+	handle(r, r.op("DELETE /api/artifacts/{id}", "deleteArtifact", "Delete an artifact", run).gives(noContent, nil), s.deleteArtifact)
+	handle(r, r.op("POST /api/artifacts/{id}/execute", "executeArtifact", "Run an artifact", run).takes(ArtifactExecution{}).
+		gives(ok, ArtifactResult{}).gives(accepted, ArtifactResult{}).streams(runEvents), s.executeArtifact)
+
+	answer(r, ok, r.op("GET /api/approvals", "listApprovals", "List pending approvals", approve), service.listApprovals)
+	answer(r, ok, r.op("GET /api/approvals/{id}", "getApproval", "Get an approval, with its code", approve), service.getApproval)
+	answer(r, ok, r.op("POST /api/approvals/{id}/approve", "approve", "Let the run go on", approve), service.decide(core.ApprovalApproved))
+	answer(r, ok, r.op("POST /api/approvals/{id}/deny", "deny", "Refuse the run", approve), service.decide(core.ApprovalDenied))
+
+	handle(r, r.op("GET /api/audit", "getAudit", "Read or follow the audit log", admin).gives(ok, []core.Record{}).streams("record"), s.getAudit)
+	handle(r, r.op("GET /metrics", "getMetrics", "Prometheus metrics", admin).gives(ok, ""), s.metrics.serve)
+	if s.options.MCP != nil {
+		handle(r, r.op("POST /mcp", "mcp", "MCP over streamable HTTP", run).gives(ok, nil).streams("JSON-RPC messages"), passTo(s.options.MCP(service)))
+	}
+	huma.Register(r.api, huma.Operation{Method: http.MethodGet, Path: "/healthz", OperationID: "getHealth", Summary: "Whether the server is up"},
+		func(context.Context, *noInput) (*health, error) { return &health{Body: Health{Status: "ok"}}, nil })
+	// A file has content or from.
+	config.Components.Schemas.Map()["File"].Required = []string{"path"}
+
+	if s.options.Console != nil {
+		mux.Handle("GET /{$}", s.options.Console)
+		mux.Handle("GET /assets/", s.options.Console)
+	}
+	mux.HandleFunc("/", func(w http.ResponseWriter, request *http.Request) { s.refuse(w, noRoute(mux, w, request)) })
+	return mux
+}
+
+// Health is the answer of a server that is up.
+type Health struct {
+	Status string `json:"status"`
+}
+
+type health struct{ Body Health }
+
+func methods() []string {
+	return []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete}
+}
+
+func noRoute(mux *http.ServeMux, w http.ResponseWriter, r *http.Request) error {
+	var allowed []string
+	for _, method := range methods() {
+		if _, pattern := mux.Handler(&http.Request{Method: method, URL: r.URL}); pattern != "/" {
+			allowed = append(allowed, method)
+		}
+	}
+	if len(allowed) == 0 {
+		return problem(http.StatusNotFound, "there is no route %.100q: /openapi.json lists them", r.URL.Path)
+	}
+	w.Header().Set("Allow", strings.Join(allowed, ", "))
+	return problem(http.StatusMethodNotAllowed, "this route does not take %.20s: use %s", r.Method, strings.Join(allowed, " or "))
+}

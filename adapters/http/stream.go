@@ -1,0 +1,97 @@
+package httpapi
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+)
+
+const (
+	eventStreamType = "text/event-stream"
+	// heartbeat keeps proxies from closing a quiet stream.
+	heartbeat = 15 * time.Second
+	// tokenRecheck is how long a stream may go on sending after its token was revoked.
+	tokenRecheck = time.Second
+)
+
+type event struct {
+	name string
+	data any
+}
+
+// stream sends server-sent events. Its context ends when the client has gone, has stalled or has lost its token.
+type stream struct {
+	ctx    context.Context
+	cancel context.CancelFunc
+	server *Server
+	client *client
+
+	mu      sync.Mutex
+	checked time.Time
+}
+
+func (c *client) wantsStream() bool {
+	return strings.Contains(strings.ToLower(c.r.Header.Get("Accept")), eventStreamType)
+}
+
+// openStream answers with 200. The caller must close the stream.
+func (s *Server) openStream(c *client) *stream {
+	st := &stream{server: s, client: c, checked: time.Now()}
+	st.ctx, st.cancel = context.WithCancel(c.r.Context())
+	c.w.Header().Set("Content-Type", eventStreamType)
+	c.w.Header().Set("X-Accel-Buffering", "no")
+	st.write("")
+	go func() {
+		for {
+			select {
+			case <-st.ctx.Done():
+				return
+			case <-time.After(heartbeat):
+				st.write(":\n\n")
+			}
+		}
+	}()
+	return st
+}
+
+// openFeed opens a stream that has no end of its own, and so ends when the server drains.
+func (s *Server) openFeed(c *client) *stream {
+	st := s.openStream(c)
+	stop := context.AfterFunc(s.draining, st.cancel)
+	context.AfterFunc(st.ctx, func() { stop() })
+	return st
+}
+
+func (st *stream) send(e event) {
+	data, _ := json.Marshal(e.data) // the API's types always encode
+	st.write("event: %s\ndata: %s\n\n", e.name, data)
+}
+
+func (st *stream) fail(err error) { st.send(event{"error", st.server.refusal(err)}) }
+
+func (st *stream) write(format string, args ...any) {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	err := st.ctx.Err()
+	if err == nil && time.Since(st.checked) > tokenRecheck {
+		_, err = st.server.authenticate(st.client.r)
+		st.checked = time.Now()
+	}
+	if err == nil {
+		_, err = fmt.Fprintf(st.client.w, format, args...)
+	}
+	if err != nil || http.NewResponseController(st.client.w).Flush() != nil {
+		st.cancel()
+	}
+}
+
+// close returns once nothing more is written.
+func (st *stream) close() {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	st.cancel()
+}

@@ -1,0 +1,173 @@
+package app
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	front "sandbox/adapters/cli"
+	httpapi "sandbox/adapters/http"
+	"sandbox/adapters/mcp"
+	"sandbox/cmd/internal/wiring"
+	"sandbox/core"
+	"sandbox/core/auditlog"
+)
+
+const minSecret = 16
+
+func (p *program) serveCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "serve",
+		Usage: "serve the HTTP API, the web console and MCP",
+		Description: `Every call needs a bearer token: $SANDBOX_TOKEN, the one that the first start prints, or one from sandbox token add.
+
+Examples:
+  sandbox serve
+  sandbox serve --addr :8443 --allow-host sandbox.example.com --tls-cert cert.pem --tls-key key.pem`,
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "addr", EnvVars: []string{"SANDBOX_ADDR"}, Value: "127.0.0.1:8080", Usage: "listen on `HOST:PORT`"},
+			&cli.StringSliceFlag{Name: "allow-host", EnvVars: []string{"SANDBOX_ALLOW_HOST"}, Usage: "answer to the host `NAME`, beside localhost and IP addresses"},
+			&cli.StringSliceFlag{Name: "allow-origin", EnvVars: []string{"SANDBOX_ALLOW_ORIGIN"}, Usage: "let pages of `ORIGIN` call, such as https://app.example.com"},
+			&cli.StringFlag{Name: "tls-cert", EnvVars: []string{"SANDBOX_TLS_CERT"}, Usage: "serve HTTPS with the certificate in `FILE`", TakesFile: true},
+			&cli.StringFlag{Name: "tls-key", EnvVars: []string{"SANDBOX_TLS_KEY"}, Usage: "the certificate's private key, in `FILE`", TakesFile: true},
+			&cli.IntFlag{Name: "concurrency", EnvVars: []string{"SANDBOX_CONCURRENCY"}, Usage: "run `N` programs at once", DefaultText: "what memory allows, up to 8 for each CPU"},
+			&cli.IntFlag{Name: "queue", EnvVars: []string{"SANDBOX_QUEUE"}, Value: 256, Usage: "let `N` more runs wait"},
+			&cli.StringFlag{Name: "grace", EnvVars: []string{"SANDBOX_GRACE"}, Value: "30s", Usage: "at shutdown, let runs go on for `TIME`"},
+		},
+		Action: p.serve,
+	}
+}
+
+func (p *program) serve(c *cli.Context) error {
+	if err := noArguments(c); err != nil {
+		return err
+	}
+	system, err := p.open(c)
+	if err != nil {
+		return err
+	}
+	system.ShunWeakBackend()
+	system.KeepWarm()
+	system.Warm()
+	options, err := serveOptions(c, system)
+	if err != nil {
+		return err
+	}
+	server, err := httpapi.New(options)
+	if err != nil {
+		return err
+	}
+	listener, err := net.Listen("tcp", c.String("addr"))
+	if err != nil {
+		return fmt.Errorf("can't listen (%w): give --addr a free HOST:PORT, such as 127.0.0.1:8081", err)
+	}
+	defer listener.Close()
+	if err := announce(c, options, listener.Addr().(*net.TCPAddr)); err != nil {
+		return err
+	}
+	return server.Serve(c.Context, listener)
+}
+
+func serveOptions(c *cli.Context, system *wiring.System) (httpapi.Options, error) {
+	settings, err := system.Config.Settings()
+	if err != nil {
+		return httpapi.Options{}, err
+	}
+	logger := slog.New(slog.NewTextHandler(c.App.ErrWriter, &slog.HandlerOptions{Level: slog.LevelError}))
+	o := httpapi.Options{
+		Version: version, Service: system.Engine, Audit: auditReader(wiring.AuditLog(system.Config)),
+		Approvals: system.Store.Approvals(), Artifacts: system.Store.Artifacts(), Tokens: system.Store.Tokens(),
+		AdminSecret: strings.TrimSpace(os.Getenv("SANDBOX_TOKEN")),
+		Concurrency: wiring.Concurrency(settings.Limits.Memory), QueueDepth: c.Int("queue"),
+		Hosts: listFlag(c, "allow-host"), Origins: listFlag(c, "allow-origin"),
+		Log: log.New(c.App.ErrWriter, "sandbox: ", 0),
+		MCP: func(service core.Service) http.Handler {
+			return mcp.New(service, mcp.Options{Version: version, Logger: logger}).Handler()
+		},
+	}
+	if host, _, _ := net.SplitHostPort(c.String("addr")); host != "" && !strings.Contains(host, ":") {
+		o.Hosts = append(o.Hosts, host)
+	}
+	if c.IsSet("concurrency") {
+		o.Concurrency = c.Int("concurrency")
+	}
+	switch {
+	case o.Concurrency < 1 || o.QueueDepth < 0:
+		return o, errors.New("no run would fit: give --concurrency 1 or more, and --queue 0 or more")
+	case o.AdminSecret != "" && len(o.AdminSecret) < minSecret:
+		return o, fmt.Errorf("SANDBOX_TOKEN is short enough to guess: give it at least %d random characters, or unset it to have a token made", minSecret)
+	}
+	if o.Grace, err = core.ParseDuration(c.String("grace")); err != nil {
+		return o, fmt.Errorf("--grace: %w", err)
+	}
+	if cert, key := c.String("tls-cert"), c.String("tls-key"); cert != "" || key != "" {
+		pair, err := tls.LoadX509KeyPair(cert, key)
+		if err != nil {
+			return o, fmt.Errorf("can't load the certificate (%w): give --tls-cert and --tls-key a PEM file each", err)
+		}
+		o.TLS = &tls.Config{Certificates: []tls.Certificate{pair}}
+	}
+	return o, nil
+}
+
+// listFlag takes a flag that is repeated, or that holds several values with commas between them.
+func listFlag(c *cli.Context, name string) []string {
+	return strings.Fields(strings.ReplaceAll(strings.Join(c.StringSlice(name), " "), ",", " "))
+}
+
+// announce says where the server is. Without an admin token it makes one, whose secret is shown this once.
+func announce(c *cli.Context, o httpapi.Options, address *net.TCPAddr) error {
+	link := "https://"
+	if o.TLS == nil {
+		link = "http://"
+		if !address.IP.IsLoopback() {
+			front.Say(c.App.ErrWriter, "warning: other machines can connect, and without TLS they send tokens and code in the clear: give --tls-cert and --tls-key, or put a TLS proxy in front")
+		}
+	}
+	if address.IP.IsUnspecified() {
+		address = &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: address.Port}
+	}
+	link += address.String()
+
+	tokens, err := o.Tokens.List(c.Context)
+	if err != nil {
+		return err
+	}
+	admin := httpapi.Admin()
+	switch {
+	case o.AdminSecret != "":
+		tell(c, "Listening on %s", link)
+		tell(c, "The admin token is $SANDBOX_TOKEN.")
+	case slices.ContainsFunc(tokens, func(t core.Token) bool { return t.May(core.RoleAdmin) }):
+		tell(c, "Listening on %s", link)
+		tell(c, "For a new console link, run `sandbox token revoke %s` and start again.", admin.Name)
+	default:
+		secret, err := o.Tokens.Add(c.Context, admin)
+		if err != nil {
+			return err
+		}
+		tell(c, "Listening on %s", link)
+		tell(c, "Console, with an admin token that is not shown again: %s/#token=%s", link, secret)
+	}
+	return nil
+}
+
+func auditReader(log *auditlog.Log) httpapi.AuditReader {
+	return func(ctx context.Context, q httpapi.AuditQuery, follow bool, visit func(core.Record) error) error {
+		query := auditlog.Query{Limit: q.Limit, Follow: follow, Filter: auditlog.Filter{Tool: q.Tool, RunID: q.RunID}}
+		if q.Denied {
+			query.Verdict = core.Deny
+		}
+		return log.Read(ctx, query, func(entry *auditlog.Entry) error { return visit(entry.Record) })
+	}
+}

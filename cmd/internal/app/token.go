@@ -1,0 +1,135 @@
+package app
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	front "sandbox/adapters/cli"
+	"sandbox/core"
+)
+
+func (p *program) tokenCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "token",
+		Usage: "add, list and revoke the tokens of `sandbox serve`",
+		Description: `A change holds at once in a running server.
+
+Examples:
+  sandbox token add shop --role run
+  sandbox token add shop-review --role approve --caller shop
+  sandbox token revoke shop`,
+		Action: unknownCommand,
+		Subcommands: []*cli.Command{
+			{Name: "add", Usage: "make a token, and print its secret", ArgsUsage: "NAME", Action: p.withTokens(addToken), Flags: []cli.Flag{
+				&cli.StringSliceFlag{Name: "role", Usage: "give it `ROLES`: run, approve or admin, with commas between them", DefaultText: "run"},
+				&cli.StringFlag{Name: "caller", Usage: "share runs, sessions, artifacts and approvals with the other tokens of `APP`", DefaultText: "NAME"},
+			}},
+			{Name: "list", Usage: "list the tokens, without their secrets", Action: p.withTokens(listTokens)},
+			{Name: "revoke", Usage: "delete a token", ArgsUsage: "NAME", Action: p.withTokens(revokeToken)},
+		},
+	}
+}
+
+func (p *program) withTokens(action func(*cli.Context, core.Tokens) error) cli.ActionFunc {
+	return func(c *cli.Context) error {
+		if c.NArg() > 1 && strings.HasPrefix(c.Args().Get(1), "-") && !strings.HasPrefix(c.Args().First(), "-") {
+			return nameLast(c)
+		}
+		system, err := p.open(c)
+		if err != nil {
+			return err
+		}
+		return action(c, system.Store.Tokens())
+	}
+}
+
+// nameLast runs a command again with its first argument behind the others, as flags are parsed only ahead of it.
+func nameLast(c *cli.Context) error {
+	args := []string{c.Command.Name}
+	for _, flag := range c.Command.Flags {
+		name := flag.Names()[0]
+		if _, list := flag.(*cli.StringSliceFlag); list && c.IsSet(name) {
+			args = append(args, "--"+name, strings.Join(c.StringSlice(name), ","))
+		} else if c.IsSet(name) {
+			args = append(args, "--"+name, c.String(name))
+		}
+	}
+	again := cli.NewContext(c.App, nil, c.Lineage()[1])
+	again.Command = c.Command
+	return c.Command.Run(again, slices.Concat(args, c.Args().Tail(), []string{c.Args().First()})...)
+}
+
+func tokenName(c *cli.Context) (string, error) {
+	if c.NArg() != 1 {
+		return "", usageError(c, errors.New("give the name of one token"), false)
+	}
+	return c.Args().First(), nil
+}
+
+func addToken(c *cli.Context, tokens core.Tokens) error {
+	name, err := tokenName(c)
+	if err != nil {
+		return err
+	}
+	token := core.Token{Name: name, Caller: cmp.Or(c.String("caller"), name)}
+	for _, name := range []string{token.Name, token.Caller} {
+		const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-@"
+		if name == "" || len(name) > 64 || strings.Trim(name, allowed) != "" {
+			return fmt.Errorf("%.80q can't name a token or a caller: use 1 to 64 letters, digits and characters of ._-@", name)
+		}
+	}
+	for _, word := range listFlag(c, "role") {
+		role := core.Role(strings.ToLower(word))
+		if !slices.Contains([]core.Role{core.RoleRun, core.RoleApprove, core.RoleAdmin}, role) {
+			return fmt.Errorf("unknown role %q: use run, approve or admin", word)
+		}
+		if !slices.Contains(token.Roles, role) {
+			token.Roles = append(token.Roles, role)
+		}
+	}
+	if token.Roles == nil {
+		token.Roles = []core.Role{core.RoleRun}
+	}
+	secret, err := tokens.Add(c.Context, token)
+	if err != nil {
+		return err
+	}
+	tell(c, "%s", secret)
+	front.Say(c.App.ErrWriter, "keep this secret: it is not shown again")
+	return nil
+}
+
+func listTokens(c *cli.Context, tokens core.Tokens) error {
+	if err := noArguments(c); err != nil {
+		return err
+	}
+	all, err := tokens.List(c.Context)
+	if err != nil {
+		return err
+	}
+	table := tabwriter.NewWriter(c.App.Writer, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "NAME\tCALLER\tROLES\tCREATED")
+	for _, t := range all {
+		roles := strings.ReplaceAll(strings.Trim(fmt.Sprint(t.Roles), "[]"), " ", ",")
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", t.Name, t.Caller, roles, t.Created.Local().Format(time.DateTime))
+	}
+	return table.Flush()
+}
+
+func revokeToken(c *cli.Context, tokens core.Tokens) error {
+	name, err := tokenName(c)
+	if err == nil {
+		err = tokens.Revoke(c.Context, name)
+	}
+	if err == nil {
+		tell(c, "Revoked %s.", name)
+	}
+	return err
+}
