@@ -49,6 +49,8 @@ func Watch(guest int, limits Limits, exceeded func()) (stop func() core.Usage) {
 		for breach := false; !breach; {
 			select {
 			case <-quit:
+				// A program can fill the disk and fail between two looks, and its files are still there to tell.
+				usage.OutOfDisk = limits.Disk > 0 && overDisk(limits.Dir, nil, limits.Disk)
 				return
 			case <-timer.C:
 			}
