@@ -20,9 +20,14 @@ type reply struct {
 	data    json.RawMessage
 	images  []*sdk.ImageContent
 	isError bool
+	// question, if set, is sent in place of an answer.
+	question *sdk.CallToolResult
 }
 
 func (r reply) toolResult() *sdk.CallToolResult {
+	if r.question != nil {
+		return r.question
+	}
 	result := &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: r.text}}, IsError: r.isError}
 	if r.data != nil {
 		result.StructuredContent = r.data

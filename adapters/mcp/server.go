@@ -2,6 +2,7 @@
 package mcp
 
 import (
+	"context"
 	"log/slog"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -17,6 +18,8 @@ type Options struct {
 	Logger *slog.Logger
 	// Files is for a client on this machine. With nil, nothing is saved.
 	Files FileSaver
+	// MayApprove says whether a call's client may ask its own user for an approval. With nil, none may.
+	MayApprove func(context.Context) bool
 }
 
 // FileSaver keeps a run's files where the user can open them, and gives their folder.
@@ -26,10 +29,11 @@ type FileSaver interface {
 
 // Server answers calls concurrently. It asks nothing of its service until a tool is called.
 type Server struct {
-	service  core.Service
-	logger   *slog.Logger
-	files    FileSaver
-	protocol *sdk.Server
+	service    core.Service
+	logger     *slog.Logger
+	files      FileSaver
+	mayApprove func(context.Context) bool
+	protocol   *sdk.Server
 }
 
 const instructions = "Runs code in an isolated, throw-away box. Use run_code to calculate, to process data or files, to draw plots " +
@@ -40,7 +44,7 @@ func New(service core.Service, o Options) *Server {
 	if o.Logger == nil {
 		o.Logger = slog.New(slog.DiscardHandler)
 	}
-	s := &Server{service: service, logger: o.Logger, files: o.Files}
+	s := &Server{service: service, logger: o.Logger, files: o.Files, mayApprove: o.MayApprove}
 	s.protocol = sdk.NewServer(&sdk.Implementation{Name: "sandbox", Version: o.Version}, &sdk.ServerOptions{
 		Instructions: instructions,
 		Logger:       o.Logger,

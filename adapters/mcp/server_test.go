@@ -139,6 +139,8 @@ func TestRunPassesTheRequestOnAndAnswersInBothForms(t *testing.T) {
 		Outputs:  []core.Output{},
 	}
 	got := call(t, connect(t, fakeService{run: func(_ context.Context, received core.Call) core.Result {
+		assert.NotNil(t, received.Ask)
+		received.Ask = nil
 		assert.Equal(t, core.Call{Request: request, Caller: core.Caller{Frontend: "mcp", Name: "tester"}, KeepFiles: true, Patience: patience}, received)
 		return result
 	}}), "run_code", request)

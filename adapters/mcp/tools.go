@@ -87,9 +87,14 @@ func (s *Server) runCode(ctx context.Context, request *sdk.CallToolRequest) (rep
 	}
 	call.KeepFiles, call.Patience = true, patience
 	defer reportProgress(ctx, request, &call)()
+	person := &consultation{approver: s.service, request: request, mayDecide: s.mayApprove != nil && s.mayApprove(ctx)}
+	call.Ask = person.ask
 	result, err := s.service.Run(ctx, call)
 	if err != nil {
 		return reply{}, err
+	}
+	if result.Status == core.StatusPendingApproval && person.question != nil {
+		return reply{question: person.question}, nil
 	}
 	return fitResult(s.deliver(result)), nil
 }

@@ -34,16 +34,16 @@ func (p *program) serveCommand() *cli.Command {
 Examples:
   sandbox serve
   sandbox serve --addr :8443 --allow-host sandbox.example.com --tls-cert cert.pem --tls-key key.pem`,
-		Flags: []cli.Flag{
+		Flags: append([]cli.Flag{
 			&cli.StringFlag{Name: "addr", EnvVars: []string{"SANDBOX_ADDR"}, Value: "127.0.0.1:8080", Usage: "listen on `HOST:PORT`"},
 			&cli.StringSliceFlag{Name: "allow-host", EnvVars: []string{"SANDBOX_ALLOW_HOST"}, Usage: "answer to the host `NAME`, beside localhost and IP addresses"},
 			&cli.StringSliceFlag{Name: "allow-origin", EnvVars: []string{"SANDBOX_ALLOW_ORIGIN"}, Usage: "let pages of `ORIGIN` call, such as https://app.example.com"},
 			&cli.StringFlag{Name: "tls-cert", EnvVars: []string{"SANDBOX_TLS_CERT"}, Usage: "serve HTTPS with the certificate in `FILE`", TakesFile: true},
 			&cli.StringFlag{Name: "tls-key", EnvVars: []string{"SANDBOX_TLS_KEY"}, Usage: "the certificate's private key, in `FILE`", TakesFile: true},
-			&cli.IntFlag{Name: "concurrency", EnvVars: []string{"SANDBOX_CONCURRENCY"}, Usage: "run `N` programs at once", DefaultText: "what memory allows, up to 8 for each CPU"},
+			&cli.IntFlag{Name: "concurrency", EnvVars: []string{"SANDBOX_CONCURRENCY"}, Usage: "run `N` programs at once", DefaultText: "what memory allows, up to 8 for each CPU; 64 with --nats"},
 			&cli.IntFlag{Name: "queue", EnvVars: []string{"SANDBOX_QUEUE"}, Value: 256, Usage: "let `N` more runs wait"},
 			&cli.StringFlag{Name: "grace", EnvVars: []string{"SANDBOX_GRACE"}, Value: "30s", Usage: "at shutdown, let runs go on for `TIME`"},
-		},
+		}, natsFlags("run code on the workers of NATS at `URL`, in place of this machine")...),
 		Action: p.serve,
 	}
 }
@@ -59,6 +59,9 @@ func (p *program) serve(c *cli.Context) error {
 	system.ShunWeakBackend()
 	system.KeepWarm()
 	system.Warm()
+	if err := useWorkers(c, system); err != nil {
+		return err
+	}
 	options, err := serveOptions(c, system)
 	if err != nil {
 		return err
@@ -92,11 +95,14 @@ func serveOptions(c *cli.Context, system *wiring.System) (httpapi.Options, error
 		Hosts: listFlag(c, "allow-host"), Origins: listFlag(c, "allow-origin"),
 		Log: log.New(c.App.ErrWriter, "sandbox: ", 0),
 		MCP: func(service core.Service) http.Handler {
-			return mcp.New(service, mcp.Options{Version: version, Logger: logger}).Handler()
+			return mcp.New(service, mcp.Options{Version: version, Logger: logger, MayApprove: httpapi.MayApprove}).Handler()
 		},
 	}
 	if host, _, _ := net.SplitHostPort(c.String("addr")); host != "" && !strings.Contains(host, ":") {
 		o.Hosts = append(o.Hosts, host)
+	}
+	if system.Workers != nil {
+		o.Concurrency, o.Gauges = remoteConcurrency, workerGauges(system.Workers)
 	}
 	if c.IsSet("concurrency") {
 		o.Concurrency = c.Int("concurrency")

@@ -1,11 +1,15 @@
 package app
 
 import (
+	"context"
 	"errors"
 	"runtime"
+	"sync"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
+	httpapi "sandbox/adapters/http"
 	"sandbox/cmd/internal/wiring"
 	"sandbox/core/cluster"
 )
@@ -36,6 +40,48 @@ func useWorkers(c *cli.Context, system *wiring.System) error {
 		return nil
 	}
 	return system.UseWorkers(natsAddress(c))
+}
+
+// remoteConcurrency is how many jobs a front hands to its workers at once, unless it is told how many they can take.
+const remoteConcurrency = 64
+
+func workerGauges(workers *cluster.Front) []httpapi.Gauge {
+	// One scrape reads all the gauges, and asks the workers once.
+	var mu sync.Mutex
+	var status cluster.Status
+	var up float64
+	var asked time.Time
+	gauge := func(name, help string, value func() float64) httpapi.Gauge {
+		return httpapi.Gauge{Name: name, Help: help, Value: func() float64 {
+			mu.Lock()
+			defer mu.Unlock()
+			if time.Since(asked) > 100*time.Millisecond {
+				var err error
+				if status, err = workers.Status(context.Background()); err != nil {
+					up = 0
+				} else {
+					up = 1
+				}
+				asked = time.Now()
+			}
+			return value()
+		}}
+	}
+	total := func(of func(cluster.WorkerStatus) int) func() float64 {
+		return func() (sum float64) {
+			for _, worker := range status.Workers {
+				sum += float64(of(worker))
+			}
+			return sum
+		}
+	}
+	return []httpapi.Gauge{
+		gauge("sandbox_nats_up", "Whether NATS and JetStream answer.", func() float64 { return up }),
+		gauge("sandbox_nats_queue_depth", "Jobs that no worker has yet.", func() float64 { return float64(status.Queued) }),
+		gauge("sandbox_workers", "Workers that answer.", func() float64 { return float64(len(status.Workers)) }),
+		gauge("sandbox_worker_slots", "Jobs that the workers can run at once.", total(func(w cluster.WorkerStatus) int { return w.Slots })),
+		gauge("sandbox_worker_slots_busy", "Jobs that the workers are running.", total(func(w cluster.WorkerStatus) int { return w.Busy })),
+	}
 }
 
 func (p *program) workerCommand() *cli.Command {

@@ -29,6 +29,7 @@ func (s *System) Work(ctx context.Context, address cluster.Address, slots int) e
 		return err
 	}
 	defer conn.Close()
+	s.ShunWeakBackend()
 	s.KeepWarm()
 	worker := cluster.Worker{Connection: conn, Name: name, Slots: slots, Settings: s.Config, Languages: s.plugins, Executor: s.runner, Notice: notice}
 	return worker.Serve(ctx)
