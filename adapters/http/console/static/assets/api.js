@@ -1,0 +1,51 @@
+// Requests to the server. Paths are relative, so that a proxy may put the console under a prefix.
+import { Problem } from "./problems.js";
+
+let bearer = "";
+
+/** @param {string} token */
+export function useToken(token) {
+  bearer = `Bearer ${token}`;
+}
+
+/**
+ * Gives a response that is a success, or throws a Problem. Its status is 0 if there was no answer.
+ * @param {string} method
+ * @param {string} path
+ * @param {{body?: object, accept?: string, signal?: AbortSignal}} options
+ */
+export async function send(method, path, { body, accept = "application/json", signal }) {
+  const headers = new Headers({ Authorization: bearer, Accept: accept });
+  if (body) headers.set("Content-Type", "application/json");
+  const response = await fetch(`api/${path}`, { method, headers, signal, body: JSON.stringify(body), cache: "no-store" }).catch(() => {
+    throw new Problem({ status: 0, detail: "The server did not answer: check that sandbox serve is running, and try again." });
+  });
+  if (response.ok) return response;
+  // A proxy's error page is not JSON.
+  throw new Problem({ ...(await response.json().catch(() => ({}))), status: response.status });
+}
+
+/**
+ * @param {string} method
+ * @param {string} path
+ * @param {object} [body]
+ * @returns {Promise<any>}
+ */
+export async function call(method, path, body) {
+  const response = await send(method, path, { body });
+  return response.status === 204 ? undefined : response.json();
+}
+
+/**
+ * Makes a function that fetches something and shows it, unless a later call has overtaken it.
+ * @param {(answer: any) => void} show
+ * @returns {(path: string) => Promise<void>}
+ */
+export function latest(show) {
+  let calls = 0;
+  return async (path) => {
+    const turn = ++calls;
+    const answer = await call("GET", path);
+    if (turn === calls) show(answer);
+  };
+}

@@ -1,0 +1,97 @@
+// What a person is shown before code runs: in the confirmation dialog, and in an approval.
+/** @import {Approval, Assessment, Finding, Preview, RunOptions, Scope, SyntaxProblem} from "./types.js" */
+/** @import {Tone} from "./widgets.js" */
+import { ask } from "./dialog.js";
+import { h } from "./dom.js";
+import { size, when, who } from "./format.js";
+import { hasUnseen, listing, reveal } from "./reveal.js";
+import { badge, bullets, facts, note, section } from "./widgets.js";
+
+/** @type {Record<Assessment["verdict"], [Tone, string]>} */
+const verdicts = {
+  allow: ["good", "Policy allows this code."],
+  ask: ["warn", "A person must approve this run before it starts."],
+  deny: ["bad", "Policy denies this code."],
+};
+
+/** @param {Finding | SyntaxProblem} at */
+const place = (at) => h("span", { className: "muted" }, reveal(` ${at.file ? `${at.file}, ` : ""}line ${at.line}`));
+
+/** @param {string} text */
+const literal = (text) => h("code", {}, reveal(text));
+
+/** @param {Finding[]} findings */
+function showFindings(findings) {
+  if (!findings.length) return "None";
+  return h("ul", {}, ...findings.map((finding) => h("li", {}, badge("warn", finding.capability), " ", literal(finding.symbol), place(finding))));
+}
+
+/** @param {Scope & {language: string, findings: Finding[]}} run */
+const scopeFacts = (run) => ({
+  Language: run.language,
+  Timeout: `${run.timeout_seconds} s`,
+  Environment: run.environment,
+  Packages: !!run.packages?.length && h("span", { className: "row" }, ...run.packages.map(literal)),
+  "May reach": run.reaches.length ? bullets(run.reaches.map(reveal)) : "Nothing: the box has no network",
+  Findings: showFindings(run.findings),
+});
+
+/** @param {string} text */
+const unseenWarning = (text) =>
+  hasUnseen(text) && note("warn", "The code holds invisible characters, or some that change the direction of text. It may not do what it seems to.");
+
+/**
+ * Asks whether to run code. What policy denies can only be cancelled.
+ * @param {string} title
+ * @param {string} code
+ * @param {RunOptions} options
+ * @param {Assessment} assessment
+ */
+export async function confirmRun(title, code, options, assessment) {
+  const { verdict, reasons, warnings, syntax_errors: errors } = assessment;
+  const [tone, sentence] = verdicts[verdict];
+  const answer = await ask(reveal(`Run “${title}”?`), [
+    note(tone, h("strong", {}, sentence), bullets([...reasons, ...warnings].map(reveal))),
+    unseenWarning(code),
+    facts({
+      ...scopeFacts(assessment),
+      Syntax: errors.length > 0 && h("ul", {}, ...errors.map((error) => h("li", {}, reveal(error.message), place(error)))),
+      Session: options.session && literal(options.session),
+      Stdin: options.stdin && size(new Blob([options.stdin]).size),
+    }),
+  ], verdict === "deny" ? [] : [{ label: verdict === "ask" ? "Ask for approval" : "Run", tone: "primary" }]);
+  return answer !== "";
+}
+
+/**
+ * @param {string} name
+ * @param {Preview} preview
+ */
+function showPreview(name, { bytes, text, partial }) {
+  const gap = text ? partial && "Only the start is shown: the run gets all of it." : bytes > 0 && "This is not shown: it is not text, or there is too much input.";
+  return section(h("span", {}, reveal(name), h("span", { className: "muted" }, ` ${size(bytes)}`)), gap && note("warn", gap), text && listing(text));
+}
+
+/** @param {Approval} approval */
+export const approvalTitle = (approval) => approval.title || `Untitled ${approval.language} code`;
+
+/** @param {Approval} approval */
+export function showApproval(approval) {
+  const { code = "", findings, stdin, args, session, files = [] } = approval;
+  return [
+    h("h2", {}, reveal(approvalTitle(approval))),
+    note("info", h("strong", {}, "Why this needs a decision"), bullets(approval.reasons.map(reveal))),
+    unseenWarning(code),
+    facts({
+      "Asked by": reveal(who(approval.caller)),
+      "Asked at": `${when(approval.created)}, and expires at ${when(approval.expires)}`,
+      ...scopeFacts(approval),
+      Arguments: !!args?.length && h("span", { className: "row" }, ...args.map((arg) => literal(JSON.stringify(arg)))),
+      Session: session && h("span", {}, literal(session), " The code also gets this session's files and variables, which are not shown."),
+    }),
+    section("Code", listing(code, approval.language, findings.filter(({ file }) => !file).map(({ line }) => line))),
+    approval.stdin_stream && section("Stdin", note("warn", "The caller streams stdin, so it can't be shown and this approval does not cover it.")),
+    stdin && showPreview("Stdin", stdin),
+    ...files.map((file) => showPreview(`File ${file.path}`, file)),
+  ];
+}

@@ -1,0 +1,99 @@
+// The API's JSON, as far as the console reads it.
+
+/** @typedef {{name: string, caller: string, user?: string, roles: string[]}} Me */
+/** @typedef {{frontend: string, name: string, user?: string}} Caller */
+/** @typedef {{capability: string, symbol: string, line: number, column: number, file?: string}} Finding */
+/** @typedef {{message: string, line: number, column: number, file?: string}} SyntaxProblem */
+/** @typedef {{path: string, content: string, encoding?: string}} ReturnedFile */
+/** @typedef {{mime_type: string, data: string}} Output */
+/** @typedef {{path?: string, bytes: number, text?: string, partial?: boolean}} Preview */
+/** @typedef {{timeout_seconds: number, environment?: string, packages?: string[], reaches: string[]}} Scope */
+/** @typedef {{timeout: number, environment?: string, stdin?: string, session?: string}} RunOptions */
+/** @typedef {{title: string, artifact_type: string, language: string, content: string}} Fields */
+/** @typedef {Fields & {id: string, revision: number, updated_at: string}} Artifact */
+
+/**
+ * @typedef {object} Overview
+ * @property {string} mode
+ * @property {{name: string, problem?: string}} backend
+ * @property {{name: string, aliases?: string[], problem?: string}[]} languages
+ * @property {{timeout_seconds: number, max_timeout_seconds: number}} limits
+ * @property {{name: string, description?: string, default?: boolean}[] | null} environments
+ */
+
+/**
+ * @typedef {object} Judgement
+ * @property {"allow" | "ask" | "deny"} verdict
+ * @property {string} language
+ * @property {string[]} reasons
+ * @property {string[]} warnings
+ * @property {Finding[]} findings
+ * @property {SyntaxProblem[]} syntax_errors
+ * @typedef {Judgement & Scope} Assessment
+ */
+
+/**
+ * @typedef {object} Result
+ * @property {string} id
+ * @property {string} status
+ * @property {number} exit_code
+ * @property {string} stdout
+ * @property {string} stderr
+ * @property {boolean} truncated
+ * @property {string} [message]
+ * @property {ReturnedFile[]} files
+ * @property {Output[]} outputs
+ * @property {number} duration_ms
+ * @property {number} cpu_ms
+ * @property {number} peak_memory_bytes
+ */
+
+/**
+ * @typedef {object} Run
+ * @property {string} id
+ * @property {"queued" | "pending_approval" | "running" | "finished"} state
+ * @property {string} language
+ * @property {string} [title]
+ * @property {string} [approval_id]
+ * @property {string} created_at
+ * @property {string} [status]
+ */
+
+/**
+ * @typedef {object} Asking
+ * @property {string} id
+ * @property {string} state
+ * @property {Caller} caller
+ * @property {string} created
+ * @property {string} expires
+ * @property {string} [title]
+ * @property {string} language
+ * @property {string[]} reasons
+ * @property {Finding[]} findings
+ * @property {string[]} [args]
+ * @property {string} [session]
+ * @property {string} [code]
+ * @property {Preview} [stdin]
+ * @property {boolean} [stdin_stream]
+ * @property {Preview[]} [files]
+ * @typedef {Asking & Scope} Approval
+ */
+
+/**
+ * @typedef {object} AuditRecord
+ * @property {string} timestamp
+ * @property {string} event
+ * @property {string} tool
+ * @property {boolean} allowed
+ * @property {string} reason
+ * @property {string} [verdict]
+ * @property {boolean} [flagged]
+ * @property {string} frontend
+ * @property {string} [caller]
+ * @property {string} [user]
+ * @property {string} [language]
+ * @property {string} [subject]
+ * @property {string} [outcome]
+ */
+
+export {};
