@@ -14,18 +14,38 @@ import (
 	"sandbox/e2e/rig"
 )
 
-func TestMain(m *testing.M) {
-	rig.Main(m, func() { stopBrowser() })
+func TestMain(m *testing.M) { rig.Main(m) }
+
+// shared is the one browser of all tests. Each test's server has its own port, and so its own storage.
+var shared struct {
+	sync.Mutex
+	users   int
+	browser context.Context
+	stop    func()
 }
 
-var stopBrowser = func() {}
-
-// startBrowser starts the one browser that all tests share. Each test's server has its own port, and so its own storage.
-var startBrowser = sync.OnceValues(func() (context.Context, error) {
+// useBrowser starts the browser for the first test that needs it, and stops it after the last.
+func useBrowser(t *testing.T) context.Context {
+	t.Helper()
 	path, err := exec.LookPath("chromium")
-	if err != nil {
-		return nil, err
+	rig.Need(t, err == nil, "chromium on the PATH, for the console")
+	shared.Lock()
+	defer shared.Unlock()
+	if shared.users++; shared.users == 1 {
+		shared.browser, shared.stop = newBrowser(path)
 	}
+	t.Cleanup(func() {
+		shared.Lock()
+		defer shared.Unlock()
+		if shared.users--; shared.users == 0 {
+			shared.stop()
+		}
+	})
+	require.NoError(t, chromedp.Do(shared.browser))
+	return shared.browser
+}
+
+func newBrowser(path string) (context.Context, func()) {
 	options := []chromedp.ExecAllocatorOption{chromedp.ExecPath(path), chromedp.WindowSize(1440, 900)}
 	for _, flag := range []string{
 		"headless", "disable-gpu", "disable-quic", "no-first-run", "disable-dev-shm-usage",
@@ -38,15 +58,5 @@ var startBrowser = sync.OnceValues(func() (context.Context, error) {
 	}
 	allocator, release := chromedp.NewExecAllocator(context.Background(), options...)
 	browser, stop := chromedp.NewContext(allocator)
-	stopBrowser = func() { stop(); release() }
-	return browser, chromedp.Do(browser)
-})
-
-func needBrowser(t *testing.T) context.Context {
-	t.Helper()
-	_, err := exec.LookPath("chromium")
-	rig.Need(t, err == nil, "chromium on the PATH, for the console")
-	browser, err := startBrowser()
-	require.NoError(t, err)
-	return browser
+	return browser, func() { stop(); release() }
 }

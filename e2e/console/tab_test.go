@@ -25,7 +25,7 @@ type tab struct {
 // openTab goes to an address. The test fails if the page throws, or breaks its Content-Security-Policy.
 func openTab(t *testing.T, address string) tab {
 	t.Helper()
-	ctx, closeTab := chromedp.NewContext(needBrowser(t))
+	ctx, closeTab := chromedp.NewContext(useBrowser(t))
 	messages := chromedp.Console(ctx)
 	var watch sync.WaitGroup
 	watch.Go(func() {
