@@ -22,7 +22,6 @@ func TestEditor(t *testing.T) {
 	page.until("document.activeElement === %s", find("#inputs summary"))
 
 	// Only the lines in view are drawn, and they know of a string that began far above.
-	page.fill("#code", "x = 1")
 	page.until(`(%[1]s.value = '"""' + "if x\n".repeat(20000) + 'last""" and', %[1]s.dispatchEvent(new Event("input")), %[1]s.scrollTop = 1e9)`, find("#code"))
 	page.shows("#gutter", "20001")
 	assert.Equal(t, "and", page.text("#painted .token-keyword"))

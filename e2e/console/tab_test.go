@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -40,9 +42,9 @@ func openTab(t *testing.T, address string) tab {
 		}
 	})
 	t.Cleanup(func() { closeTab(); watch.Wait() })
-	page := tab{t, ctx}
-	page.do(chromedp.Navigate(address))
-	return page
+	p := tab{t, ctx}
+	p.do(chromedp.Navigate(address))
+	return p
 }
 
 func get[T any](p tab, action chromedp.Action[T]) T {
@@ -57,6 +59,19 @@ func get[T any](p tab, action chromedp.Action[T]) T {
 func (p tab) do(steps ...chromedp.Action[chromedp.Void]) {
 	p.t.Helper()
 	get(p, chromedp.Steps(steps...))
+}
+
+// loading does something that loads the page anew, and waits for that.
+func (p tab) loading(act func()) {
+	p.t.Helper()
+	ctx, cancel := context.WithTimeout(p.ctx, rig.Patience)
+	defer cancel()
+	loads := chromedp.Events(ctx, page.LoadEventFired)
+	act()
+	for _, err := range loads {
+		require.NoError(p.t, err)
+		break
+	}
 }
 
 // until waits for an expression to hold.
@@ -128,7 +143,17 @@ func (p tab) pick(selector, value string) {
 
 func (p tab) press(keys string, modifiers ...chromedp.Modifier) {
 	p.t.Helper()
-	p.do(chromedp.KeyEvent(keys, chromedp.KeyModifiers(modifiers...)))
+	for _, key := range keys {
+		// As from a real keyboard, the text comes with the key, so that a page that handles the key stops the text.
+		events := kb.Encode(key)
+		down, up := events[0], events[len(events)-1]
+		down.Text = kb.Keys[key].Text
+		for _, event := range []*input.DispatchKeyEventParams{down, up} {
+			chromedp.KeyModifiers(modifiers...)(event)
+			_, err := chromedp.Call(p.ctx, input.DispatchKeyEvent, *event)
+			require.NoError(p.t, err)
+		}
+	}
 }
 
 // answer clicks a button of the open dialog.

@@ -17,6 +17,7 @@ import (
 
 	front "sandbox/adapters/cli"
 	httpapi "sandbox/adapters/http"
+	"sandbox/adapters/http/console"
 	"sandbox/adapters/mcp"
 	"sandbox/cmd/internal/wiring"
 	"sandbox/core"
@@ -93,7 +94,7 @@ func serveOptions(c *cli.Context, system *wiring.System) (httpapi.Options, error
 		AdminSecret: strings.TrimSpace(os.Getenv("SANDBOX_TOKEN")),
 		Concurrency: wiring.Concurrency(settings.Limits.Memory), QueueDepth: c.Int("queue"),
 		Hosts: listFlag(c, "allow-host"), Origins: listFlag(c, "allow-origin"),
-		Log: log.New(c.App.ErrWriter, "sandbox: ", 0),
+		Console: console.Handler(), Log: log.New(c.App.ErrWriter, "sandbox: ", 0),
 		MCP: func(service core.Service) http.Handler {
 			return mcp.New(service, mcp.Options{Version: version, Logger: logger, MayApprove: httpapi.MayApprove}).Handler()
 		},

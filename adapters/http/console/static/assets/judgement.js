@@ -51,7 +51,8 @@ export async function confirmRun(title, code, options, assessment) {
   const { verdict, reasons, warnings, syntax_errors: errors } = assessment;
   const [tone, sentence] = verdicts[verdict];
   const answer = await ask(reveal(`Run “${title}”?`), [
-    note(tone, h("strong", {}, sentence), bullets([...reasons, ...warnings].map(reveal))),
+    note(tone, h("strong", {}, sentence), bullets(reasons.map(reveal))),
+    warnings.length > 0 && note("warn", bullets(warnings.map(reveal))),
     unseenWarning(code),
     facts({
       ...scopeFacts(assessment),

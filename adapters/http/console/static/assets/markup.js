@@ -15,11 +15,11 @@ const { trustedTypes } = /** @type {{trustedTypes?: {createPolicy(name: string, 
 const unchanged = { createHTML: (html) => html };
 const parserInput = trustedTypes?.createPolicy("inert-parser", unchanged) ?? unchanged;
 
-// Browsers report a style as a breach of the page's policy even in such a document, and every DataFrame has some.
-// A noncharacter inside the word keeps the parser from seeing them.
+// Even in such a document, browsers report a style or an on… attribute as a breach of the page's policy, and every
+// DataFrame has styles. A noncharacter inside those words keeps the parser quiet. Safety does not rest on it.
 const breaker = "\uFDD0";
 /** @param {string} html */
-const hideStyles = (html) => html.replace(/(st)(yle)/gi, `$1${breaker}$2`);
+const muffle = (html) => html.replace(/st(?=yle)|\bo(?=n)/gi, `$&${breaker}`);
 /** @param {string | null} text */
 const restore = (text) => (text ?? "").replaceAll(breaker, "");
 
@@ -46,7 +46,7 @@ function copyChildren(source, target) {
 
 /** @param {string} html */
 export function inertMarkup(html) {
-  const parsed = new DOMParser().parseFromString(parserInput.createHTML(hideStyles(html)), "text/html");
+  const parsed = new DOMParser().parseFromString(parserInput.createHTML(muffle(html)), "text/html");
   const shown = h("div", { className: "markup" });
   copyChildren(parsed.body, shown);
   return shown;

@@ -27,8 +27,10 @@ const titleOf = (run) => run.title || "Unsaved code";
 
 function render() {
   fill(part("span", "result-state"), shown && stateBadge(shown.state));
-  part("button", "cancel").hidden = !shown || shown.finished;
-  part("button", "clear").hidden = !shown?.finished;
+  const cancelButton = part("button", "cancel"), clearButton = part("button", "clear"), focused = document.activeElement;
+  cancelButton.hidden = !shown || shown.finished;
+  clearButton.hidden = !shown?.finished;
+  if ([cancelButton, clearButton].some((button) => button.hidden && button === focused)) part("div", "result-body").focus();
   part("p", "runs-empty").hidden = runs.length > 0;
   fillList(part("ul", "runs"), runs.map((run) => ({
     id: run.id, name: reveal(titleOf(run)), detail: `${run.language} · ${when(run.created_at)}`,
