@@ -36,7 +36,13 @@ var errNotAnImage = errors.New("it is not a valid PNG, JPEG, GIF or WebP image")
 type imageRoom struct{ bytes, pixels int }
 
 // fit gives an image that decodes in full, under its true type and in at most size bytes, and takes it from the room.
-func (r *imageRoom) fit(data []byte, size int) (*sdk.ImageContent, error) {
+func (r *imageRoom) fit(data []byte, size int) (_ *sdk.ImageContent, err error) {
+	// A decoder's flaw on a box's bytes must not end the server.
+	defer func() {
+		if recover() != nil {
+			err = errNotAnImage
+		}
+	}()
 	config, format, err := image.DecodeConfig(bytes.NewReader(data))
 	side := max(config.Width, config.Height)
 	switch {
