@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
 	"time"
@@ -87,13 +88,20 @@ func (l *launch) perform(ctx context.Context) outcome {
 	stdout, stderr := l.run.writer("stdout"), l.run.writer("stderr")
 	defer stdout.Close()
 	defer stderr.Close()
-	call.Stdout, call.Stderr, call.Ask = stdout, stderr, l.ask
+	call.Stdout, call.Stderr, call.Ask = tee(stdout, call.Stdout), tee(stderr, call.Stderr), l.ask
 	result, err := l.server.options.Service.Run(ctx, call)
 	l.server.metrics.ran(result, err)
 	if err != nil && ctx.Err() != nil {
 		return l.cancelled()
 	}
 	return outcome{result, err}
+}
+
+func tee(ours, theirs io.Writer) io.Writer {
+	if theirs == nil {
+		return ours
+	}
+	return io.MultiWriter(ours, theirs)
 }
 
 func (l *launch) cancelled() outcome {

@@ -1,0 +1,79 @@
+package app
+
+import (
+	"context"
+	"encoding/json"
+	"net"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"github.com/urfave/cli/v2"
+
+	httpapi "sandbox/adapters/http"
+	"sandbox/cmd/internal/wiring"
+	"sandbox/core"
+	"sandbox/core/config"
+)
+
+func TestServeWarnsOfPlainTextBeyondLoopback(t *testing.T) {
+	system, err := wiring.Open(config.Overrides{Home: t.TempDir()})
+	require.NoError(t, err)
+	defer system.Close()
+	for ip, warns := range map[string]bool{"127.0.0.1": false, "::1": false, "0.0.0.0": true, "::": true} {
+		var stdout, stderr strings.Builder
+		c := cli.NewContext(&cli.App{Writer: &stdout, ErrWriter: &stderr}, nil, nil)
+		require.NoError(t, announce(c, httpapi.Options{Tokens: system.Store.Tokens()}, &net.TCPAddr{IP: net.ParseIP(ip), Port: 1}))
+		require.Equal(t, warns, strings.Contains(stderr.String(), "without TLS"), ip)
+	}
+}
+
+// BenchmarkHTTPBesideEngine takes turns between the same call over HTTP and straight to the same engine. Its program must
+// stand beside the guest and the plugins, which make bench sees to.
+func BenchmarkHTTPBesideEngine(b *testing.B) {
+	system, err := wiring.Open(config.Overrides{Home: b.TempDir(), Mode: "permissive"})
+	require.NoError(b, err)
+	defer system.Close()
+	system.KeepWarm()
+	secret, err := system.Store.Tokens().Add(b.Context(), core.Token{Name: "app", Caller: "app", Roles: []core.Role{core.RoleRun}})
+	require.NoError(b, err)
+	server, err := httpapi.New(httpapi.Options{Service: system.Engine, Tokens: system.Store.Tokens(), Concurrency: 1})
+	require.NoError(b, err)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(b, err)
+	ctx, stop := context.WithCancel(b.Context())
+	defer stop()
+	go func() { _ = server.Serve(ctx, listener) }()
+
+	direct := func() (core.Result, error) {
+		return system.Engine.Run(ctx, core.Call{Request: core.Request{Language: "python", Code: "print(1)"}, KeepFiles: true})
+	}
+	overHTTP := func() (result core.Result, err error) {
+		request, _ := http.NewRequest(http.MethodPost, "http://"+listener.Addr().String()+"/api/execute", strings.NewReader(`{"language":"python","code":"print(1)"}`))
+		request.Header.Set("Authorization", "Bearer "+secret)
+		response, err := http.DefaultClient.Do(request)
+		if err != nil {
+			return result, err
+		}
+		defer response.Body.Close()
+		return result, json.NewDecoder(response.Body).Decode(&result)
+	}
+	var took [2][]float64
+	for b.Loop() {
+		for i, call := range []func() (core.Result, error){overHTTP, direct} {
+			time.Sleep(100 * time.Millisecond) // for the pool to refill
+			start := time.Now()
+			result, err := call()
+			took[i] = append(took[i], time.Since(start).Seconds()*1000)
+			require.NoError(b, err)
+			require.Equal(b, "1\n", result.Stdout)
+		}
+	}
+	for i, unit := range []string{"http-ms", "engine-ms"} {
+		slices.Sort(took[i])
+		b.ReportMetric(took[i][len(took[i])/2], unit)
+	}
+}
