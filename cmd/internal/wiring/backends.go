@@ -60,8 +60,9 @@ func (s *System) allowedBackends(environment core.Environment) ([]core.Backend, 
 	}
 	var allowed []core.Backend
 	for _, b := range s.backends {
-		shunned := b.Name() == weakestBackend && s.shunWeak.Load()
-		if chosen == auto && !shunned || chosen == b.Name() {
+		if chosen == auto && b.Name() == weakestBackend && s.shunWeak.Load() {
+			allowed = append(allowed, shunned{b.Name()})
+		} else if chosen == auto || chosen == b.Name() {
 			allowed = append(allowed, b)
 		}
 	}
