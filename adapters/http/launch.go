@@ -53,7 +53,7 @@ func (s *Server) start(c *client, call core.Call, from source) (*run, <-chan out
 	if l.ticket, err = s.slots.join(c.caller, false); err != nil {
 		return nil, nil, err
 	}
-	ctx, cancel := context.WithCancel(context.WithoutCancel(c.r.Context()))
+	ctx, cancel := context.WithCancel(context.WithoutCancel(c.context()))
 	view := Run{ID: call.ID, Language: fmt.Sprintf("%.40s", call.Language), Title: call.Title, ArtifactID: from.artifactID, Created: time.Now().UTC()}
 	if l.run, err = s.runs.add(c.caller, view, cancel); err != nil {
 		cancel()
