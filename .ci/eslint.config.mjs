@@ -1,7 +1,7 @@
 import js from "@eslint/js";
 import globals from "globals";
 
-const inBrowser = ["adapters/http/console/**/*.js"];
+const inBrowser = ["adapters/http/console/**/*.js", "docs/examples/webapp/public/*.js"];
 
 export default [
   js.configs.recommended,

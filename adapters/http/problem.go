@@ -16,7 +16,7 @@ import (
 const problemType = "application/problem+json"
 
 // Problem is the body of every error (RFC 9457).
-type Problem struct {
+type Problem struct { //nolint:errname // The OpenAPI document takes this name, which is the standard's.
 	Status int    `json:"status"`
 	Title  string `json:"title"`
 	Detail string `json:"detail" doc:"The cause and the fix"`

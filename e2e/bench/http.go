@@ -81,10 +81,10 @@ func peakUnderCrowd(program, home string, clients, stdinBytes int) (float64, err
 	}
 	crowd.Wait()
 	if !slices.Contains(statuses, http.StatusOK) {
-		errs = append(errs, errors.New("no client was served"))
+		return 0, errors.Join(errors.New("no client was served"), errors.Join(errs...))
 	}
 	kibibytes, err := numberIn(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid), `VmHWM:\s*(\d+)`)
-	return kibibytes * 1024 / 1e6, errors.Join(append(errs, err)...)
+	return kibibytes * 1024 / 1e6, errors.Join(err, errors.Join(errs...))
 }
 
 // post accepts the wanted answer, or a 429.

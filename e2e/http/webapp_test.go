@@ -1,39 +1,18 @@
 package http
 
 import (
-	"bufio"
 	"net/http"
 	"net/http/cookiejar"
-	"os"
-	"os/exec"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"sandbox/e2e/rig"
 )
 
-// startWebApp runs the manual's example against a server, and gives its address.
-func startWebApp(t *testing.T, a *rig.Account, s *rig.Server) string {
-	_, err := exec.LookPath("node")
-	rig.Need(t, err == nil, "node, for the example web app")
-	cmd := exec.CommandContext(t.Context(), "node", rig.Checkout("docs/examples/webapp/server.mjs"))
-	cmd.Env, cmd.Stderr = append(os.Environ(), "PORT=0", "SANDBOX_URL="+s.URL, "APP_TOKEN="+a.AddToken(t, "webapp")), os.Stderr
-	out, err := cmd.StdoutPipe()
-	require.NoError(t, err)
-	require.NoError(t, cmd.Start())
-	t.Cleanup(func() { _ = cmd.Wait() })
-	line, err := bufio.NewReader(out).ReadString('\n')
-	require.NoError(t, err)
-	return strings.TrimSpace(strings.TrimPrefix(line, "Open "))
-}
-
 func TestExampleBackend(t *testing.T) {
 	a := newAccount(t, "")
-	s := a.Serve(t)
-	address := startWebApp(t, a, s)
+	address := a.WebApp(t, a.Serve(t).URL)
 	visitor := func() rig.API {
 		jar, _ := cookiejar.New(nil)
 		api := rig.API{URL: address, HTTP: &http.Client{Jar: jar}}.With("Content-Type", "application/json")
