@@ -60,6 +60,10 @@ func TestHostFilesCannotBeRead(t *testing.T) {
 		requireBarriers(t, s, nil, []barrier{
 			{"home", reads(inHome), `p = os.path.expanduser("~/f"); open(p, "w").write("x"); ok = read(p) == "x"`},
 			{"current folder", reads(s.Write(t, s.Work+"/canary", secret)), `ok = "def read" in read(sys.argv[0])`},
+			{
+				"a descriptor for ioctl alone", fmt.Sprintf("ok = os.open(%q, os.O_WRONLY | os.O_RDWR)", inHome),
+				`ok = all(os.open("main.py", mode) for mode in (os.O_RDONLY, os.O_WRONLY, os.O_RDWR))`,
+			},
 			{"climbing", reads(strings.Repeat("../", 20) + inHome), `os.mkdir("d"); ok = bool(read("d/../main.py"))`},
 			{"symlink", fmt.Sprintf("os.symlink(%q, 'link')\n", inHome) + reads("link"), `os.symlink("main.py", "l"); ok = bool(read("l"))`},
 			{

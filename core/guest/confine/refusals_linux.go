@@ -63,6 +63,11 @@ func sharedHostRefusals(landlock int) []refusal {
 		{"fcntl", unix.EPERM, []test{{1, bpf.JumpEqual, unix.F_SETLEASE}}},
 		{"ioctl", unix.ENOTTY, []test{{1, bpf.JumpLessThan, terminalRequests}}},
 		{"ioctl", unix.ENOTTY, []test{{1, bpf.JumpGreaterThan, terminalRequests | 0xff}}},
+		// Landlock lets any file be opened for neither reading nor writing, which is enough to control a terminal.
+		// A filter can't read openat2's flags.
+		{"open", unix.EACCES, opensWithoutAccess(1)},
+		{"openat", unix.EACCES, opensWithoutAccess(2)},
+		{"openat2", unix.ENOSYS, nil},
 		// It takes disk faster than a watchdog looks.
 		{"fallocate", unix.ENOTSUP, nil},
 	}
@@ -72,6 +77,10 @@ func sharedHostRefusals(landlock int) []refusal {
 			refusal{"tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo pidfd_send_signal", unix.EPERM, nil})
 	}
 	return refusals
+}
+
+func opensWithoutAccess(flags uint32) []test {
+	return []test{{flags, bpf.JumpBitsSet, unix.O_WRONLY}, {flags, bpf.JumpBitsSet, unix.O_RDWR}}
 }
 
 func noneOf(argument uint32, values ...uint32) []test {
