@@ -3,6 +3,7 @@ package conformance
 import (
 	"fmt"
 	"slices"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -153,6 +154,22 @@ if child: os.wait()`),
 		Check: func(t *testing.T, r rig.Result) {
 			assert.GreaterOrEqual(t, r.CPUMS, int64(900))
 			assert.GreaterOrEqual(t, r.DurationMS, int64(800), "two processes ran side by side")
+		},
+	}})
+}
+
+func TestACrashLeavesNoCoreDump(t *testing.T) {
+	rig.RunCases(t, "", []rig.Case{{
+		// One byte is the limit at which the kernel starts no crash handler either. It can't be had where the host's is zero.
+		Name: "abort", Status: "error",
+		Request: rig.Python("import os, resource; print(*resource.getrlimit(resource.RLIMIT_CORE), flush=True); os.abort()"),
+		Check: func(t *testing.T, r rig.Result) {
+			var own syscall.Rlimit
+			assert.NoError(t, syscall.Getrlimit(syscall.RLIMIT_CORE, &own))
+			if own.Max > 0 {
+				assert.Equal(t, "1 1\n", r.Stdout)
+			}
+			assert.Empty(t, r.Files)
 		},
 	}})
 }

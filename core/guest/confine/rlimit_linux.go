@@ -11,11 +11,15 @@ import (
 	"sandbox/core/guest/wire"
 )
 
-const maxOpenFiles = 4096
+const (
+	maxOpenFiles = 4096
+	// noCoreDump is too small for a file. Unlike zero, it also keeps the kernel from piping a dump to a program of the host's.
+	noCoreDump = 1
+)
 
 // setLimits applies to the guest too, so its process limit leaves room for threads that it may yet need.
 func setLimits(c wire.Confinement) error {
-	err := errors.Join(lower(unix.RLIMIT_CORE, 0), lower(unix.RLIMIT_NOFILE, maxOpenFiles))
+	err := errors.Join(lower(unix.RLIMIT_CORE, noCoreDump), lower(unix.RLIMIT_NOFILE, maxOpenFiles))
 	if c.Processes > 0 {
 		err = errors.Join(err, lower(unix.RLIMIT_NPROC, uint64(c.Processes+wire.GuestThreads)))
 	}
