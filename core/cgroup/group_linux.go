@@ -57,9 +57,17 @@ func (g *Group) create(resources core.Resources) error {
 	if err := errors.Join(write(g.memory, limitFile, memory), write(g.pids, "pids.max", strconv.Itoa(resources.Processes+guestThreads))); err != nil {
 		return err
 	}
-	// The file is missing where the kernel does not count swap.
-	if err := write(g.memory, swapFile, swap); !errors.Is(err, fs.ErrNotExist) {
+	return g.limitSwap(swapFile, swap)
+}
+
+// limitSwap finds no such file where the kernel does not count swap. Version 1 can then still keep the group from using any.
+func (g *Group) limitSwap(file, limit string) error {
+	err := write(g.memory, file, limit)
+	switch {
+	case !errors.Is(err, fs.ErrNotExist):
 		return err
+	case g.version == 1:
+		return write(g.memory, "memory.swappiness", "0")
 	}
 	return nil
 }

@@ -75,7 +75,7 @@ func (p *Parent) Prefixes() []string {
 }
 
 // delegate turns the controllers on for the children of a version 2 cgroup. It moves no process but this one and
-// those that it started.
+// its descendants.
 func delegate(dir string) error {
 	if hasControllers(dir, "cgroup.subtree_control") {
 		return nil
@@ -109,8 +109,17 @@ func hasControllers(dir, file string) bool {
 	return slices.Contains(controllers, "memory") && slices.Contains(controllers, "pids")
 }
 
-func isStranger(pid string) bool {
-	return pid != strconv.Itoa(os.Getpid()) && procfs.Read(filepath.Join("/proc", pid, "status")).After("PPid:") != int64(os.Getpid())
+// isStranger is false for this process, for all that descend from it, such as a shim's helpers, and for one that has
+// ended since it was listed.
+func isStranger(member string) bool {
+	pid, _ := strconv.Atoi(member)
+	for ancestor := int64(pid); ancestor > 0; ancestor = procfs.Read(fmt.Sprintf("/proc/%d/status", ancestor)).After("PPid:") {
+		if ancestor == int64(os.Getpid()) {
+			return false
+		}
+	}
+	// A process of another PID namespace is listed as 0.
+	return pid <= 0 || !errors.Is(unix.Kill(pid, 0), unix.ESRCH)
 }
 
 func write(dir, file, value string) error {
