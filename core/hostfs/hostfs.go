@@ -17,7 +17,8 @@ var systemPaths = strings.Fields(`
 	/usr/bin /usr/sbin /usr/lib /usr/lib32 /usr/lib64 /usr/libexec /usr/include /usr/share
 	/usr/local/bin /usr/local/lib /usr/local/lib64 /usr/local/libexec /usr/local/include /usr/local/share
 	/etc/alternatives /etc/ld.so.cache /etc/os-release /etc/protocols /etc/services /etc/mime.types
-	/etc/ssl/certs /etc/ssl/openssl.cnf /etc/pki/tls/certs /etc/pki/ca-trust /etc/ca-certificates/extracted /etc/crypto-policies
+	/etc/ssl/certs /etc/ssl/cert.pem /etc/ssl/openssl.cnf /etc/ca-certificates/extracted
+	/etc/pki/tls/certs /etc/pki/tls/cert.pem /etc/pki/ca-trust /etc/crypto-policies
 	/etc/fonts /var/cache/fontconfig /etc/matplotlibrc
 `)
 
@@ -37,6 +38,9 @@ func View(paths []string) []wire.Entry {
 	for _, path := range slices.Concat(systemPaths, paths) {
 		follow(path, found)
 	}
+	// A toolchain that is part of the system, as Debian's rustc is, names these as its root. Their parts will do.
+	delete(found, "/usr")
+	delete(found, "/usr/local")
 	var entries []wire.Entry
 	for path, entry := range found {
 		if !covered(path, found) {

@@ -29,3 +29,7 @@ func TestViewFollowsLinksAndShowsNothingBeside(t *testing.T) {
 		{Path: top + "/v1/tool"},
 	}, slices.DeleteFunc(view, func(e wire.Entry) bool { return !Within(e.Path, top) }))
 }
+
+func TestASystemToolchainDoesNotBringAllOfUsr(t *testing.T) {
+	assert.Equal(t, View(nil), View([]string{"/usr", "/usr/local/"}))
+}

@@ -31,6 +31,11 @@ type Finder struct {
 
 // Find is safe for concurrent use.
 func (f *Finder) Find(ctx context.Context, language *core.Description) (core.Toolchain, error) {
+	for _, dir := range f.Private {
+		if hostfs.InSystem(resolved(dir)) {
+			return core.Toolchain{}, core.Errorf(core.ErrUnavailable, "%s lies among the system's programs and libraries, which all code can read: set SANDBOX_HOME to another folder, such as /var/lib/sandbox", dir)
+		}
+	}
 	spec := language.Toolchain
 	shim, err := f.choose(language)
 	if err != nil {

@@ -53,3 +53,13 @@ func TestFoldersOfSecretsAreRefused(t *testing.T) {
 	_, err := finder.Find(t.Context(), language)
 	assert.NoError(t, err)
 }
+
+func TestAPrivateFolderThatEveryBoxSeesIsRefused(t *testing.T) {
+	finder, language, _ := shimmed(t)
+	t.Setenv("ROOT", "/opt/a")
+	_, err := finder.Find(t.Context(), language)
+	require.NoError(t, err)
+	finder.Private = []string{"/usr/local/share/sandbox"}
+	_, err = finder.Find(t.Context(), language)
+	assert.ErrorContains(t, err, "set SANDBOX_HOME to another folder")
+}
