@@ -104,20 +104,37 @@ func makeRoot(layers []core.Layer) (string, error) {
 	if root, err = filepath.Abs(root); err != nil {
 		return "", err
 	}
-	tmp := filepath.Join(root, "tmp")
-	err = os.Mkdir(tmp, 0o700)
+	err = os.Mkdir(filepath.Join(root, "tmp"), 0o700)
+	if os.Geteuid() != 0 {
+		for _, layer := range layers {
+			err = errors.Join(err, os.Symlink(layer.Dir, filepath.Join(root, layer.Name)))
+		}
+		return root, err
+	}
+	// Root's cache is closed to the box's user, who gets copies.
 	for _, layer := range layers {
-		err = errors.Join(err, os.Symlink(layer.Dir, filepath.Join(root, layer.Name)))
+		err = errors.Join(err, os.CopyFS(filepath.Join(root, layer.Name), os.DirFS(layer.Dir)))
 	}
-	if os.Geteuid() == 0 {
-		err = errors.Join(err, os.Chown(tmp, guestproc.Nobody, guestproc.Nobody), os.Chown(root, guestproc.Nobody, guestproc.Nobody))
+	return root, errors.Join(err, giveAway(root))
+}
+
+// giveAway does each folder after what is in it, so that the new owner can't put a link in the way.
+func giveAway(dir string) error {
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		if path := filepath.Join(dir, entry.Name()); entry.IsDir() {
+			err = errors.Join(err, giveAway(path))
+		} else {
+			err = errors.Join(err, os.Lchown(path, guestproc.Nobody, guestproc.Nobody))
+		}
 	}
-	return root, err
+	return errors.Join(err, os.Lchown(dir, guestproc.Nobody, guestproc.Nobody))
 }
 
 func shape(l *guestproc.Launch, spec core.BoxSpec, root string) error {
 	if os.Geteuid() == 0 {
 		l.Attr.Credential = &syscall.Credential{Uid: guestproc.Nobody, Gid: guestproc.Nobody}
+		spec.Layers = nil // they were copied into the root
 	}
 	l.Setup.Root, l.Setup.Disposable = root, true
 	c := &l.Setup.Confinement

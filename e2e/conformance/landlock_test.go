@@ -66,3 +66,12 @@ func TestLandlockAsRoot(t *testing.T) {
 		{Name: "processes", Request: rig.Python(fmt.Sprintf(forks, 100) + "time.sleep(10)"), Status: "error", Message: "processes"},
 	})
 }
+
+func TestLandlockAsRootHasItsLayers(t *testing.T) {
+	t.Parallel()
+	s := rig.NewSandbox(t, rig.Target{Backend: "landlock", User: rig.Root, Frontend: rig.CLI})
+	rig.Need(t, s.Exec(t, "", "python3", "-c", "import numpy").ExitCode == 0, "python3-numpy")
+	request := rig.Python("import numpy; print(numpy.ones(3).sum())")
+	request.Packages = []string{"numpy"}
+	assert.Equal(t, "3.0\n", s.Stdout(t, request))
+}
