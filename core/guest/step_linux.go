@@ -30,6 +30,8 @@ type step struct {
 	cutShort bool
 	// childCPU is what reaped processes used, and countedCPU what earlier reports covered.
 	childCPU, countedCPU time.Duration
+	// restGuard belongs to the time since the last cell.
+	restGuard *time.Timer
 }
 
 // state says what the host expects of a step.

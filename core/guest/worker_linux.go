@@ -73,6 +73,7 @@ func (s *step) answered() (exit wire.Exit, expected bool) {
 	}
 	if s.state == inCell {
 		s.signalAll(unix.SIGSTOP)
+		s.guardRest()
 	}
 	used := s.childCPU + processCPU(s.pid)
 	resident := procfs.Read(fmt.Sprintf("/proc/%d/statm", s.pid)).Number(1) * int64(os.Getpagesize())

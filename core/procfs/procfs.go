@@ -34,6 +34,16 @@ func (w Words) After(key string) int64 {
 	return 0
 }
 
+// Children lists the processes that any thread of a process has started or adopted.
+func Children(pid string) (children Words) {
+	tasks := "/proc/" + pid + "/task/"
+	entries, _ := os.ReadDir(tasks)
+	for _, task := range entries {
+		children = append(children, Read(tasks+task.Name()+"/children")...)
+	}
+	return children
+}
+
 // AppArmorRestricts reports whether only programs with a profile may use user namespaces, as on Ubuntu 24.04.
 func AppArmorRestricts() bool {
 	return Read("/proc/sys/kernel/apparmor_restrict_unprivileged_userns").Number(0) == 1
