@@ -197,8 +197,13 @@ func openStdio() (io.ReadWriteCloser, error) {
 	if err := errors.Join(unix.SetNonblock(0, true), unix.SetNonblock(1, true)); err != nil {
 		return nil, fmt.Errorf("open the stream to the host: %w", err)
 	}
-	return struct {
-		io.Reader
-		io.WriteCloser
-	}{os.NewFile(0, "stdin"), os.NewFile(1, "stdout")}, nil
+	return stdio{os.NewFile(0, "stdin"), os.NewFile(1, "stdout")}, nil
 }
+
+type stdio struct {
+	io.ReadCloser
+	io.WriteCloser
+}
+
+// Close takes both: they may be one socket, which the host sees end only then, and yamux waits for its read to return.
+func (s stdio) Close() error { return errors.Join(s.ReadCloser.Close(), s.WriteCloser.Close()) }

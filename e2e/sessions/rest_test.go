@@ -2,7 +2,6 @@ package sessions
 
 import (
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 
@@ -33,7 +32,15 @@ func TestASessionThatRunsBetweenCallsIsEnded(t *testing.T) {
 		s.ok(t, "resting", rig.Python(start(resting)+"import threading\nthreading.Thread(target=sum, args=[(1 for _ in range(10**9))], daemon=True).start()"))
 		s.ok(t, "restless", rig.Python(start(restless)+wakesItself))
 		rig.Vanishes(t, "the restless session's processes", restless.Processes)
-		assert.Eventually(t, func() bool { return s.try(t, "restless", rig.Python("child")).VariablesLost }, rig.Patience, 100*time.Millisecond)
+		// A call may still meet the box as it ends, and fail. None waits for an interpreter that is gone.
+		var next result
+		for range 3 {
+			if next = s.try(t, "restless", rig.Python("print('child' in globals())")); next.Status != "" {
+				break
+			}
+		}
+		assert.Equal(t, "False\n", next.Stdout, next.text)
+		assert.True(t, next.VariablesLost)
 
 		assert.Len(t, resting.Processes(), 1)
 		assert.False(t, s.ok(t, "resting", rig.Python("child")).VariablesLost)
