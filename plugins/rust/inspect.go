@@ -1,0 +1,163 @@
+package main
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"sandbox/core/sdk"
+)
+
+// maxLookahead bounds the tokens that are read for one call's arguments or one variable's type.
+const maxLookahead = 200
+
+func (plugin) Inspect(_ context.Context, req *sdk.InspectRequest) (*sdk.Facts, error) {
+	source, report := req.GetSource().GetContent(), &sdk.Report{}
+	ts, err := parse(source, report)
+	if err != nil {
+		return nil, err
+	}
+	in := inspector{newOutline(ts), report}
+	if in.tooDeep != nil {
+		report.SyntaxError(in.tooDeep.offset, sdk.TooComplex)
+	}
+	for _, imported := range in.imports {
+		in.inspectImport(imported)
+	}
+	// Constants hold before their declaration too, so texts are noted once ahead and again in passing.
+	for i := range ts {
+		if in.scopes[i] != nil && (in.are(i, "const") || in.are(i, "static")) {
+			in.noteText(i)
+		}
+	}
+	for i := 0; i < len(ts); {
+		i = in.inspect(i)
+	}
+	return report.Facts(source), nil
+}
+
+type inspector struct {
+	*outline
+	report *sdk.Report
+}
+
+func (in inspector) inspectImport(imported importedPath) {
+	capability, symbol := classify(imported.scope.resolve(imported.path).symbol)
+	in.report.Mention(imported.offset, capability, symbol)
+	switch first := imported.path[0]; {
+	case first == "" && len(imported.path) > 1:
+		in.report.Import(imported.path[1])
+	case first != "" && imported.scope.lookUp(first) == crate(first):
+		in.report.Import(first)
+	}
+}
+
+// inspect looks at what starts at a token, and gives the index to go on from.
+func (in inspector) inspect(i int) int {
+	switch {
+	case in.scopes[i] == nil:
+	case in.are(i, "extern"):
+		if in.are(i+1, "{") || in.at(i+1).kind == text && in.are(i+2, "{") {
+			in.report.Use(in.at(i).offset, sdk.Native, "extern")
+		}
+	case in.are(i, "let"):
+		in.noteText(i)
+	case in.are(i, "#", "[", "path", "="):
+		in.inspectInclusion(i+4, "#[path]")
+	case in.are(i-1, "."):
+		if in.are(i, "open", "(") { // the last call on OpenOptions
+			in.inspectArguments(i+2, 1)
+		}
+	case in.name(i) != "":
+		return in.inspectPath(i)
+	}
+	return i + 1
+}
+
+func (in inspector) inspectPath(i int) (end int) {
+	path, end := in.path(i)
+	meant := in.scopes[i].resolve(path)
+	if in.are(i-1, "::") && crate(path[0]).found {
+		meant = in.scopes[i].resolve(append([]string{""}, path...))
+	}
+	capability, symbol := classify(meant.symbol)
+	in.report.Use(in.at(i).offset, capability, symbol)
+
+	name := path[len(path)-1]
+	if meant.symbol != "" {
+		name = strings.TrimPrefix(meant.symbol, "std.")
+	}
+	switch isMacro := in.are(end, "!"); {
+	case in.are(end, "("):
+		in.inspectArguments(end+1, pathCounts()[meant.symbol])
+	case isMacro && (name == "include_str" || name == "include_bytes"):
+		in.inspectArguments(end+2, 1)
+	case isMacro && name == "include":
+		in.inspectInclusion(end+2, "include!")
+	}
+	return end
+}
+
+// inspectInclusion is for source that comes from another file. Only files that end in .rs are inspected.
+func (in inspector) inspectInclusion(i int, symbol string) {
+	file := in.at(i)
+	if file.kind == text {
+		in.report.Path(file.offset, file.value)
+	}
+	if file.kind != text || !strings.HasSuffix(file.value, ".rs") {
+		in.report.Use(file.offset, sdk.Eval, symbol)
+	}
+}
+
+// inspectArguments reports the paths among the first count arguments, which start at i.
+func (in inspector) inspectArguments(i, count int) {
+	s := in.scopes[min(i, len(in.scopes))-1]
+	for starts, depth, limit := true, 0, i+maxLookahead; count > 0 && depth >= 0 && i < limit; i++ {
+		if starts {
+			for _, path := range in.valueAt(i, s).Paths() {
+				in.report.Path(in.at(i).offset, path)
+			}
+		}
+		switch starts = false; {
+		case in.at(i).kind != punctuation:
+		case strings.ContainsAny(in.at(i).value, "([{"):
+			depth++
+		case strings.ContainsAny(in.at(i).value, ")]}"):
+			depth--
+		case depth == 0 && in.are(i, ","):
+			starts, count = true, count-1
+		}
+	}
+}
+
+// valueAt gives the string that an expression starts with.
+func (in inspector) valueAt(i int, s *scope) sdk.Value {
+	if in.are(i, "&") {
+		i++
+	}
+	if in.are(i, "String", "::", "from", "(") {
+		i += 4
+	}
+	switch {
+	case in.at(i).kind == text:
+		return sdk.Value{Texts: []string{in.at(i).value}}
+	case in.are(i, "format", "!") && in.at(i+3).kind == text:
+		prefix, _, _ := strings.Cut(in.at(i+3).value, "{")
+		return sdk.Value{Prefixes: []string{prefix}}
+	}
+	return s.text(in.name(i))
+}
+
+// noteText remembers what the variable or constant that is declared at i starts as.
+func (in inspector) noteText(i int) {
+	s := in.scopes[i]
+	if in.are(i+1, "mut") {
+		i++
+	}
+	if in.name(i+1) == "" || !in.are(i+2, "=") && !in.are(i+2, ":") {
+		return
+	}
+	rest := in.tokens[i:min(i+maxLookahead, len(in.tokens))]
+	end := slices.IndexFunc(rest, func(t token) bool { return t.kind == punctuation && (t.value == "=" || t.value == ";") })
+	s.texts[in.name(i+1)] = in.valueAt(i+end+1, s)
+}
