@@ -29,7 +29,7 @@ func (plugin) Inspect(_ context.Context, req *sdk.InspectRequest) (*sdk.Facts, e
 	for _, spec := range file.Imports {
 		in.addImport(spec)
 	}
-	for _, name := range file.Unresolved { //nolint:staticcheck // See declaration.
+	for _, name := range file.Unresolved {
 		in.free[name] = true
 	}
 	ast.Inspect(file, in.visit)
