@@ -41,7 +41,7 @@ func TestEditsAreNotLost(t *testing.T) {
 	page.click("#new")
 	page.answer("Cancel")
 	page.lacks("dialog")
-	assert.Equal(t, "echo 1", page.value("#code"))
+	assert.Equal(t, "echo 1", page.code())
 	page.save("Shared")
 
 	other.click("#library button")
@@ -53,13 +53,13 @@ func TestEditsAreNotLost(t *testing.T) {
 	page.click("#save")
 	page.answer("Save as a copy")
 	page.shows("#library", "Shared", "Renamed")
-	assert.Equal(t, "echo mine", page.value("#code"))
-	assert.Equal(t, "echo theirs", other.value("#code"))
+	assert.Equal(t, "echo mine", page.code())
+	assert.Equal(t, "echo theirs", other.code())
 
 	other.click("#library li:first-child:not(:only-child) button")
 	other.until("%s.value === 'echo mine'", find("#code"))
 	other.click("#delete")
 	other.answer("Delete")
 	page.shows("#saved", "Edited")
-	assert.Equal(t, "echo mine", page.value("#code"))
+	assert.Equal(t, "echo mine", page.code())
 }

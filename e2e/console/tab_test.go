@@ -92,9 +92,9 @@ func (p tab) text(selector string) string {
 	return get(p, chromedp.Evaluate[string](find(selector)+".innerText"))
 }
 
-func (p tab) value(selector string) string {
+func (p tab) code() string {
 	p.t.Helper()
-	return get(p, chromedp.Evaluate[string](find(selector)+".value"))
+	return get(p, chromedp.Evaluate[string](find("#code")+".value"))
 }
 
 // shows waits until an element is visible and has each text in it.
