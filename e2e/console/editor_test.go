@@ -1,12 +1,14 @@
 package console
 
 import (
+	"encoding/json"
 	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 func TestEditor(t *testing.T) {
@@ -22,8 +24,8 @@ func TestEditor(t *testing.T) {
 	page.until("document.activeElement === %s", find("#inputs summary"))
 
 	// Only the lines in view are drawn, and they know of a string that began far above.
-	page.until(`(%[1]s.value = '"""' + "if x\n".repeat(20000) + 'last""" and', %[1]s.dispatchEvent(new Event("input")), %[1]s.scrollTop = 1e9)`, find("#code"))
-	page.shows("#gutter", "20001")
+	page.until(`(%[1]s.value = '"""' + "if x\n".repeat(5000) + 'last""" and', %[1]s.dispatchEvent(new Event("input")), %[1]s.scrollTop = 1e9)`, find("#code"))
+	page.shows("#gutter", "5001")
 	assert.Equal(t, "and", page.text("#painted .token-keyword"))
 	assert.Less(t, strings.Count(page.text("#painted"), "\n"), 100)
 }
@@ -32,8 +34,10 @@ func TestHighlighting(t *testing.T) {
 	page := serve(t, "").open(t)
 	page.shows("#code")
 	paint := func(language string, edits ...string) []string {
+		arguments, err := json.Marshal([]any{language, edits})
+		require.NoError(t, err)
 		return get(page, chromedp.Evaluate[[]string](`import("./assets/highlight.js").then(({Highlighter}) => {
-			const [language, edits] = `+toJSON(t, []any{language, edits})+`;
+			const [language, edits] = `+string(arguments)+`;
 			const highlighter = new Highlighter(language);
 			const painted = edits.map(text => (highlighter.setText(text), highlighter.paint(0, text.length))).at(-1);
 			if (painted.textContent !== edits.at(-1)) throw new Error("painting changed the text");

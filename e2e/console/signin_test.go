@@ -2,11 +2,13 @@ package console
 
 import (
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 func TestSignInAndRoles(t *testing.T) {
@@ -20,7 +22,7 @@ func TestSignInAndRoles(t *testing.T) {
 		page.fill("#token", "wrong")
 		page.press(kb.Enter)
 		page.shows("#sign-in-problem", "token")
-		page.fill("#token", strings.TrimSpace(s.CLI(t, "token", "add", "--role", role, "only-"+role).Stdout)+" ")
+		page.fill("#token", s.AddToken(t, "only-"+role, "--role", role)+" ")
 		page.press(kb.Enter)
 		page.shows("#who", "only-"+role)
 		assert.Equal(t, tab, page.text("nav"))
@@ -36,12 +38,13 @@ func TestReconnect(t *testing.T) {
 	s := serve(t, "")
 	page := s.open(t)
 	page.write("bash", "echo back")
-	s.stop()
+	require.NoError(t, s.process.Signal(syscall.SIGTERM))
+	require.NoError(t, s.process.Wait())
 	page.shows("#connection", "Reconnecting")
 	page.click("#run")
 	page.shows("#toast", "did not answer")
 
-	s.start(t, strings.TrimPrefix(s.URL, "http://"), "Listening")
+	s.Serve(t, "--addr", strings.TrimPrefix(s.URL, "http://"))
 	page.lacks("#connection")
 	page.click("#run")
 	page.answer("Run")
