@@ -1,7 +1,8 @@
 # docs/development.md describes each target.
 
 PREFIX ?= $(HOME)/.local
-export PREFIX
+VERSION := $(or $(VERSION),$(shell git describe --tags --always --dirty 2>/dev/null),dev)
+export PREFIX VERSION
 
 # One setting for builds, tests and linters lets them share Go's cache. Only tree-sitter plugins turn cgo on.
 export CGO_ENABLED := 0
@@ -11,17 +12,17 @@ PROGRAMS := bin/sandbox bin/sandbox-guest $(PLUGINS:%=bin/sandbox-plugin-%)
 # For a Docker engine of another architecture than the host's.
 GUESTS := bin/sandbox-guest-linux-amd64 bin/sandbox-guest-linux-arm64
 define BUILD
-$(strip $(1) go build) -ldflags "-s -w" -o $@ $(2)
+$(strip $(1) go build) -ldflags "$(strip -s -w $(3))" -o $@ $(2)
 @chmod 755 bin $@
 endef
 
 # Go knows best what is up to date, so the programs are phony too.
-.PHONY: build guests run install test race lint cross bench proto clean $(PROGRAMS) $(GUESTS)
+.PHONY: build guests run install dist soak test race lint cross bench proto clean $(PROGRAMS) $(GUESTS)
 
 build: $(PROGRAMS)
 
 bin/sandbox:
-	$(call BUILD,,./cmd/sandbox)
+	$(call BUILD,,./cmd/sandbox,-X sandbox/cmd/internal/app.version=$(VERSION))
 
 bin/sandbox-guest:
 	$(call BUILD,GOOS=linux,./cmd/sandbox-guest)
@@ -40,8 +41,14 @@ run: build
 install: build $(wildcard $(GUESTS))
 	@bash .ci/install $(PROGRAMS) $(wildcard $(GUESTS))
 
+dist: build guests
+	@bash .ci/dist $(PROGRAMS) $(GUESTS)
+
 test: build
 	@bash .ci/test
+
+soak: build
+	go test -count=1 -timeout 2h -v ./e2e/soak -runs 10000 -seed $${SEED:-$$$$}
 
 race:
 	CGO_ENABLED=1 go test -race $$(go list -m -f '{{.Path}}/...' | grep -v /e2e/)

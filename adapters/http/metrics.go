@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -41,6 +42,7 @@ func newMetrics(gauges []Gauge) *metrics {
 
 func (s *Server) gauges() []Gauge {
 	return []Gauge{
+		{"go_goroutines", "Goroutines that exist.", func() float64 { return float64(runtime.NumGoroutine()) }},
 		{"sandbox_runs_active", "Runs that hold a slot.", func() float64 { running, _ := s.slots.load(); return float64(running) }},
 		{"sandbox_queue_depth", "Runs that wait for a slot.", func() float64 { _, waiting := s.slots.load(); return float64(waiting) }},
 	}

@@ -3,6 +3,7 @@
 package cache
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -17,13 +18,17 @@ const maxEntries = 256
 type Dir string
 
 func (d Dir) file(key string) string {
-	return filepath.Join(string(d), fmt.Sprintf("%.16x.json", sha256.Sum256([]byte(key))))
+	return filepath.Join(string(d), fmt.Sprintf("%.16x", sha256.Sum256([]byte(key))))
 }
+
+// seal starts each entry, so that a damaged one is never taken for an answer.
+func seal(data []byte) string { return fmt.Sprintf("%.8x", sha256.Sum256(data)) }
 
 // Load reports whether it found an answer for the key.
 func (d Dir) Load(key string, answer any) bool {
-	data, err := os.ReadFile(d.file(key))
-	return err == nil && json.Unmarshal(data, answer) == nil
+	entry, _ := os.ReadFile(d.file(key)) // a missing entry has no seal
+	sum, data, _ := bytes.Cut(entry, []byte("\n"))
+	return string(sum) == seal(data) && json.Unmarshal(data, answer) == nil
 }
 
 // Store keeps an answer if it can.
@@ -35,9 +40,9 @@ func (d Dir) Store(key string, answer any) {
 	if entries, _ := os.ReadDir(string(d)); len(entries) >= maxEntries {
 		_ = os.RemoveAll(string(d))
 	}
-	// A reader that meets half a file finds no valid JSON, so the write need not be atomic.
+	// A reader that meets half a file finds the seal wrong, so the write need not be atomic.
 	if os.MkdirAll(string(d), 0o700) == nil {
-		_ = os.WriteFile(d.file(key), data, 0o600)
+		_ = os.WriteFile(d.file(key), append([]byte(seal(data)+"\n"), data...), 0o600)
 	}
 }
 

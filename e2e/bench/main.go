@@ -95,6 +95,10 @@ func run(out io.Writer, program, only, image string) error {
 	if err != nil {
 		return err
 	}
+	scaling, err := scalingRows(sandbox, home)
+	if err != nil {
+		return err
+	}
 	// Variables such as NODE_EXTRA_CA_CERTS can double Node's start-up time, which would flatter us.
 	for _, variable := range os.Environ() {
 		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "NODE_") {
@@ -105,7 +109,7 @@ func run(out io.Writer, program, only, image string) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "Work\tsandbox\tBaseline\tCompared\tTarget\tVerdict")
 	var missed error
-	for _, r := range slices.Concat(calls, httpRows(program, home), runs, containers, packageRows(sandbox), compiledRows(sandbox, home), hooks) {
+	for _, r := range slices.Concat(calls, httpRows(program, home), runs, containers, packageRows(sandbox), compiledRows(sandbox, home), scaling, hooks) {
 		if !wanted.MatchString(r.name) {
 			continue
 		}

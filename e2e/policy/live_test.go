@@ -24,7 +24,7 @@ func TestChangesApplyToTheNextCall(t *testing.T) {
 		path := s.Write(t, s.State+"/policies/mine.rego", denyAll)
 		expect("denied", "Not today.")
 		s.Write(t, path, "package sandbox.code\nask contains \"Are you sure?\"")
-		expect("denied", "Are you sure?")
+		expect("pending_approval", "Are you sure?")
 		s.Write(t, path, "package sandbox.cod\ndeny contains \"Not today.\"")
 		expect("denied", path+":2")
 		require.NoError(t, os.Remove(path))

@@ -14,9 +14,10 @@ import (
 
 func (p *program) imageCommand() *cli.Command {
 	return &cli.Command{
-		Name:   "image",
-		Usage:  "prepare the docker backend's images",
-		Action: unknownCommand,
+		Name:        "image",
+		Usage:       "prepare the docker backend's images",
+		Description: "Example:\n  sandbox image build --environment data",
+		Action:      unknownCommand,
 		Subcommands: []*cli.Command{{
 			Name:  "build",
 			Usage: "make an environment's image ahead of its first use, and print its name",

@@ -9,7 +9,7 @@ import (
 )
 
 func (p *program) setupCommands() []*cli.Command {
-	return []*cli.Command{p.workerCommand(), installCommand(), uninstallCommand(), modeCommand(), auditCommand()}
+	return []*cli.Command{p.workerCommand(), completionCommand(), installCommand(), uninstallCommand(), modeCommand(), auditCommand()}
 }
 
 // tell prints a line that may quote paths or other text from outside.

@@ -27,12 +27,12 @@ Examples:
   sandbox token revoke shop`,
 		Action: unknownCommand,
 		Subcommands: []*cli.Command{
-			{Name: "add", Usage: "make a token, and print its secret", ArgsUsage: "NAME", Action: p.withTokens(addToken), Flags: []cli.Flag{
+			{Name: "add", Description: "Example:\n  sandbox token add web --role run --caller shop", Usage: "make a token, and print its secret", ArgsUsage: "NAME", Action: p.withTokens(addToken), Flags: []cli.Flag{
 				&cli.StringSliceFlag{Name: "role", Usage: "give it `ROLES`: run, approve or admin, with commas between them", DefaultText: "run"},
 				&cli.StringFlag{Name: "caller", Usage: "share runs, sessions, artifacts and approvals with the other tokens of `APP`", DefaultText: "NAME"},
 			}},
-			{Name: "list", Usage: "list the tokens, without their secrets", Action: p.withTokens(listTokens)},
-			{Name: "revoke", Usage: "delete a token", ArgsUsage: "NAME", Action: p.withTokens(revokeToken)},
+			{Name: "list", Description: "Example:\n  sandbox token list", Usage: "list the tokens, without their secrets", Action: p.withTokens(listTokens)},
+			{Name: "revoke", Description: "Example:\n  sandbox token revoke web", Usage: "delete a token", ArgsUsage: "NAME", Action: p.withTokens(revokeToken)},
 		},
 	}
 }

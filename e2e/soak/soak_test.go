@@ -1,0 +1,234 @@
+package soak
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"sandbox/e2e/rig"
+)
+
+var (
+	runs = flag.Int("runs", 300, "how many runs to make")
+	seed = flag.Uint64("seed", 1, "what decides the mix")
+)
+
+// killedPart matches the errors that a run may rightly get when its plugin or box is killed under it.
+var killedPart = regexp.MustCompile(`box stopped answering|the plugin \S+ (crashed|did not start)|did not start in its box|can't make a box`)
+
+type soak struct {
+	*rig.Account
+	server *rig.Server
+	mcp    rig.MCP
+	pids   map[string]int // of the two servers
+
+	next, lost atomic.Int64
+}
+
+func TestSoak(t *testing.T) {
+	// Root, where the tests have it, since only its boxes have cgroups to leave behind.
+	user := rig.Ordinary()
+	if os.Getuid() == 0 {
+		user = rig.Root
+	}
+	s := &soak{Account: rig.NewAccount(t, user), pids: map[string]int{}}
+	s.NeedNative(t)
+	s.Configure(t, config)
+	s.Setenv("SANDBOX_BACKEND", "native")
+	s.useRaceDetector(t)
+	s.server, s.mcp = s.Serve(t), s.MCP(t)
+	for _, p := range s.Processes() {
+		if len(p.Args) > 1 && (p.Args[1] == "serve" || p.Args[1] == "mcp") {
+			s.pids[p.Args[1]] = p.PID
+		}
+	}
+	require.Len(t, s.pids, 2)
+
+	for i, kind := range kinds {
+		for _, overHTTP := range []bool{false, true} {
+			s.try(t, kind.make("mark0"), "mark0", overHTTP, time.Duration(i)*time.Millisecond)
+			time.Sleep(200 * time.Millisecond) // so that the pool has no cause to grow
+		}
+	}
+	s.closeSessions(t)
+	time.Sleep(time.Second)
+	before := s.count(t)
+
+	s.churn(t, *runs/2)
+	halfway := s.resident()
+	s.churn(t, *runs)
+	t.Logf("seed %d: %d runs, %d of them lost to a killed part; resident kB halfway %v, at the end %v", *seed, *runs, s.lost.Load(), halfway, s.resident())
+	assert.Less(t, s.lost.Load(), int64(*runs/4), "too few runs came through to show anything")
+	// A short soak ends while bounded stores are still filling.
+	for name, now := range s.resident() {
+		if *runs >= 5000 {
+			assert.Less(t, now, halfway[name]*5/4+10_000, "the memory of %s grows", name)
+		}
+	}
+
+	s.closeSessions(t)
+	// The pool takes up to a minute to shrink to one box of a kind.
+	assert.EventuallyWithT(t, func(c *assert.CollectT) {
+		for what, now := range s.count(t) {
+			assert.LessOrEqual(c, now, before[what], what)
+		}
+	}, 2*time.Minute, time.Second)
+	t.Logf("before: %v\nafter:  %v", before, s.count(t))
+	assert.Zero(t, s.CLI(t, "audit", "verify").ExitCode)
+}
+
+// useRaceDetector swaps in the build that make test provides.
+func (s *soak) useRaceDetector(t *testing.T) {
+	build := os.Getenv("SANDBOX_TEST_RACE_BUILD")
+	if build == "" {
+		return
+	}
+	program, err := os.ReadFile(build)
+	require.NoError(t, err)
+	require.NoError(t, os.Remove(s.Bin+"/sandbox"))
+	require.NoError(t, os.WriteFile(s.Bin+"/sandbox", program, 0o755))
+	s.Setenv("GORACE", "atexit_sleep_ms=0 log_path="+s.Home+"/race")
+	t.Cleanup(func() {
+		reports, _ := filepath.Glob(s.Home + "/race*")
+		for _, report := range reports {
+			text, _ := os.ReadFile(report)
+			t.Errorf("%s", text)
+		}
+	})
+}
+
+// churn makes runs up to the given number, while parts are killed.
+func (s *soak) churn(t *testing.T, until int) {
+	ctx, stop := context.WithCancel(t.Context())
+	var clients, killer sync.WaitGroup
+	killer.Go(func() { s.kill(ctx, t, rand.New(rand.NewPCG(*seed, uint64(until)))) })
+	for range 4 {
+		clients.Go(func() {
+			for n := s.next.Add(1); n <= int64(until) && !t.Failed(); n = s.next.Add(1) {
+				random, mark := rand.New(rand.NewPCG(*seed, uint64(n))), fmt.Sprintf("mark%d-%d", n, n%3)
+				s.try(t, pick(random, mark), mark, random.IntN(2) == 0, time.Duration(random.IntN(50))*time.Millisecond)
+			}
+		})
+	}
+	clients.Wait()
+	s.next.Store(int64(until))
+	stop()
+	killer.Wait()
+}
+
+func (s *soak) try(t *testing.T, trial trial, mark string, overHTTP bool, patience time.Duration) {
+	if !trial.abandon {
+		patience = 2 * time.Minute
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	var result rig.Result
+	var err error
+	if overHTTP {
+		var reply rig.Reply
+		if reply, err = s.server.Try(ctx, "POST /api/execute", trial.arguments()); err == nil && reply.Status != http.StatusOK {
+			err = errors.New(reply.Body)
+		} else if err == nil {
+			err = json.Unmarshal([]byte(reply.Body), &result)
+		}
+	} else {
+		err = s.mcp.Call(ctx, "run_code", trial.arguments(), &result)
+	}
+	switch {
+	case trial.abandon && errors.Is(err, context.DeadlineExceeded):
+	case err != nil && killedPart.MatchString(err.Error()):
+		s.lost.Add(1)
+	case err != nil:
+		t.Errorf("%q: %v", trial.Code, err)
+	default:
+		if fault := trial.judge(mark, result); fault != "" {
+			t.Error(fault)
+		}
+	}
+}
+
+// kill ends a plugin, a box, or a whole sandbox process in mid-run, once for every twenty runs or so.
+func (s *soak) kill(ctx context.Context, t *testing.T, random *rand.Rand) {
+	for due := s.next.Load(); ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
+		if s.next.Load() < due {
+			continue
+		}
+		due += int64(random.IntN(40))
+		if random.IntN(5) == 0 {
+			sleeper := rig.NewSleeper()
+			client := s.Command(t.Context(), "run", "-l", "bash", "-c", string(sleeper))
+			if assert.NoError(t, client.Start()) {
+				time.Sleep(time.Duration(random.IntN(300)) * time.Millisecond)
+				_ = client.Process.Kill()
+				_ = client.Wait()
+				assert.Eventually(t, func() bool { return len(sleeper.Processes())+len(rig.Cgroups(client.Process.Pid)) == 0 }, rig.Patience, 20*time.Millisecond)
+			}
+			continue
+		}
+		victims := slices.DeleteFunc(s.Processes(), func(p rig.Process) bool {
+			return filepath.Base(p.Executable) == "sandbox" || slices.Contains(p.Args, "janitor")
+		})
+		if len(victims) > 0 {
+			_ = syscall.Kill(victims[random.IntN(len(victims))].PID, syscall.SIGKILL) // it may have ended by itself
+		}
+	}
+}
+
+func (s *soak) closeSessions(t *testing.T) {
+	for _, name := range []string{"0", "1", "2"} {
+		// One that no run made is not there to close.
+		_, _ = s.server.Try(t.Context(), "DELETE /api/sessions/"+name, nil)
+		_ = s.mcp.Call(t.Context(), "close_session", map[string]string{"session": name}, new(any))
+	}
+	s.server.HTTP.CloseIdleConnections()
+}
+
+// count gives all that could leak.
+func (s *soak) count(t *testing.T) map[string]int {
+	counts := map[string]int{"processes": len(s.Processes()), "temporary files": len(s.TemporaryFiles())}
+	for name, pid := range s.pids {
+		descriptors, _ := os.ReadDir(fmt.Sprintf("/proc/%d/fd", pid))
+		mounts, _ := os.ReadFile(fmt.Sprintf("/proc/%d/mountinfo", pid))
+		counts[name+" descriptors"], counts[name+" cgroups"] = len(descriptors), len(rig.Cgroups(pid))
+		counts[name+" mounts"] = strings.Count(string(mounts), s.Dir)
+	}
+	reply, err := s.server.Try(t.Context(), "GET /metrics", nil)
+	assert.NoError(t, err)
+	counts["serve goroutines"] = number(`(?m)^go_goroutines (\d+)`, reply.Body)
+	assert.Positive(t, counts["serve goroutines"])
+	return counts
+}
+
+func (s *soak) resident() map[string]int {
+	kB := map[string]int{}
+	for name, pid := range s.pids {
+		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+		kB[name] = number(`RssAnon:\s+(\d+)`, string(status))
+	}
+	return kB
+}
+
+func number(pattern, text string) (n int) {
+	if match := regexp.MustCompile(pattern).FindStringSubmatch(text); match != nil {
+		n, _ = strconv.Atoi(match[1])
+	}
+	return n
+}
