@@ -21,8 +21,10 @@ type Config struct {
 	Backend string
 	// Languages are keyed by name, in lower case.
 	Languages map[string]Language
-	Audit     Audit
-	Sessions  core.SessionLimits
+	// Plugins are keyed by name, in lower case.
+	Plugins  map[string]Plugin
+	Audit    Audit
+	Sessions core.SessionLimits
 	// PoolMemory bounds what waiting boxes may hold together. Zero turns the pool off.
 	PoolMemory core.Size
 	Docker     Docker
@@ -42,6 +44,12 @@ type Language struct {
 	Image string
 	// Registry replaces the URLs that the toolchain's own settings give.
 	Registry []string
+}
+
+// Plugin is a [plugins.NAME] section.
+type Plugin struct {
+	// SHA256 is the checksum that the executable must have, in lower-case hexadecimal.
+	SHA256 string
 }
 
 // Audit is what the [audit] section says of how the log is written.

@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -59,6 +60,9 @@ func (d *document) schema() reader {
 				"image":      text(&language.Image, parseText),
 				"registry":   registries(&language.Registry),
 			}
+		}),
+		"plugins": namedTables(&d.Plugins, func(plugin *Plugin) keys {
+			return keys{"sha256": text(&plugin.SHA256, parseChecksum)}
 		}),
 		"sessions": table(keys{
 			"max":      integer(&d.Sessions.Max, 1, 10_000),
@@ -128,6 +132,14 @@ func parseCapability(text string) (string, error) {
 		return "", fmt.Errorf("unknown capability %q: use one of %s", text, strings.Join(core.Capabilities(), ", "))
 	}
 	return name, nil
+}
+
+func parseChecksum(text string) (string, error) {
+	digits := normalName(text)
+	if sum, err := hex.DecodeString(digits); err != nil || len(sum) != sha256.Size {
+		return "", fmt.Errorf("%.80q is not a checksum: write the 64 hexadecimal digits that sha256sum prints", text)
+	}
+	return digits, nil
 }
 
 // parseFolder refuses a relative path, which would mean another folder for each client that starts sandbox.

@@ -2,7 +2,10 @@
 
 package pluginhost
 
-import "syscall"
+import (
+	"os"
+	"syscall"
+)
 
-// childAttributes keep a plugin clear of signals to the host's process group, so that it lives to remove its socket.
-func childAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
+// kill ends a plugin with whatever it has started, such as the program behind a script.
+func kill(p *os.Process) error { return syscall.Kill(-p.Pid, syscall.SIGKILL) }

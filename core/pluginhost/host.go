@@ -3,11 +3,7 @@ package pluginhost
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"iter"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -16,49 +12,104 @@ import (
 	"sandbox/core/cache"
 )
 
-// Prefix starts the name of every plugin's executable.
-const Prefix = "sandbox-plugin-"
+// Pins gives the checksums that plugins must have, by the plugins' names.
+type Pins func() (map[string]string, error)
 
 // Host implements [core.Languages]. It looks at its folders on every call, so it sees a new plugin at once.
 type Host struct {
+	// find gives the paths of the plugins, in order of precedence.
+	find  func() []string
 	dirs  []string
 	cache cache.Dir
+	pins  Pins
 
-	mu      sync.Mutex
-	plugins map[string]*plugin // by path
+	mu       sync.Mutex
+	plugins  map[string]*plugin // by path
+	closed   bool
+	retiring sync.WaitGroup
 }
 
 var _ core.Languages = (*Host)(nil)
 
-// New makes a host for the plugins in dirs. Where two plugins claim a name, the first by folder and file name has it.
-func New(dirs []string, descriptions cache.Dir) *Host {
-	return &Host{dirs: dirs, cache: descriptions, plugins: map[string]*plugin{}}
+// New makes a host for the plugins in dirs, which are absolute. Where two plugins claim a name, the one in the earlier
+// folder has it, and within a folder the older file.
+func New(dirs []string, descriptions cache.Dir, pins Pins) *Host {
+	return &Host{find: func() []string { return findIn(dirs) }, dirs: dirs, cache: descriptions, pins: pins, plugins: map[string]*plugin{}}
 }
 
-// Lookup implements [core.Languages]. It stops at the first match, so a broken plugin further on costs nothing.
+// Only makes a host with the same settings for one executable, wherever it is.
+func (h *Host) Only(path string) *Host {
+	only := New(nil, h.cache, h.pins)
+	only.find = func() []string { return []string{path} }
+	return only
+}
+
+// Lookup implements [core.Languages]. It stops at the first match, and passes over a plugin that is slow to describe
+// itself, so a broken one costs the others nothing.
 func (h *Host) Lookup(ctx context.Context, name string) (core.Language, error) {
-	var known []string
-	var broken []error
-	for language, err := range h.all(ctx) {
-		if err != nil {
-			broken = append(broken, err)
-			continue
-		}
-		if slices.Contains(names(language.Describe()), name) {
-			return language, nil
-		}
-		known = append(known, language.Describe().Name)
+	plugins, err := h.scan()
+	if err != nil {
+		return nil, err
 	}
-	return nil, h.notFound(name, known, broken)
+	inquiries := make([]*inquiry, len(plugins))
+	for {
+		pending, taken := map[string]*inquiry{}, roll{}
+		var statuses []Status
+		for i, p := range plugins {
+			if inquiries[i] == nil {
+				inquiries[i] = p.inquire()
+				p.awaitBriefly(ctx, inquiries[i])
+			}
+			q := inquiries[i]
+			if !q.answered() {
+				pending[p.name] = q
+				continue
+			}
+			statuses = append(statuses, taken.enter(p, q))
+			if found := taken[name]; found != nil {
+				// An earlier plugin that is named after one of these languages is likely to have it, and worth the wait.
+				if !slices.ContainsFunc(q.names(), func(claimed string) bool { return pending[claimed] != nil }) {
+					return found, nil
+				}
+				break
+			}
+		}
+		if len(pending) == 0 {
+			return nil, h.notFound(name, statuses)
+		}
+		if err := awaitAny(ctx, pending); err != nil {
+			return nil, err
+		}
+	}
 }
 
-func (h *Host) notFound(name string, known []string, broken []error) error {
-	for _, err := range broken {
-		if failure, ok := errors.AsType[*pluginError](err); ok && (failure.name == name || len(known) == 0) {
-			return err
+func awaitAny(ctx context.Context, inquiries map[string]*inquiry) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	first := make(chan error, len(inquiries))
+	for _, q := range inquiries {
+		go func() { first <- q.await(ctx) }()
+	}
+	return <-first
+}
+
+func (h *Host) notFound(name string, statuses []Status) error {
+	var known []string
+	var broken error
+	for _, status := range statuses {
+		if status.Err != nil && (broken == nil || status.Name == name) {
+			if broken = status.Err; status.Name == name {
+				return broken
+			}
+		}
+		for _, l := range status.usable {
+			known = append(known, l.description.Name)
 		}
 	}
-	if len(known) == 0 {
+	switch {
+	case len(known) == 0 && broken != nil:
+		return broken
+	case len(known) == 0:
 		return core.Errorf(core.ErrUnavailable, "no language plugin is installed: put the %s* programs in %s", Prefix, strings.Join(h.dirs, " or "))
 	}
 	slices.Sort(known)
@@ -69,106 +120,37 @@ func (h *Host) notFound(name string, known []string, broken []error) error {
 		problem = fmt.Sprintf("no language has the extension %.40q", name)
 	}
 	aside := ""
-	if len(broken) > 0 {
-		aside = fmt.Sprintf(" (also, %v)", broken[0])
+	if broken != nil {
+		aside = fmt.Sprintf(" (also, %v)", broken)
 	}
 	return core.Errorf(core.ErrBadRequest, "%s: name one of %s%s", problem, strings.Join(known, ", "), aside)
 }
 
 // List implements [core.Languages].
 func (h *Host) List(ctx context.Context) (languages []core.Language, broken []error) {
-	for language, err := range h.all(ctx) {
-		if err != nil {
-			broken = append(broken, err)
-		} else {
-			languages = append(languages, language)
+	statuses, err := h.statuses(ctx)
+	if err != nil {
+		return nil, []error{err}
+	}
+	for _, status := range statuses {
+		if status.Err != nil {
+			broken = append(broken, status.Err)
+		}
+		for _, l := range status.usable {
+			languages = append(languages, l)
 		}
 	}
 	slices.SortFunc(languages, func(a, b core.Language) int { return strings.Compare(a.Describe().Name, b.Describe().Name) })
 	return languages, broken
 }
 
-// all gives each language in order of precedence, and an error in place of each plugin that can't be used.
-func (h *Host) all(ctx context.Context) iter.Seq2[core.Language, error] {
-	return func(yield func(core.Language, error) bool) {
-		owners := map[string]*plugin{}
-		for _, p := range h.scan() {
-			languages, err := p.describe(ctx, h.cache)
-			if err == nil {
-				err = claim(owners, p, languages)
-			}
-			if err != nil {
-				if !yield(nil, err) {
-					return
-				}
-				continue
-			}
-			for _, language := range languages {
-				if !yield(language, nil) {
-					return
-				}
-			}
-		}
-	}
-}
-
-func claim(owners map[string]*plugin, p *plugin, languages []*language) error {
-	var claimed []string
-	for _, language := range languages {
-		claimed = append(claimed, names(language.description)...)
-	}
-	for _, name := range claimed {
-		if owner := owners[name]; owner != nil {
-			return p.errorf("claims %q, which %s has: remove one of them", name, owner.path)
-		}
-	}
-	for _, name := range claimed {
-		owners[name] = p
-	}
-	return nil
-}
-
-func names(d *core.Description) []string {
-	return slices.Concat([]string{d.Name}, d.Aliases, d.Extensions)
-}
-
-// scan brings the set of plugins up to date with the folders.
-func (h *Host) scan() []*plugin {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	var found []*plugin
-	for _, dir := range h.dirs {
-		entries, _ := os.ReadDir(dir) // a folder need not exist
-		for _, entry := range entries {
-			name, ok := strings.CutPrefix(strings.TrimSuffix(entry.Name(), ".exe"), Prefix)
-			if !ok || entry.IsDir() {
-				continue
-			}
-			path := filepath.Join(dir, entry.Name())
-			p, revision := h.plugins[path], cache.Stamp(path)
-			if p == nil || p.revision != revision {
-				p = &plugin{name: name, path: path, revision: revision}
-			}
-			found = append(found, p)
-		}
-	}
-	for path, p := range h.plugins {
-		if !slices.Contains(found, p) {
-			delete(h.plugins, path)
-			go p.retire()
-		}
-	}
-	for _, p := range found {
-		h.plugins[p.path] = p
-	}
-	return found
-}
-
 // Close ends every plugin.
 func (h *Host) Close() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	h.closed = true
 	for _, p := range h.plugins {
-		p.retire()
+		h.retiring.Go(p.retire)
 	}
+	h.retiring.Wait()
 }

@@ -14,6 +14,8 @@ import (
 type language struct {
 	plugin      *plugin
 	description *core.Description
+	// siblings are all the languages of the plugin.
+	siblings []*language
 }
 
 func (l *language) Describe() *core.Description { return l.description }
@@ -60,7 +62,7 @@ func (l *language) inspect(ctx context.Context, source core.Blob, label string, 
 
 // sibling gives the language of a file, if the same plugin serves it.
 func (l *language) sibling(file string) *language {
-	for _, other := range l.plugin.languages {
+	for _, other := range l.siblings {
 		if slices.Contains(other.description.Extensions, strings.ToLower(path.Ext(file))) {
 			return other
 		}
@@ -80,6 +82,9 @@ func (l *language) Plan(ctx context.Context, source core.Blob, files []core.Blob
 	})
 	if err != nil {
 		return core.Plan{}, err
+	}
+	if err := CheckPlan(answer, l.description.Worker != nil); err != nil {
+		return core.Plan{}, l.plugin.errorf("%w", err)
 	}
 	plan := core.Plan{Files: fromFiles(answer.GetFiles()), Run: fromStep(answer.GetRun()), Handoff: answer.GetHandoff()}
 	if answer.GetBuild() != nil {

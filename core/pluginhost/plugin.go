@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -11,69 +12,33 @@ import (
 
 	"sandbox/core"
 	"sandbox/core/cache"
-	"sandbox/core/sdk"
 	"sandbox/core/sdk/pluginpb"
 )
 
-const (
-	callTimeout = 20 * time.Second
-	// retryAfter keeps a plugin that can't describe itself from slowing every call.
-	retryAfter = time.Minute
-)
+// CallTimeout bounds each call to a plugin.
+const CallTimeout = 20 * time.Second
 
 // plugin is one executable, in one revision.
 type plugin struct {
-	name, path, revision string
+	Executable
+	name, revision string
+	cache          cache.Dir
 
-	describing sync.Mutex
-	languages  []*language
-	failure    error
-	failedAt   time.Time
+	inquiring sync.Mutex
+	inquiry   *inquiry
+	abandoned bool
+	// blocked holds while the plugin fails for a cause that can pass with no change to its file.
+	blocked atomic.Bool
 
 	// calls is held for reading during a call, so that retiring waits for those in flight.
 	calls   sync.RWMutex
 	retired bool
 	mu      sync.Mutex
-	process *process
+	process *Process
 }
-
-// pluginError is a failure of one plugin.
-type pluginError struct {
-	name string
-	error
-}
-
-func (e *pluginError) Unwrap() error { return e.error }
 
 func (p *plugin) errorf(format string, args ...any) error {
-	return &pluginError{p.name, core.Errorf(core.ErrUnavailable, "the plugin %s %w", p.path, fmt.Errorf(format, args...))}
-}
-
-// describe starts the plugin only if no process has asked this revision before.
-func (p *plugin) describe(ctx context.Context, descriptions cache.Dir) ([]*language, error) {
-	p.describing.Lock()
-	defer p.describing.Unlock()
-	if p.languages != nil || (p.failure != nil && time.Since(p.failedAt) < retryAfter) {
-		return p.languages, p.failure
-	}
-	key := "plugin 2 " + p.revision
-	description := &pluginpb.Description{}
-	var err error
-	if !descriptions.Load(key, description) {
-		// Not the caller's context: the answer, or the failure, is for everyone.
-		description, err = call(context.WithoutCancel(ctx), p, func(ctx context.Context, c pluginpb.PluginClient) (*pluginpb.Description, error) {
-			return c.Describe(ctx, &pluginpb.DescribeRequest{})
-		})
-		p.stop(nil)
-		if err == nil {
-			descriptions.Store(key, description)
-		}
-	}
-	if err == nil {
-		p.languages, err = p.convert(description)
-	}
-	p.failure, p.failedAt = err, time.Now()
-	return p.languages, err
+	return core.Errorf(core.ErrUnavailable, "the plugin %s %w", p.Path, fmt.Errorf(format, args...))
 }
 
 // call makes one call within the deadline. A plugin that has died is started again, once.
@@ -81,12 +46,12 @@ func call[T any](ctx context.Context, p *plugin, do func(context.Context, plugin
 	p.calls.RLock()
 	defer p.calls.RUnlock()
 	for attempt := 0; ; attempt++ {
-		running, err := p.start()
+		running, err := p.start(ctx)
 		if err != nil {
 			return answer, err
 		}
-		bounded, cancel := context.WithTimeout(ctx, callTimeout)
-		answer, err = do(bounded, running.client)
+		bounded, cancel := context.WithTimeout(ctx, CallTimeout)
+		answer, err = do(bounded, running)
 		cancel()
 		if p.retired {
 			p.stop(running)
@@ -98,24 +63,24 @@ func call[T any](ctx context.Context, p *plugin, do func(context.Context, plugin
 			return answer, ctx.Err()
 		case code == codes.DeadlineExceeded:
 			p.stop(running)
-			return answer, p.errorf("gave no answer within %s and was stopped: try smaller source, or replace the plugin", callTimeout)
+			return answer, p.errorf("gave no answer within %s and was stopped: try smaller source, or replace the plugin", CallTimeout)
 		case code != codes.Unavailable && code != codes.Canceled:
 			return answer, p.errorf("failed (%.300s): tell its author", core.Printable(status.Convert(err).Message()))
 		}
 		p.stop(running)
 		if attempt > 0 {
-			return answer, p.errorf("crashed%s: tell its author", running.lastWords())
+			return answer, p.errorf("crashed%s: tell its author", running.LastWords())
 		}
 	}
 }
 
-func (p *plugin) start() (*process, error) {
+func (p *plugin) start(ctx context.Context) (*Process, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.process == nil {
-		running, err := launch(p.path)
+		running, err := p.Start(ctx)
 		if err != nil {
-			return nil, p.errorf("%w: replace it with one built for protocol %d, or remove it", err, sdk.ProtocolVersion)
+			return nil, p.errorf("%w", err)
 		}
 		p.process = running
 	}
@@ -123,17 +88,18 @@ func (p *plugin) start() (*process, error) {
 }
 
 // stop ends the given process if it is still the current one; nil stands for whichever is.
-func (p *plugin) stop(which *process) {
+func (p *plugin) stop(which *Process) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.process != nil && (which == nil || which == p.process) {
-		p.process.end()
+		p.process.End()
 		p.process = nil
 	}
 }
 
 // retire ends the plugin. A run that still holds one of its languages gets a process for each call.
 func (p *plugin) retire() {
+	p.abandonInquiry()
 	p.calls.Lock()
 	defer p.calls.Unlock()
 	p.retired = true

@@ -1,15 +1,15 @@
 package pluginhost
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
-	"strconv"
 	"strings"
-	"sync"
+	"syscall"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -23,51 +23,66 @@ import (
 
 const startTimeout = 10 * time.Second
 
-// process is a running plugin. It is go-plugin's runner too, because the stock one hands a plugin the host's stdin,
-// which is an MCP server's channel.
-type process struct {
-	client pluginpb.PluginClient
-	conn   io.Closer
+var errBeingWritten = errors.New("is still being written: try again once the copy is complete")
 
-	cmd            *exec.Cmd
-	socketDir      string
-	lifeline       io.Closer
-	stdout, stderr io.ReadCloser
-	waited         func() error
-
-	mu        sync.Mutex
-	complaint string
+// Process is a running plugin.
+type Process struct {
+	pluginpb.PluginClient
+	conn  io.Closer
+	child *child
 }
 
-func launch(path string) (*process, error) {
-	p := &process{}
-	client := goplugin.NewClient(&goplugin.ClientConfig{
+// Start verifies the file, runs it and connects to it. The context bounds only the start.
+func (e Executable) Start(ctx context.Context) (*Process, error) {
+	if err := e.Verify(); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	p := &Process{child: &child{starting: ctx, exited: make(chan struct{})}}
+	err := p.connect(e.Path)
+	if err == nil {
+		return p, nil
+	}
+	p.End()
+	cause, _, _ := strings.Cut(err.Error(), "\n")
+	switch {
+	case errors.Is(err, syscall.ETXTBSY):
+		return nil, errBeingWritten
+	case ctx.Err() != nil:
+		cause = fmt.Sprintf("no handshake within %s", startTimeout)
+	case strings.Contains(err.Error(), "Failed to read any lines"), strings.Contains(cause, "exited before"):
+		cause = "it ended before its handshake: " + p.child.cmd.ProcessState.String()
+	}
+	return nil, fmt.Errorf("did not start (%.200s)%s: replace it with one built for protocol %d, or remove it",
+		core.Printable(strings.TrimSpace(cause)), p.LastWords(), sdk.ProtocolVersion)
+}
+
+func (p *Process) connect(path string) error {
+	var socketDir string
+	// The connection outlives its socket's name, so even a host that is killed later leaves nothing behind.
+	defer func() { _ = os.RemoveAll(socketDir) }()
+	protocol, err := goplugin.NewClient(&goplugin.ClientConfig{
 		HandshakeConfig:  sdk.Handshake,
 		Plugins:          sdk.PluginSet(nil),
 		AllowedProtocols: []goplugin.Protocol{goplugin.ProtocolGRPC},
 		SkipHostEnv:      true,
-		StartTimeout:     startTimeout,
 		Logger:           hclog.NewNullLogger(),
-		Stderr:           p,
 		UnixSocketConfig: &goplugin.UnixSocketConfig{TempDir: socketParent()},
-		RunnerFunc: func(_ hclog.Logger, spec *exec.Cmd, socketDir string) (runner.Runner, error) {
-			p.socketDir = socketDir
-			return p, p.prepare(path, spec.Env)
+		RunnerFunc: func(_ hclog.Logger, spec *exec.Cmd, dir string) (runner.Runner, error) {
+			socketDir = dir
+			return p.child, p.child.prepare(path, spec.Env)
 		},
-	})
-	protocol, err := client.Client()
-	var dispensed any
-	if err == nil {
-		p.conn = protocol.(*goplugin.GRPCClient).Conn
-		dispensed, err = protocol.Dispense(sdk.PluginName)
-	}
+	}).Client()
 	if err != nil {
-		p.end()
-		cause, _, _ := strings.Cut(err.Error(), "\n")
-		return nil, fmt.Errorf("did not start (%.200s)%s", core.Printable(strings.TrimSpace(cause)), p.lastWords())
+		return err
 	}
-	p.client = dispensed.(pluginpb.PluginClient)
-	return p, nil
+	conn := protocol.(*goplugin.GRPCClient).Conn
+	p.conn, p.PluginClient = conn, pluginpb.NewPluginClient(conn)
+	if !p.child.reprieve() {
+		return p.child.starting.Err()
+	}
+	return nil
 }
 
 // socketParent steps around a temporary folder whose path leaves no room in a socket's address.
@@ -79,64 +94,30 @@ func socketParent() string {
 	return "/tmp"
 }
 
-func (p *process) prepare(path string, variables []string) error {
-	p.cmd = exec.Command(path)
-	// A fixed PATH lets a plugin be a script, and Windows can open no socket without SYSTEMROOT.
-	p.cmd.Env = append([]string{"PATH=/usr/local/bin:/usr/bin:/bin", "SYSTEMROOT=" + os.Getenv("SYSTEMROOT")}, variables...)
-	p.cmd.Dir = string(os.PathSeparator)
-	p.cmd.SysProcAttr = childAttributes()
-	p.waited = sync.OnceValue(p.cmd.Wait)
-	var errs [3]error
-	p.lifeline, errs[0] = p.cmd.StdinPipe()
-	p.stdout, errs[1] = p.cmd.StdoutPipe()
-	p.stderr, errs[2] = p.cmd.StderrPipe()
-	return errors.Join(errs[:]...)
-}
-
-// end kills the process, which has no state to lose.
-func (p *process) end() {
+// End kills the process, which has no state to lose.
+func (p *Process) End() {
 	if p.conn != nil {
 		_ = p.conn.Close()
 	}
-	if p.cmd != nil && p.cmd.Process != nil {
-		_ = p.cmd.Process.Kill()
-		_ = p.waited()
+	if p.child.cmd != nil && p.child.cmd.Process != nil {
+		_ = p.child.Kill(context.Background())
+		<-p.child.exited
 	}
-	_ = os.RemoveAll(p.socketDir)
 }
 
-// Write takes the plugin's stderr, and keeps the first line: that is where a panic names its cause.
-func (p *process) Write(line []byte) (int, error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.complaint == "" {
-		p.complaint = strings.TrimSpace(fmt.Sprintf("%.200s", line))
-	}
-	return len(line), nil
+// HangUp ends the process's stdin, as the end of its host would. The channel closes once it has exited.
+func (p *Process) HangUp() <-chan struct{} {
+	_ = p.child.lifeline.Close()
+	return p.child.exited
 }
 
-func (p *process) lastWords() string {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.complaint == "" {
+// LastWords is a clause with the first line of the process's stderr, if any: that is where a panic names its cause.
+func (p *Process) LastWords() string {
+	p.child.mu.Lock()
+	defer p.child.mu.Unlock()
+	line, _, _ := bytes.Cut(bytes.TrimSpace(p.child.complaint), []byte("\n"))
+	if len(line) == 0 {
 		return ""
 	}
-	return fmt.Sprintf(", saying %q", p.complaint)
-}
-
-func (p *process) Start(context.Context) error   { return p.cmd.Start() }
-func (p *process) Wait(context.Context) error    { return p.waited() }
-func (p *process) Kill(context.Context) error    { return p.cmd.Process.Kill() }
-func (p *process) Stdout() io.ReadCloser         { return p.stdout }
-func (p *process) Stderr() io.ReadCloser         { return p.stderr }
-func (p *process) Name() string                  { return p.cmd.Path }
-func (p *process) ID() string                    { return strconv.Itoa(p.cmd.Process.Pid) }
-func (*process) Diagnose(context.Context) string { return "" }
-
-func (*process) PluginToHost(network, address string) (string, string, error) {
-	return network, address, nil
-}
-
-func (*process) HostToPlugin(network, address string) (string, string, error) {
-	return network, address, nil
+	return fmt.Sprintf(", saying %q", line)
 }

@@ -63,3 +63,8 @@ const (
 	CauseNetwork   = "network"
 	CausePackage   = "package"
 )
+
+// AllCauses lists the causes that a host understands.
+func AllCauses() []string {
+	return []string{CauseStdin, CauseMemory, CauseProcesses, CauseDisk, CauseNetwork, CausePackage}
+}

@@ -60,7 +60,7 @@ func (p *program) app() *cli.App {
 		Description: "Examples:\n  sandbox run -l python -c 'print(6 * 7)'\n  sandbox doctor",
 		Version:     version,
 		Commands: slices.Concat(
-			[]*cli.Command{front.Run(front.Prompting(p.service)), front.Check(p.service), front.Languages(p.service), front.Sessions(p.sessions), p.mcpCommand(), p.doctorCommand(), p.imageCommand()},
+			[]*cli.Command{front.Run(front.Prompting(p.service)), front.Check(p.service), front.Languages(p.service), front.Sessions(p.sessions), p.mcpCommand(), p.doctorCommand(), p.imageCommand(), p.pluginCommand()},
 			[]*cli.Command{p.serveCommand(), p.tokenCommand()},
 			p.governCommands(), p.setupCommands(),
 		),

@@ -26,11 +26,11 @@ type System struct {
 	Config       *config.Source
 	UserPolicies *opa.Folder
 	Store        *store.Store
+	Plugins      *pluginhost.Host
 	// Workers is nil while code runs on this machine.
 	Workers *cluster.Front
 
 	builtIn, policy *opa.Policy
-	plugins         *pluginhost.Host
 	shunWeak        atomic.Bool
 	keepWarm        atomic.Bool
 	installed       string
@@ -56,11 +56,11 @@ func Open(overrides config.Overrides) (*System, error) {
 	s.UserPolicies = opa.NewFolder(s.path("policies"))
 	s.policy = s.builtIn.With(s.UserPolicies)
 	lookups := cache.Dir(s.path("cache", "lookups"))
-	s.plugins = pluginhost.New([]string{installed, s.path("plugins")}, lookups)
+	s.Plugins = pluginhost.New([]string{installed, s.path("plugins")}, lookups, s.pins)
 	s.toolchains = &toolchain.Finder{Cache: lookups, Configured: s.configuredExecutable, Private: []string{source.Home()}}
 	s.docker = s.newDocker(lookups)
 	s.backends, s.runner = s.newBackends(), s.newRunner()
-	s.Engine = &core.Engine{Settings: source, Languages: s.plugins, Policy: s.policy, Audit: s.auditLog(), Approvals: s.Store.Approvals(), Executor: s.runner}
+	s.Engine = &core.Engine{Settings: source, Languages: s.Plugins, Policy: s.policy, Audit: s.auditLog(), Approvals: s.Store.Approvals(), Executor: s.runner}
 	return s, nil
 }
 
@@ -69,7 +69,7 @@ func (s *System) Warm() { go s.policy.Warm() }
 
 // Close ends every process that the system started.
 func (s *System) Close() {
-	s.plugins.Close()
+	s.Plugins.Close()
 	s.runner.Close()
 	_ = s.Store.Close()
 	for _, b := range s.backends {

@@ -257,6 +257,9 @@ func (x *Language) GetInstaller() *Installer {
 
 // How to install packages. The step runs in a box of its own, which reaches the registry through $HTTP_PROXY and
 // $HTTPS_PROXY and nothing else. It must run no code of a package's.
+//
+// The step first runs with {"urls": []} as its settings and no network, and should succeed if the toolchain already has
+// every package. Only if it fails does it run again, in a new box, with the user's registry.
 type Installer struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// An RE2 expression that all of a package's name, with its version if any, must match.

@@ -1,0 +1,107 @@
+package pluginhost
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"sandbox/core"
+	"sandbox/core/cache"
+)
+
+func findIn(dirs []string) (paths []string) {
+	for _, dir := range dirs {
+		entries, _ := os.ReadDir(dir) // a folder need not exist
+		first, written := len(paths), map[string]time.Time{}
+		for _, entry := range entries {
+			path := filepath.Join(dir, entry.Name())
+			if _, named := (Executable{Path: path}).Name(); !named || entry.IsDir() {
+				continue
+			}
+			if info, err := entry.Info(); err == nil {
+				paths, written[path] = append(paths, path), info.ModTime()
+			}
+		}
+		slices.SortStableFunc(paths[first:], func(a, b string) int { return written[a].Compare(written[b]) })
+	}
+	return paths
+}
+
+// Executable gives the file at an absolute path with the checksum that is pinned for its name.
+func (h *Host) Executable(path string) (Executable, error) {
+	pins, err := h.pins()
+	return pinned(path, pins), err
+}
+
+func pinned(path string, pins map[string]string) Executable {
+	name, _ := Executable{Path: path}.Name()
+	return Executable{Path: path, SHA256: pins[name]}
+}
+
+// scan brings the set of plugins up to date with the folders and the pins.
+func (h *Host) scan() ([]*plugin, error) {
+	pins, err := h.pins()
+	if err != nil {
+		return nil, err
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.closed {
+		return nil, core.Errorf(core.ErrUnavailable, "sandbox is shutting down: try again once it has restarted")
+	}
+	var found []*plugin
+	for _, path := range h.find() {
+		file := pinned(path, pins)
+		p, revision := h.plugins[path], cache.Stamp(path)+file.SHA256
+		if p == nil || p.revision != revision {
+			p = &plugin{Executable: file, revision: revision, cache: h.cache}
+			p.name, _ = file.Name()
+		}
+		found = append(found, p)
+	}
+	for path, p := range h.plugins {
+		if !slices.Contains(found, p) {
+			delete(h.plugins, path)
+			h.retiring.Go(p.retire)
+		}
+	}
+	for _, p := range found {
+		h.plugins[p.Path] = p
+	}
+	return found, nil
+}
+
+// Watch looks at the folders at each interval until ctx ends, and calls changed whenever the languages may differ.
+// It starts no plugin that was not tried before. Polling, unlike a notification, also sees a folder that is made later
+// and the file behind a link.
+func (h *Host) Watch(ctx context.Context, interval time.Duration, changed func()) {
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for seen := h.fingerprint(ctx); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		if now := h.fingerprint(ctx); now != seen {
+			seen = now
+			changed()
+		}
+	}
+}
+
+func (h *Host) fingerprint(ctx context.Context) string {
+	plugins, err := h.scan()
+	state := fmt.Sprintln(err)
+	for _, p := range plugins {
+		state += p.revision + "\n"
+		if p.blocked.Load() {
+			q := p.inquire()
+			state += fmt.Sprintln(q.await(ctx) == nil && q.err == nil)
+		}
+	}
+	return state
+}
