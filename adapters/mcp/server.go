@@ -27,13 +27,14 @@ type FileSaver interface {
 	Save(runID string, files []core.File) (folder string, err error)
 }
 
-// Server answers calls concurrently. It asks nothing of its service until a tool is called.
+// Server answers calls concurrently. It asks nothing of its service until its tools are listed or called.
 type Server struct {
 	service    core.Service
 	logger     *slog.Logger
 	files      FileSaver
 	mayApprove func(context.Context) bool
 	protocol   *sdk.Server
+	offer      offer
 }
 
 const instructions = "Runs code in an isolated, throw-away box. Use run_code to calculate, to process data or files, to draw plots " +
@@ -48,8 +49,9 @@ func New(service core.Service, o Options) *Server {
 	s.protocol = sdk.NewServer(&sdk.Implementation{Name: "sandbox", Version: o.Version}, &sdk.ServerOptions{
 		Instructions: instructions,
 		Logger:       o.Logger,
-		Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}},
+		Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{ListChanged: true}},
 	})
+	s.protocol.AddReceivingMiddleware(s.offerLanguages)
 	s.addTools()
 	return s
 }

@@ -25,7 +25,9 @@ func (p *program) mcpCommand() *cli.Command {
 			logger := slog.New(slog.NewTextHandler(c.App.ErrWriter, &slog.HandlerOptions{Level: slog.LevelWarn}))
 			files := &savedfiles.Store{Dir: filepath.Join(p.system.Config.Home(), "files"), Limits: savedfiles.DefaultLimits()}
 			go files.Sweep()
-			return mcp.New(service, mcp.Options{Version: version, MayApprove: func(context.Context) bool { return true }, Logger: logger, Files: files}).ServeStdio(c.Context)
+			server := mcp.New(service, mcp.Options{Version: version, MayApprove: func(context.Context) bool { return true }, Logger: logger, Files: files})
+			p.system.WatchPlugins(c.Context, server.LanguagesChanged)
+			return server.ServeStdio(c.Context)
 		},
 	}
 }

@@ -96,7 +96,9 @@ func serveOptions(c *cli.Context, system *wiring.System) (httpapi.Options, error
 		Hosts: listFlag(c, "allow-host"), Origins: listFlag(c, "allow-origin"),
 		Console: console.Handler(), Log: log.New(c.App.ErrWriter, "sandbox: ", 0),
 		MCP: func(service core.Service) http.Handler {
-			return mcp.New(service, mcp.Options{Version: version, Logger: logger, MayApprove: httpapi.MayApprove}).Handler()
+			server := mcp.New(service, mcp.Options{Version: version, Logger: logger, MayApprove: httpapi.MayApprove})
+			system.WatchPlugins(c.Context, server.LanguagesChanged)
+			return server.Handler()
 		},
 	}
 	if host, _, _ := net.SplitHostPort(c.String("addr")); host != "" && !strings.Contains(host, ":") {

@@ -31,6 +31,6 @@ func (s *System) Work(ctx context.Context, address cluster.Address, slots int) e
 	defer conn.Close()
 	s.ShunWeakBackend()
 	s.KeepWarm()
-	worker := cluster.Worker{Connection: conn, Name: name, Slots: slots, Settings: s.Config, Languages: s.plugins, Executor: s.runner, Notice: notice}
+	worker := cluster.Worker{Connection: conn, Name: name, Slots: slots, Settings: s.Config, Languages: s.Plugins, Executor: s.runner, Notice: notice}
 	return worker.Serve(ctx)
 }

@@ -1,0 +1,67 @@
+package plugins_test
+
+import (
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"sandbox/e2e/rig"
+)
+
+func TestOurOwnPluginsConform(t *testing.T) {
+	t.Parallel()
+	modules, err := filepath.Glob(rig.Checkout("plugins", "*", "go.mod"))
+	require.NoError(t, err)
+	require.NotEmpty(t, modules)
+	for _, module := range modules {
+		name := filepath.Base(filepath.Dir(module))
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			a := newAccount(t, rig.Ordinary())
+			report := succeed(t, a, "plugin", "test", a.Bin+"/sandbox-plugin-"+name)
+			assert.Contains(t, report, "ok      "+name+": hello in a box\n")
+			if name == "python" {
+				assert.Contains(t, report, "ok      python: cells\n")
+			}
+			assert.Equal(t, "plugin", a.Audit(t)[0].Frontend)
+		})
+	}
+}
+
+func TestKitSaysWhatIsWrong(t *testing.T) {
+	t.Parallel()
+	for faults, want := range map[string]map[string]string{
+		"":         {},
+		"version":  {"handshake": "version: 2.*built for protocol 1"},
+		"unstable": {"description": "two different descriptions"},
+		"pattern":  {"description": "pattern that doesn't compile.*RE2"},
+		"escape":   {"awk: plan": `"work/../../greeting.awk", which is outside`},
+		"taken capability line crash stateful greeting deaf": {
+			"names":                     `claims ".sh", which the installed plugin bash has`,
+			"awk: fields":               `unknown capability "telepathy": use only os, `,
+			"awk: inspect empty source": "line 7, column 1",
+			"awk: inspect deep nesting": `crashed in Inspect, saying "too deep"`,
+			"awk: concurrent calls":     "keep no state",
+			"awk: hello in a box":       `printed "hi\\n"`,
+			"end of stdin":              "exit at its end",
+		},
+	} {
+		t.Run(faults, func(t *testing.T) {
+			t.Parallel()
+			a := newAccount(t, rig.Ordinary())
+			writeAwkPlugin(t, a, a.Work, strings.Fields(faults)...)
+			out := a.CLI(t, "plugin", "test", "sandbox-plugin-awk")
+			assert.Equal(t, min(len(want), 1), out.ExitCode, out.Stderr)
+			failures := regexp.MustCompile(`FAILED  (.*)\n(.*)`).FindAllStringSubmatch(out.Stdout, -1)
+			require.Len(t, failures, len(want), out.Stdout)
+			for _, failure := range failures {
+				require.Contains(t, want, failure[1], out.Stdout)
+				assert.Regexp(t, want[failure[1]], failure[2])
+			}
+		})
+	}
+}

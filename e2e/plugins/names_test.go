@@ -1,0 +1,73 @@
+package plugins_test
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"sandbox/e2e/rig"
+)
+
+// languageNames are what plugins claim. Only whole names count in identifiers, where node, sh and go are ordinary words.
+type languageNames struct{ whole, all []string }
+
+var (
+	// token matches, in Go and JavaScript, a comment, a string or an identifier.
+	token = regexp.MustCompile(`//.*|(?s:/\*.*?\*/)|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|` + "`[^`]*`" + `|\w+`)
+	word  = regexp.MustCompile(`(?:Java|Type)Script|[A-Z]?[a-z]+|[A-Z]+`)
+)
+
+// in finds identifiers that have a language's name in them, and strings that are nothing but a name. Prose passes.
+func (n languageNames) in(source string) (found []string) {
+	for _, text := range token.FindAllString(source, -1) {
+		switch text[0] {
+		case '/':
+		case '"', '\'', '`':
+			if slices.Contains(n.all, strings.ToLower(text[1:len(text)-1])) {
+				found = append(found, text)
+			}
+		default:
+			if slices.ContainsFunc(word.FindAllString(text, -1), func(w string) bool { return slices.Contains(n.whole, strings.ToLower(w)) }) {
+				found = append(found, text)
+			}
+		}
+	}
+	return found
+}
+
+func TestNoLanguageIsNamedInTheCoreOrTheAdapters(t *testing.T) {
+	t.Parallel()
+	var names languageNames
+	type language struct {
+		Name                string
+		Aliases, Extensions []string
+	}
+	for _, l := range rig.Decode[[]language](t, succeed(t, rig.NewAccount(t, rig.Ordinary()), "languages", "--json")) {
+		names.all = slices.Concat(names.all, []string{l.Name}, l.Aliases, l.Extensions)
+		if l.Name != "go" {
+			names.whole = append(names.whole, l.Name)
+		}
+	}
+	require.Equal(t, []string{"isTypeScript", `"py"`, "`.sh`"}, names.in("if isTypeScript || l == \"py\" || e == `.sh` { say(\"try python\") } // bash"))
+
+	excepted := map[string][]string{
+		"core/subject.go": {`"Bash"`}, // a tool of Claude Code's
+	}
+	for _, top := range []string{"core", "adapters"} {
+		require.NoError(t, fs.WalkDir(os.DirFS(rig.Checkout()), top, func(path string, _ fs.DirEntry, err error) error {
+			if err != nil || !slices.Contains([]string{".go", ".js"}, filepath.Ext(path)) || strings.HasSuffix(path, "_test.go") || strings.HasSuffix(path, "/highlight.js") {
+				return err
+			}
+			source, err := os.ReadFile(rig.Checkout(path))
+			assert.Equal(t, excepted[path], names.in(string(source)), path)
+			return err
+		}))
+	}
+}
