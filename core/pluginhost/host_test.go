@@ -46,10 +46,10 @@ func TestBrokenPluginFailsAlone(t *testing.T) {
 		"yes rubbish":                  "rubbish",
 		"echo '1|2|unix|none|grpc'":    "version: 2",
 		"echo '1|1|unix|none|netrpc'":  `"netrpc"`,
-		`echo "1|1|unix|$0.none|grpc"`: "no such file",
+		`echo "1|1|unix|$0.none|grpc"`: "no gRPC server answers",
 		"SERVE Upper":                  `the name "Upper"`,
 	} {
-		t.Run(body, func(t *testing.T) {
+		t.Run("", func(t *testing.T) {
 			h := newHome(t)
 			path := h.script("a", strings.Replace(body, "SERVE", h.serving(), 1))
 			h.script("good", h.serving("good"))

@@ -15,6 +15,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 	goplugin "github.com/hashicorp/go-plugin"
 	"github.com/hashicorp/go-plugin/runner"
+	"google.golang.org/grpc/connectivity"
 
 	"sandbox/core"
 	"sandbox/core/sdk"
@@ -79,6 +80,11 @@ func (p *Process) connect(path string) error {
 	}
 	conn := protocol.(*goplugin.GRPCClient).Conn
 	p.conn, p.PluginClient = conn, pluginpb.NewPluginClient(conn)
+	for state := conn.GetState(); state != connectivity.Ready; state = conn.GetState() {
+		if state != connectivity.Connecting || !conn.WaitForStateChange(p.child.starting, state) {
+			return errors.New("no gRPC server answers at the address in its handshake")
+		}
+	}
 	if !p.child.reprieve() {
 		return p.child.starting.Err()
 	}
