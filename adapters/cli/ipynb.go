@@ -107,7 +107,7 @@ func joinLines(value any) (string, bool) {
 
 func splitLines(text string) []string { return slices.AppendSeq([]string{}, strings.Lines(text)) }
 
-// language is Python where the notebook names none, as in Jupyter.
+// language is empty where the notebook names none.
 func (n *notebook) language() string {
 	metadata, _ := n.document["metadata"].(object)
 	read := func(section, key string) string {
@@ -115,7 +115,7 @@ func (n *notebook) language() string {
 		text, _ := fields[key].(string)
 		return text
 	}
-	return cmp.Or(read("kernelspec", "language"), read("language_info", "name"), "python")
+	return cmp.Or(read("kernelspec", "language"), read("language_info", "name"))
 }
 
 // encode lays the file out as Jupyter does.

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -29,6 +30,9 @@ func openNotebook(c *cli.Context, call *core.Call) (*notebook, error) {
 		return nil, err
 	}
 	call.Language, call.SourceName, call.Input = cmp.Or(call.Language, n.language()), "", nil
+	if call.Language == "" {
+		return nil, fmt.Errorf("the metadata of %s names no language: give one with -l", c.Args().First())
+	}
 	return n, nil
 }
 
@@ -39,16 +43,27 @@ func withoutMagics(ctx context.Context, service core.Service, call core.Call) (c
 	call.Files = nil
 	for magic.MatchString(call.Code) {
 		assessment, err := service.Check(ctx, call)
-		if err != nil || assessment.Language != "python" || len(assessment.SyntaxErrors) == 0 {
+		if err != nil || len(assessment.SyntaxErrors) == 0 {
 			return call.Code, err
 		}
 		if !plots.MatchString(call.Code) {
-			return "", fmt.Errorf("%.40q is an IPython magic or shell escape, and cells are plain Python: take it out, or write it as Python; "+
-				"for packages, pass --package", magic.FindStringSubmatch(call.Code)[1])
+			return call.Code, refuseMagic(magic, call.Code, assessment)
 		}
 		call.Code = plots.ReplaceAllString(call.Code, "${1}pass")
 	}
 	return call.Code, nil
+}
+
+// refuseMagic names a magic on the line of a syntax error. Any other syntax error is the run's to report.
+func refuseMagic(magic *regexp.Regexp, code string, assessment core.Assessment) error {
+	for _, at := range magic.FindAllStringSubmatchIndex(code, -1) {
+		line := strings.Count(code[:at[0]], "\n") + 1
+		if slices.ContainsFunc(assessment.SyntaxErrors, func(e core.SyntaxError) bool { return e.Line == line }) {
+			return fmt.Errorf("%.40q is an IPython magic or shell escape, and cells are plain %s: take it out, or write it as code; "+
+				"for packages, pass --package", code[at[2]:at[3]], assessment.Language)
+		}
+	}
+	return nil
 }
 
 // notebookRun runs a notebook's cells in one session.

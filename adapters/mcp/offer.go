@@ -25,6 +25,8 @@ const (
 
 // offer is the request schema that names the languages which can run here.
 type offer struct {
+	overview func(context.Context) (core.Overview, error)
+
 	mu sync.Mutex
 	// schema is from the last survey, and listed is what clients were last given.
 	schema, listed []byte
@@ -57,7 +59,7 @@ func (s *Server) survey(ctx context.Context) <-chan struct{} {
 		go func() {
 			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), surveyTime)
 			defer cancel()
-			overview, _ := s.service.Overview(ctx) // without one nothing can run, and sandbox_status says why
+			overview, _ := s.offer.overview(ctx) // without one nothing can run, and sandbox_status says why
 			s.offer.mu.Lock()
 			defer s.offer.mu.Unlock()
 			close(s.offer.surveying)

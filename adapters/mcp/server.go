@@ -20,6 +20,8 @@ type Options struct {
 	Files FileSaver
 	// MayApprove says whether a call's client may ask its own user for an approval. With nil, none may.
 	MayApprove func(context.Context) bool
+	// Overview finds the languages to offer, on behalf of no caller. With nil, the service's is used.
+	Overview func(context.Context) (core.Overview, error)
 }
 
 // FileSaver keeps a run's files where the user can open them, and gives their folder.
@@ -46,6 +48,9 @@ func New(service core.Service, o Options) *Server {
 		o.Logger = slog.New(slog.DiscardHandler)
 	}
 	s := &Server{service: service, logger: o.Logger, files: o.Files, mayApprove: o.MayApprove}
+	if s.offer.overview = o.Overview; o.Overview == nil {
+		s.offer.overview = service.Overview
+	}
 	s.protocol = sdk.NewServer(&sdk.Implementation{Name: "sandbox", Version: o.Version}, &sdk.ServerOptions{
 		Instructions: instructions,
 		Logger:       o.Logger,

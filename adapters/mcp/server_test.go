@@ -88,8 +88,8 @@ func call(t *testing.T, session *sdk.ClientSession, tool string, arguments any) 
 	return answer{text.Text, string(data), result.IsError, images}
 }
 
-func TestToolsAreListedWithoutTheService(t *testing.T) {
-	listed, err := connect(t, nil).ListTools(t.Context(), nil)
+func TestToolsAreListedWhenTheServiceFails(t *testing.T) {
+	listed, err := connect(t, fakeService{err: errors.New("broken config")}).ListTools(t.Context(), nil)
 	require.NoError(t, err)
 	readOnly := map[string]bool{}
 	for _, tool := range listed.Tools {
@@ -194,7 +194,7 @@ func TestServiceErrorsAreResults(t *testing.T) {
 }
 
 func TestBadArgumentsNeverReachTheService(t *testing.T) {
-	session := connect(t, nil)
+	session := connect(t, fakeService{err: errors.New("broken config")})
 	for arguments, want := range map[string]string{
 		`{"mode":"permissive"}`:                    `unknown argument "mode": leave it out`,
 		`{"files":[{"name":"a"}]}`:                 `unknown argument "name"`,

@@ -96,6 +96,8 @@ keep_code = true
 sync = true
 [languages.Python]
 executable = "~/venv/bin/python"
+[plugins.Perl]
+sha256 = "E3B0C44298FC1C149AFBF4C8996FB92427AE41E4649B934CA495991B7852B855"
 `
 
 func TestEveryKeyHoweverTheFileWasSaved(t *testing.T) {
@@ -115,6 +117,7 @@ func TestEveryKeyHoweverTheFileWasSaved(t *testing.T) {
 			},
 			Backend:   "native",
 			Languages: map[string]config.Language{"python": {Executable: filepath.Join(home, "venv/bin/python")}},
+			Plugins:   map[string]config.Plugin{"perl": {SHA256: "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"}},
 			Audit:     config.Audit{Sync: true},
 			Sessions:  core.DefaultSessionLimits(), PoolMemory: 512 * core.MiB,
 		}, loaded)

@@ -57,12 +57,14 @@ func TestNoLanguageIsNamedInTheCoreOrTheAdapters(t *testing.T) {
 	}
 	require.Equal(t, []string{"isTypeScript", `"py"`, "`.sh`"}, names.in("if isTypeScript || l == \"py\" || e == `.sh` { say(\"try python\") } // bash"))
 
+	// grammars.js is left out too: it holds the console's highlighting rules.
 	excepted := map[string][]string{
-		"core/subject.go": {`"Bash"`}, // a tool of Claude Code's
+		"core/subject.go":                  {`"Bash"`}, // a tool of Claude Code's
+		"adapters/http/console/console.go": {`".js"`},  // the media type of its own files
 	}
 	for _, top := range []string{"core", "adapters"} {
 		require.NoError(t, fs.WalkDir(os.DirFS(rig.Checkout()), top, func(path string, _ fs.DirEntry, err error) error {
-			if err != nil || !slices.Contains([]string{".go", ".js"}, filepath.Ext(path)) || strings.HasSuffix(path, "_test.go") || strings.HasSuffix(path, "/highlight.js") {
+			if err != nil || !slices.Contains([]string{".go", ".js"}, filepath.Ext(path)) || strings.HasSuffix(path, "_test.go") || strings.HasSuffix(path, "/grammars.js") {
 				return err
 			}
 			source, err := os.ReadFile(rig.Checkout(path))

@@ -96,7 +96,7 @@ func serveOptions(c *cli.Context, system *wiring.System) (httpapi.Options, error
 		Hosts: listFlag(c, "allow-host"), Origins: listFlag(c, "allow-origin"),
 		Console: console.Handler(), Log: log.New(c.App.ErrWriter, "sandbox: ", 0),
 		MCP: func(service core.Service) http.Handler {
-			server := mcp.New(service, mcp.Options{Version: version, Logger: logger, MayApprove: httpapi.MayApprove})
+			server := mcp.New(service, mcp.Options{Version: version, Logger: logger, MayApprove: httpapi.MayApprove, Overview: system.Engine.Overview})
 			system.WatchPlugins(c.Context, server.LanguagesChanged)
 			return server.Handler()
 		},

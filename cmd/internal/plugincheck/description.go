@@ -82,11 +82,6 @@ func checkFields(l *sdk.Language) error {
 			return fmt.Errorf("has the package hint %.80q with no group: put the missing import in parentheses", hint.GetPattern())
 		}
 	}
-	if installer := l.GetInstaller(); installer != nil {
-		if matches, _ := regexp.MatchString(`^(?:`+installer.GetPattern()+`)$`, installer.GetExample()); !matches {
-			return fmt.Errorf("has the example package %.40q, which its installer's pattern refuses: correct one of them", installer.GetExample())
-		}
-	}
 	if strings.TrimSpace(l.GetHello()) == "" {
 		return errors.New(`has no hello: give a program that prints "hello" and a line feed`)
 	}

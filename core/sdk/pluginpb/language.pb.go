@@ -264,7 +264,7 @@ type Installer struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// An RE2 expression that all of a package's name, with its version if any, must match.
 	Pattern string `protobuf:"bytes,1,opt,name=pattern,proto3" json:"pattern,omitempty"`
-	// A name that matches, for messages.
+	// Names that match, as a message would quote them.
 	Example string  `protobuf:"bytes,2,opt,name=example,proto3" json:"example,omitempty"`
 	Files   []*File `protobuf:"bytes,3,rep,name=files,proto3" json:"files,omitempty"`
 	// The packages are appended. support/registry.json holds the registry's settings.

@@ -139,7 +139,7 @@ export async function syncDraft() {
 export function startDraft(overview) {
   languages = overview.languages;
   const usable = languages.filter(({ problem }) => !problem);
-  const first = usable.find(({ name }) => name === "python") ?? usable[0];
+  const first = usable.find(({ name }) => name === language.dataset["preferred"]) ?? usable[0];
   fill(type, ...["code", "text", "markdown"].map((name) => new Option(name)));
   fill(language, ...languages.map(({ name, problem }) =>
     h("option", { value: name, title: problem ?? "", selected: name === first?.name }, problem ? `${name} (unavailable)` : name)));
