@@ -42,7 +42,6 @@ require (
 	modernc.org/mathutil v1.7.1 // indirect
 	modernc.org/memory v1.12.1 // indirect
 	modernc.org/sqlite v1.63.0 // indirect
-	sandbox/core/sdk v0.0.0 // indirect
 )
 
 replace sandbox/core/sdk => ../core/sdk
@@ -62,6 +61,7 @@ require (
 	github.com/urfave/cli/v2 v2.27.7
 	golang.org/x/text v0.45.0
 	sandbox/adapters/cli v0.0.0
+	sandbox/core/sdk v0.0.0
 )
 
 require (
@@ -112,8 +112,8 @@ require (
 	golang.org/x/sys v0.51.0 // indirect
 	golang.org/x/time v0.16.0 // indirect
 	google.golang.org/genproto/googleapis/rpc v0.0.0-20260928230214-8a89bd6388cc // indirect
-	google.golang.org/grpc v1.85.0 // indirect
-	google.golang.org/protobuf v1.36.12 // indirect
+	google.golang.org/grpc v1.85.0
+	google.golang.org/protobuf v1.36.12
 	sandbox/adapters/hook v0.0.0
 	sandbox/adapters/http v0.0.0
 )

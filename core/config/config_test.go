@@ -110,7 +110,7 @@ func TestEveryKeyHoweverTheFileWasSaved(t *testing.T) {
 				Mode: core.CodeOnly, ModeSource: path + " (locked)", MaxTimeout: 2 * time.Minute, KeepCode: true,
 				ApprovalExpiry: 15 * time.Minute, Environments: loaded.Settings.Environments, Revision: loaded.Settings.Revision,
 				Limits: core.Limits{
-					Timeout: 1500 * time.Millisecond, Output: core.KiB,
+					Timeout: 1500 * time.Millisecond, Build: core.DefaultLimits().Build, Output: core.KiB,
 					Resources: core.Resources{Memory: core.GiB, Disk: 2 * core.MiB, CPUs: 4, Processes: 64},
 				},
 				Rules: core.Rules{DenyCapabilities: []string{"network"}, DenyImports: []string{"pickle"}},
