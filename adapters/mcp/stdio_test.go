@@ -39,7 +39,7 @@ func TestLargestRequestIsAccepted(t *testing.T) {
 }
 
 func TestBadLinesAreAnsweredAndTheServerCarriesOn(t *testing.T) {
-	streams, ended := serveStreams(t.Context(), nil, 100_000)
+	streams, ended := serveStreams(t.Context(), fakeService{}, 100_000)
 	responses := json.NewDecoder(streams.Reader)
 	huge := `"params":{"id":99,"a":"` + strings.Repeat("x", 300_000) + `","id":98}`
 	for _, test := range []struct {

@@ -72,12 +72,14 @@ func (h *home) host() *Host {
 // script saves a plugin that notes each of its starts.
 func (h *home) script(name, body string) string {
 	path := filepath.Join(h.dir, Prefix+name)
-	require.NoError(h, os.WriteFile(path, fmt.Appendf(nil, "#!/bin/sh\necho >>%q\n%s\n", filepath.Join(h.dir, name+".starts"), body), 0o755))
+	require.NoError(h, os.WriteFile(path, fmt.Appendf(nil, "#!/bin/sh\necho >>%q\n%s\n", notesOf(path), body), 0o755))
 	return path
 }
 
-func (h *home) starts(name string) int {
-	notes, _ := os.ReadFile(filepath.Join(h.dir, name+".starts"))
+func notesOf(path string) string { return strings.Replace(path, Prefix, "starts-", 1) }
+
+func starts(path string) int {
+	notes, _ := os.ReadFile(notesOf(path))
 	return len(notes)
 }
 

@@ -59,11 +59,11 @@ func TestBrokenPluginFailsAlone(t *testing.T) {
 			assert.Contains(t, said, path)
 			assert.Contains(t, said, want)
 
-			starts := h.starts("a")
+			before := starts(path)
 			languages, broken := host.List(t.Context())
 			assert.Len(t, languages, 1)
 			assert.Len(t, broken, 1)
-			assert.Equal(t, starts, h.starts("a"), "its failure was not remembered")
+			assert.Equal(t, before, starts(path), "its failure was not remembered")
 		})
 	}
 }
@@ -202,7 +202,7 @@ func TestPinIsCheckedBeforeTheFileOrTheCacheIsUsed(t *testing.T) {
 	path := h.script("a", h.serving("a"))
 	h.pins["a"] = strings.Repeat("0", 64)
 	assert.Contains(t, refusal(t, h.host(), "a"), "is not the pinned one")
-	assert.Zero(t, h.starts("a"))
+	assert.Zero(t, starts(path))
 
 	content, err := os.ReadFile(path)
 	require.NoError(t, err)
@@ -217,7 +217,7 @@ func TestPinIsCheckedBeforeTheFileOrTheCacheIsUsed(t *testing.T) {
 	assert.Contains(t, refusal(t, h.host(), "a"), "is not the pinned one")
 	_, err = order(t, language, "pid")
 	assert.ErrorContains(t, err, "is not the pinned one")
-	assert.Equal(t, 1, h.starts("a"))
+	assert.Equal(t, 1, starts(path))
 }
 
 func TestPermissions(t *testing.T) {

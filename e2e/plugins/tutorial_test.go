@@ -47,7 +47,7 @@ func buildTutorial(t *testing.T) string {
 	assert.Contains(t, succeed(t, a, "plugin", "test", dir+"/sandbox-plugin-perl"), "perl: hello in a box")
 	executable, err := os.ReadFile(dir + "/sandbox-plugin-perl")
 	require.NoError(t, err)
-	assert.False(t, strings.Contains(string(executable), "// Package sdk is all"), "the plugin carries the SDK's source")
+	assert.Equal(t, -1, strings.Index(string(executable), "// Package sdk is all"), "the plugin carries the SDK's source")
 	return string(executable)
 }
 
