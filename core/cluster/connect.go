@@ -32,12 +32,15 @@ type Connection struct {
 	// since is when the link last came up or went down, and trouble the last error in making it.
 	since   atomic.Pointer[time.Time]
 	trouble atomic.Pointer[error]
+	// link ends when the link next goes down.
+	link atomic.Pointer[context.Context]
 }
 
 // Connect fails only for a wrong address. While NATS is down or refuses us, each use says so.
 func Connect(address Address, notice func(string)) (*Connection, error) {
 	c := &Connection{servers: withoutSecrets(address.URL)}
 	c.since.Store(new(time.Now()))
+	cut := c.newLink()
 	troubled := func(_ *nats.Conn, err error) {
 		if last := c.trouble.Swap(&err); err != nil && (last == nil || *last == nil) {
 			notice(fmt.Sprintf("no connection to NATS at %s (%v): trying again", c.servers, err))
@@ -53,11 +56,13 @@ func Connect(address Address, notice func(string)) (*Connection, error) {
 		nats.Name("sandbox"), nats.RetryOnFailedConnect(true), nats.MaxReconnects(-1), nats.IgnoreAuthErrorAbort(),
 		nats.ReconnectWait(250 * time.Millisecond), nats.ReconnectJitter(100*time.Millisecond, 100*time.Millisecond),
 		// A message that waited for the link would arrive after its caller was told that NATS is down.
-		nats.ReconnectBufSize(-1), nats.PingInterval(3 * time.Second),
+		nats.ReconnectBufSize(-1), nats.PingInterval(3 * time.Second), nats.Timeout(lostAfter),
 		nats.ConnectHandler(up), nats.ReconnectHandler(up), nats.ReconnectErrHandler(troubled),
 		nats.DisconnectErrHandler(func(conn *nats.Conn, err error) {
 			c.since.Store(new(time.Now()))
 			troubled(conn, err)
+			defer cut()
+			cut = c.newLink()
 		}),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { notice("NATS: " + err.Error()) }),
 	}
@@ -81,6 +86,19 @@ func Connect(address Address, notice func(string)) (*Connection, error) {
 		return nil, fmt.Errorf("can't use the address of NATS (%w): give one such as nats://10.0.0.5:4222, and files that can be read", err)
 	}
 	return c, nil
+}
+
+func (c *Connection) newLink() (cut context.CancelFunc) {
+	link, cut := context.WithCancel(context.Background())
+	c.link.Store(&link)
+	return cut
+}
+
+// within bounds a wait for an answer. The client would sit all of it out after the loss of the link, which loses the answer.
+func (c *Connection) within(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	forget := context.AfterFunc(*c.link.Load(), cancel)
+	return ctx, func() { forget(); cancel() }
 }
 
 func withoutSecrets(urls string) string {

@@ -32,6 +32,8 @@ type Front struct {
 
 	mu   sync.Mutex
 	pins jetstream.KeyValue
+	// pinsLast is how long the bucket is known to keep a pin.
+	pinsLast time.Duration
 }
 
 var _ core.Executor = (*Front)(nil)
@@ -105,13 +107,20 @@ func (f *Front) Status(ctx context.Context) (Status, error) {
 	if err != nil {
 		return Status{}, f.conn.unavailable(err)
 	}
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	ctx, cancel := f.conn.within(ctx, lostAfter)
 	defer cancel()
 	stream, err := f.conn.stream(ctx)
 	if err != nil {
 		return Status{}, f.conn.unavailable(err)
 	}
-	status := Status{Workers: workers, Queued: int(stream.CachedInfo().State.Msgs)}
+	// The stream's own count is no use: a server that was killed comes back with tickets that no consumer delivers again.
+	status, consumers := Status{Workers: workers}, stream.ListConsumers(ctx)
+	for consumer := range consumers.Info() {
+		status.Queued += int(consumer.NumPending) + consumer.NumAckPending
+	}
+	if err := consumers.Err(); err != nil {
+		return Status{}, f.conn.unavailable(err)
+	}
 	for _, worker := range workers {
 		status.Queued = max(0, status.Queued-worker.Busy)
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"sandbox/core"
@@ -18,7 +19,7 @@ const (
 	jobsSubject   = "sandbox.v1.jobs."   // + route: tickets
 	servesSubject = "sandbox.v1.serves." // + route: answered by every worker that takes its tickets
 	frontSubject  = "sandbox.v1.front."  // + the front's id: workers' requests
-	stopSubject   = "sandbox.v1.stop."   // + a worker's name: the id of a run to cancel
+	stopSubject   = "sandbox.v1.stop."   // + a worker's name: the id of an attempt to cancel
 	closeSubject  = "sandbox.v1.close."  // + a worker's name: a session to close
 	statusSubject = "sandbox.v1.status"  // answered by every worker
 )
@@ -29,14 +30,14 @@ const (
 	lostAfter = 6 * time.Second
 	// outage is how long a run outlasts the loss of NATS.
 	outage = 30 * time.Second
-	// requestTimeout bounds one request and its answer.
+	// requestTimeout bounds a request that is made again if it fails. Any other has lostAfter.
 	requestTimeout = 2 * time.Second
 )
 
 // route names the queue for a language in an environment. It covers what admission judged the environment by, so a
 // worker whose config grants something else gets no ticket. Headers, which hold the secrets, are the worker's own.
 func route(language string, environment core.Environment) string {
-	facts := fmt.Sprintf("%q %q", []string{language, environment.Name, environment.Image}, environment.Grants.Hosts)
+	facts := fmt.Sprintf("%q %q", []string{language, environment.Name, environment.Image}, slices.Sorted(slices.Values(environment.Grants.Hosts)))
 	for _, service := range environment.Grants.Services {
 		facts += fmt.Sprintf(" %q %q", []string{service.Name, service.URL.String(), service.Variable}, service.Allow)
 	}
@@ -103,7 +104,7 @@ type report struct {
 // failure is an error with its kind.
 type failure struct{ Kind, Text string }
 
-var kinds = []error{core.ErrBadRequest, core.ErrNotFound, core.ErrNotReady, core.ErrBusy, core.ErrUnavailable}
+var kinds = []error{core.ErrBadRequest, core.ErrNotFound, core.ErrNotReady, core.ErrBusy, core.ErrUnavailable, core.ErrUnsuited}
 
 func newFailure(err error) *failure {
 	if err == nil {

@@ -31,7 +31,12 @@ func newReporter(front *caller, cancel, working func()) *reporter {
 
 func line(next report) []byte { return append(encode(next), '\n') }
 
-func (r *reporter) add(next report) { r.lines <- line(next) }
+func (r *reporter) add(next report) {
+	select {
+	case r.lines <- line(next):
+	case <-r.done:
+	}
+}
 
 // finish returns once the front has the last report, or can't be given it.
 func (r *reporter) finish(last report) {

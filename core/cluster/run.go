@@ -20,6 +20,8 @@ import (
 const (
 	// maxAttempts keeps a job that brings its workers down from doing so to all of them.
 	maxAttempts = 4
+	// maxUnanswered calls for a worker take a little longer than lostAfter.
+	maxUnanswered = 3
 	// firstLook is when a run that nobody has claimed first checks that somebody could.
 	firstLook = 50 * time.Millisecond
 	// installTime is how long a worker may go on installing for a caller who was told to retry.
@@ -39,10 +41,13 @@ type run struct {
 	// claimed, if set, hears of the worker before that gets the job.
 	claimed func(worker string) error
 
-	ticket    uint64
-	attempt   *attempt
-	attempts  int
-	cancelled bool
+	ticket uint64
+	queued time.Time
+	// unanswered counts the calls in a row for a worker of this route that none has answered.
+	unanswered int
+	attempt    *attempt
+	attempts   int
+	cancelled  bool
 	// hadEffect holds once the job may have changed something outside its box.
 	hadEffect bool
 }
@@ -57,7 +62,7 @@ type attempt struct {
 }
 
 func (f *Front) newRun(job core.Job, o order, route string) *run {
-	return &run{front: f, job: job, order: encode(o), route: route, key: core.NewID(), inbox: make(chan *nats.Msg, 128), hadEffect: job.Session != ""}
+	return &run{front: f, job: job, order: encode(o), route: route, key: core.NewID(), inbox: make(chan *nats.Msg, 128)}
 }
 
 // see queues the run and answers its workers, until one sends a last report or none can.
@@ -86,7 +91,7 @@ func (r *run) see(ctx context.Context) (last report, err error) {
 			if r.attempt == nil {
 				return last, r.withdraw(ctx.Err())
 			}
-			_ = r.front.conn.nats.Publish(stopSubject+r.attempt.worker, []byte(r.key)) // the answer to its next heartbeat says so too
+			_ = r.front.conn.nats.Publish(stopSubject+r.attempt.worker, []byte(r.attempt.id)) // the answer to its next heartbeat says so too
 		case <-look.C:
 			if err := r.review(ctx); err != nil {
 				return last, r.withdraw(err)
@@ -98,7 +103,7 @@ func (r *run) see(ctx context.Context) (last report, err error) {
 
 func (r *run) enqueue(ctx context.Context) error {
 	conn := r.front.conn
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	ctx, cancel := conn.within(ctx, lostAfter)
 	defer cancel()
 	ack, err := conn.js.Publish(ctx, jobsSubject+r.route, encode(ticket{Front: r.front.id, Run: r.key}), jetstream.WithRetryAttempts(0))
 	if errors.Is(err, jetstream.ErrNoStreamResponse) {
@@ -109,14 +114,14 @@ func (r *run) enqueue(ctx context.Context) error {
 	if err != nil {
 		return conn.unavailable(err)
 	}
-	r.ticket = ack.Sequence
+	r.ticket, r.queued = ack.Sequence, time.Now()
 	return nil
 }
 
 // withdraw takes the ticket out of the queue's count. One that stays is dropped by the worker that pulls it.
 func (r *run) withdraw(reason error) error {
 	go func() {
-		ctx, cancel := context.WithTimeout(context.Background(), requestTimeout)
+		ctx, cancel := r.front.conn.within(context.Background(), lostAfter)
 		defer cancel()
 		if stream, err := r.front.conn.stream(ctx); err == nil {
 			_ = stream.DeleteMsg(ctx, r.ticket)
@@ -129,7 +134,7 @@ func (r *run) withdraw(reason error) error {
 func (r *run) review(ctx context.Context) error {
 	conn := r.front.conn
 	switch steady := conn.steadyFor(); {
-	case !conn.nats.IsConnected() && (steady > outage || r.attempt == nil && steady > lostAfter):
+	case !conn.nats.IsConnected() && (r.cancelled || steady > outage || r.attempt == nil && steady > lostAfter):
 		return conn.unavailable(nats.ErrDisconnected)
 	case !conn.nats.IsConnected() || len(r.inbox) > 0:
 		return nil
@@ -140,20 +145,46 @@ func (r *run) review(ctx context.Context) error {
 			return err
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	ctx, cancel := conn.within(ctx, requestTimeout)
 	defer cancel()
-	_, err := conn.nats.RequestWithContext(ctx, servesSubject+r.route, nil)
-	// Workers need a moment to find a server that has just come back.
-	if errors.Is(err, nats.ErrNoResponders) && conn.steadyFor() > heartbeat && len(r.inbox) == 0 {
+	if r.isUnserved(ctx) {
 		return r.noWorker()
 	}
-	// A server that lost its disk, or a worker that could not reach us, may have dropped the ticket.
-	if stream, err := conn.stream(ctx); err == nil {
-		if _, err := stream.GetMsg(ctx, r.ticket); errors.Is(err, jetstream.ErrMsgNotFound) {
-			_ = r.enqueue(ctx) // the next review tries again
-		}
+	if r.needsTicket(ctx) {
+		_ = r.enqueue(ctx) // the next review tries again
 	}
 	return nil
+}
+
+// needsTicket holds if a worker that could not reach us has dropped the ticket, or if NATS may have restarted: then the
+// ticket's number may be another's, or one that is never delivered. A ticket too many is harmless.
+func (r *run) needsTicket(ctx context.Context) bool {
+	if len(r.inbox) > 0 {
+		return false
+	}
+	if r.front.conn.steadyFor() < time.Since(r.queued) {
+		return true
+	}
+	stream, err := r.front.conn.stream(ctx)
+	if err == nil {
+		_, err = stream.GetMsg(ctx, r.ticket)
+	}
+	return errors.Is(err, jetstream.ErrMsgNotFound)
+}
+
+// isUnserved calls for a worker. NATS knows at once of one whose process has ended, but takes minutes to miss one whose
+// machine has, so silence counts too.
+func (r *run) isUnserved(ctx context.Context) bool {
+	conn := r.front.conn
+	_, err := conn.nats.RequestWithContext(ctx, servesSubject+r.route, nil)
+	if errors.Is(err, context.DeadlineExceeded) {
+		r.unanswered++
+	} else {
+		r.unanswered = 0
+	}
+	absent := errors.Is(err, nats.ErrNoResponders) || r.unanswered >= maxUnanswered
+	// Workers need a moment to find a server that has just come back.
+	return absent && conn.nats.IsConnected() && conn.steadyFor() > requestTimeout && len(r.inbox) == 0
 }
 
 func (r *run) isLost() bool {

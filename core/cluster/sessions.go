@@ -25,15 +25,14 @@ func ownerKey(owner core.Caller) string { return fmt.Sprintf("%.12x", sha256.Sum
 
 func pinKey(id core.SessionID) string { return fmt.Sprintf("%s.%x", ownerKey(id.Owner), id.Name) }
 
-// withPins gives do the bucket of pins, which it makes unless that is there.
+// withPins gives do the bucket of pins.
 func (f *Front) withPins(ctx context.Context, do func(context.Context, jetstream.KeyValue) error) (err error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	ctx, cancel := f.conn.within(ctx, lostAfter)
 	defer cancel()
 	f.mu.Lock()
-	if f.pins == nil {
-		if f.pins, err = f.conn.js.KeyValue(ctx, bucketName); errors.Is(err, jetstream.ErrBucketNotFound) {
-			f.pins, err = f.conn.js.CreateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: bucketName, TTL: f.limits().Expiry, MaxBytes: int64(64 * core.MiB)})
-		}
+	if expiry := f.limits().Expiry; f.pins == nil || expiry > f.pinsLast {
+		f.pins, err = f.openPins(ctx, expiry)
+		f.pinsLast = expiry
 	}
 	pins := f.pins
 	f.mu.Unlock()
@@ -47,6 +46,28 @@ func (f *Front) withPins(ctx context.Context, do func(context.Context, jetstream
 	f.pins = nil // the server may have come back without it
 	f.mu.Unlock()
 	return f.conn.unavailable(err)
+}
+
+// openPins makes the bucket unless it is there, and has it keep a pin for at least expiry: a session that lost its pin
+// would start again, empty.
+func (f *Front) openPins(ctx context.Context, expiry time.Duration) (jetstream.KeyValue, error) {
+	pins, err := f.conn.js.KeyValue(ctx, bucketName)
+	if errors.Is(err, jetstream.ErrBucketNotFound) {
+		return f.conn.js.CreateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: bucketName, TTL: expiry, MaxBytes: int64(64 * core.MiB)})
+	}
+	if err != nil {
+		return nil, err
+	}
+	status, err := pins.Status(ctx)
+	if err != nil {
+		return nil, err
+	}
+	config := status.Config()
+	if config.TTL == 0 || config.TTL >= expiry {
+		return pins, nil
+	}
+	config.TTL = expiry
+	return f.conn.js.UpdateKeyValue(ctx, config)
 }
 
 func (f *Front) findPin(ctx context.Context, id core.SessionID) (p pin, err error) {
@@ -118,7 +139,7 @@ func (f *Front) CloseSession(ctx context.Context, id core.SessionID) error {
 	if err != nil {
 		return err
 	}
-	_, _ = f.conn.nats.Request(closeSubject+p.Worker, encode(id), requestTimeout)
+	_, _ = f.conn.nats.Request(closeSubject+p.Worker, encode(id), lostAfter)
 	return f.dropPin(ctx, id)
 }
 

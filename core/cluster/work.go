@@ -31,9 +31,11 @@ type caller struct {
 // ask makes one request, and again until it is answered or NATS has been out for too long.
 func (c *caller) ask(verb string, offset int, data []byte) (*nats.Msg, error) {
 	for began := time.Now(); ; time.Sleep(100 * time.Millisecond) {
-		answer, err := c.conn.nats.RequestMsg(&nats.Msg{Subject: frontSubject + c.ticket.Front, Data: data, Header: nats.Header{
+		ctx, cancel := c.conn.within(context.Background(), requestTimeout)
+		answer, err := c.conn.nats.RequestMsgWithContext(ctx, &nats.Msg{Subject: frontSubject + c.ticket.Front, Data: data, Header: nats.Header{
 			headerRun: {c.ticket.Run}, headerWorker: {c.worker}, headerAttempt: {c.attempt}, headerVerb: {verb}, headerOffset: {strconv.Itoa(offset)},
-		}}, requestTimeout)
+		}})
+		cancel()
 		switch {
 		case err == nil && answer.Header.Get(headerAnswer) == answerGone:
 			return nil, errGone
@@ -86,14 +88,15 @@ func (w *Worker) work(message jetstream.Msg) {
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
+	// The front may cancel as soon as it has the claim.
+	w.cancels.Store(front.attempt, cancel)
+	defer w.cancels.Delete(front.attempt)
 	o, err := front.readOrder()
 	if errors.Is(err, errLater) {
 		_ = message.NakWithDelay(heartbeat)
 		return
 	}
 	if err == nil {
-		w.cancels.Store(front.ticket.Run, cancel)
-		defer w.cancels.Delete(front.ticket.Run)
 		reports := newReporter(front, cancel, func() { _ = message.InProgress() })
 		reports.finish(w.execute(ctx, o, front, reports))
 	}

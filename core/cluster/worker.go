@@ -19,10 +19,12 @@ import (
 )
 
 const (
-	// pullTime is how long one pull waits, and so how soon a worker notices that the server has forgotten it.
-	pullTime = 2 * time.Second
-	// reviewEvery is how soon a worker offers a language or an environment that was added.
+	// pullTime is how long one pull waits, and so how long tickets may go to a worker whose machine has just died.
+	pullTime = 3 * time.Second
+	// reviewEvery is how soon a worker offers a plugin or an environment that was added.
 	reviewEvery = 3 * time.Second
+	// resurveyEvery is how soon it notices a toolchain or a Docker engine that has come or gone.
+	resurveyEvery = time.Minute
 )
 
 // Worker runs the jobs of fronts on this machine. It makes no decision and keeps no audit log: it trusts whoever can
@@ -41,64 +43,79 @@ type Worker struct {
 	busy  int
 	freed sync.Cond
 
-	jobs    sync.WaitGroup
-	cancels sync.Map // by run
-	status  atomic.Pointer[WorkerStatus]
+	began         time.Time
+	offered       map[string]context.CancelFunc // by route
+	pullers, jobs sync.WaitGroup
+	cancels       sync.Map // by attempt
+	status        atomic.Pointer[WorkerStatus]
 }
 
 // Serve takes jobs until ctx ends, and then finishes those that it has.
 func (w *Worker) Serve(ctx context.Context) error {
-	w.freed.L = &w.mu
-	routes, offer, err := w.survey(ctx, "")
+	w.freed.L, w.began, w.offered = &w.mu, time.Now(), map[string]context.CancelFunc{}
+	routes, basis, err := w.survey(ctx, "")
 	if err != nil {
 		return err
 	}
+	w.offer(ctx, routes)
 	if err := w.subscribe(); err != nil {
 		return err
 	}
+	_ = w.Connection.nats.FlushTimeout(lostAfter) // the connection has said so if NATS is down
 	w.Notice(fmt.Sprintf("worker %s takes %d jobs at once, on the %s backend", w.Name, w.Slots, w.status.Load().Backend.Name))
 
-	var pullers sync.WaitGroup
-	stops := map[string]context.CancelFunc{}
-	for ctx.Err() == nil {
-		for route, stop := range stops {
-			if !slices.Contains(routes, route) {
-				stop()
-				delete(stops, route)
-			}
-		}
-		for _, route := range routes {
-			if stops[route] == nil {
-				pulling, stop := context.WithCancel(ctx)
-				stops[route] = stop
-				pullers.Go(func() { w.pull(pulling, route) })
-			}
-		}
-		if sleep(ctx, reviewEvery) {
-			// A config that is being edited leaves the offer as it is, and each job says what is wrong.
-			if newRoutes, newOffer, err := w.survey(ctx, offer); err == nil && newOffer != offer {
-				routes, offer = newRoutes, newOffer
-			}
+	for sleep(ctx, reviewEvery) {
+		// A config that is being edited leaves the offer as it is, and each job says what is wrong.
+		if routes, newBasis, err := w.survey(ctx, basis); err == nil && newBasis != basis {
+			w.offer(ctx, routes)
+			basis = newBasis
 		}
 	}
-	pullers.Wait()
+	w.pullers.Wait()
+	w.Notice(fmt.Sprintf("worker %s takes no more jobs, and ends with those that it has", w.Name))
 	w.jobs.Wait()
 	return nil
 }
 
-// survey finds the routes that this machine can serve, unless config and plugins are as they were for the last offer.
-func (w *Worker) survey(ctx context.Context, lastOffer string) (routes []string, offer string, err error) {
+// offer has the worker take the tickets of these routes, and of no others, until ctx ends.
+func (w *Worker) offer(ctx context.Context, routes []string) {
+	for route, stop := range w.offered {
+		if !slices.Contains(routes, route) {
+			stop()
+			delete(w.offered, route)
+		}
+	}
+	for _, route := range routes {
+		if w.offered[route] != nil {
+			continue
+		}
+		// Every worker answers, since NATS might pick one from a queue group whose machine is gone.
+		serving, err := w.Connection.nats.Subscribe(servesSubject+route, func(request *nats.Msg) { _ = request.Respond(nil) })
+		if err != nil {
+			return // the connection is closed
+		}
+		pulling, stop := context.WithCancel(ctx)
+		w.offered[route] = stop
+		w.pullers.Go(func() {
+			w.pull(pulling, route)
+			_ = serving.Unsubscribe()
+		})
+	}
+}
+
+// survey finds the routes that this machine can serve, unless its basis is that of the last survey.
+func (w *Worker) survey(ctx context.Context, lastBasis string) (routes []string, basis string, err error) {
 	settings, err := w.Settings.Settings()
 	if err != nil {
 		return nil, "", err
 	}
 	languages, _ := w.Languages.List(ctx) // a broken plugin is a language that is not offered
-	offer = settings.Revision
+	basis = fmt.Sprint(settings.Revision, time.Since(w.began).Truncate(resurveyEvery))
 	for _, language := range languages {
-		offer += " " + language.Describe().Revision
+		basis += " " + language.Describe().Revision
 	}
-	if offer == lastOffer {
-		return nil, offer, nil
+	if basis == lastBasis {
+		return nil, basis, nil
 	}
 	status := WorkerStatus{Name: w.Name, Slots: w.Slots}
 	status.Host, _ = os.Hostname() // only for people to read
@@ -117,7 +134,7 @@ func (w *Worker) survey(ctx context.Context, lastOffer string) (routes []string,
 		}
 	}
 	w.status.Store(&status)
-	return routes, offer, nil
+	return routes, basis, nil
 }
 
 func (w *Worker) subscribe() error {
@@ -153,41 +170,37 @@ func (w *Worker) subscribe() error {
 
 // pull takes one route's tickets while there is room.
 func (w *Worker) pull(ctx context.Context, route string) {
-	serving, err := w.Connection.nats.QueueSubscribe(servesSubject+route, "workers", func(request *nats.Msg) { _ = request.Respond(nil) })
-	if err != nil {
-		return // the connection is closed
-	}
-	// At once, so that a front does not wait for a worker that is only finishing its last pull.
-	context.AfterFunc(ctx, func() { _ = serving.Unsubscribe() })
-
 	var consumer jetstream.Consumer
 	var complaint string
 	for w.awaitRoom(ctx) {
 		var message jetstream.Msg
-		if err = nil; consumer == nil {
+		var err error
+		if consumer == nil {
 			consumer, err = w.consumer(ctx, route)
 		}
 		if err == nil {
-			message, err = consumer.Next(jetstream.FetchMaxWait(pullTime))
+			wait, cancel := w.Connection.within(ctx, pullTime)
+			message, err = consumer.Next(jetstream.FetchContext(wait))
+			cancel()
 		}
 		switch {
 		case err == nil:
 			w.start(ctx, message)
-		case !errors.Is(err, nats.ErrTimeout):
-			if text := w.Connection.unavailable(err).Error(); consumer == nil && route == workerRoute(w.Name) && text != complaint && ctx.Err() == nil {
+		case !errors.Is(err, nats.ErrTimeout) || consumer == nil:
+			// One route speaks for all, and the connection for itself.
+			speaks := consumer == nil && route == workerRoute(w.Name) && w.Connection.nats.IsConnected() && ctx.Err() == nil
+			if text := w.Connection.unavailable(err).Error(); speaks && text != complaint {
 				complaint = text
 				w.Notice(text)
 			}
-			consumer = nil
+			consumer = nil // the server may come back without it
 			sleep(ctx, 250*time.Millisecond)
-		case w.Connection.steadyFor() < 2*pullTime:
-			consumer = nil // the server may have come back without it
 		}
 	}
 }
 
 func (w *Worker) consumer(ctx context.Context, route string) (jetstream.Consumer, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	ctx, cancel := w.Connection.within(ctx, lostAfter)
 	defer cancel()
 	stream, err := w.Connection.stream(ctx)
 	if err != nil {
