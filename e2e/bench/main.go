@@ -109,7 +109,7 @@ func run(out io.Writer, program, only, image string) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "Work\tsandbox\tBaseline\tCompared\tTarget\tVerdict")
 	var missed error
-	for _, r := range slices.Concat(calls, httpRows(program, home), runs, containers, packageRows(sandbox), compiledRows(sandbox, home), scaling, hooks) {
+	for _, r := range slices.Concat(calls, httpRows(program, home), clusterRows(program, home), runs, containers, packageRows(sandbox), compiledRows(sandbox, home), scaling, hooks) {
 		if !wanted.MatchString(r.name) {
 			continue
 		}

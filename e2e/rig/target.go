@@ -40,7 +40,7 @@ func (e RefusalError) Error() string { return string(e) }
 
 // Targets cover each backend, each user and each front end. Every mix of them would take too long.
 func Targets() []Target {
-	return append(NativeTargets(), Target{"landlock", Ordinary(), CLI}, Target{"docker", Ordinary(), OverMCP})
+	return append(NativeTargets(), Target{"landlock", Ordinary(), CLI}, Target{"docker", Ordinary(), OverMCP}, Target{"native", Root, ThroughWorker})
 }
 
 // NativeTargets cover each user and each front end.
