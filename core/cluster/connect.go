@@ -41,12 +41,17 @@ func Connect(address Address, notice func(string)) (*Connection, error) {
 	c := &Connection{servers: withoutSecrets(address.URL)}
 	c.since.Store(new(time.Now()))
 	cut := c.newLink()
+	// The client tells how its first try went only later, and a first use must be able to say why it failed.
+	firstTry, tried := context.WithTimeout(context.Background(), lostAfter)
+	defer tried()
 	troubled := func(_ *nats.Conn, err error) {
+		defer tried()
 		if last := c.trouble.Swap(&err); err != nil && (last == nil || *last == nil) {
 			notice(fmt.Sprintf("no connection to NATS at %s (%v): trying again", c.servers, err))
 		}
 	}
 	up := func(*nats.Conn) {
+		defer tried()
 		c.since.Store(new(time.Now()))
 		if last := c.trouble.Swap(nil); last != nil && *last != nil {
 			notice("connected to NATS at " + c.servers)
@@ -85,6 +90,7 @@ func Connect(address Address, notice func(string)) (*Connection, error) {
 	if err != nil {
 		return nil, fmt.Errorf("can't use the address of NATS (%w): give one such as nats://10.0.0.5:4222, and files that can be read", err)
 	}
+	<-firstTry.Done()
 	return c, nil
 }
 

@@ -37,7 +37,11 @@ func TestSessionsStayOnTheirWorker(t *testing.T) {
 			assert.Equal(t, fmt.Sprintln(n, session), c.stdout(t, python(session, "n += 1; print(n, open('kept').read())")))
 		}
 	}
-	assert.Regexp(t, `"name":"b".*"name":"a"`, c.Want(t, http.StatusOK, "GET /api/sessions", nil).Body)
+	type session struct {
+		Name  string
+		Files int
+	}
+	assert.ElementsMatch(t, []session{{"a", 1}, {"b", 1}}, rig.Decode[[]session](t, c.Want(t, http.StatusOK, "GET /api/sessions", nil).Body))
 	c.For("stranger").Want(t, http.StatusNotFound, "DELETE /api/sessions/a", nil)
 
 	first.Kill()
