@@ -100,6 +100,9 @@ func startDaemon(t *testing.T, cmd *exec.Cmd) *Daemon {
 	require.NoError(t, err)
 	defer log.Close()
 	cmd.Stdout, cmd.Stderr = log, log
+	// A test that panics or times out runs no clean-up.
+	cmd.SysProcAttr = cmp.Or(cmd.SysProcAttr, &syscall.SysProcAttr{})
+	cmd.SysProcAttr.Pdeathsig = syscall.SIGKILL
 	require.NoError(t, cmd.Start())
 	return &Daemon{Wait: sync.OnceValue(cmd.Wait), Signal: cmd.Process.Signal, log: log.Name()}
 }
