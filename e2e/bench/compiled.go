@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 )
 
@@ -29,39 +30,51 @@ var compilers = []compiler{
 	},
 }
 
-// compiledRows compare with a new program in every row: a bare toolchain's own cache is warm, but has only its libraries.
-func compiledRows(sandbox command, scratch string) (rows []row) {
+func compiledRows(sandbox command, home string) (rows []row) {
 	for _, c := range compilers {
-		toolchain, missing := bareInterpreter(sandbox, c.language)
-		// Go's cache outlives the benchmark, so the count starts where no earlier one did.
-		turn := time.Now().UnixMilli() % 1e9
-		fresh := func() string { turn++; return fmt.Sprintf(c.source, turn) }
-		same := func() string { return fmt.Sprintf(c.source, 0) }
-		baseline := c.timeBare(toolchain, filepath.Join(scratch, "hello"+c.extension), fresh).thenWait(rest)
-
-		for _, kind := range []struct {
-			name  string
-			code  func() string
-			limit float64
-		}{{"New", fresh, 1.3}, {"Repeated", same, 0.3}} {
-			mcp := &server{program: sandbox[0], home: scratch, backend: "native"} // one home, so that the seed is made once
-			var overMCP, cold probe = func() (float64, error) {
-				return mcp.roundTrip(request{Language: c.language, Code: kind.code()})()
-			}, func() (float64, error) {
-				return sandbox.with("run", "-l", c.language, "-c", kind.code()).milliseconds()
-			}
-			r := row{unit: "ms", samples: 21, target: timesAtMost(kind.limit), baseline: baseline, done: mcp.stop, lacks: func() string {
-				if missing != nil {
-					return "a toolchain for " + c.title
-				}
-				return ""
-			}}
-			r.name, r.ours = fmt.Sprintf("%s %s hello over MCP, beside the bare toolchain", kind.name, c.title), overMCP.thenWait(100*time.Millisecond)
-			rows = append(rows, r)
-			r.name, r.ours, r.done = fmt.Sprintf("%s %s hello in a cold run, beside the bare toolchain", kind.name, c.title), cold.thenWait(rest), nil
-			rows = append(rows, r)
-		}
+		rows = append(rows, c.rows(sandbox, home)...)
 	}
+	return rows
+}
+
+// rows all have a new program as their baseline: the toolchain's own cache is warm, but has only its libraries.
+func (c compiler) rows(sandbox command, home string) (rows []row) {
+	toolchain, missing := bareInterpreter(sandbox, c.language)
+	lacks := func() string {
+		if missing != nil {
+			return "a toolchain for " + c.title
+		}
+		return ""
+	}
+	// Go's cache outlives the benchmark, so the count starts where no earlier one did.
+	turn := time.Now().UnixMilli() % 1e9
+	fresh := func() string { turn++; return fmt.Sprintf(c.source, turn) }
+	same := func() string { return fmt.Sprintf(c.source, 0) }
+	baseline := c.timeBare(toolchain, filepath.Join(home, "hello"+c.extension), fresh).thenWait(rest)
+
+	run := sandbox.with("run", "-l", c.language, "-c")
+	// A server would not wait for the seed on a slow machine.
+	seed := sync.OnceValues(run.with(same()).run)
+	compare := func(kind string, code func() string, limit float64) {
+		mcp := &server{program: sandbox[0], home: home, backend: "native"}
+		var overMCP probe = func() (float64, error) {
+			if _, err := seed(); err != nil {
+				return 0, err
+			}
+			return mcp.roundTrip(request{Language: c.language, Code: code()})()
+		}
+		var cold probe = func() (float64, error) { return run.with(code()).milliseconds() }
+		add := func(way string, ours probe, done func()) {
+			rows = append(rows, row{
+				name: fmt.Sprintf("%s %s hello %s, beside the bare toolchain", kind, c.title, way), unit: "ms", samples: 21,
+				target: timesAtMost(limit), ours: ours.thenWait(100 * time.Millisecond), baseline: baseline, lacks: lacks, done: done,
+			})
+		}
+		add("over MCP", overMCP, mcp.stop)
+		add("in a cold run", cold, nil)
+	}
+	compare("New", fresh, 1.3)
+	compare("Repeated", same, 0.3)
 	return rows
 }
 
