@@ -18,6 +18,7 @@ var systemHints = []Hint{
 	{`(?i)cannot allocate memory`, "memory"},
 	{`(?i)network is unreachable|failure in name resolution|name or service not known|could not resolve host|ENETUNREACH|EAI_AGAIN|ENOTFOUND`, "network"},
 	{`(?i)read-only file system`, "read-only"},
+	{`(?i)/tmp/.*permission denied|permission denied.*/tmp/`, "closed-tmp"},
 }
 
 // explain says why a job did not succeed and what to try.
@@ -106,6 +107,8 @@ func (t *task) advise(cause, subject string) string {
 		return "The box has no network: pass the data in as files or stdin, or use an environment that grants the host."
 	case "read-only":
 		return "Only the working folder, the home folder and /tmp can be written to."
+	case "closed-tmp":
+		return "If /tmp is closed, as it is on the landlock backend, use $TMPDIR."
 	case "package":
 		return t.advisePackage(subject)
 	}

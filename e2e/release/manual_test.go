@@ -123,7 +123,8 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 			_, err := os.Stat(target)
 			assert.NoError(t, err, "%s links to %s", path, link[0])
 			if link[2] != "" {
-				assert.True(t, strings.Contains(anchor.Replace(strings.ToLower(texts[target])), "#-"+link[2]+"\n"), "%s links to %s", path, link[0])
+				headings := regexp.MustCompile(`(?m)#-.*$`).FindAllString(anchor.Replace(strings.ToLower(texts[target])), -1)
+				assert.Contains(t, headings, "#-"+link[2], "%s links to %s", path, link[0])
 			}
 		}
 	}
