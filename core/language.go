@@ -44,6 +44,7 @@ type ToolchainSpec struct {
 	Executables      []string
 	Variable         string
 	LocateArgs       []string
+	LocateVariables  []string
 	ExecutableInRoot string
 	VersionArgs      []string
 	Selectors        []string

@@ -92,7 +92,7 @@ func remedy(language *core.Description) string {
 }
 
 func cacheKey(shim string, spec core.ToolchainSpec) string {
-	parts := slices.Concat([]string{"toolchain", cache.Stamp(shim), spec.ExecutableInRoot}, spec.LocateArgs, spec.VersionArgs)
+	parts := slices.Concat([]string{"toolchain", cache.Stamp(shim), spec.ExecutableInRoot}, spec.LocateArgs, spec.VersionArgs, spec.LocateVariables)
 	home, _ := os.UserHomeDir()
 	parts = append(parts, home)
 	for _, selector := range spec.Selectors {
@@ -109,7 +109,7 @@ func locate(ctx context.Context, shim string, spec core.ToolchainSpec) (core.Too
 	paths := []string{shim}
 	if len(spec.LocateArgs) > 0 {
 		var err error
-		if paths, err = probe(ctx, shim, spec.LocateArgs); err != nil {
+		if paths, err = probe(ctx, shim, spec.LocateArgs, spec.LocateVariables...); err != nil {
 			return core.Toolchain{}, err
 		}
 	}
@@ -118,7 +118,7 @@ func locate(ctx context.Context, shim string, spec core.ToolchainSpec) (core.Too
 	}
 	found := core.Toolchain{Executable: filepath.Join(paths[0], spec.ExecutableInRoot), Paths: paths}
 	if len(spec.VersionArgs) > 0 {
-		lines, err := probe(ctx, found.Executable, spec.VersionArgs)
+		lines, err := probe(ctx, found.Executable, spec.VersionArgs, spec.LocateVariables...)
 		if err != nil {
 			return core.Toolchain{}, err
 		}
@@ -129,12 +129,13 @@ func locate(ctx context.Context, shim string, spec core.ToolchainSpec) (core.Too
 
 // probe runs the user's own toolchain on the plugin's words, never on a request's. It runs outside the current
 // folder, whose files could otherwise steer a shim or shadow a module.
-func probe(ctx context.Context, program string, args []string) ([]string, error) {
+func probe(ctx context.Context, program string, args []string, variables ...string) ([]string, error) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir, cmd.Stderr, cmd.WaitDelay = string(filepath.Separator), &stderr, time.Second
+	cmd.Env = append(cmd.Environ(), variables...)
 	out, err := cmd.Output()
 	if err != nil {
 		if complaint, _, _ := strings.Cut(strings.TrimSpace(stderr.String()), "\n"); complaint != "" {

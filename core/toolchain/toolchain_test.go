@@ -63,3 +63,12 @@ func TestAPrivateFolderThatEveryBoxSeesIsRefused(t *testing.T) {
 	_, err = finder.Find(t.Context(), language)
 	assert.ErrorContains(t, err, "set SANDBOX_HOME to another folder")
 }
+
+func TestThePluginsVariablesWin(t *testing.T) {
+	finder, language, _ := shimmed(t)
+	t.Setenv("ROOT", "/opt/a")
+	language.Toolchain.LocateVariables = []string{"ROOT=/opt/b"}
+	found, err := finder.Find(t.Context(), language)
+	require.NoError(t, err)
+	assert.Contains(t, found.Paths, "/opt/b")
+}

@@ -54,6 +54,16 @@ func TestRustBehindAShim(t *testing.T) {
 	assert.Equal(t, "call\n", string(log))
 }
 
+func TestGoDoesNotSwitchToolchains(t *testing.T) {
+	t.Parallel()
+	s := rig.NewSandbox(t, rig.NativeTargets()[1])
+	useGo(t, s)
+	s.Setenv("GOTOOLCHAIN", "go1.99.0")
+	s.Setenv("GOPROXY", "off")
+	require.NotZero(t, s.Exec(t, "", "go", "version").ExitCode)
+	assert.Equal(t, "hello\n", s.Stdout(t, goHello))
+}
+
 // The image has the host's Go where the golang images have theirs, and finds it as they do.
 func TestGoInAnImage(t *testing.T) {
 	t.Parallel()

@@ -25,6 +25,7 @@ func (plugin) Describe(context.Context) (*sdk.Description, error) {
 			Executables:      []string{"go"},
 			Variable:         "SANDBOX_GO",
 			LocateArgs:       []string{"env", "GOROOT"},
+			LocateVariables:  []string{"GOTOOLCHAIN=local"},
 			ExecutableInRoot: "bin/go",
 			VersionArgs:      []string{"version"},
 			Selectors: []string{

@@ -35,6 +35,7 @@ func (plugin) Describe(context.Context) (*sdk.Description, error) {
 			Executables:      []string{"rustc"},
 			Variable:         "SANDBOX_RUST",
 			LocateArgs:       []string{"--print", "sysroot"},
+			LocateVariables:  []string{"RUSTUP_AUTO_INSTALL=0"},
 			ExecutableInRoot: "bin/rustc",
 			VersionArgs:      []string{"--version"},
 			Selectors: []string{

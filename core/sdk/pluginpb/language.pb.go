@@ -378,9 +378,11 @@ type Toolchain struct {
 	// What makes a shim choose another program: variables ($NAME) and files (~/path). A change locates anew.
 	Selectors []string `protobuf:"bytes,6,rep,name=selectors,proto3" json:"selectors,omitempty"`
 	// How to get the toolchain, as a clause: "install Python 3.9 or later".
-	InstallHint   string `protobuf:"bytes,7,opt,name=install_hint,json=installHint,proto3" json:"install_hint,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	InstallHint string `protobuf:"bytes,7,opt,name=install_hint,json=installHint,proto3" json:"install_hint,omitempty"`
+	// Variables, as NAME=value, that are set for locate_args and version_args, such as one that keeps a shim from downloading.
+	LocateVariables []string `protobuf:"bytes,8,rep,name=locate_variables,json=locateVariables,proto3" json:"locate_variables,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Toolchain) Reset() {
@@ -460,6 +462,13 @@ func (x *Toolchain) GetInstallHint() string {
 		return x.InstallHint
 	}
 	return ""
+}
+
+func (x *Toolchain) GetLocateVariables() []string {
+	if x != nil {
+		return x.LocateVariables
+	}
+	return nil
 }
 
 // A program that boots the interpreter before the code is known, then waits for it.
@@ -1193,7 +1202,7 @@ const file_pluginpb_language_proto_rawDesc = "" +
 	"\x04step\x18\x04 \x01(\v2\x17.sandbox.plugin.v1.StepR\x04step\x12\x16\n" +
 	"\x06folder\x18\x05 \x01(\tR\x06folder\x12#\n" +
 	"\rregistry_args\x18\x06 \x03(\tR\fregistryArgs\x12!\n" +
-	"\fdefault_urls\x18\a \x03(\tR\vdefaultUrls\"\xfc\x01\n" +
+	"\fdefault_urls\x18\a \x03(\tR\vdefaultUrls\"\xa7\x02\n" +
 	"\tToolchain\x12 \n" +
 	"\vexecutables\x18\x01 \x03(\tR\vexecutables\x12\x1a\n" +
 	"\bvariable\x18\x02 \x01(\tR\bvariable\x12\x1f\n" +
@@ -1202,7 +1211,8 @@ const file_pluginpb_language_proto_rawDesc = "" +
 	"\x12executable_in_root\x18\x04 \x01(\tR\x10executableInRoot\x12!\n" +
 	"\fversion_args\x18\x05 \x03(\tR\vversionArgs\x12\x1c\n" +
 	"\tselectors\x18\x06 \x03(\tR\tselectors\x12!\n" +
-	"\finstall_hint\x18\a \x01(\tR\vinstallHint\"z\n" +
+	"\finstall_hint\x18\a \x01(\tR\vinstallHint\x12)\n" +
+	"\x10locate_variables\x18\b \x03(\tR\x0flocateVariables\"z\n" +
 	"\x06Worker\x12-\n" +
 	"\x05files\x18\x01 \x03(\v2\x17.sandbox.plugin.v1.FileR\x05files\x12+\n" +
 	"\x04step\x18\x02 \x01(\v2\x17.sandbox.plugin.v1.StepR\x04step\x12\x14\n" +
