@@ -22,6 +22,7 @@ func TestOurOwnPluginsConform(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			a := newAccount(t, rig.Ordinary())
+			a.Setenv("SANDBOX_GO", "go")
 			report := succeed(t, a, "plugin", "test", a.Bin+"/sandbox-plugin-"+name)
 			assert.Contains(t, report, "ok      "+name+": hello in a box\n")
 			if name == "python" {

@@ -87,6 +87,8 @@ func NewAccount(t *testing.T, user User) *Account {
 	a.Env = []string{"HOME=" + a.Home, "TMPDIR=" + a.Tmp, "LANG=C.UTF-8", "PATH=/usr/bin:/bin:" + os.Getenv("PATH")}
 	// No test may come upon an engine of the machine's by chance.
 	a.Setenv("DOCKER_HOST", "unix://"+dir+"/no-engine")
+	// Each new home would compile Go's library for doctor's greeting. Tests that want Go name it.
+	a.Setenv("SANDBOX_GO", dir+"/no-go")
 	t.Cleanup(func() {
 		defer os.RemoveAll(dir)
 		Vanishes(t, "processes", a.Processes)
