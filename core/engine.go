@@ -50,9 +50,11 @@ func (e *Engine) attempt(ctx context.Context, call Call) (result Result, approva
 	if err != nil {
 		return result, approval, err
 	}
-	if t.Session == "" {
-		e.Executor.Expect(t.shape())
+	t.job = Job{
+		ID: call.ID, Shape: t.shape(), Code: t.source.Data, Args: t.Args, Files: t.files, Timeout: t.limits.Timeout, BuildLimits: t.limits.Build,
+		KeepFiles: t.KeepFiles, Patience: t.Patience, Caller: t.Caller, Session: t.Session,
 	}
+	e.Executor.Expect(ctx, &t.job)
 	result = Result{ID: call.ID, Language: t.language.Describe().Name, Findings: []Finding{}, Files: []File{}, Outputs: []Output{}}
 
 	facts, decision, err := e.admit(ctx, t)
@@ -100,11 +102,8 @@ func (e *Engine) runAdmitted(ctx context.Context, t *task, result Result, decisi
 
 func (e *Engine) execute(ctx context.Context, t *task, result Result, network *connections) (Result, error) {
 	stdout, stderr := NewCapture(t.limits.Output), NewCapture(t.limits.Output)
-	job := Job{
-		ID: result.ID, Shape: t.shape(), Code: t.source.Data, Args: t.Args, Files: t.files, Timeout: t.limits.Timeout,
-		Stdin: t.Input, Stdout: tee(stdout, t.Stdout), Stderr: tee(stderr, t.Stderr), KeepFiles: t.KeepFiles,
-		Patience: t.Patience, Caller: t.Caller, Witness: network.witness, Session: t.Session, BuildLimits: t.limits.Build,
-	}
+	job := t.job
+	job.Stdin, job.Stdout, job.Stderr, job.Witness = t.Input, tee(stdout, t.Stdout), tee(stderr, t.Stderr), network.witness
 	job.Restart = func() {
 		*stdout, *stderr = *NewCapture(t.limits.Output), *NewCapture(t.limits.Output)
 		if t.Stderr != nil {

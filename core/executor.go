@@ -11,8 +11,9 @@ type Executor interface {
 	Sessions
 	// Execute returns once no process of the job is left. An error means that the job could not be seen through.
 	Execute(ctx context.Context, job Job) (Outcome, error)
-	// Expect says that a job of this shape is likely to follow, so its box can start while admission goes on.
-	Expect(shape Shape)
+	// Expect says that a job is likely to follow, so that its box can start and its plan be made while admission goes on.
+	// None of its code may enter a box yet.
+	Expect(ctx context.Context, job *Job)
 	// Survey says which backend would run jobs, and which of the languages it can run.
 	Survey(ctx context.Context, languages []Language, resources Resources, environment Environment) (BackendStatus, []LanguageStatus)
 }
@@ -36,9 +37,11 @@ type Shape struct {
 type Job struct {
 	ID string
 	Shape
-	Code        []byte
-	Args        []string
-	Files       []Blob
+	Code  []byte
+	Args  []string
+	Files []Blob
+	// Planned, if Expect set it, waits for the plan that was made for the given cell.
+	Planned     func() (plan Plan, cell int, err error)
 	Timeout     time.Duration
 	BuildLimits BuildLimits
 	// Stdin is nil when there is no input.

@@ -26,6 +26,7 @@ type task struct {
 	environment Environment
 	modules     []Blob
 	packages    []string
+	job         Job
 }
 
 func (t *task) shape() Shape {

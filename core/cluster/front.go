@@ -61,7 +61,7 @@ func respond(request *nats.Msg, answer string, data []byte) {
 }
 
 // Expect implements [core.Executor]. Workers keep their own pools.
-func (*Front) Expect(core.Shape) {}
+func (*Front) Expect(context.Context, *core.Job) {}
 
 // Execute implements [core.Executor].
 func (f *Front) Execute(ctx context.Context, job core.Job) (core.Outcome, error) {

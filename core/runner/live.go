@@ -22,6 +22,18 @@ func newLiveSessions(limits func() core.SessionLimits, discard func(*station)) *
 	return &liveSessions{limits: limits, discard: discard}
 }
 
+// cells counts those that a session's resting interpreter has had.
+func (l *liveSessions) cells(id core.SessionID, plugin string) int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, in := range l.resting {
+		if in.session == id && in.plugin == plugin {
+			return in.cells
+		}
+	}
+	return 0
+}
+
 // checkOut gives the session's interpreter if it has one that fits, and else a new one without a box.
 func (l *liveSessions) checkOut(id core.SessionID, plugin, fit string) *interpreter {
 	for _, in := range l.extract(func(in *interpreter) bool { return in.session == id && in.plugin == plugin }) {
@@ -62,7 +74,7 @@ func (l *liveSessions) checkIn(in *interpreter) {
 // after a moment, which spares calls that follow each other closely.
 func watchResting(box core.Box, exceeded func()) (stop func()) {
 	metering := make(chan func() core.Usage, 1)
-	begin := time.AfterFunc(20*time.Millisecond, func() { metering <- box.Meter(exceeded) })
+	begin := time.AfterFunc(100*time.Millisecond, func() { metering <- box.Meter(exceeded) })
 	return func() {
 		if !begin.Stop() {
 			(<-metering)()

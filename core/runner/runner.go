@@ -73,7 +73,21 @@ func (r *Runner) Close() {
 }
 
 // Expect implements [core.Executor].
-func (r *Runner) Expect(shape core.Shape) { r.boxes.Expect(key(shape), r.boot(shape, nil)) }
+func (r *Runner) Expect(ctx context.Context, job *core.Job) {
+	language, cell := job.Language.Describe(), 0
+	if job.Session == "" {
+		r.boxes.Expect(key(job.Shape), r.boot(job.Shape, nil))
+	} else if language.Worker != nil && language.Worker.Cells {
+		cell = r.live.cells(core.SessionID{Owner: job.Caller, Name: job.Session}, language.Plugin) + 1
+	}
+	planning := *job
+	planned := sync.OnceValues(func() (core.Plan, error) { return newPlan(ctx, planning, cell) })
+	go planned() //nolint:errcheck // whoever waits for it gets the error
+	job.Planned = func() (core.Plan, int, error) {
+		plan, err := planned()
+		return plan, cell, err
+	}
+}
 
 // Execute implements [core.Executor].
 func (r *Runner) Execute(ctx context.Context, job core.Job) (core.Outcome, error) {
@@ -108,8 +122,19 @@ func (r *Runner) Execute(ctx context.Context, job core.Job) (core.Outcome, error
 // unplanned is the outcome of a job whose plan has errors.
 var unplanned = core.Outcome{Status: core.StatusCompileError, ExitCode: core.ExitCompileError}
 
-func planJob(ctx context.Context, job core.Job, cell int) (core.Plan, error) {
-	plan, err := job.Language.Plan(ctx, core.Blob{Path: job.SourceName, Data: job.Code}, job.Files, cell)
+func newPlan(ctx context.Context, job core.Job, cell int) (core.Plan, error) {
+	return job.Language.Plan(ctx, core.Blob{Path: job.SourceName, Data: job.Code}, job.Files, cell)
+}
+
+// planJob takes the plan that was made ahead, unless another call to the session came between.
+func planJob(ctx context.Context, job core.Job, cell int) (plan core.Plan, err error) {
+	plannedFor := -1
+	if job.Planned != nil {
+		plan, plannedFor, err = job.Planned()
+	}
+	if plannedFor != cell {
+		plan, err = newPlan(ctx, job, cell)
+	}
 	if len(plan.Errors) > 0 {
 		_, _ = io.WriteString(job.Stderr, core.FormatSyntaxErrors(plan.Errors)) // the status says it too
 	}

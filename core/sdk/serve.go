@@ -13,6 +13,9 @@ import (
 // MaxMessageBytes bounds a message in either direction. It leaves room for all of a request's files.
 const MaxMessageBytes = 128 << 20
 
+// WindowBytes fixes gRPC's flow control, which otherwise measures the link with two more messages for each call.
+const WindowBytes = 4 << 20
+
 // Handshake is what host and plugin must agree on before the first call.
 var Handshake = plugin.HandshakeConfig{
 	ProtocolVersion:  ProtocolVersion,
@@ -30,7 +33,8 @@ func Serve(impl Plugin) {
 		Plugins:         PluginSet(impl),
 		Logger:          hclog.NewNullLogger(),
 		GRPCServer: func(options []grpc.ServerOption) *grpc.Server {
-			return grpc.NewServer(append(options, grpc.MaxRecvMsgSize(MaxMessageBytes))...)
+			return grpc.NewServer(append(options, grpc.MaxRecvMsgSize(MaxMessageBytes),
+				grpc.StaticStreamWindowSize(WindowBytes), grpc.StaticConnWindowSize(WindowBytes))...)
 		},
 	})
 }

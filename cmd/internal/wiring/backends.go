@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -79,7 +80,11 @@ func (s *System) allowedBackends(environment core.Environment) ([]core.Backend, 
 func (s *System) ShunWeakBackend() { s.shunWeak.Store(true) }
 
 // KeepWarm has each box that is used replaced ahead of the next call. It is for commands that serve many.
-func (s *System) KeepWarm() { s.keepWarm.Store(true) }
+func (s *System) KeepWarm() {
+	s.keepWarm.Store(true)
+	// The heap is small, so by default it is collected every few calls.
+	debug.SetGCPercent(200)
+}
 
 func (s *System) poolBudget() core.Size {
 	if c, err := s.Config.Load(); err == nil && s.keepWarm.Load() {
