@@ -18,9 +18,10 @@ import (
 
 func (p *program) pluginCommand() *cli.Command {
 	return &cli.Command{
-		Name:   "plugin",
-		Usage:  "list, write and test language plugins",
-		Action: unknownCommand,
+		Name:        "plugin",
+		Usage:       "list, write and test language plugins",
+		Description: "Example:\n  sandbox plugin list",
+		Action:      unknownCommand,
 		Subcommands: []*cli.Command{{
 			Name:        "list",
 			Usage:       "show each plugin with its version, languages, path and health",
