@@ -91,3 +91,8 @@ func TestProgressAddsUpLayers(t *testing.T) {
 	assert.EqualError(t, err, "no space left")
 	assert.Equal(t, []core.Size{1, 10, 15, 30}, told)
 }
+
+func TestFailureWithOnlyItsDetail(t *testing.T) {
+	err := follow(io.NopCloser(strings.NewReader(`{"errorDetail": {"message": "no space left"}}`)), func(message) {})
+	assert.EqualError(t, err, "no space left")
+}

@@ -1,12 +1,14 @@
 package docker
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"net/url"
 	"os/exec"
 	"strings"
 	"time"
@@ -46,8 +48,11 @@ func (b *Backend) pull(ctx context.Context, name string) error {
 
 // message is one line of an engine's account of a long call.
 type message struct {
-	ID, Status, Error string
-	ProgressDetail    amount
+	ID, Status     string
+	ProgressDetail amount
+	// API 1.48 deprecates Error for ErrorDetail.
+	Error       string
+	ErrorDetail struct{ Message string }
 }
 
 type amount struct{ Current, Total core.Size }
@@ -62,8 +67,8 @@ func follow(stream io.ReadCloser, note func(message)) error {
 			return nil
 		case err != nil:
 			return err
-		case m.Error != "":
-			return errors.New(m.Error)
+		case m.Error != "" || m.ErrorDetail.Message != "":
+			return errors.New(cmp.Or(m.ErrorDetail.Message, m.Error))
 		}
 		note(m)
 	}
@@ -110,8 +115,15 @@ func credentials(ctx context.Context, name string) string {
 	if server == "docker.io" {
 		server = "https://index.docker.io/v1/"
 	}
-	login := registry.AuthConfig{ServerAddress: server, IdentityToken: config.Auths[server].IdentityToken}
-	if pair, err := base64.StdEncoding.DecodeString(config.Auths[server].Auth); err == nil {
+	saved, exact := config.Auths[server]
+	for address, other := range config.Auths {
+		// A login may be filed under the registry's URL.
+		if parsed, err := url.Parse(address); !exact && err == nil && parsed.Host == server {
+			saved = other
+		}
+	}
+	login := registry.AuthConfig{ServerAddress: server, IdentityToken: saved.IdentityToken}
+	if pair, err := base64.StdEncoding.DecodeString(saved.Auth); err == nil {
 		login.Username, login.Password, _ = strings.Cut(string(pair), ":")
 	}
 	helper, own := config.CredHelpers[server]

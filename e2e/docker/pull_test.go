@@ -80,6 +80,7 @@ func TestPull(t *testing.T) {
 	t.Parallel()
 	for name, login := range map[string]string{
 		"saved login":       `{"auths": {"HOST": {"auth": "` + base64.StdEncoding.EncodeToString([]byte("me:word")) + `"}}}`,
+		"login by URL":      `{"auths": {"https://HOST/v1/": {"auth": "` + base64.StdEncoding.EncodeToString([]byte("me:word")) + `"}}}`,
 		"credential helper": `{"credsStore": "other", "credHelpers": {"HOST": "test"}}`,
 	} {
 		t.Run(name, func(t *testing.T) {
