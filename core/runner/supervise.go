@@ -90,11 +90,17 @@ func (s *stopper) as(reason core.Status) {
 	}
 	s.link.SetDeadline(time.Now().Add(interruptGrace + killGrace))
 	s.link.Interrupt()
-	time.AfterFunc(interruptGrace, func() {
+	// An interpreter can sleep through a signal that comes just before a blocking call.
+	s.unlessFinished(interruptGrace/2, s.link.Interrupt)
+	s.unlessFinished(interruptGrace, s.kill)
+}
+
+func (s *stopper) unlessFinished(after time.Duration, do func()) {
+	time.AfterFunc(after, func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if !s.finished {
-			s.kill()
+			do()
 		}
 	})
 }

@@ -74,6 +74,17 @@ func TestLifeOfASession(t *testing.T) {
 	})
 }
 
+func TestMissedInterruptIsRepeated(t *testing.T) {
+	t.Parallel()
+	a := rig.NewAccount(t, rig.Ordinary())
+	a.NeedNative(t)
+	s := serve(t, a)
+	s.ok(t, "s", rig.Python("import time"))
+	stopped := s.try(t, "s", rig.Python("try: time.sleep(60)\nexcept KeyboardInterrupt: time.sleep(60)").Within(0.5))
+	assert.Equal(t, "timeout", stopped.Status)
+	assert.False(t, stopped.VariablesLost, stopped.text)
+}
+
 func TestLifeOfASessionOnDocker(t *testing.T) {
 	t.Parallel()
 	a := rig.NewAccount(t, rig.Ordinary())

@@ -37,20 +37,21 @@ func TestPlotsInCells(t *testing.T) {
 	session := dataPython(t).Open(t)
 	session.Run(sdktest.Program{Code: "import io, os, pickle, matplotlib.pyplot as plt, pandas as pd"})
 	for code, want := range map[string]string{
-		"pd.DataFrame({'a': [1]})":                                         "0001-result.html 0001-result.txt",
-		"plt.figure(); pd.DataFrame({'a': [1]}).plot();":                   "0001.png",
-		"f, _ = plt.subplots(); f.show(); display(1)":                      "0001.png 0002.txt",
-		"f, _ = plt.subplots(); f":                                         "0001-result.png 0001-result.txt",
-		"plt.plot([1]); plt.savefig('a.png'); plt.show()":                  "",
-		"plt.plot([1]); plt.savefig('b'); plt.savefig('b.pdf')":            "",
-		"plt.plot([1]); plt.savefig('c.png'); plt.title('changed');":       "0001.png",
-		"plt.plot([1]); plt.savefig('d.png'); os.remove('d.png')":          "0001.png",
-		"plt.plot([1]); plt.savefig('../e.png')":                           "0001.png",
-		"plt.plot([1]); plt.savefig(io.BytesIO())":                         "0001.png",
-		"plt.plot([1]); plt.savefig('f.png'); pickle.dumps(plt.gcf());":    "",
-		"plt.plot([1]); plt.close()":                                       "",
-		"plt.switch_backend('svg'); plt.plot([1]); plt.show(block=False) ": "0001.png",
+		"pd.DataFrame({'a': [1]})":                                      "0001-result.html 0001-result.txt",
+		"plt.figure(); pd.DataFrame({'a': [1]}).plot();":                "0001.png",
+		"f, _ = plt.subplots(); f.show(); display(1)":                   "0001.png 0002.txt",
+		"f, _ = plt.subplots(); f":                                      "0001-result.png 0001-result.txt",
+		"plt.plot([1]); plt.savefig('a.png'); plt.show()":               "",
+		"plt.plot([1]); plt.savefig('b'); plt.savefig('b.pdf')":         "",
+		"plt.plot([1]); plt.savefig('c.png'); plt.title('changed');":    "0001.png",
+		"plt.plot([1]); plt.savefig('d.png'); os.remove('d.png')":       "0001.png",
+		"plt.plot([1]); plt.savefig('../e.png')":                        "0001.png",
+		"plt.plot([1]); plt.savefig(io.BytesIO())":                      "0001.png",
+		"plt.plot([1]); plt.savefig('f.png'); pickle.dumps(plt.gcf());": "",
+		"plt.plot([1]); plt.close()":                                    "",
 	} {
 		assert.Equal(t, want, outputNames(t, session.Run(sdktest.Program{Code: code})), code)
 	}
+	// This comes last, since a backend also sets the format of later files.
+	assert.Equal(t, "0001.png", outputNames(t, session.Run(sdktest.Program{Code: "plt.switch_backend('svg'); plt.plot([1]); plt.show(block=False) "})))
 }

@@ -480,8 +480,8 @@ func (x *Toolchain) GetLocateVariables() []string {
 //
 // In a session it receives "cell" in place of "run", any number of times. It keeps the socket and its variables, and ends
 // each cell with "done" and an exit code, once it has written all of the cell's output. Descriptor 0 has each cell's own
-// input, up to an end of file. SIGINT asks it to abandon the cell; if no "done" follows soon, it is killed. Between cells
-// it is stopped with SIGSTOP.
+// input, up to an end of file. SIGINT asks it to abandon the cell. With no "done", a second SIGINT follows after a second,
+// and a kill after two. Between cells it is stopped with SIGSTOP.
 type Worker struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Files []*File                `protobuf:"bytes,1,rep,name=files,proto3" json:"files,omitempty"`

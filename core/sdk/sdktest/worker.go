@@ -103,7 +103,8 @@ func (s *Session) Run(program Program) Outcome {
 	return s.end()
 }
 
-// Interrupt runs code as the next cell, and sends SIGINT once it has printed something.
+// Interrupt runs code as the next cell, and sends SIGINT once it has printed something. Like the host, it sends another
+// after a second.
 func (s *Session) Interrupt(code string) Outcome {
 	s.worker.t.Helper()
 	s.begin(Program{Code: code})
@@ -113,6 +114,7 @@ func (s *Session) Interrupt(code string) Outcome {
 		}
 	}
 	s.Signal(os.Interrupt)
+	defer time.AfterFunc(time.Second, func() { _ = s.worker.cmd.Process.Signal(os.Interrupt) }).Stop()
 	return s.end()
 }
 
