@@ -47,6 +47,8 @@ func (q *inquiry) stale() bool {
 // inquire never waits for the plugin, and starts it only if no process has had this revision's description before.
 func (p *plugin) inquire() *inquiry {
 	q := &inquiry{done: make(chan struct{}), cancel: func() {}}
+	p.inquiring.Lock()
+	defer p.inquiring.Unlock()
 	// Checked every time, since a folder's mode is no part of the revision.
 	if err := checkPermissions(p.Path); err != nil {
 		p.blocked.Store(true)
@@ -55,8 +57,6 @@ func (p *plugin) inquire() *inquiry {
 		return q
 	}
 	p.blocked.Store(false)
-	p.inquiring.Lock()
-	defer p.inquiring.Unlock()
 	if p.inquiry != nil && (p.abandoned || !p.inquiry.stale()) {
 		return p.inquiry
 	}
@@ -115,7 +115,9 @@ func (p *plugin) describe(ctx context.Context) (*pluginpb.Description, error) {
 
 func (p *plugin) settle(q *inquiry, description *pluginpb.Description, err error) {
 	defer close(q.done)
-	p.blocked.Store(errors.Is(err, errBeingWritten))
+	if errors.Is(err, errBeingWritten) {
+		p.blocked.Store(true)
+	}
 	if q.err, q.ended = err, time.Now(); err != nil {
 		return
 	}

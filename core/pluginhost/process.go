@@ -61,9 +61,12 @@ func (e Executable) Start(ctx context.Context) (*Process, error) {
 }
 
 func (p *Process) connect(path string) error {
-	var socketDir string
-	// The connection outlives its socket's name, so even a host that is killed later leaves nothing behind.
-	defer func() { _ = os.RemoveAll(socketDir) }()
+	socketDir, err := makeSocketDir()
+	if err != nil {
+		return err
+	}
+	// The connection outlives its socket's name, so a host that is killed later leaves nothing behind.
+	defer os.RemoveAll(socketDir)
 	protocol, err := goplugin.NewClient(&goplugin.ClientConfig{
 		HandshakeConfig:  sdk.Handshake,
 		Plugins:          sdk.PluginSet(nil),
@@ -71,9 +74,8 @@ func (p *Process) connect(path string) error {
 		GRPCDialOptions:  []grpc.DialOption{grpc.WithStaticStreamWindowSize(sdk.WindowBytes), grpc.WithStaticConnWindowSize(sdk.WindowBytes)},
 		SkipHostEnv:      true,
 		Logger:           hclog.NewNullLogger(),
-		UnixSocketConfig: &goplugin.UnixSocketConfig{TempDir: socketParent()},
-		RunnerFunc: func(_ hclog.Logger, spec *exec.Cmd, dir string) (runner.Runner, error) {
-			socketDir = dir
+		UnixSocketConfig: &goplugin.UnixSocketConfig{TempDir: socketDir},
+		RunnerFunc: func(_ hclog.Logger, spec *exec.Cmd, _ string) (runner.Runner, error) {
 			return p.child, p.child.prepare(path, spec.Env)
 		},
 	}).Client()
@@ -91,15 +93,6 @@ func (p *Process) connect(path string) error {
 		return p.child.starting.Err()
 	}
 	return nil
-}
-
-// socketParent steps around a temporary folder whose path leaves no room in a socket's address.
-func socketParent() string {
-	const roomLeft = 55
-	if dir := os.TempDir(); len(dir) <= roomLeft || os.PathSeparator != '/' {
-		return dir
-	}
-	return "/tmp"
 }
 
 // End kills the process, which has no state to lose.

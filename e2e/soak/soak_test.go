@@ -11,12 +11,8 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"testing"
 	"time"
 
@@ -87,6 +83,10 @@ func TestSoak(t *testing.T) {
 	s.closeSessions(t)
 	// The pool takes up to a minute to shrink to one box of a kind.
 	assert.EventuallyWithT(t, func(c *assert.CollectT) {
+		// A client that was killed while it started a plugin has left a socket, which a later start removes.
+		if len(s.TemporaryFiles()) > 0 {
+			assert.NoError(c, s.Command(t.Context(), "run", "-l", "bash", "-c", "true").Run())
+		}
 		for what, now := range s.count(t) {
 			assert.LessOrEqual(c, now, before[what], what)
 		}
@@ -140,18 +140,7 @@ func (s *soak) try(t *testing.T, trial trial, mark string, overHTTP bool, patien
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()
-	var result rig.Result
-	var err error
-	if overHTTP {
-		var reply rig.Reply
-		if reply, err = s.server.Try(ctx, "POST /api/execute", trial.arguments()); err == nil && reply.Status != http.StatusOK {
-			err = errors.New(reply.Body)
-		} else if err == nil {
-			err = json.Unmarshal([]byte(reply.Body), &result)
-		}
-	} else {
-		err = s.mcp.Call(ctx, "run_code", trial.arguments(), &result)
-	}
+	result, err := s.send(ctx, trial, overHTTP)
 	switch {
 	case trial.abandon && errors.Is(err, context.DeadlineExceeded):
 	case err != nil && killedPart.MatchString(err.Error()):
@@ -165,31 +154,20 @@ func (s *soak) try(t *testing.T, trial trial, mark string, overHTTP bool, patien
 	}
 }
 
-// kill ends a plugin, a box, or a whole sandbox process in mid-run, once for every twenty runs or so.
-func (s *soak) kill(ctx context.Context, t *testing.T, random *rand.Rand) {
-	for due := s.next.Load(); ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
-		if s.next.Load() < due {
-			continue
-		}
-		due += int64(random.IntN(40))
-		if random.IntN(5) == 0 {
-			sleeper := rig.NewSleeper()
-			client := s.Command(t.Context(), "run", "-l", "bash", "-c", string(sleeper))
-			if assert.NoError(t, client.Start()) {
-				time.Sleep(time.Duration(random.IntN(300)) * time.Millisecond)
-				_ = client.Process.Kill()
-				_ = client.Wait()
-				assert.Eventually(t, func() bool { return len(sleeper.Processes())+len(rig.Cgroups(client.Process.Pid)) == 0 }, rig.Patience, 20*time.Millisecond)
-			}
-			continue
-		}
-		victims := slices.DeleteFunc(s.Processes(), func(p rig.Process) bool {
-			return filepath.Base(p.Executable) == "sandbox" || slices.Contains(p.Args, "janitor")
-		})
-		if len(victims) > 0 {
-			_ = syscall.Kill(victims[random.IntN(len(victims))].PID, syscall.SIGKILL) // it may have ended by itself
-		}
+func (s *soak) send(ctx context.Context, trial trial, overHTTP bool) (result rig.Result, err error) {
+	if !overHTTP {
+		err = s.mcp.Call(ctx, "run_code", trial.arguments(), &result)
+		return result, err
 	}
+	reply, err := s.server.Try(ctx, "POST /api/execute", trial.arguments())
+	if err != nil {
+		return result, err
+	}
+	if reply.Status != http.StatusOK {
+		return result, errors.New(reply.Body)
+	}
+	err = json.Unmarshal([]byte(reply.Body), &result)
+	return result, err
 }
 
 func (s *soak) closeSessions(t *testing.T) {
@@ -199,36 +177,4 @@ func (s *soak) closeSessions(t *testing.T) {
 		_ = s.mcp.Call(t.Context(), "close_session", map[string]string{"session": name}, new(any))
 	}
 	s.server.HTTP.CloseIdleConnections()
-}
-
-// count gives all that could leak.
-func (s *soak) count(t *testing.T) map[string]int {
-	counts := map[string]int{"processes": len(s.Processes()), "temporary files": len(s.TemporaryFiles())}
-	for name, pid := range s.pids {
-		descriptors, _ := os.ReadDir(fmt.Sprintf("/proc/%d/fd", pid))
-		mounts, _ := os.ReadFile(fmt.Sprintf("/proc/%d/mountinfo", pid))
-		counts[name+" descriptors"], counts[name+" cgroups"] = len(descriptors), len(rig.Cgroups(pid))
-		counts[name+" mounts"] = strings.Count(string(mounts), s.Dir)
-	}
-	reply, err := s.server.Try(t.Context(), "GET /metrics", nil)
-	assert.NoError(t, err)
-	counts["serve goroutines"] = number(`(?m)^go_goroutines (\d+)`, reply.Body)
-	assert.Positive(t, counts["serve goroutines"])
-	return counts
-}
-
-func (s *soak) resident() map[string]int {
-	kB := map[string]int{}
-	for name, pid := range s.pids {
-		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-		kB[name] = number(`RssAnon:\s+(\d+)`, string(status))
-	}
-	return kB
-}
-
-func number(pattern, text string) (n int) {
-	if match := regexp.MustCompile(pattern).FindStringSubmatch(text); match != nil {
-		n, _ = strconv.Atoi(match[1])
-	}
-	return n
 }

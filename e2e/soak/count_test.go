@@ -1,0 +1,62 @@
+package soak
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"sandbox/e2e/rig"
+)
+
+// count gives all that could leak.
+func (s *soak) count(t *testing.T) map[string]int {
+	counts := map[string]int{"processes": len(s.Processes()), "temporary files": len(s.TemporaryFiles())}
+	for name, pid := range s.pids {
+		descriptors, database := openFiles(pid)
+		assert.LessOrEqual(t, database, maxDatabaseFiles, "the descriptors that %s has for its database", name)
+		mounts, _ := os.ReadFile(fmt.Sprintf("/proc/%d/mountinfo", pid))
+		counts[name+" descriptors"], counts[name+" cgroups"] = descriptors, len(rig.Cgroups(pid))
+		counts[name+" mounts"] = strings.Count(string(mounts), s.Dir)
+	}
+	reply, err := s.server.Try(t.Context(), "GET /metrics", nil)
+	assert.NoError(t, err)
+	counts["serve goroutines"] = number(`(?m)^go_goroutines (\d+)`, reply.Body)
+	assert.Positive(t, counts["serve goroutines"])
+	return counts
+}
+
+// maxDatabaseFiles is what the store's four connections hold, which it opens as calls overlap and then keeps: each has
+// the database and its log, and they share an index.
+const maxDatabaseFiles = 4*2 + 1
+
+func openFiles(pid int) (others, database int) {
+	descriptors, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", pid))
+	for _, descriptor := range descriptors {
+		if target, _ := os.Readlink(descriptor); strings.HasPrefix(filepath.Base(target), "sandbox.db") {
+			database++
+		}
+	}
+	return len(descriptors) - database, database
+}
+
+func (s *soak) resident() map[string]int {
+	kB := map[string]int{}
+	for name, pid := range s.pids {
+		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+		kB[name] = number(`RssAnon:\s+(\d+)`, string(status))
+	}
+	return kB
+}
+
+func number(pattern, text string) (n int) {
+	if match := regexp.MustCompile(pattern).FindStringSubmatch(text); match != nil {
+		n, _ = strconv.Atoi(match[1])
+	}
+	return n
+}
