@@ -20,17 +20,6 @@ packages() {
   modules "$1" | sed 's|$|/...|'
 }
 
-# go_tool PACKAGE@VERSION puts a Go program on the PATH.
-go_tool() {
-  local dir=$tools/${1##*/}
-  [[ -x $dir/$(basename "${1%@*}") ]] || GOBIN=$dir go install "$1" || return
-  PATH=$dir:$PATH
-}
-
-use_opa() {
-  go_tool github.com/open-policy-agent/opa@v1.22.4
-}
-
 use_npm_tools() {
   [[ .ci/node_modules/.package-lock.json -nt .ci/package-lock.json ]] ||
     npm ci --prefix .ci --ignore-scripts --no-audit --no-fund --silent || return

@@ -12,7 +12,7 @@ require (
 require (
 	github.com/danielgtaylor/huma/v2 v2.40.0
 	github.com/stretchr/testify v1.12.1
-	golang.org/x/net v0.61.0
+	golang.org/x/net v0.63.0
 	golang.org/x/sync v0.25.0
 	golang.org/x/text v0.45.0
 )
