@@ -41,6 +41,15 @@ stop_engine() {
   wait "$engine_pid" || true
 }
 
+# install_test_packages gets what it can of the Debian packages that tests use.
+install_test_packages() {
+  local packages=(python3 python3-{numpy,pandas,matplotlib,nbformat,networkx,scipy,requests,pip,six} curl nats-server)
+  command -v chromium >/dev/null || packages+=(chromium)
+  # A rustup toolchain is in a home that the tests' ordinary user can't enter.
+  [[ -x /usr/bin/rustc ]] || packages+=(rustc)
+  apt_install "${packages[@]}"
+}
+
 # apt_install PACKAGE... installs those that are missing. It fails where it would have to ask for a password.
 apt_install() {
   local package missing=() as_root=()

@@ -16,6 +16,9 @@ import (
 
 // count gives all that could leak.
 func (s *soak) count(t *testing.T) map[string]int {
+	// This comes first, so that its connection is in every count.
+	reply, err := s.server.Try(t.Context(), "GET /metrics", nil)
+	assert.NoError(t, err)
 	counts := map[string]int{"processes": len(s.Processes()), "temporary files": len(s.TemporaryFiles())}
 	for name, pid := range s.pids {
 		descriptors, database := openFiles(pid)
@@ -24,8 +27,6 @@ func (s *soak) count(t *testing.T) map[string]int {
 		counts[name+" descriptors"], counts[name+" cgroups"] = descriptors, len(rig.Cgroups(pid))
 		counts[name+" mounts"] = strings.Count(string(mounts), s.Dir)
 	}
-	reply, err := s.server.Try(t.Context(), "GET /metrics", nil)
-	assert.NoError(t, err)
 	counts["serve goroutines"] = number(`(?m)^go_goroutines (\d+)`, reply.Body)
 	assert.Positive(t, counts["serve goroutines"])
 	return counts
