@@ -107,7 +107,7 @@ func objectionOf(rule *ast.Rule) *ast.Rule {
 	return tagged
 }
 
-func (f *Folder) objections(ctx context.Context, name string, input ast.Value) ([]objection, error) {
+func (f *Folder) objections(ctx context.Context, name string, input []byte) ([]objection, error) {
 	rules, err := f.load()
 	if err != nil || rules[name] == nil {
 		return nil, err

@@ -3,9 +3,8 @@ package opa
 
 import (
 	"context"
-	"fmt"
+	"encoding/json"
 	"io/fs"
-	"sync"
 
 	"sandbox/core"
 )
@@ -18,15 +17,15 @@ const (
 
 // Policy implements [core.Policy]. The verdict that comes with an error is [core.Deny].
 type Policy struct {
-	builtIn map[string]func() (*question, error)
+	builtIn map[string]*builtIn
 	user    *Folder
 }
 
 // New takes rules laid out as the policies module's are. It compiles each question once, when it is first asked.
 func New(rules fs.FS) *Policy {
-	p := &Policy{builtIn: map[string]func() (*question, error){}}
+	p := &Policy{builtIn: map[string]*builtIn{}}
 	for _, name := range []string{codeQuestion, toolQuestion} {
-		p.builtIn[name] = sync.OnceValues(func() (*question, error) { return compile(rules, name) })
+		p.builtIn[name] = newBuiltIn(rules, name)
 	}
 	return p
 }
@@ -37,7 +36,7 @@ func (p *Policy) With(user *Folder) *Policy { return &Policy{builtIn: p.builtIn,
 
 // Warm compiles the code policy ahead of its first use, which is where a failure is reported.
 func (p *Policy) Warm() {
-	_, _ = p.builtIn[codeQuestion]()
+	_, _ = p.builtIn[codeQuestion].compiled()
 	if p.user != nil {
 		_, _ = p.user.load()
 	}
@@ -58,19 +57,11 @@ func (p *Policy) DecideTool(ctx context.Context, query core.ToolQuery) (core.Dec
 
 func (p *Policy) decide(ctx context.Context, name string, facts any) (core.Decision, error) {
 	denied := core.Decision{Verdict: core.Deny}
-	builtIn, err := p.builtIn[name]()
-	if err != nil {
-		return denied, fmt.Errorf("the %s policy does not compile (%w): correct that rule", name, err)
-	}
-	input, err := inputOf(facts)
+	input, err := json.Marshal(facts)
 	if err != nil {
 		return denied, err
 	}
-	value, err := builtIn.evaluate(ctx, input)
-	if err != nil {
-		return denied, err
-	}
-	decision, err := parseDecision(value)
+	decision, err := p.builtIn[name].decide(ctx, input)
 	if err != nil {
 		return denied, err
 	}

@@ -127,3 +127,18 @@ func BenchmarkDecideCode(b *testing.B) {
 	measure("one_finding", func() *opa.Policy { return warm }, using(core.Permissive, "os", "os"))
 	measure("200_findings", func() *opa.Policy { return warm }, many)
 }
+
+func TestADecisionDoesNotDependOnEarlierOnes(t *testing.T) {
+	policy := opa.New(policies.FS())
+	for range 3 {
+		denied, err := policy.DecideCode(t.Context(), using(core.Restrictive, "eval", "eval"))
+		require.NoError(t, err)
+		require.Equal(t, core.Deny, denied.Verdict)
+		assert.Contains(t, denied.Reasons[0], "eval")
+		denied.Reasons[0] = "changed by its caller"
+
+		allowed, err := policy.DecideCode(t.Context(), using(core.Permissive, "eval", "eval"))
+		require.NoError(t, err)
+		assert.Equal(t, core.Allow, allowed.Verdict)
+	}
+}

@@ -119,19 +119,15 @@ func readData(rules fs.FS, name string) (map[string]any, error) {
 	return data, nil
 }
 
-// inputOf gives the JSON form of facts as Rego sees it.
-func inputOf(facts any) (ast.Value, error) {
-	text, err := json.Marshal(facts)
+// evaluate takes the input as JSON.
+func (q *question) evaluate(ctx context.Context, input []byte) (any, error) {
+	parsed, err := ast.ValueFromReader(bytes.NewReader(input))
 	if err != nil {
 		return nil, err
 	}
-	return ast.ValueFromReader(bytes.NewReader(text))
-}
-
-func (q *question) evaluate(ctx context.Context, input ast.Value) (any, error) {
 	ctx, cancel := context.WithTimeout(ctx, decisionTimeout)
 	defer cancel()
-	results, err := q.query.Eval(ctx, rego.EvalParsedInput(input), rego.EvalMetrics(metrics.NoOp()))
+	results, err := q.query.Eval(ctx, rego.EvalParsedInput(parsed), rego.EvalMetrics(metrics.NoOp()))
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return nil, fmt.Errorf("the rules were stopped before their end (%w): make sure that none takes long", context.Cause(ctx))

@@ -33,7 +33,7 @@ func Serve(impl Plugin) {
 		Plugins:         PluginSet(impl),
 		Logger:          hclog.NewNullLogger(),
 		GRPCServer: func(options []grpc.ServerOption) *grpc.Server {
-			return grpc.NewServer(append(options, grpc.MaxRecvMsgSize(MaxMessageBytes),
+			return grpc.NewServer(append(options, grpc.MaxRecvMsgSize(MaxMessageBytes), grpc.NumStreamWorkers(2),
 				grpc.StaticStreamWindowSize(WindowBytes), grpc.StaticConnWindowSize(WindowBytes))...)
 		},
 	})

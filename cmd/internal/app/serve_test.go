@@ -1,8 +1,11 @@
 package app
 
 import (
+	"bufio"
 	"context"
 	"encoding/json"
+	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"slices"
@@ -51,10 +54,18 @@ func BenchmarkHTTPBesideEngine(b *testing.B) {
 	direct := func() (core.Result, error) {
 		return system.Engine.Run(ctx, core.Call{Request: core.Request{Language: "python", Code: "print(1)"}, KeepFiles: true})
 	}
+	// The client is a bare connection, so that the goroutines of net/http's are not charged to the server.
+	conn, err := net.Dial("tcp", listener.Addr().String())
+	require.NoError(b, err)
+	defer conn.Close()
+	const body = `{"language":"python","code":"print(1)"}`
+	request := fmt.Sprintf("POST /api/execute HTTP/1.1\r\nHost: %s\r\nAuthorization: Bearer %s\r\nContent-Length: %d\r\n\r\n%s", listener.Addr(), secret, len(body), body)
+	responses := bufio.NewReader(conn)
 	overHTTP := func() (result core.Result, err error) {
-		request, _ := http.NewRequest(http.MethodPost, "http://"+listener.Addr().String()+"/api/execute", strings.NewReader(`{"language":"python","code":"print(1)"}`))
-		request.Header.Set("Authorization", "Bearer "+secret)
-		response, err := http.DefaultClient.Do(request)
+		if _, err := io.WriteString(conn, request); err != nil {
+			return result, err
+		}
+		response, err := http.ReadResponse(responses, nil)
 		if err != nil {
 			return result, err
 		}

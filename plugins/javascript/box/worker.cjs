@@ -17,7 +17,18 @@ function warm() {
     stream.write("");
   }
   new Console(new Writable({ write: (_chunk, _encoding, done) => done() })).log("%s", "", 1, [{ a: 1 }]);
+  warmSourceMaps();
   return import("./commonjs.mjs");
+}
+
+/** Node.js loads its support for source maps with the first file that has one, as compiled TypeScript does. */
+function warmSourceMaps() {
+  const { sourceMapsEnabled } = process;
+  const map = btoa(JSON.stringify({ version: 3, sources: ["warm.ts"], mappings: "" }));
+  const file = path.join(__dirname, "warm.js");
+  process.setSourceMapsEnabled(true);
+  Reflect.get(Module.prototype, "_compile").call(new Module(file), `//# sourceMappingURL=data:application/json;base64,${map}`, file);
+  process.setSourceMapsEnabled(Boolean(sourceMapsEnabled));
 }
 
 function run() {
