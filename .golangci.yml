@@ -13,6 +13,8 @@ formatters:
 
 linters:
   default: standard
+  # make lint runs go vet itself.
+  disable: [govet]
   enable:
     - bodyclose
     - copyloopvar

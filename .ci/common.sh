@@ -2,6 +2,7 @@
 # What the scripts in this folder share: finding the project's files, and fetching pinned tools into .tools/.
 
 cd -P "$(dirname "${BASH_SOURCE[0]}")/.." || exit
+# shellcheck disable=SC2034 # The scripts use it.
 tools=${SANDBOX_TOOLS:-$PWD/.tools}
 export CGO_ENABLED=0
 

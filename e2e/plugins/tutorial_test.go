@@ -24,7 +24,7 @@ func buildTutorial(t *testing.T) string {
 	dir := a.Work + "/sandbox-plugin-perl"
 	goTool := func(args ...string) {
 		cmd := exec.CommandContext(t.Context(), "go", args...)
-		cmd.Dir, cmd.Env = dir, append(os.Environ(), "GOWORK=off", "GOFLAGS=-buildvcs=false")
+		cmd.Dir, cmd.Env = dir, append(os.Environ(), "GOWORK=off", "GOFLAGS=-buildvcs=false "+os.Getenv("GOFLAGS"))
 		output, err := cmd.CombinedOutput()
 		require.NoError(t, err, "%s", output)
 	}

@@ -16,15 +16,6 @@ func (e *examination) reportAppArmor() {
 	if err != nil {
 		program = "/path/to/sandbox"
 	}
-	// AppArmor reads a path as a pattern.
-	var pattern strings.Builder
-	for _, b := range []byte(program) {
-		if b < ' ' || strings.IndexByte(`"\*?[]{}^@,`, b) >= 0 {
-			fmt.Fprintf(&pattern, `\%03o`, b)
-		} else {
-			pattern.WriteByte(b)
-		}
-	}
 	e.report(missing, "native", "AppArmor keeps it from making user namespaces. To allow sandbox alone, best from a folder that only root can write to, run:")
 	fmt.Fprintf(e.out, `
 sudo tee /etc/apparmor.d/sandbox >/dev/null <<'PROFILE'
@@ -37,5 +28,18 @@ profile sandbox "%s" flags=(unconfined) {
 PROFILE
 sudo apparmor_parser -r /etc/apparmor.d/sandbox
 
-`, pattern.String())
+`, literalPattern(program))
+}
+
+// literalPattern escapes a path, which AppArmor would read as a pattern.
+func literalPattern(path string) string {
+	var pattern strings.Builder
+	for _, b := range []byte(path) {
+		if b < ' ' || strings.IndexByte(`"\*?[]{}^@,`, b) >= 0 {
+			fmt.Fprintf(&pattern, `\%03o`, b)
+		} else {
+			pattern.WriteByte(b)
+		}
+	}
+	return pattern.String()
 }
