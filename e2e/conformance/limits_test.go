@@ -148,7 +148,8 @@ func TestCPULimit(t *testing.T) {
 		Request: rig.Python(`import contextlib, os, time
 with contextlib.suppress(OSError): os.sched_setaffinity(0, range(1024))
 child = os.fork()
-while time.process_time() < .5: pass
+end = time.process_time() + .5
+while time.process_time() < end: pass
 if child: os.wait()`),
 		// A busy machine only makes the run longer, so this can't flake.
 		Check: func(t *testing.T, r rig.Result) {
