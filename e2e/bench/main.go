@@ -10,7 +10,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"text/tabwriter"
 )
 
 // A probe does its work once and gives a measurement.
@@ -106,50 +105,62 @@ func run(out io.Writer, program, only, image string) error {
 		}
 	}
 
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "Work\tsandbox\tBaseline\tCompared\tTarget\tVerdict")
-	var missed error
-	for _, r := range slices.Concat(calls, httpRows(program, home), clusterRows(program, home), runs, containers, packageRows(sandbox), compiledRows(sandbox, home), scaling, hooks) {
-		if !wanted.MatchString(r.name) {
-			continue
-		}
-		cells, met, err := r.measure()
-		if err != nil {
-			return errors.Join(table.Flush(), fmt.Errorf("%s: %w", r.name, err))
-		}
-		if !met {
-			missed = errors.New("a target was missed")
-		}
-		fmt.Fprintf(table, "%s\t%s\n", r.name, cells)
-	}
-	return errors.Join(table.Flush(), missed)
+	all := slices.Concat(calls, httpRows(program, home), clusterRows(program, home), runs, containers, packageRows(sandbox), compiledRows(sandbox, home), scaling, hooks)
+	return report(out, slices.DeleteFunc(all, func(r row) bool { return !wanted.MatchString(r.name) }))
 }
 
-// measure gives the row's cells after its name.
-func (r row) measure() (cells string, met bool, err error) {
+// report prints each row as soon as it is measured, and goes on past one that fails: the whole table takes many minutes.
+func report(out io.Writer, rows []row) error {
+	nameWidth := 0
+	for _, r := range rows {
+		nameWidth = max(nameWidth, len(r.name))
+	}
+	show := func(name string, c cells) {
+		fmt.Fprintf(out, "%-*s  %-14s  %-12s  %-8s  %-15s  %s\n", nameWidth, name, c.ours, c.baseline, c.compared, c.target, c.verdict)
+	}
+	show("Work", cells{"sandbox", "Baseline", "Compared", "Target", "Verdict"})
+	var failures []error
+	for _, r := range rows {
+		measured, err := r.measure()
+		show(r.name, measured)
+		if err != nil {
+			failures = append(failures, fmt.Errorf("%s: %w", r.name, err))
+		}
+	}
+	return errors.Join(failures...)
+}
+
+// cells are a row's columns after its name.
+type cells struct{ ours, baseline, compared, target, verdict string }
+
+// measure counts a missed target as an error.
+func (r row) measure() (cells, error) {
 	if r.done != nil {
 		defer r.done()
 	}
 	if r.lacks != nil {
 		if lacking := r.lacks(); lacking != "" {
-			return "-\t-\t-\t-\tskipped: needs " + lacking, true, nil
+			return cells{verdict: "skipped: needs " + lacking}, nil
 		}
 	}
 	ours, baseline, err := r.medians()
 	if err != nil {
-		return "", false, err
+		return cells{verdict: "FAILED"}, err
 	}
 	t := r.target
-	compared, beside, verdict := t.compare(ours, baseline), "-\t-", "-\t-"
+	compared := t.compare(ours, baseline)
+	c := cells{ours: fmt.Sprintf("%.1f %s", ours, r.unit)}
 	if r.baseline != nil {
-		beside = fmt.Sprintf("%.1f %s\t"+t.format, baseline, r.unit, compared)
+		c.baseline, c.compared = fmt.Sprintf("%.1f %s", baseline, r.unit), fmt.Sprintf(t.format, compared)
+	}
+	if t.bound != "" {
+		c.target, c.verdict = fmt.Sprintf("%s "+t.format, t.bound, t.limit), "met"
 	}
 	if t.missedBy(compared) {
-		verdict = fmt.Sprintf("%s "+t.format+"\tMISSED", t.bound, t.limit)
-	} else if t.bound != "" {
-		verdict = fmt.Sprintf("%s "+t.format+"\tmet", t.bound, t.limit)
+		c.verdict = "MISSED"
+		return c, errors.New("the target was missed")
 	}
-	return fmt.Sprintf("%.1f %s\t%s\t%s", ours, r.unit, beside, verdict), !t.missedBy(compared), nil
+	return c, nil
 }
 
 // medians takes turns between the probes, so that a change in the machine's load falls on both.
