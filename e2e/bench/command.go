@@ -7,7 +7,6 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 )
 
@@ -31,13 +30,4 @@ func (c command) milliseconds() (float64, error) {
 	start := time.Now()
 	_, err := c.run()
 	return time.Since(start).Seconds() * 1000, err
-}
-
-// peakMegabytes is the largest resident size that the program, or any process that it waited for, ever had.
-func (c command) peakMegabytes() (float64, error) {
-	state, err := c.run()
-	if err != nil {
-		return 0, err
-	}
-	return float64(state.SysUsage().(*syscall.Rusage).Maxrss) * 1024 / 1e6, nil
 }

@@ -59,8 +59,15 @@ func main() {
 	program := flag.String("sandbox", "bin/sandbox", "the program to measure")
 	only := flag.String("only", "", "measure only the rows that match this regular expression")
 	image := flag.String("image", "sandbox-tests:latest", "an image with python3, on the engine at DOCKER_HOST")
+	peak := flag.Bool("peak", false, "run the command that follows, and print its peak resident size in KiB")
 	flag.Parse()
-	if err := run(os.Stdout, *program, *only, *image); err != nil {
+	var err error
+	if *peak && flag.NArg() > 0 {
+		err = command(flag.Args()).printPeakKibibytes(os.Stdout)
+	} else {
+		err = run(os.Stdout, *program, *only, *image)
+	}
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
