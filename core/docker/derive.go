@@ -23,7 +23,7 @@ const deriveTimeout = 30 * time.Minute
 
 // derivedName differs for images that differ. Raise the number when [writeAdditions] changes what it writes.
 func (b *Backend) derivedName(spec core.BoxSpec) string {
-	parts := []string{"1", spec.Toolchain.Identity, b.guestsDigest()}
+	parts := []string{"2", spec.Toolchain.Identity, b.guestsDigest()}
 	for _, layer := range spec.Layers {
 		parts = append(parts, layer.Name, layer.Key)
 	}

@@ -27,6 +27,8 @@ const (
 type engine struct {
 	*client.Client
 	endpoint
+	// hostsFile is set for an engine whose networks boxes must keep off.
+	hostsFile string
 }
 
 func connect(ctx context.Context) (*engine, error) {
@@ -48,6 +50,9 @@ func connect(ctx context.Context) (*engine, error) {
 		return nil, core.Errorf(core.ErrUnavailable, "the Docker engine at %s runs Windows containers: switch it to Linux containers", e.address)
 	}
 	e.NegotiateAPIVersionPing(ping)
+	if e.hostsFile, err = e.findHostsFile(ctx, ping.APIVersion); err != nil {
+		return nil, e.failure(err, "learn about the engine", "restart it")
+	}
 	return e, nil
 }
 

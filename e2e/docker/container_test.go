@@ -18,8 +18,22 @@ func TestContainerSettings(t *testing.T) {
 	sleeper := rig.NewSleeper()
 	defer s.Start(t, rig.Bash(string(sleeper)))()
 	sleeper.Await(t)
-	assert.Equal(t, []string{"runc", "none", "none", "104857600", "104857600", "6400000", "0"}, rig.Docker(t, "inspect", s.Containers(t)[0], "--format",
-		"{{with .HostConfig}}{{.Runtime}} {{.NetworkMode}} {{.LogConfig.Type}} {{.Memory}} {{.MemorySwap}} {{.CPUQuota}}{{end}} {{len .Mounts}}"))
+	assert.Equal(t, []string{"runc", "none", "none", "104857600", "104857600", "6400000"}, rig.Docker(t, "inspect", s.Containers(t)[0], "--format",
+		"{{with .HostConfig}}{{.Runtime}} {{.NetworkMode}} {{.LogConfig.Type}} {{.Memory}} {{.MemorySwap}} {{.CPUQuota}}{{end}} {{range .Mounts}}{{if .RW}}{{.Destination}}{{end}}{{end}}"))
+}
+
+func TestBoxesKeepOffNetworksThatCanDeadlock(t *testing.T) {
+	s := sandbox(t)
+	sleeper := rig.NewSleeper()
+	defer s.Start(t, rig.Bash(string(sleeper)))()
+	sleeper.Await(t)
+	old := rig.Docker(t, "version", "--format", "{{.Server.APIVersion}}")[0] < "1.42"
+	joined := rig.Docker(t, "inspect", s.Containers(t)[0], "--format", "{{.NetworkSettings.SandboxKey}}")
+	assert.Equal(t, old, len(joined) == 0, "the engine's network of the box: %q", joined)
+
+	result := s.Run(t, rig.Bash("ls /sys/class/net; getent hosts 127.0.0.1 | grep -o localhost; echo x >>/etc/hosts"))
+	assert.Equal(t, "lo\nlocalhost\n", result.Stdout)
+	assert.NotZero(t, result.ExitCode, "/etc/hosts can be written")
 }
 
 func TestRemoteEngine(t *testing.T) {

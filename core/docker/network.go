@@ -1,0 +1,49 @@
+package docker
+
+import (
+	"context"
+	"path"
+
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/mount"
+	"github.com/docker/docker/api/types/network"
+	"github.com/docker/docker/api/types/versions"
+)
+
+// Docker before version 23 can deadlock, with every container on it, when two leave a network at once, even the
+// network "none" (moby/moby#42545). There a box joins no network at all. The engine then writes no /etc/hosts, so
+// ours goes from the derived image into a volume, from which it can be mounted.
+const (
+	hostsVolume = "sandbox-hosts"
+	hostsDir    = "/.sandbox/names"
+	hostsName   = "hosts"
+)
+
+// findHostsFile gives where the engine keeps our hosts file, or nothing for an engine whose networks are sound.
+func (e *engine) findHostsFile(ctx context.Context, apiVersion string) (string, error) {
+	if versions.GreaterThanOrEqualTo(apiVersion, "1.42") {
+		return "", nil
+	}
+	info, err := e.Info(ctx)
+	if err != nil || !canDeadlock(info.ServerVersion) {
+		return "", err
+	}
+	return path.Join(info.DockerRootDir, "volumes", hostsVolume, "_data", hostsName), nil
+}
+
+// canDeadlock passes over Podman, which speaks the same API and has lower numbers.
+func canDeadlock(version string) bool {
+	return versions.GreaterThanOrEqualTo(version, "17") && versions.LessThan(version, "23")
+}
+
+// cutOff leaves a container with loopback alone.
+func (e *engine) cutOff(config *container.Config, host *container.HostConfig) {
+	host.NetworkMode = network.NetworkNone
+	if e.hostsFile == "" {
+		return
+	}
+	config.NetworkDisabled = true
+	host.Mounts = []mount.Mount{{Type: mount.TypeVolume, Source: hostsVolume, Target: hostsDir, ReadOnly: true}}
+	// Unlike one in Mounts, this source need not exist until the start, by when the volume is filled.
+	host.Binds = []string{e.hostsFile + ":/etc/hosts:ro"}
+}
