@@ -58,5 +58,5 @@ func useGo(t *testing.T, s *rig.Sandbox) {
 func useRust(t *testing.T, s *rig.Sandbox) {
 	t.Helper()
 	s.Setenv("SANDBOX_RUST", "rustc")
-	rig.Need(t, s.Exec(t, "", "rustc", "--version").ExitCode == 0, "a rustc that every user can run, such as Debian's")
+	s.NeedPrograms(t, "rustc")
 }

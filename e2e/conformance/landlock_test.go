@@ -70,7 +70,7 @@ func TestLandlockAsRoot(t *testing.T) {
 func TestLandlockAsRootHasItsLayers(t *testing.T) {
 	t.Parallel()
 	s := rig.NewSandbox(t, rig.Target{Backend: "landlock", User: rig.Root, Frontend: rig.CLI})
-	rig.Need(t, s.Exec(t, "", "python3", "-c", "import numpy").ExitCode == 0, "python3-numpy")
+	s.NeedPython(t, "numpy")
 	request := rig.Python("import numpy; print(numpy.ones(3).sum())")
 	request.Packages = []string{"numpy"}
 	assert.Equal(t, "3.0\n", s.Stdout(t, request))

@@ -91,8 +91,7 @@ func TestFailures(t *testing.T) {
 
 func TestPlotTableAndFile(t *testing.T) {
 	s := serve(t, "")
-	rig.Need(t, s.Exec(t, "", "python3", "-c", "import importlib.util as u; assert u.find_spec('pandas') and u.find_spec('matplotlib')").ExitCode == 0,
-		"Debian's pandas and matplotlib")
+	s.NeedPython(t, "pandas", "matplotlib")
 	page := s.open(t)
 	page.fill("#timeout", "120")
 	page.click("#inputs summary")

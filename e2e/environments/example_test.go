@@ -14,7 +14,7 @@ import (
 
 func TestTheCMSExampleRanksNodesThroughMCP(t *testing.T) {
 	s := native(t, "mcp")
-	rig.Need(t, s.Exec(t, "", "python3", "-c", "import networkx, requests, scipy").ExitCode == 0, "Debian's python3-networkx, -requests and -scipy")
+	s.NeedPython(t, "networkx", "requests", "scipy")
 	example := func(name string) string {
 		text, err := os.ReadFile(rig.Checkout("docs", "examples", "cms", name))
 		require.NoError(t, err)

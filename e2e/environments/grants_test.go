@@ -43,6 +43,8 @@ headers = { Authorization = "Bearer ${API_TOKEN}" }
 
 func TestOrdinaryClientsReachAService(t *testing.T) {
 	rig.Each(t, targets(), func(t *testing.T, s *rig.Sandbox) {
+		s.NeedPython(t, "requests")
+		s.NeedPrograms(t, "curl")
 		service := grantService(t, s)
 		assert.Equal(t, "GET0 POST3000000 GET0\n", s.Stdout(t, rig.Python(`
 import os, requests, urllib.request
@@ -66,6 +68,7 @@ print(session.get(api + "/nodes/moved?to=/nodes/1").text, session.post(api + "/s
 
 func TestTheBoxHasNeitherTheSecretNorANetwork(t *testing.T) {
 	rig.Each(t, targets(), func(t *testing.T, s *rig.Sandbox) {
+		s.NeedPrograms(t, "curl")
 		service := grantService(t, s)
 		result := s.Run(t, rig.Bash(fmt.Sprintf(`curl -s $API/nodes/login; echo; curl -s %[1]s/direct; echo "direct $?"
 curl -s --noproxy '' %[1]s/proxied; cat /proc/*/environ /proc/*/cmdline | tr '\0' '\n'; grep -rh canary ../support ../home /tmp /etc/*.toml`, service.URL)))
@@ -77,6 +80,8 @@ curl -s --noproxy '' %[1]s/proxied; cat /proc/*/environ /proc/*/cmdline | tr '\0
 
 func TestOrdinaryClientsReachAHostThroughTheProxy(t *testing.T) {
 	rig.Each(t, targets(), func(t *testing.T, s *rig.Sandbox) {
+		s.NeedPython(t, "requests")
+		s.NeedPrograms(t, "curl")
 		hello := func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "hi") }
 		plain, secure, other := serve(t, httptest.NewServer, hello), serve(t, overTLS, hello), serve(t, overTLS, hello)
 		s.Configure(t, fmt.Sprintf("default_environment = 'e'\nenvironments.e.hosts = [%q, %q]", plain.host(), secure.host()))

@@ -32,6 +32,11 @@ func within(environment string, request rig.Request) rig.Request {
 	return request
 }
 
+func needInstallers(t *testing.T, s *rig.Sandbox) {
+	s.NeedPython(t, "pip")
+	s.NeedPrograms(t, "npm")
+}
+
 // try does as the answer says when an install outlasts the call, which on a busy machine any may.
 func try(t *testing.T, s *rig.Sandbox, request rig.Request) (rig.Result, error) {
 	for range 6 {
@@ -60,6 +65,7 @@ func refusal(t *testing.T, s *rig.Sandbox, request rig.Request) string {
 
 func TestPackagesAreInstalledOnceAndReadOnly(t *testing.T) {
 	rig.Each(t, targets(), func(t *testing.T, s *rig.Sandbox) {
+		needInstallers(t, s)
 		r := newRegistry(t)
 		s.Configure(t, r.config()+"[environments.e]\npackages = { python = ['greeter', 'six>=99'], js = ['greeter@^1'] }\n")
 		assert.Equal(t, "hello world\n", stdout(t, s, needing(greetInPython, "six>=99", "greeter")))
@@ -87,6 +93,7 @@ console.log(...fs.readdirSync("../node_modules", { recursive: true }).sort())`),
 
 func TestAnInstallRunsNothingAndReachesOnlyTheRegistry(t *testing.T) {
 	rig.Each(t, on("native", "docker"), func(t *testing.T, s *rig.Sandbox) {
+		needInstallers(t, s)
 		r := newRegistry(t)
 		s.Configure(t, r.config())
 		assert.Regexp(t, "source could not be installed: .*No matching distribution.*has a wheel", refusal(t, s, needing(greetInPython, "source")))
@@ -103,6 +110,7 @@ func TestAnInstallRunsNothingAndReachesOnlyTheRegistry(t *testing.T) {
 
 func TestTheUsersOwnRegistrySettingsAreUsedAndKeptSecret(t *testing.T) {
 	s := native(t, "mcp")
+	needInstallers(t, s)
 	r, public := newHeldRegistry(t, overTLS), serve(t, httptest.NewServer, (&registry{}).handle)
 	r.open()
 	ca := s.Write(t, s.Home+"/ca.pem", r.certificate())
@@ -124,7 +132,7 @@ func TestTheUsersOwnRegistrySettingsAreUsedAndKeptSecret(t *testing.T) {
 
 func TestTheDataEnvironmentNeedsNoInstallWhereTheLibrariesAre(t *testing.T) {
 	rig.Each(t, on("native", "landlock"), func(t *testing.T, s *rig.Sandbox) {
-		rig.Need(t, s.Exec(t, "", "python3", "-c", "import importlib.util as u; assert u.find_spec('networkx')").ExitCode == 0, "Debian's python3-networkx")
+		s.NeedPython(t, "networkx", "pandas")
 		r := newRegistry(t)
 		s.Configure(t, r.config())
 		assert.Equal(t, "3\n", stdout(t, s, within("data", rig.Python("import pandas, networkx; print(pandas.Series([1, 2]).sum())"))))
@@ -135,6 +143,7 @@ func TestTheDataEnvironmentNeedsNoInstallWhereTheLibrariesAre(t *testing.T) {
 
 func TestVirtualEnvironments(t *testing.T) {
 	s, r := native(t, "cli"), newRegistry(t)
+	needInstallers(t, s)
 	s.Configure(t, r.config())
 	use := func(name string, options ...string) {
 		require.Zero(t, s.Exec(t, "", append([]string{"python3", "-m", "venv", "--without-pip", s.Home + name}, options...)...))
@@ -152,6 +161,7 @@ func TestVirtualEnvironments(t *testing.T) {
 
 func TestNPMBesideANodeInTheHomeFolder(t *testing.T) {
 	s, r := native(t, "cli"), newRegistry(t)
+	needInstallers(t, s)
 	s.Configure(t, r.config())
 	prefix := s.Home + "/.nvm/versions/node/v1"
 	copied := s.Exec(t, "", "sh", "-ec", `mkdir -p $0/bin $0/lib/node_modules; cp "$(node -p process.execPath)" $0/bin
@@ -163,6 +173,7 @@ func TestNPMBesideANodeInTheHomeFolder(t *testing.T) {
 
 func TestAKilledInstallAndTwoAtOnceLeaveAWholeLayer(t *testing.T) {
 	rig.Each(t, on("native", "docker"), func(t *testing.T, s *rig.Sandbox) {
+		needInstallers(t, s)
 		r := newHeldRegistry(t, httptest.NewServer)
 		s.Configure(t, r.config())
 		start := func() (*exec.Cmd, *strings.Builder) {
@@ -191,6 +202,7 @@ func TestAKilledInstallAndTwoAtOnceLeaveAWholeLayer(t *testing.T) {
 // It mostly waits, so its two installs go on side by side.
 func TestASlowInstallGoesOnAndSaysToRetry(t *testing.T) {
 	s, r := native(t, "mcp"), newHeldRegistry(t, httptest.NewServer)
+	needInstallers(t, s)
 	s.Configure(t, r.config())
 	good, bad := needing(greetInPython, "greeter"), needing(greetInPython, "sneaky")
 	client, answers := s.Client(), make(chan error)

@@ -23,6 +23,9 @@ func TestOurOwnPluginsConform(t *testing.T) {
 			t.Parallel()
 			a := newAccount(t, rig.Ordinary())
 			a.Setenv("SANDBOX_GO", "go")
+			if name == "rust" {
+				a.NeedPrograms(t, "rustc")
+			}
 			report := succeed(t, a, "plugin", "test", a.Bin+"/sandbox-plugin-"+name)
 			assert.Contains(t, report, "ok      "+name+": hello in a box\n")
 			if name == "python" {

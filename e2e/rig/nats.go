@@ -43,8 +43,8 @@ type NATS struct {
 func NewNATS(t *testing.T) *NATS {
 	t.Helper()
 	onPath, _ := exec.LookPath("nats-server")
-	program := cmp.Or(onPath, "/usr/sbin/nats-server")
-	Need(t, exists(program), "nats-server")
+	program, err := exec.LookPath(cmp.Or(onPath, "/usr/sbin/nats-server"))
+	Need(t, err == nil, "nats-server")
 	// On a loopback address of its own, no other test takes its port while it is down.
 	ip := net.IPv4(127, byte(1+rand.N(250)), byte(rand.N(250)), byte(1+rand.N(250)))
 	free, err := net.ListenTCP("tcp", &net.TCPAddr{IP: ip})

@@ -25,12 +25,6 @@ func account(t *testing.T) *rig.Account {
 	return a
 }
 
-func needPython(t *testing.T, a *rig.Account, module string) {
-	t.Helper()
-	found := a.Exec(t, "", "python3", "-c", "import importlib.util as u, sys; sys.exit(not u.find_spec(sys.argv[1]))", module)
-	rig.Need(t, found.ExitCode == 0, "python3-"+module)
-}
-
 // server is sandbox mcp with a client that has a name, hears progress, and may kill it.
 type server struct {
 	rig.MCP

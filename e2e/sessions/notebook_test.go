@@ -44,7 +44,7 @@ for cell in notebook.cells[1:]:
 // cellsOf has Jupyter's own library validate a notebook, and gives a line for each code cell.
 func cellsOf(t *testing.T, a *rig.Account, path string) []string {
 	t.Helper()
-	needPython(t, a, "nbformat")
+	a.NeedPython(t, "nbformat")
 	out := a.Exec(t, "", "python3", "-c", summarise, path)
 	require.Zero(t, out.ExitCode, out.Stderr)
 	return strings.Split(strings.TrimSpace(out.Stdout), "\n")
@@ -57,7 +57,7 @@ func assertNoSessions(t *testing.T, a *rig.Account) {
 
 func TestANotebookGetsItsOutputs(t *testing.T) {
 	a := account(t)
-	needPython(t, a, "matplotlib")
+	a.NeedPython(t, "matplotlib")
 	clean := notebookOf("python",
 		"%matplotlib inline\nimport sys\nx = int(open('in').read())\nprint('out'); print('err', file=sys.stderr)", "", "x * 2",
 		plot+"plt.show()", "with open('in', 'w') as f: f.write('''\n%time\n!ls''')", "print(open('in').read().split())")

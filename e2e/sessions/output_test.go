@@ -18,7 +18,7 @@ const plot = "import matplotlib.pyplot as plt\nplt.plot([1, 2])\n"
 
 func TestPlotsArriveAsImages(t *testing.T) {
 	a := account(t)
-	needPython(t, a, "matplotlib")
+	a.NeedPython(t, "matplotlib")
 	s := serve(t, a)
 	for _, test := range []struct {
 		name, session, code string
@@ -63,7 +63,7 @@ func TestPlotsArriveAsImages(t *testing.T) {
 
 func TestPlotsOnTheCommandLine(t *testing.T) {
 	a := account(t)
-	needPython(t, a, "matplotlib")
+	a.NeedPython(t, "matplotlib")
 	assert.Equal(t, rig.Output{}, a.CLI(t, "run", "--out", "out", "-l", "py", "-c", plot+"plt.show()"))
 	assert.FileExists(t, a.Work+"/out/figure-1.png")
 	assert.Contains(t, a.CLI(t, "run", "--session", "s", "-l", "py", "-c", plot+"plt.show()").Stderr, "pass --out")
@@ -71,7 +71,7 @@ func TestPlotsOnTheCommandLine(t *testing.T) {
 
 func TestADataFrameIsTextAndHTML(t *testing.T) {
 	a := account(t)
-	needPython(t, a, "pandas")
+	a.NeedPython(t, "pandas")
 	r := serve(t, a).ok(t, "s", rig.Python("import pandas as pd\npd.DataFrame({'price': [731]})"))
 	assert.Regexp(t, `price\n0 +731`, r.value())
 	assert.Contains(t, r.form("text/html"), "<td>731</td>")

@@ -70,7 +70,7 @@ func TestWarmAndColdRunsAreAlike(t *testing.T) {
 
 func TestPreloadedModulesAreSeededAnew(t *testing.T) {
 	a := account(t)
-	needPython(t, a, "numpy")
+	a.NeedPython(t, "numpy")
 	a.Configure(t, "default_environment = 'e'\n[environments.e]\npreload = ['numpy.random']")
 	s := serve(t, a)
 	seen := map[string]bool{}

@@ -1,20 +1,38 @@
 package main
 
 import (
+	"fmt"
 	"maps"
+	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"sandbox/core/sdk/sdktest"
 )
 
 // dataPython is the system's interpreter, for which Debian packages numpy, pandas and matplotlib.
 func dataPython(t *testing.T) sdktest.Toolchain {
-	t.Setenv("SANDBOX_PYTHON", "/usr/bin/python3")
+	const python = "/usr/bin/python3"
+	if exec.Command(python, "-c", "import numpy, pandas, matplotlib").Run() != nil {
+		skipFor(t, "numpy, pandas and matplotlib for "+python)
+	}
+	t.Setenv("SANDBOX_PYTHON", python)
 	return sdktest.Locate(t, plugin{}, "python")
+}
+
+// skipFor tells make test what is lacking, as the end-to-end tests do.
+func skipFor(t *testing.T, lacking string) {
+	require.NotEqual(t, "true", os.Getenv("CI"), "CI skips nothing, and this test needs %s", lacking)
+	if skips, err := os.OpenFile(os.Getenv("SANDBOX_TEST_SKIPS"), os.O_APPEND|os.O_WRONLY, 0); err == nil {
+		defer skips.Close()
+		fmt.Fprintln(skips, lacking)
+	}
+	t.Skip("needs " + lacking)
 }
 
 func outputNames(t *testing.T, outcome sdktest.Outcome) string {
