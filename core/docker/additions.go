@@ -42,7 +42,7 @@ func writeAdditions(w io.Writer, guest string, layers []core.Layer) error {
 			fmt.Appendf(nil, "root:x:0:0::/root:/bin/false\n%s:x:%d:%d::%s:/bin/sh\n", name, id, id, path.Join(boxRoot, wire.HomeDir))),
 		a.add(tar.Header{Name: "/etc/group", Mode: 0o644}, fmt.Appendf(nil, "root:x:0:\n%s:x:%d:\n", name, id)),
 		a.add(tar.Header{Typeflag: tar.TypeDir, Name: hostsDir, Mode: 0o755}, nil),
-		a.add(tar.Header{Name: path.Join(hostsDir, hostsName), Mode: 0o644}, fmt.Appendf(nil, "127.0.0.1 localhost %s\n::1 localhost\n", name)),
+		a.add(tar.Header{Name: path.Join(hostsDir, hostsName), Mode: 0o644}, []byte(wire.Hosts)),
 	)
 	for _, layer := range layers {
 		err = errors.Join(err, a.addLayer(layer))

@@ -10,6 +10,7 @@ import (
 
 	cerrdefs "github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/network"
 
 	"sandbox/core"
 	"sandbox/core/guest/wire"
@@ -82,7 +83,7 @@ func (b *Backend) create(ctx context.Context, e *engine, image string, spec core
 	ctx, cancel := lasting(ctx)
 	defer cancel()
 	host := hostConfig(spec.Resources, b.options.Runtime())
-	e.cutOff(config, host)
+	e.avoidDeadlock(config, host)
 	created, err := e.ContainerCreate(ctx, config, host, nil, nil, "")
 	if err != nil || len(created.Warnings) == 0 {
 		return created.ID, err
@@ -98,7 +99,7 @@ func hostConfig(resources core.Resources, runtime string) *container.HostConfig 
 	files, shared := splitDisk(resources.Disk)
 	return &container.HostConfig{
 		Runtime: runtime, AutoRemove: true, Init: new(false), LogConfig: container.LogConfig{Type: "none"},
-		IpcMode: container.IPCModePrivate, ReadonlyRootfs: true,
+		NetworkMode: network.NetworkNone, IpcMode: container.IPCModePrivate, ReadonlyRootfs: true,
 		CapDrop: []string{"ALL"}, SecurityOpt: []string{"no-new-privileges"},
 		Tmpfs: map[string]string{boxRoot: tmpfs(files), "/dev/shm": tmpfs(shared)},
 		Resources: container.Resources{

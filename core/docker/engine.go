@@ -51,7 +51,7 @@ func connect(ctx context.Context) (*engine, error) {
 	}
 	e.NegotiateAPIVersionPing(ping)
 	if e.hostsFile, err = e.findHostsFile(ctx, ping.APIVersion); err != nil {
-		return nil, e.failure(err, "learn about the engine", "restart it")
+		return nil, err
 	}
 	return e, nil
 }
@@ -100,13 +100,19 @@ func reason(err error) string {
 	return core.Printable(fmt.Sprintf("%.400s", strings.Join(strings.Fields(text), " ")))
 }
 
-// examine refuses an engine that can't hold every limit. It is too slow to ask for each box.
-func (e *engine) examine(ctx context.Context) (system.Info, error) {
+// describe is too slow to ask for each box.
+func (e *engine) describe(ctx context.Context) (system.Info, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	info, err := e.Info(ctx)
+	return info, e.failure(err, "learn about the engine", "restart it")
+}
+
+// examine refuses an engine that can't hold every limit.
+func (e *engine) examine(ctx context.Context) (system.Info, error) {
+	info, err := e.describe(ctx)
 	if err != nil {
-		return info, e.failure(err, "learn about the engine", "restart it")
+		return info, err
 	}
 	return info, abilities{memory: info.MemoryLimit, swap: info.SwapLimit, cpu: info.CPUCfsQuota, processes: info.PidsLimit}.check()
 }

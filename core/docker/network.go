@@ -6,7 +6,6 @@ import (
 
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/mount"
-	"github.com/docker/docker/api/types/network"
 	"github.com/docker/docker/api/types/versions"
 )
 
@@ -24,7 +23,7 @@ func (e *engine) findHostsFile(ctx context.Context, apiVersion string) (string, 
 	if versions.GreaterThanOrEqualTo(apiVersion, "1.42") {
 		return "", nil
 	}
-	info, err := e.Info(ctx)
+	info, err := e.describe(ctx)
 	if err != nil || !canDeadlock(info.ServerVersion) {
 		return "", err
 	}
@@ -36,9 +35,8 @@ func canDeadlock(version string) bool {
 	return versions.GreaterThanOrEqualTo(version, "17") && versions.LessThan(version, "23")
 }
 
-// cutOff leaves a container with loopback alone.
-func (e *engine) cutOff(config *container.Config, host *container.HostConfig) {
-	host.NetworkMode = network.NetworkNone
+// avoidDeadlock keeps a container off even the network "none", on an engine that needs it.
+func (e *engine) avoidDeadlock(config *container.Config, host *container.HostConfig) {
 	if e.hostsFile == "" {
 		return
 	}

@@ -19,7 +19,18 @@ func TestContainerSettings(t *testing.T) {
 	defer s.Start(t, rig.Bash(string(sleeper)))()
 	sleeper.Await(t)
 	assert.Equal(t, []string{"runc", "none", "none", "104857600", "104857600", "6400000"}, rig.Docker(t, "inspect", s.Containers(t)[0], "--format",
-		"{{with .HostConfig}}{{.Runtime}} {{.NetworkMode}} {{.LogConfig.Type}} {{.Memory}} {{.MemorySwap}} {{.CPUQuota}}{{end}} {{range .Mounts}}{{if .RW}}{{.Destination}}{{end}}{{end}}"))
+		"{{with .HostConfig}}{{.Runtime}} {{.NetworkMode}} {{.LogConfig.Type}} {{.Memory}} {{.MemorySwap}} {{.CPUQuota}}{{end}}"))
+
+	var allowed []string
+	if engineCanDeadlock(t) {
+		volume := rig.Docker(t, "volume", "inspect", "sandbox-hosts", "--format", "{{.Mountpoint}}")[0]
+		allowed = []string{volume + ":/.sandbox/names:rw=false", volume + "/hosts:/etc/hosts:rw=false"}
+	}
+	assert.ElementsMatch(t, allowed, rig.Docker(t, "inspect", s.Containers(t)[0], "--format", "{{range .Mounts}}{{.Source}}:{{.Destination}}:rw={{.RW}} {{end}}"))
+}
+
+func engineCanDeadlock(t *testing.T) bool {
+	return rig.Docker(t, "version", "--format", "{{.Server.APIVersion}}")[0] < "1.42"
 }
 
 func TestBoxesKeepOffNetworksThatCanDeadlock(t *testing.T) {
@@ -27,9 +38,8 @@ func TestBoxesKeepOffNetworksThatCanDeadlock(t *testing.T) {
 	sleeper := rig.NewSleeper()
 	defer s.Start(t, rig.Bash(string(sleeper)))()
 	sleeper.Await(t)
-	old := rig.Docker(t, "version", "--format", "{{.Server.APIVersion}}")[0] < "1.42"
 	joined := rig.Docker(t, "inspect", s.Containers(t)[0], "--format", "{{.NetworkSettings.SandboxKey}}")
-	assert.Equal(t, old, len(joined) == 0, "the engine's network of the box: %q", joined)
+	assert.Equal(t, engineCanDeadlock(t), len(joined) == 0, "the engine's network of the box: %q", joined)
 
 	result := s.Run(t, rig.Bash("ls /sys/class/net; getent hosts 127.0.0.1 | grep -o localhost; echo x >>/etc/hosts"))
 	assert.Equal(t, "lo\nlocalhost\n", result.Stdout)

@@ -17,7 +17,7 @@ func writeMadeUpFiles(boxRoot string, cpus int) error {
 	for path, content := range map[string]string{
 		"etc/passwd":                    fmt.Sprintf("%s:x:%d:%d::%s:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n", name, id, id, home),
 		"etc/group":                     fmt.Sprintf("%s:x:%d:\nnogroup:x:65534:\n", name, id),
-		"etc/hosts":                     fmt.Sprintf("127.0.0.1 localhost %s\n::1 localhost\n", name),
+		"etc/hosts":                     wire.Hosts,
 		"etc/hostname":                  name + "\n",
 		"etc/nsswitch.conf":             "passwd: files\ngroup: files\nhosts: files\n",
 		"etc/fstab":                     "",

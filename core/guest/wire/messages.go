@@ -18,6 +18,9 @@ const (
 	UserID   = 1000
 )
 
+// Hosts is a box's /etc/hosts. The box has the name of its user.
+const Hosts = "127.0.0.1 localhost " + UserName + "\n::1 localhost\n"
+
 // Setup is the guest's one argument, as JSON.
 type Setup struct {
 	// Root is the folder for the box's own files.
