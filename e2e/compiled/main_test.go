@@ -47,7 +47,7 @@ func useGo(t *testing.T, s *rig.Sandbox) {
 		require.NoError(t, os.CopyFS(dir+layersDir, os.DirFS(first.State+layersDir)))
 		firstHome.dir = dir
 	})
-	rig.Need(t, firstHome.dir != "", "a Go that runs in a native box")
+	require.NotEmpty(t, firstHome.dir, "Go's first program did not run: see the test that tried it")
 	s.Setenv("SANDBOX_GO", "go")
 	s.Configure(t, "")
 	require.NoError(t, os.CopyFS(s.State, os.DirFS(firstHome.dir)))

@@ -11,7 +11,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 )
@@ -187,7 +186,7 @@ func (a *Account) CLI(t *testing.T, args ...string) Output {
 // Exec runs any program to its end, unconfined.
 func (a *Account) Exec(t *testing.T, stdin string, argv ...string) Output {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), CallLimit)
 	defer cancel()
 	out, err := capture(a.Program(ctx, argv...), stdin)
 	require.NoError(t, err)

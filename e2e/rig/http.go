@@ -141,7 +141,7 @@ type Reply struct {
 
 // Try sends a request, from any goroutine.
 func (api API) Try(ctx context.Context, route string, body any) (Reply, error) {
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
+	ctx, cancel := context.WithTimeout(ctx, CallLimit)
 	defer cancel()
 	response, err := api.open(ctx, route, body)
 	if err != nil {

@@ -19,6 +19,9 @@ import (
 // Patience bounds every wait for something that should be prompt. It is long because it only tells slow from stuck.
 const Patience = 40 * time.Second
 
+// CallLimit ends a call that is stuck. One call may compile Go's library, which takes minutes on a busy machine.
+const CallLimit = 15 * time.Minute
+
 // scratch holds a copy of bin/ and all accounts. Unlike the checkout, every user can enter it.
 var scratch string
 

@@ -6,7 +6,6 @@ import (
 	"os/exec"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -108,7 +107,7 @@ func (s *Sandbox) Client() Client {
 }
 
 func (s *Sandbox) try(t *testing.T, request Request) (Result, error) {
-	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), CallLimit)
 	defer cancel()
 	return s.Client().Run(ctx, request)
 }

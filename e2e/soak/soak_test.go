@@ -136,7 +136,7 @@ func (s *soak) churn(t *testing.T, until int) {
 
 func (s *soak) try(t *testing.T, trial trial, mark string, overHTTP bool, patience time.Duration) {
 	if !trial.abandon {
-		patience = 2 * time.Minute
+		patience = rig.CallLimit
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()
