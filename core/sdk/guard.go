@@ -17,10 +17,13 @@ import (
 const (
 	guardVariable     = "SANDBOX_PLUGIN_GUARDED_CALL"
 	guardedStackBytes = 64 << 20
-	guardedTime       = 15 * time.Second
 	// The Go runtime's exit code for a stack overflow.
-	exitGaveUp = 2
+	exitOverflow  = 2
+	exitOutOfTime = 3
 )
+
+// guardedTime is less than the host waits for an answer. Tests shorten it.
+var guardedTime = 15 * time.Second
 
 // TooComplex is the message of the syntax error for source that is beyond a parser's means.
 const TooComplex = "the source is nested too deeply or is too complex to parse; split it into simpler statements"
@@ -34,7 +37,8 @@ type GuardOptions struct {
 }
 
 // Guard shields a plugin from its parser. A stack overflow is fatal in Go and a parser can't be interrupted, so a
-// large source is handled by a copy of the executable, whose failure is the syntax error [TooComplex].
+// large source is handled by a copy of the executable, whose overflow is the syntax error [TooComplex]. A copy that
+// takes too long gives a syntax error that says so.
 //
 // Call it first in main: in the copy, it does the one call and exits.
 func Guard(impl Plugin, options GuardOptions) Plugin {
@@ -81,10 +85,16 @@ func callCopy(ctx context.Context, call string, req, reply proto.Message, proble
 	cmd.Env, cmd.Stdin = []string{guardVariable + "=" + call}, bytes.NewReader(input)
 	output, err := cmd.Output()
 	if exit, failed := errors.AsType[*exec.ExitError](err); failed {
-		if exit.ExitCode() != exitGaveUp {
+		var message string
+		switch exit.ExitCode() {
+		case exitOverflow:
+			message = TooComplex
+		case exitOutOfTime:
+			message = fmt.Sprintf("parsing took more than %s; make the source smaller or less nested, or try again if the machine is busy", guardedTime)
+		default:
 			return fmt.Errorf("%s: %w: %s", call, err, exit.Stderr)
 		}
-		*problems = []*SyntaxError{{Message: TooComplex, Line: 1, Column: 1}}
+		*problems = []*SyntaxError{{Message: message, Line: 1, Column: 1}}
 		return nil
 	} else if err != nil {
 		return fmt.Errorf("%s: %w", call, err)
@@ -94,7 +104,7 @@ func callCopy(ctx context.Context, call string, req, reply proto.Message, proble
 
 func answerAndExit[Request, Reply proto.Message](req Request, call func(context.Context, Request) (Reply, error)) {
 	debug.SetMaxStack(guardedStackBytes)
-	time.AfterFunc(guardedTime, func() { os.Exit(exitGaveUp) })
+	time.AfterFunc(guardedTime, func() { os.Exit(exitOutOfTime) })
 	if err := answer(req, call); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
