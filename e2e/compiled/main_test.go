@@ -37,8 +37,9 @@ var firstHome struct {
 // useGo spares an account the wait for Go's library.
 func useGo(t *testing.T, s *rig.Sandbox) {
 	t.Helper()
+	// Outside the Once, so that every test is skipped where there can be no native box.
+	first := rig.NewSandbox(t, rig.Target{Backend: "native", User: rig.Ordinary(), Frontend: rig.CLI})
 	firstHome.Do(func() {
-		first := rig.NewSandbox(t, rig.Target{Backend: "native", User: rig.Ordinary(), Frontend: rig.CLI})
 		first.Setenv("SANDBOX_GO", "go")
 		// Making the library takes longer than these limits, and must count against neither.
 		first.Configure(t, "[limits]\ntimeout = '3s'\nmemory = '32MiB'")
