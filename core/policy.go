@@ -61,12 +61,24 @@ type CodeQuery struct {
 	// Undetected are the capabilities that inspection can't see in this request's sources.
 	Undetected   []string      `json:"undetected"`
 	SyntaxErrors []SyntaxError `json:"syntax_errors"`
-	Imports      []string      `json:"imports"`
-	Findings     []Finding     `json:"findings"`
+	// SyntaxConfirmed is set when the toolchain itself rejects the main source, so none of it can run.
+	SyntaxConfirmed bool `json:"syntax_confirmed"`
+	// Uninspected are the sources whose imports and findings are missing or incomplete.
+	Uninspected []Uninspected `json:"uninspected"`
+	Imports     []string      `json:"imports"`
+	Findings    []Finding     `json:"findings"`
 	// Packages are those that the request itself names.
 	Packages    []string         `json:"packages"`
 	Environment EnvironmentFacts `json:"environment"`
 	Rules       Rules            `json:"rules"`
+}
+
+// Uninspected is a source that sandbox could not inspect, through no known fault of its author's.
+type Uninspected struct {
+	// File is empty for the main source.
+	File string `json:"file,omitempty"`
+	// Reason is a clause, such as "it is nested too deeply".
+	Reason string `json:"reason"`
 }
 
 // EnvironmentFacts say what the box may reach.
