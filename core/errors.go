@@ -6,12 +6,15 @@ import (
 )
 
 // Kinds of error that a front end can tell apart with [errors.Is]. An error's text is one sentence for the user,
-// which names the cause and the fix.
+// which names the cause and, if the cause is known, the fix.
 var (
 	// ErrBadRequest means that the caller must change the request.
 	ErrBadRequest = errors.New("bad request")
 	// ErrUnavailable means that the machine lacks something: a backend, a toolchain, a plugin.
 	ErrUnavailable = errors.New("unavailable")
+	// ErrTransient is an [ErrUnavailable] whose cause lies outside the part that failed and can pass, such as a shortage
+	// of open files. It is no reason to pick a weaker backend, or to remember a plugin as broken.
+	ErrTransient = fmt.Errorf("%w for now", ErrUnavailable)
 	// ErrNotFound means that the caller has nothing of that name.
 	ErrNotFound = errors.New("not found")
 	// ErrConflict means that something has been done already, or that a name is taken.
