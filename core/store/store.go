@@ -36,6 +36,8 @@ type Store struct {
 
 	mu sync.Mutex
 	db *sql.DB
+	// file is the one that db has open, which may have been moved or deleted since.
+	file fs.FileInfo
 }
 
 // New takes the database's path.
@@ -51,12 +53,21 @@ func (s *Store) Close() error {
 	return s.db.Close()
 }
 
-// open tries again after a failure, as the user may have mended its cause.
+// open tries again after a failure, as the user may have fixed its cause. It follows the path to a new file, because
+// other processes do, and a token that they revoke there must not stay valid here.
 func (s *Store) open(ctx context.Context) (*sql.DB, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.db != nil {
-		return s.db, nil
+		now, err := os.Stat(s.path)
+		if err == nil && os.SameFile(now, s.file) {
+			return s.db, nil
+		}
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+		_ = s.db.Close()
+		s.db = nil
 	}
 	if err := os.MkdirAll(filepath.Dir(s.path), 0o700); err != nil {
 		return nil, err
@@ -67,13 +78,12 @@ func (s *Store) open(ctx context.Context) (*sql.DB, error) {
 		return nil, err
 	}
 	defer lock.Close()
-	// SQLite would make the file readable by all.
-	if _, err := os.Stat(s.path); errors.Is(err, fs.ErrNotExist) {
-		if err := os.WriteFile(s.path, nil, 0o600); err != nil {
-			return nil, err
-		}
+	file, err := s.create()
+	if err != nil {
+		return nil, err
 	}
 	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(s.path), "/"), RawQuery: url.Values{
+		"mode":    {"rw"},
 		"_txlock": {"immediate"},
 		"_pragma": {"busy_timeout(10000)", "journal_mode(wal)", "synchronous(full)", fmt.Sprintf("max_page_count(%d)", maxPages)},
 	}.Encode()}
@@ -86,8 +96,25 @@ func (s *Store) open(ctx context.Context) (*sql.DB, error) {
 	if err := transact(ctx, db, s.migrate); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	s.db = db
+	s.db, s.file = db, file
 	return db, nil
+}
+
+// create makes the database's file if there is none, as SQLite would make it readable by all.
+func (s *Store) create() (fs.FileInfo, error) {
+	if file, err := os.Stat(s.path); !errors.Is(err, fs.ErrNotExist) {
+		return file, err
+	}
+	// These belong to a database that was moved away, which a running server may still have open.
+	for _, suffix := range []string{"-wal", "-shm"} {
+		if err := os.Remove(s.path + suffix); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+	}
+	if err := os.WriteFile(s.path, nil, 0o600); err != nil {
+		return nil, err
+	}
+	return os.Stat(s.path)
 }
 
 func (s *Store) migrate(tx *sql.Tx) error {
@@ -123,7 +150,7 @@ func transact(ctx context.Context, db *sql.DB, do func(*sql.Tx) error) error {
 	return tx.Commit()
 }
 
-// read and write give every failure of the database a cause and a fix.
+// read and write give every failure of the database a cause, and a fix where that is known.
 func (s *Store) read(ctx context.Context, do func(*sql.DB) error) error {
 	db, err := s.open(ctx)
 	if err == nil {
@@ -133,24 +160,44 @@ func (s *Store) read(ctx context.Context, do func(*sql.DB) error) error {
 }
 
 func (s *Store) write(ctx context.Context, do func(*sql.Tx) error) error {
-	return s.read(ctx, func(db *sql.DB) error { return transact(ctx, db, do) })
+	return s.read(ctx, func(db *sql.DB) error {
+		err := transact(ctx, db, do)
+		if err == nil {
+			// This makes the file whole without its log, for whoever moves it. If it fails, the log still has the change.
+			_, _ = db.ExecContext(context.WithoutCancel(ctx), "PRAGMA wal_checkpoint(TRUNCATE)")
+		}
+		return err
+	})
 }
 
 func (s *Store) explain(err error) error {
-	fix := "make its folder writable, and free some space"
-	if failure, ok := errors.AsType[*sqlite.Error](err); ok {
-		switch failure.Code() & 0xff {
-		case codes.SQLITE_CORRUPT, codes.SQLITE_NOTADB:
-			fix = "restore it from a backup, or move it aside to start without artifacts, tokens and approvals"
-		case codes.SQLITE_FULL:
-			fix = "free some disk space, or delete artifacts"
-		case codes.SQLITE_BUSY:
-			fix = "another program holds it, so try again"
-		}
-	} else if _, ok := errors.AsType[*fs.PathError](err); !ok {
+	what := "can't use the database " + s.path
+	if _, ok := errors.AsType[*fs.PathError](err); ok {
+		return core.FileError(what, filepath.Dir(s.path), err)
+	}
+	failure, ok := errors.AsType[*sqlite.Error](err)
+	if !ok {
 		return err
 	}
-	return core.Errorf(core.ErrUnavailable, "can't use the database %s (%w): %s", s.path, err, fix)
+	fix := ""
+	switch failure.Code() & 0xff {
+	case codes.SQLITE_CORRUPT, codes.SQLITE_NOTADB:
+		fix = ": stop sandbox and restore it from a backup, or move it aside to start without artifacts, tokens and approvals"
+	case codes.SQLITE_FULL:
+		fix = ": free some disk space, or delete artifacts"
+	case codes.SQLITE_BUSY:
+		fix = ": another program holds it, so try again"
+	case codes.SQLITE_READONLY, codes.SQLITE_PERM:
+		fix = ": make it and its folder writable"
+	case codes.SQLITE_CANTOPEN, codes.SQLITE_IOERR:
+		// SQLite does not pass the system's error on, but a write beside the database meets the same one.
+		probe := s.path + ".probe"
+		defer os.Remove(probe)
+		if cause := os.WriteFile(probe, []byte{0}, 0o600); cause != nil {
+			return core.FileError(what, filepath.Dir(s.path), cause)
+		}
+	}
+	return core.Errorf(core.ErrUnavailable, "%s (%w)%s", what, err, fix)
 }
 
 // scanner is a row of either kind.
