@@ -2,11 +2,8 @@ package janitor
 
 import (
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
-	"strings"
 	"syscall"
 	"time"
 )
@@ -14,52 +11,58 @@ import (
 // Command is the guest executable's argument for being a janitor.
 const Command = "janitor"
 
-// Janitor is a process that waits for its host's end.
+// restartDelay keeps a janitor that can't run from being started in a tight loop.
+const restartDelay = 200 * time.Millisecond
+
+// Janitor is a process that waits for its host's end. One that is killed is replaced.
 type Janitor struct {
-	cmd      *exec.Cmd
-	lifeline io.Closer
+	guest    string
+	prefixes []string
+	// stdin and lifeline are the ends of one pipe. Each janitor in turn reads it, and only the host holds it open.
+	stdin, lifeline *os.File
+	closing, closed chan struct{}
 }
 
 // Start has the guest executable watch over every cgroup whose path starts with one of the prefixes.
 func Start(guest string, prefixes []string) (*Janitor, error) {
-	cmd := exec.Command(guest, append([]string{Command}, prefixes...)...)
-	// A session of its own keeps it clear of signals to the host's process group.
-	cmd.Dir, cmd.Env, cmd.SysProcAttr = "/", []string{"GOMAXPROCS=1"}, &syscall.SysProcAttr{Setsid: true}
-	lifeline, err := cmd.StdinPipe()
-	if err == nil {
-		err = cmd.Start()
-	}
+	stdin, lifeline, err := os.Pipe()
 	if err != nil {
 		return nil, fmt.Errorf("start the janitor: %w", err)
 	}
-	return &Janitor{cmd: cmd, lifeline: lifeline}, nil
-}
-
-// Close has the janitor clean up now, and waits for it.
-func (j *Janitor) Close() {
-	_ = j.lifeline.Close()
-	_ = j.cmd.Wait()
-}
-
-// Run is the janitor's side. Stdin ends when the host does.
-func Run(prefixes []string) {
-	_, _ = io.Copy(io.Discard, os.Stdin)
-	// A cgroup is busy until the kernel has ended its last process.
-	for deadline := time.Now().Add(30 * time.Second); !sweep(prefixes) && time.Now().Before(deadline); {
-		time.Sleep(10 * time.Millisecond)
+	j := &Janitor{guest: guest, prefixes: prefixes, stdin: stdin, lifeline: lifeline, closing: make(chan struct{}), closed: make(chan struct{})}
+	first := j.command()
+	if err := first.Start(); err != nil {
+		_, _ = stdin.Close(), lifeline.Close()
+		return nil, fmt.Errorf("start the janitor: %w", err)
 	}
+	go j.supervise(first)
+	return j, nil
 }
 
-func sweep(prefixes []string) (clean bool) {
-	clean = true
-	for _, prefix := range prefixes {
-		dir, stem := filepath.Split(prefix)
-		entries, _ := os.ReadDir(dir)
-		for _, entry := range entries {
-			if strings.HasPrefix(entry.Name(), stem) && os.Remove(dir+entry.Name()) != nil {
-				clean = false
-			}
+func (j *Janitor) command() *exec.Cmd {
+	cmd := exec.Command(j.guest, append([]string{Command}, j.prefixes...)...)
+	// A session of its own keeps it clear of signals to the host's process group.
+	cmd.Stdin, cmd.Dir, cmd.Env, cmd.SysProcAttr = j.stdin, "/", []string{"GOMAXPROCS=1"}, &syscall.SysProcAttr{Setsid: true}
+	return cmd
+}
+
+func (j *Janitor) supervise(first *exec.Cmd) {
+	defer close(j.closed)
+	for err := first.Wait(); err != nil; err = j.command().Run() {
+		select {
+		case <-j.closing:
+			sweep(j.prefixes)
+			return
+		case <-time.After(restartDelay):
 		}
 	}
-	return clean
+}
+
+// Close has the janitor clean up now, and waits for it. A second call does nothing.
+func (j *Janitor) Close() {
+	if j.lifeline.Close() == nil {
+		close(j.closing)
+		<-j.closed
+		_ = j.stdin.Close()
+	}
 }
