@@ -39,6 +39,20 @@ type clientKey struct{}
 // clientOf is for code behind [Server.admit].
 func clientOf(ctx context.Context) *client { return ctx.Value(clientKey{}).(*client) }
 
+// isAdmin is false for a context that has no client.
+func isAdmin(ctx context.Context) bool {
+	c, _ := ctx.Value(clientKey{}).(*client)
+	return c != nil && c.token.May(core.RoleAdmin)
+}
+
+// redact keeps the host's paths from a client without the admin role.
+func (c *client) redact(err error) error {
+	if c.token.May(core.RoleAdmin) {
+		return err
+	}
+	return core.RedactError(err)
+}
+
 // admit checks who sends a request, before any of its body is read. One of the roles is enough, and none means any token.
 func (s *Server) admit(w http.ResponseWriter, r *http.Request, roles []core.Role) (*client, error) {
 	token, err := s.authenticate(r)

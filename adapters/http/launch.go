@@ -71,7 +71,8 @@ func (s *Server) start(c *client, call core.Call, from source) (*run, <-chan out
 		c.answer.await(c.r.Context(), resultSize(&end.result))
 		l.ticket.leave()
 		c.body.release()
-		s.runs.finish(l.run, end)
+		// Any token of the caller's can read the run later, whichever started it.
+		s.runs.finish(l.run, outcome{core.RedactResult(end.result), core.RedactError(end.err)})
 		ended <- end
 	}()
 	return l.run, ended, nil

@@ -78,6 +78,7 @@ type Server struct {
 
 // New fails for a host or an origin that is not well formed.
 func New(o Options) (*Server, error) {
+	o.Service = core.RedactService(o.Service, isAdmin)
 	s := &Server{
 		options: o, slots: newQueue(o.Concurrency, o.QueueDepth), checks: newQueue(runtime.GOMAXPROCS(0), maxConnections/8),
 		events: newHub(), bodies: newBodyBudget(), answers: newAnswerBudget(),

@@ -55,24 +55,7 @@ func (s clientService) Check(ctx context.Context, call core.Call) (core.Assessme
 }
 
 func (s clientService) Overview(ctx context.Context) (core.Overview, error) {
-	overview, err := inTurn(ctx, s.checks, func() (core.Overview, error) { return s.options.Service.Overview(ctx) })
-	if err != nil || clientOf(ctx).token.May(core.RoleAdmin) {
-		return overview, err
-	}
-	// Each of these can hold a path of the host's.
-	const askAdmin = "not available: the server's administrator finds the cause with `sandbox doctor`"
-	overview.Shares, overview.PluginProblems, overview.ModeSource, overview.Backend.Enforcement = nil, nil, "the server", nil
-	if overview.Backend.Problem != "" {
-		overview.Backend.Problem = askAdmin
-	}
-	overview.Languages = slices.Clone(overview.Languages)
-	for i := range overview.Languages {
-		language := &overview.Languages[i]
-		if language.Executable = ""; language.Problem != "" {
-			language.Problem = askAdmin
-		}
-	}
-	return overview, nil
+	return inTurn(ctx, s.checks, func() (core.Overview, error) { return s.options.Service.Overview(ctx) })
 }
 
 func (s clientService) Sessions(ctx context.Context, _ core.Caller) ([]core.SessionInfo, error) {
