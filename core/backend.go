@@ -72,4 +72,6 @@ type Usage struct {
 	OutOfMemory    bool
 	OutOfProcesses bool
 	OutOfDisk      bool
+	// Unmetered says why the box could not be watched, if it was stopped for that.
+	Unmetered string `json:"-"`
 }

@@ -45,6 +45,9 @@ func (t *task) explain(outcome Outcome, stderr string) string {
 	case StatusCompileError:
 		return sentences("The code did not compile; stderr has the errors.", t.diagnose("", stderr))
 	case StatusError:
+		if outcome.ExitCode == ExitFailure && len(outcome.Notes) > 0 {
+			return limitHit // the code is not the program's, and the notes say what failed
+		}
 		ending := ExitMessage(outcome.ExitCode)
 		if outcome.Signal != "" {
 			ending = fmt.Sprintf("The program was ended by a signal (%s).", outcome.Signal)

@@ -1,6 +1,7 @@
 package cgroup
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -43,6 +44,7 @@ func Own() (*Parent, error) {
 			paths[fields[1]] = fields[2]
 		}
 	}
+	// A janitor reads the process id back from the name, to tell which cgroups have lost their host.
 	p := &Parent{Version: 1, stem: fmt.Sprintf("sandbox-%d-%.6s-", os.Getpid(), strings.ToLower(rand.Text()))}
 	if _, legacy := paths["memory"]; legacy {
 		p.memory, p.pids = filepath.Join(mountPoint, "memory", paths["memory"]), filepath.Join(mountPoint, "pids", paths["pids"])
@@ -77,11 +79,11 @@ func (p *Parent) Prefixes() []string {
 // delegate turns the controllers on for the children of a version 2 cgroup. It moves no process but this one and
 // its descendants.
 func delegate(dir string) error {
-	if hasControllers(dir, "cgroup.subtree_control") {
-		return nil
+	if enabled, err := hasControllers(dir, "cgroup.subtree_control"); enabled || err != nil {
+		return err
 	}
-	if !hasControllers(dir, "cgroup.controllers") {
-		return errors.New("has no memory and pids controllers")
+	if available, err := hasControllers(dir, "cgroup.controllers"); !available {
+		return cmp.Or(err, errors.New("has no memory and pids controllers"))
 	}
 	members := procfs.Read(filepath.Join(dir, "cgroup.procs"))
 	if slices.ContainsFunc(members, isStranger) {
@@ -104,9 +106,13 @@ func delegate(dir string) error {
 	return nil
 }
 
-func hasControllers(dir, file string) bool {
-	controllers := procfs.Read(filepath.Join(dir, file))
-	return slices.Contains(controllers, "memory") && slices.Contains(controllers, "pids")
+func hasControllers(dir, file string) (bool, error) {
+	text, err := os.ReadFile(filepath.Join(dir, file))
+	if err != nil {
+		return false, fmt.Errorf("can't be read: %w", err)
+	}
+	controllers := strings.Fields(string(text))
+	return slices.Contains(controllers, "memory") && slices.Contains(controllers, "pids"), nil
 }
 
 // isStranger is false for this process, for all that descend from it, such as a shim's helpers, and for one that has

@@ -36,13 +36,13 @@ func (b *Backend) Start(ctx context.Context, spec core.BoxSpec) (core.Box, error
 	b.sweeping.Do(func() { b.background.Go(func() { e.sweep(ctx) }) })
 	from, err := b.inspect(ctx, e, spec.Toolchain.Identity)
 	if err != nil {
-		return nil, e.failure(err, "look into the image "+spec.Toolchain.Image, "pull or build it again")
+		return nil, e.failure(err, "look into the image "+spec.Toolchain.Image, imageFix(err))
 	}
 	name := b.derivedName(spec)
 	id, err := b.create(ctx, e, name, spec)
 	if cerrdefs.IsNotFound(err) {
 		if err := b.derive(ctx, e, name, from, spec.Layers); err != nil {
-			return nil, e.failure(err, "add its guest to the image "+spec.Toolchain.Image, "check the engine's free space with `docker system df`")
+			return nil, e.failure(err, "add its guest to the image "+spec.Toolchain.Image, "")
 		}
 		id, err = b.create(ctx, e, name, spec)
 	}
@@ -51,7 +51,10 @@ func (b *Backend) Start(ctx context.Context, spec core.BoxSpec) (core.Box, error
 		started, err = start(ctx, e, id, from.variables)
 	}
 	if err != nil {
-		fix := "check the limits in config.toml and the engine's log"
+		fix := ""
+		if cerrdefs.IsInvalidArgument(err) {
+			fix = "check the limits in config.toml"
+		}
 		if runtime := b.options.Runtime(); runtime != "" && strings.Contains(err.Error(), runtime) {
 			fix = "install " + runtime + " for the engine, or change runtime under [docker] in config.toml"
 		}
@@ -59,6 +62,13 @@ func (b *Backend) Start(ctx context.Context, spec core.BoxSpec) (core.Box, error
 	}
 	b.lastImage.Store(name)
 	return started, nil
+}
+
+func imageFix(err error) string {
+	if cerrdefs.IsNotFound(err) {
+		return "pull or build it again"
+	}
+	return ""
 }
 
 func (b *Backend) create(ctx context.Context, e *engine, image string, spec core.BoxSpec) (id string, err error) {

@@ -43,7 +43,8 @@ func configDir() string {
 func loadClientConfig() (config clientConfig, err error) {
 	file := filepath.Join(configDir(), "config.json")
 	if err := readJSON(file, &config); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return config, core.Errorf(core.ErrUnavailable, "Docker's %s can't be read (%w): mend it, or set DOCKER_HOST", file, err)
+		what := "Docker's " + file + " can't be read"
+		return config, cmp.Or(core.AsShortage(what, err), core.Errorf(core.ErrUnavailable, "%s (%w): fix it, or set DOCKER_HOST", what, err))
 	}
 	return config, nil
 }
@@ -102,6 +103,9 @@ func contextEndpoint(name string) (endpoint, error) {
 		Endpoints struct{ Docker struct{ Host string } }
 	}
 	err := readJSON(filepath.Join(contexts, "meta", id, "meta.json"), &meta)
+	if short := core.AsShortage("can't read the Docker context "+name, err); short != nil {
+		return endpoint{}, short
+	}
 	if err != nil || meta.Endpoints.Docker.Host == "" {
 		return endpoint{}, core.Errorf(core.ErrUnavailable, "the Docker context %q is missing or damaged: pick another with `docker context use`, or set DOCKER_HOST", name)
 	}

@@ -1,6 +1,7 @@
 package docker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -73,6 +74,9 @@ func (p endpoint) newClient() (*client.Client, error) {
 
 func (e *engine) unreachable(err error) error {
 	where := fmt.Sprintf("the Docker engine at %s (from %s)", e.address, e.source)
+	if short := core.AsShortage("can't reach "+where, err); short != nil {
+		return short
+	}
 	if errors.Is(err, fs.ErrPermission) {
 		return core.Errorf(core.ErrUnavailable, "you have no permission to use %s: join the group that owns its socket, usually docker, and log in again, or use a rootless engine", where)
 	}
@@ -83,7 +87,7 @@ func (e *engine) unreachable(err error) error {
 	return core.Errorf(core.ErrUnavailable, "%s does not answer: start it, or point DOCKER_HOST at one that runs", where)
 }
 
-// failure explains a failed call. What completes "can't ...".
+// failure explains a failed call. What completes "can't ...", and fix is empty unless the cause is known.
 func (e *engine) failure(err error, what, fix string) error {
 	switch {
 	case err == nil || errors.Is(err, core.ErrUnavailable) || errors.Is(err, context.Canceled):
@@ -91,7 +95,11 @@ func (e *engine) failure(err error, what, fix string) error {
 	case client.IsErrConnectionFailed(err):
 		return e.unreachable(err)
 	}
-	return core.Errorf(core.ErrUnavailable, "the docker backend can't %s (%s): %s", what, reason(err), fix)
+	what, cause := "the docker backend can't "+what, errors.New(reason(err))
+	if fix != "" {
+		fix = ": " + fix
+	}
+	return cmp.Or(core.AsShortage(what, cause), core.Errorf(core.ErrUnavailable, "%s (%w)%s", what, cause, fix))
 }
 
 // reason makes an engine's words fit in one line of ours.
@@ -105,7 +113,7 @@ func (e *engine) describe(ctx context.Context) (system.Info, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	info, err := e.Info(ctx)
-	return info, e.failure(err, "learn about the engine", "restart it")
+	return info, e.failure(err, "learn about the engine", "")
 }
 
 // examine refuses an engine that can't hold every limit.

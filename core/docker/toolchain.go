@@ -48,7 +48,7 @@ func (b *Backend) Toolchain(ctx context.Context, language *core.Description, env
 		executable, err = b.findExecutable(ctx, e, image, language.Toolchain.Executables)
 	}
 	if err != nil {
-		return core.Toolchain{}, e.failure(err, "look into the image "+name, "pull or build it again")
+		return core.Toolchain{}, e.failure(err, "look into the image "+name, imageFix(err))
 	}
 	if executable == "" {
 		return core.Toolchain{}, core.Errorf(core.ErrUnavailable, "the image %s has no %s on its PATH: name an image that has, in the environment or under [languages.%s] in config.toml",

@@ -1,10 +1,12 @@
 package guestproc
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"slices"
@@ -43,15 +45,21 @@ func (l *Launch) Pass(file *os.File) int {
 // Start makes a box, and returns once its guest answers.
 func (l *Launcher) Start(ctx context.Context, spec core.BoxSpec, shape func(*Launch) error) (*Box, error) {
 	guest, err := os.Open(l.guest)
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil, core.Errorf(core.ErrUnavailable, "sandbox-guest is missing (%w): install it beside sandbox", err)
 	}
-	l.prepare.Do(l.findCgroups)
+	if err != nil {
+		return nil, err
+	}
+	if err := l.findCgroups(); err != nil {
+		_ = guest.Close()
+		return nil, err
+	}
 
 	launch := &Launch{Attr: &syscall.SysProcAttr{Setsid: true}, box: &Box{spec: spec}, cmd: &exec.Cmd{}, complaint: core.NewCapture(core.KiB)}
 	// The box's user may have no way to the guest's folder, but the descriptor needs none.
 	launch.cmd.Path = fmt.Sprintf("/proc/self/fd/%d", launch.Pass(guest))
-	if err = errors.Join(launch.limitMemory(l), launch.chooseCPUs(), launch.connect()); err == nil {
+	if err = cmp.Or(launch.limitMemory(l), launch.chooseCPUs(), launch.connect()); err == nil {
 		err = shape(launch)
 	}
 	if err == nil {
@@ -68,7 +76,11 @@ func (l *Launcher) Start(ctx context.Context, spec core.BoxSpec, shape func(*Lau
 	if err != nil {
 		_ = launch.box.Close()
 		if complaint := strings.TrimSpace(launch.complaint.String()); complaint != "" {
-			err = errors.New(core.Printable(complaint))
+			cause, _, _ := strings.Cut(complaint, "\n\n") // a crash's stack follows
+			err = errors.New(core.Printable(cause))
+		} else if errors.Is(err, link.ErrLost) {
+			// A guest that the kernel refuses something says so. This one was killed, which says nothing of the backend.
+			err = core.Errorf(core.ErrTransient, "can't make a box: %w", err)
 		}
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package guestproc
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -21,7 +22,7 @@ type Launcher struct {
 	guest      string
 	toolchains *toolchain.Finder
 
-	prepare sync.Once
+	preparing sync.Mutex
 	// Without cgroups, noCgroups says why and the watchdog stands in.
 	cgroups   *cgroup.Parent
 	noCgroups error
@@ -35,17 +36,29 @@ func NewLauncher(guest string, toolchains *toolchain.Finder) *Launcher {
 
 // Toolchain implements [core.Backend] with the host's own.
 func (l *Launcher) Toolchain(ctx context.Context, language *core.Description, _ core.Environment) (core.Toolchain, error) {
-	return l.toolchains.Find(ctx, language)
+	found, err := l.toolchains.Find(ctx, language)
+	return found, cmp.Or(core.AsShortage("can't start the "+language.Name+" toolchain", err), err)
 }
 
-func (l *Launcher) findCgroups() {
-	parent, err := cgroup.Own()
-	if err == nil {
-		l.janitor, err = janitor.Start(l.guest, parent.Prefixes())
+// findCgroups settles whether boxes get cgroups. A failure that may pass settles nothing, or it would cost every later
+// box its hard limits.
+func (l *Launcher) findCgroups() error {
+	l.preparing.Lock()
+	defer l.preparing.Unlock()
+	if l.cgroups != nil || l.noCgroups != nil {
+		return nil
 	}
-	if l.noCgroups = err; err == nil {
+	parent, err := cgroup.Own()
+	if short := core.AsShortage("can't prepare a cgroup", err); short != nil {
+		return short
+	}
+	if l.noCgroups = err; l.noCgroups != nil {
+		return nil
+	}
+	if l.janitor, err = janitor.Start(l.guest, parent.Prefixes()); err == nil {
 		l.cgroups = parent
 	}
+	return err
 }
 
 // Enforcement says what holds in every box, once one has started. Without a cgroup, processes are held as given.

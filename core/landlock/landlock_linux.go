@@ -1,12 +1,14 @@
 package landlock
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -73,18 +75,30 @@ func (b *Backend) Start(ctx context.Context, spec core.BoxSpec) (core.Box, error
 		return nil, core.Errorf(core.ErrUnavailable, "the landlock backend needs Linux 6.2 or later with Landlock: add landlock to the kernel's lsm= list, or use docker")
 	}
 	root, err := makeRoot(spec.Layers)
+	if root == "" {
+		return nil, core.TempDirError(cannotStart, err)
+	}
 	var started *guestproc.Box
 	if err == nil {
 		started, err = b.Launcher.Start(ctx, spec, func(l *guestproc.Launch) error { return shape(l, spec, root) })
 	}
 	if err != nil {
 		scratch.Remove(root)
-		if errors.Is(err, core.ErrUnavailable) {
-			return nil, err
-		}
-		return nil, core.Errorf(core.ErrUnavailable, "the landlock backend can't make a box (%w): set TMPDIR to a folder that every user can enter, or use docker", err)
+		return nil, explainFailure(err, root)
 	}
 	return box{started}, nil
+}
+
+const cannotStart = "the landlock backend can't make a box"
+
+func explainFailure(err error, root string) error {
+	switch {
+	case errors.Is(err, core.ErrUnavailable):
+		return err
+	case strings.Contains(err.Error(), root+": "+unix.EACCES.Error()):
+		return core.Errorf(core.ErrUnavailable, "%s (%w): set TMPDIR to a folder that every user can enter, or use docker", cannotStart, err)
+	}
+	return cmp.Or(core.AsShortage(cannotStart, err), core.Errorf(core.ErrUnavailable, "%s (%w)", cannotStart, err))
 }
 
 // box removes its folder, in case the guest could not.

@@ -90,7 +90,7 @@ func (s Store) lock(key string) *flock.Flock {
 }
 
 func (s Store) unwritable(err error) error {
-	return core.Errorf(core.ErrUnavailable, "can't write to the cache (%w): free some space, or make %s writable", err, s)
+	return core.FileError("can't write to the cache", string(s), err)
 }
 
 // publish lets every user read a tree, and run what its owner can.

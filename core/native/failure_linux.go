@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -11,29 +12,56 @@ import (
 	"sandbox/core/procfs"
 )
 
-// switches are the kernel settings that turn user namespaces off, with the value that does and the one that undoes it.
-var switches = []struct{ file, setting, off, on string }{
-	{"/proc/sys/user/max_user_namespaces", "user.max_user_namespaces", "0", "15000"},
-	{"/proc/sys/kernel/unprivileged_userns_clone", "kernel.unprivileged_userns_clone", "0", "1"},
+const cannotStart = "the native backend can't make a box"
+
+// switches are the kernel settings that turn namespaces off when they are 0, with a value that turns them on.
+var switches = []struct{ kind, setting, on string }{
+	{"user", "user.max_user_namespaces", "15000"},
+	{"user", "kernel.unprivileged_userns_clone", "1"},
+	{"mount", "user.max_mnt_namespaces", "15000"},
+	{"PID", "user.max_pid_namespaces", "15000"},
+	{"network", "user.max_net_namespaces", "15000"},
+	{"IPC", "user.max_ipc_namespaces", "15000"},
+	{"UTS", "user.max_uts_namespaces", "15000"},
 }
 
-// explainFailure adds the likely cause and its fix to the kernel's word on a box that did not start.
+// explainFailure adds a fix to the kernel's word on a box that did not start, if that word shows the cause.
 func explainFailure(err error) error {
 	if errors.Is(err, core.ErrUnavailable) {
 		return err
 	}
-	fix := "it needs Linux 5.14 or later with user namespaces, which a container's default seccomp profile and masked /proc take away"
-	if errors.Is(err, unix.EACCES) {
-		fix = "let every user execute sandbox-guest (chmod 755), and allow user namespaces"
+	if fix := fixForRefusal(err); fix != "" {
+		return core.Errorf(core.ErrUnavailable, "%s (%w): %s", cannotStart, err, fix)
 	}
-	if procfs.AppArmorRestricts() {
-		fix = "AppArmor restricts user namespaces, and `sandbox doctor` prints the profile that allows them"
+	// The kernel has no better word for a user who has as many namespaces as allowed.
+	if errors.Is(err, unix.ENOSPC) && strings.HasPrefix(err.Error(), "fork/exec") {
+		return core.Errorf(core.ErrTransient, "%s, because the kernel's limit on namespaces is reached: run less at once, or raise the user.max_*_namespaces settings", cannotStart)
+	}
+	if short := core.AsShortage(cannotStart, err); short != nil {
+		return short
+	}
+	return core.Errorf(core.ErrUnavailable, "%s (%w)", cannotStart, err)
+}
+
+// fixForRefusal goes by the error's text, as the guest's errors arrive as text.
+func fixForRefusal(err error) string {
+	says := func(errnos ...unix.Errno) bool {
+		return slices.ContainsFunc(errnos, func(errno unix.Errno) bool { return strings.Contains(err.Error(), errno.Error()) })
 	}
 	for _, s := range switches {
-		if slices.Contains(procfs.Read(s.file), s.off) {
-			fix = fmt.Sprintf("user namespaces are turned off, and `sudo sysctl -w %s=%s` turns them on", s.setting, s.on)
-			break
+		if says(unix.ENOSPC, unix.EPERM) && slices.Contains(procfs.Read("/proc/sys/"+strings.ReplaceAll(s.setting, ".", "/")), "0") {
+			return fmt.Sprintf("%s namespaces are turned off, and `sudo sysctl -w %s=%s` turns them on", s.kind, s.setting, s.on)
 		}
 	}
-	return core.Errorf(core.ErrUnavailable, "the native backend can't make a box (%w): %s", err, fix)
+	switch {
+	case says(unix.EPERM, unix.EACCES) && procfs.AppArmorRestricts():
+		return "AppArmor restricts user namespaces, and `sandbox doctor` prints the profile that allows them"
+	case errors.Is(err, unix.EACCES):
+		return "let every user execute sandbox-guest (chmod 755), and allow user namespaces"
+	case says(unix.EPERM, unix.ENOSYS, unix.EINVAL):
+		return "it needs Linux 5.14 or later with user namespaces, which a container's default seccomp profile and masked /proc take away"
+	case says(unix.ENOEXEC):
+		return "sandbox-guest is damaged or is for another machine, so install it again"
+	}
+	return ""
 }

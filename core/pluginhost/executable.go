@@ -1,6 +1,7 @@
 package pluginhost
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -8,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"sandbox/core"
 )
 
 // Prefix starts the name of every plugin's executable.
@@ -45,7 +48,8 @@ func (e Executable) checkPin() error {
 		_, err = io.Copy(hash, file)
 	}
 	if err != nil {
-		return fmt.Errorf("can't be read for its checksum (%w): make it readable", err)
+		const what = "can't be read for its checksum"
+		return cmp.Or(core.AsShortage(what, err), fmt.Errorf("%s (%w): make it readable", what, err))
 	}
 	if found := hex.EncodeToString(hash.Sum(nil)); found != e.SHA256 {
 		name, _ := e.Name()

@@ -3,6 +3,7 @@ package pluginhost
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,7 +19,7 @@ type Pins func() (map[string]string, error)
 // Host implements [core.Languages]. It looks at its folders on every call, so it sees a new plugin at once.
 type Host struct {
 	// find gives the paths of the plugins, in order of precedence.
-	find  func() []string
+	find  func() ([]string, error)
 	dirs  []string
 	cache cache.Dir
 	pins  Pins
@@ -34,13 +35,13 @@ var _ core.Languages = (*Host)(nil)
 // New makes a host for the plugins in dirs, which are absolute. Where two plugins claim a name, the one in the earlier
 // folder has it, and within a folder the older file.
 func New(dirs []string, descriptions cache.Dir, pins Pins) *Host {
-	return &Host{find: func() []string { return findIn(dirs) }, dirs: dirs, cache: descriptions, pins: pins, plugins: map[string]*plugin{}}
+	return &Host{find: func() ([]string, error) { return findIn(dirs) }, dirs: dirs, cache: descriptions, pins: pins, plugins: map[string]*plugin{}}
 }
 
 // Only makes a host with the same settings for one executable, wherever it is.
 func (h *Host) Only(path string) *Host {
 	only := New(nil, h.cache, h.pins)
-	only.find = func() []string { return []string{path} }
+	only.find = func() ([]string, error) { return []string{path}, nil }
 	return only
 }
 
@@ -97,6 +98,9 @@ func (h *Host) notFound(name string, statuses []Status) error {
 	var known []string
 	var broken error
 	for _, status := range statuses {
+		if errors.Is(status.Err, core.ErrTransient) && !slices.ContainsFunc(statuses, func(s Status) bool { return s.Name == name }) {
+			return status.Err // the language may well be this plugin's
+		}
 		if status.Err != nil && (broken == nil || status.Name == name) {
 			if broken = status.Err; status.Name == name {
 				return broken

@@ -1,8 +1,11 @@
 package pluginhost
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -63,15 +66,23 @@ func call[T any](ctx context.Context, p *plugin, do func(context.Context, plugin
 			return answer, ctx.Err()
 		case code == codes.DeadlineExceeded:
 			p.stop(running)
-			return answer, p.errorf("gave no answer within %s and was stopped: try smaller source, or replace the plugin", CallTimeout)
+			return answer, p.errorf("gave no answer within %s and was stopped", CallTimeout)
 		case code != codes.Unavailable && code != codes.Canceled:
 			return answer, p.errorf("failed (%.300s): tell its author", core.Printable(status.Convert(err).Message()))
 		}
 		p.stop(running)
 		if attempt > 0 {
-			return answer, p.errorf("crashed%s: tell its author", running.LastWords())
+			return answer, p.errorf("%w", explainCrash(running.LastWords()))
 		}
 	}
+}
+
+// explainCrash does not blame a plugin that ended in silence, as it may have been killed.
+func explainCrash(lastWords string) error {
+	if lastWords == "" {
+		return errors.New("crashed or was killed")
+	}
+	return cmp.Or(core.AsShortage("crashed", errors.New(strings.TrimPrefix(lastWords, ", "))), fmt.Errorf("crashed%s: tell its author", lastWords))
 }
 
 func (p *plugin) start(ctx context.Context) (*Process, error) {

@@ -2,12 +2,14 @@ package pluginhost
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -25,7 +27,12 @@ import (
 
 const startTimeout = 10 * time.Second
 
-var errBeingWritten = errors.New("is still being written: try again once the copy is complete")
+// errBeingWritten marks the failures that are not remembered: a file that is still being copied, and any other that
+// says nothing about the plugin.
+var errBeingWritten = core.ErrTransient
+
+// badHandshakes are go-plugin's words for a program that does not speak our protocol.
+var badHandshakes = []string{"incompatible", "unrecognized", "unsupported", "error parsing"}
 
 // Process is a running plugin.
 type Process struct {
@@ -47,26 +54,51 @@ func (e Executable) Start(ctx context.Context) (*Process, error) {
 		return p, nil
 	}
 	p.End()
+	return nil, p.explainFailure(ctx, err)
+}
+
+// explainFailure blames the plugin only where the plugin is known to be at fault.
+func (p *Process) explainFailure(ctx context.Context, err error) error {
 	cause, _, _ := strings.Cut(err.Error(), "\n")
+	kind, fix := core.ErrUnavailable, ""
 	switch {
+	case errors.Is(err, core.ErrTransient):
+		return err
 	case errors.Is(err, syscall.ETXTBSY):
-		return nil, errBeingWritten
+		return core.Errorf(core.ErrTransient, "is still being written: try again once the copy is complete")
+	case errors.Is(ctx.Err(), context.Canceled):
+		return fmt.Errorf("did not start: %w", ctx.Err())
 	case ctx.Err() != nil:
 		cause = fmt.Sprintf("no handshake within %s", startTimeout)
 	case strings.Contains(err.Error(), "Failed to read any lines"), strings.Contains(cause, "exited before"):
 		cause = "it ended before its handshake: " + p.child.cmd.ProcessState.String()
+		if p.wasKilled() {
+			kind = core.ErrTransient
+		}
+	case errors.Is(err, syscall.ENOEXEC), slices.ContainsFunc(badHandshakes, func(words string) bool { return strings.Contains(strings.ToLower(cause), words) }):
+		fix = fmt.Sprintf(": replace it with one built for protocol %d, or remove it", sdk.ProtocolVersion)
 	}
-	return nil, fmt.Errorf("did not start (%.200s)%s: replace it with one built for protocol %d, or remove it",
-		core.Printable(strings.TrimSpace(cause)), p.LastWords(), sdk.ProtocolVersion)
+	cause = fmt.Sprintf("%.200s", core.Printable(strings.TrimSpace(cause)))
+	return cmp.Or(core.AsShortage("did not start", errors.New(cause+p.LastWords())), core.Errorf(kind, "did not start (%s)%s%s", cause, p.LastWords(), fix))
+}
+
+// wasKilled is for a process that has ended.
+func (p *Process) wasKilled() bool {
+	status, ok := p.child.cmd.ProcessState.Sys().(syscall.WaitStatus)
+	return ok && status.Signaled() && status.Signal() == syscall.SIGKILL
 }
 
 func (p *Process) connect(path string) error {
 	socketDir, err := makeSocketDir()
 	if err != nil {
-		return err
+		return core.TempDirError("did not start, because its socket can't be made", err)
 	}
 	// The connection outlives its socket's name, so a host that is killed later leaves nothing behind.
-	defer os.RemoveAll(socketDir)
+	var innerDir string
+	defer func() {
+		_ = os.Remove(innerDir) // unlike RemoveAll, this works in a shortage of open files
+		_ = os.RemoveAll(socketDir)
+	}()
 	protocol, err := goplugin.NewClient(&goplugin.ClientConfig{
 		HandshakeConfig:  sdk.Handshake,
 		Plugins:          sdk.PluginSet(nil),
@@ -75,7 +107,8 @@ func (p *Process) connect(path string) error {
 		SkipHostEnv:      true,
 		Logger:           hclog.NewNullLogger(),
 		UnixSocketConfig: &goplugin.UnixSocketConfig{TempDir: socketDir},
-		RunnerFunc: func(_ hclog.Logger, spec *exec.Cmd, _ string) (runner.Runner, error) {
+		RunnerFunc: func(_ hclog.Logger, spec *exec.Cmd, dir string) (runner.Runner, error) {
+			innerDir = dir
 			return p.child, p.child.prepare(path, spec.Env)
 		},
 	}).Client()

@@ -12,9 +12,12 @@ import (
 	"sandbox/core/cache"
 )
 
-func findIn(dirs []string) (paths []string) {
+func findIn(dirs []string) (paths []string, err error) {
 	for _, dir := range dirs {
-		entries, _ := os.ReadDir(dir) // a folder need not exist
+		entries, err := os.ReadDir(dir) // a folder need not exist
+		if short := core.AsShortage("can't look for plugins", err); short != nil {
+			return nil, short
+		}
 		first, written := len(paths), map[string]time.Time{}
 		for _, entry := range entries {
 			path := filepath.Join(dir, entry.Name())
@@ -27,7 +30,7 @@ func findIn(dirs []string) (paths []string) {
 		}
 		slices.SortStableFunc(paths[first:], func(a, b string) int { return written[a].Compare(written[b]) })
 	}
-	return paths
+	return paths, nil
 }
 
 // Executable gives the file at an absolute path with the checksum that is pinned for its name.
@@ -52,8 +55,12 @@ func (h *Host) scan() ([]*plugin, error) {
 	if h.closed {
 		return nil, core.Errorf(core.ErrUnavailable, "sandbox is shutting down: try again once it has restarted")
 	}
+	paths, err := h.find()
+	if err != nil {
+		return nil, err
+	}
 	var found []*plugin
-	for _, path := range h.find() {
+	for _, path := range paths {
 		file := pinned(path, pins)
 		p, revision := h.plugins[path], cache.Stamp(path)+file.SHA256
 		if p == nil || p.revision != revision {

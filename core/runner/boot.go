@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -49,7 +50,8 @@ func (r *Runner) boot(shape core.Shape, job *core.Job) pool.Boot[*station] {
 		if worker := shape.Language.Describe().Worker; worker != nil && shape.Build == nil {
 			if err := s.bootWorker(ctx, worker, shape.Environment.Preload); err != nil {
 				s.Close()
-				return nil, core.Errorf(core.ErrUnavailable, "%s did not start in its box (%w): run `sandbox doctor`", s.executable, err)
+				what := s.executable + " did not start in its box"
+				return nil, cmp.Or(core.AsShortage(what, err), core.Errorf(core.ErrUnavailable, "%s (%w): run `sandbox doctor`", what, err))
 			}
 		}
 		return s, nil
@@ -74,7 +76,7 @@ func (s *station) bootWorker(ctx context.Context, worker *core.Worker, preload [
 	case ending.OutOfMemory:
 		return fmt.Errorf("it needs more than the memory limit of %s", s.resources.Memory)
 	case ending.stoppedAs != "":
-		return errors.New("it was not ready in time")
+		return errors.New(cmp.Or(ending.Unmetered, "it was not ready in time"))
 	}
 	return fmt.Errorf("exit code %d: %s", ending.exit.Code, core.Printable(strings.TrimSpace(complaints.String())))
 }

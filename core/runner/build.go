@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -64,6 +65,9 @@ func (r *Runner) compile(ctx context.Context, job core.Job, plan core.Plan) (bui
 	}
 	built.Warnings = printed.String()
 	outcome := s.outcome(ending)
+	if outcome.Status == core.StatusError && ending.Unmetered != "" {
+		return built, &outcome, nil // no fault of the code's
+	}
 	if outcome.Status == core.StatusOK {
 		s.link.SetDeadline(time.Now().Add(collectTimeout))
 		if outcome.Notes, err = s.link.Collect(); err != nil {
@@ -121,7 +125,8 @@ func (r *Runner) seed(ctx context.Context, p placement, shape core.Shape, job *c
 		defer r.announce("preparing " + name + "'s libraries, once for this toolchain")()
 		s.link.Put("", seed.Files)
 		if err := s.runTool(ctx, seed.Step, nil, wire.SeedDir, into); err != nil {
-			return jobError{core.Errorf(core.ErrUnavailable, "the %s toolchain could not prepare its libraries (%w): check it with `sandbox doctor`", name, err)}
+			what := "the " + name + " toolchain could not prepare its libraries"
+			return jobError{cmp.Or(hostFailure(what, err), core.Errorf(core.ErrUnavailable, "%s (%w): check it with `sandbox doctor`", what, err))}
 		}
 		return nil
 	})

@@ -33,7 +33,7 @@ func (r *Runner) firstWorking(ctx context.Context, environment core.Environment,
 		// earn itself a weaker box.
 		_, worked := r.proven.Load(backend)
 		_, final := errors.AsType[jobError](err)
-		if final || ctx.Err() != nil || errors.Is(err, errNotAsked) || (worked && !errors.Is(err, core.ErrUnsuited)) {
+		if final || ctx.Err() != nil || errors.Is(err, errNotAsked) || errors.Is(err, core.ErrTransient) || (worked && !errors.Is(err, core.ErrUnsuited)) {
 			return err
 		}
 		if !slices.Contains(causes, err.Error()) {
@@ -60,6 +60,7 @@ func place(ctx context.Context, backend core.Backend, shape core.Shape, job *cor
 	switch {
 	case errors.Is(err, core.ErrNotReady):
 		err = errNotAsked
+	case errors.Is(err, core.ErrTransient):
 	case err != nil && !canFetch:
 		err = core.Errorf(core.ErrUnsuited, "%w", err)
 	}

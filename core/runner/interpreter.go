@@ -56,7 +56,7 @@ func (in *interpreter) run(ctx context.Context, job core.Job, plan core.Plan, se
 		err = session.Commit(job.Resources.Disk)
 	}
 	if err != nil {
-		report.Notes = append(report.Notes, fmt.Sprintf("The session's files stay as they were before this call: %v.", err))
+		report.fail(fmt.Sprintf("This call's changes were not saved, so the session's files stay as they were before it: %v.", err))
 		return report.Outcome, nil
 	}
 	in.files, in.spent = maps.Clone(session.Files), !report.answered

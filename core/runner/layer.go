@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"strings"
 	"time"
@@ -65,6 +66,18 @@ func (r *Runner) announce(work string) (done func()) {
 	return func() { notice.Stop() }
 }
 
+// hostFailure explains an error of runTool's that is no fault of the tool or of what it was asked for, and gives nil for
+// any other.
+func hostFailure(what string, err error) error {
+	if _, inCache := errors.AsType[*fs.PathError](err); inCache {
+		return core.FileError(what, "the cache", err)
+	}
+	if errors.Is(err, link.ErrLost) {
+		return core.Errorf(core.ErrUnavailable, "%s: %w", what, err)
+	}
+	return nil
+}
+
 // runTool runs a step, and copies the folder that it filled.
 func (s *station) runTool(ctx context.Context, step core.Step, args []string, folder string, into *os.Root) error {
 	output := core.NewCapture(2 * core.KiB)
@@ -78,7 +91,7 @@ func (s *station) runTool(ctx context.Context, step core.Step, args []string, fo
 		if outcome.Status == core.StatusError && said != "" {
 			return errors.New(said)
 		}
-		return fmt.Errorf("it ended as %s, with exit code %d: %s", outcome.Status, outcome.ExitCode, cmp.Or(said, "try again"))
+		return fmt.Errorf("it ended as %s, with exit code %d: %s", outcome.Status, outcome.ExitCode, cmp.Or(ending.Unmetered, said, "it printed nothing"))
 	}
 	s.link.SetDeadline(time.Now().Add(toolTimeout))
 	notes, err := s.link.Collect()

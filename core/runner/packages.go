@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net"
 	"net/url"
 	"os"
@@ -30,7 +31,7 @@ func (r *Runner) packages(ctx context.Context, p placement, shape core.Shape, jo
 // the user's settings are never read.
 func (r *Runner) install(ctx context.Context, p placement, job *core.Job, into *os.Root) error {
 	err := p.runInstaller(ctx, job, []byte(`{"urls": []}`), nil, into)
-	if _, lacking := errors.AsType[jobError](err); !lacking || ctx.Err() != nil {
+	if !errors.Is(err, core.ErrBadRequest) || ctx.Err() != nil {
 		return err
 	}
 	registry, err := r.options.Registry(ctx, job.Language.Describe())
@@ -59,7 +60,8 @@ func (p placement) runInstaller(ctx context.Context, job *core.Job, registry []b
 	s.link.Put("", installer.Files)
 	s.link.Put(wire.SupportDir, []core.Blob{{Path: "registry.json", Data: registry}})
 	if err := s.runTool(ctx, installer.Step, job.Packages, installer.Folder, into); err != nil {
-		return jobError{core.Errorf(core.ErrBadRequest, "%.200s could not be installed: %w", strings.Join(job.Packages, ", "), err)}
+		what := fmt.Sprintf("%.200s could not be installed", strings.Join(job.Packages, ", "))
+		return jobError{cmp.Or(hostFailure(what, err), core.Errorf(core.ErrBadRequest, "%s: %w", what, err))}
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strconv"
 	"time"
@@ -28,6 +29,14 @@ type report struct {
 	uncollected error
 }
 
+// fail notes a failure of sandbox's own. The program's output stays, and so does its status if it failed too.
+func (r *report) fail(note string) {
+	r.Notes = append(r.Notes, note)
+	if r.Status == core.StatusOK {
+		r.Status, r.ExitCode = core.StatusError, core.ExitFailure
+	}
+}
+
 // run carries out a plan, then collects the given folders and the rich outputs.
 func (s *station) run(ctx context.Context, job core.Job, plan core.Plan, folders []link.Folder) (report, error) {
 	s.link.Put("", plan.Files)
@@ -43,17 +52,21 @@ func (s *station) run(ctx context.Context, job core.Job, plan core.Plan, folders
 		return report{}, err
 	}
 	ending, err := s.supervise(ctx, job.Timeout, job.Stdout, job.Stderr)
-	if err != nil {
+	if err != nil && !ending.lost {
 		return report{}, err
 	}
 	r := report{Outcome: s.outcome(ending), answered: ending.answered(), uncollected: link.ErrLost}
+	if ending.lost {
+		r.fail(fmt.Sprintf("The run was cut short: %v. The output is what the program had printed until then.", err))
+	}
 	if ending.exit != nil {
 		s.link.SetDeadline(time.Now().Add(collectTimeout))
-		r.Notes, r.uncollected = s.link.Collect()
-		r.Displays = displays
+		var notes []string
+		notes, r.uncollected = s.link.Collect()
+		r.Notes, r.Displays = append(r.Notes, notes...), displays
 	}
 	if r.uncollected != nil && job.KeepFiles && job.Session == "" {
-		r.Notes = append(r.Notes, "The run's files could not all be returned: "+r.uncollected.Error()+".")
+		r.fail("The run's files could not all be returned: " + r.uncollected.Error() + ".")
 	}
 	return r, nil
 }
@@ -104,6 +117,12 @@ func (s *station) outcome(e ending) core.Outcome {
 	}
 	if code, standsIn := exitCodes[outcome.Status]; standsIn {
 		outcome.ExitCode = code
+	}
+	if outcome.Status == core.StatusError && e.Unmetered != "" {
+		outcome.ExitCode, outcome.Notes = core.ExitFailure, []string{"The run was stopped, because " + e.Unmetered + "."}
+	}
+	if outcome.Status == core.StatusError && outcome.ExitCode == 0 {
+		outcome.ExitCode = core.ExitFailure
 	}
 	return outcome
 }

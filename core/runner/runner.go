@@ -51,7 +51,10 @@ type Runner struct {
 	// turns line up the calls to each session. The store's lock would do too, but keeps no order.
 	turns turns.Queues[core.SessionID]
 	// chores are what is left to do for jobs that have been answered.
-	chores sync.WaitGroup
+	chores   sync.WaitGroup
+	expiring sync.Once
+	closed   <-chan struct{}
+	stop     context.CancelFunc
 }
 
 var _ core.Executor = (*Runner)(nil)
@@ -61,12 +64,15 @@ func New(options Options) *Runner {
 	r := &Runner{options: options, boxes: pool.New[*station](pool.Options{
 		Budget: options.PoolBudget, MaxPerKey: 2 * runtime.NumCPU(), Calm: 20 * time.Second, Idle: 10 * time.Minute,
 	})}
+	lifetime, stop := context.WithCancel(context.Background())
+	r.closed, r.stop = lifetime.Done(), stop
 	r.live = newLiveSessions(options.Sessions.Limits, r.discard)
 	return r
 }
 
 // Close returns once no box is left. No job may be running.
 func (r *Runner) Close() {
+	r.stop()
 	r.live.close()
 	r.boxes.Close()
 	r.chores.Wait()
@@ -91,6 +97,7 @@ func (r *Runner) Expect(ctx context.Context, job *core.Job) {
 
 // Execute implements [core.Executor].
 func (r *Runner) Execute(ctx context.Context, job core.Job) (core.Outcome, error) {
+	r.ExpireSessions()
 	if job.Session != "" {
 		return r.executeInSession(ctx, job)
 	}

@@ -15,7 +15,8 @@ func (r *Runner) FindSession(_ context.Context, id core.SessionID) (core.Session
 
 // ListSessions implements [core.Sessions].
 func (r *Runner) ListSessions(context.Context) ([]core.SessionInfo, error) {
-	return r.options.Sessions.List(), nil
+	r.ExpireSessions()
+	return r.options.Sessions.ListAll()
 }
 
 // CloseSession implements [core.Sessions].
@@ -31,7 +32,7 @@ func (r *Runner) CloseSession(ctx context.Context, id core.SessionID) error {
 
 const (
 	lostBefore = "The session's variables from earlier calls were gone (its interpreter had ended, or its packages or environment changed); its files were kept."
-	lostNow    = "The session's interpreter ended, so its variables are lost; its files are kept."
+	lostNow    = "The session's interpreter ended, so its variables are lost; its saved files are kept."
 )
 
 // executeInSession runs a job on the session's files, and in its interpreter if the language can keep one.

@@ -25,12 +25,14 @@ const (
 
 // ending is how a wait on a step ended.
 type ending struct {
-	// exit is nil if the box was lost to a limit.
+	// exit is nil if the box was lost.
 	exit *wire.Exit
 	core.Usage
 	// stoppedAs is set if the host cut the step short.
 	stoppedAs core.Status
 	duration  time.Duration
+	// lost holds if the box had its orders, and then ended for no reason that the host knows.
+	lost bool
 }
 
 // answered reports whether the step's worker is still there.
@@ -63,6 +65,7 @@ func (s *station) supervise(ctx context.Context, timeout time.Duration, stdout, 
 	if errors.Is(err, link.ErrLost) && (e.stoppedAs != "" || e.OutOfMemory) {
 		err = nil
 	}
+	e.lost = errors.Is(err, link.ErrLost)
 	return e, err
 }
 

@@ -73,6 +73,9 @@ func (s *Session) Close() {
 func (s *Session) Read(name string) ([]byte, error) {
 	path := filepath.Join(s.dir, filepath.Base(s.Files[name].Blob))
 	data, err := os.ReadFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, unreadable(s.store.Dir, err)
+	}
 	if err != nil || core.Size(len(data)) != s.Files[name].Size {
 		return nil, damaged(path)
 	}

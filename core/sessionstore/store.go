@@ -73,14 +73,14 @@ func (s *Store) read(dir string) (*manifest, error) {
 	path := filepath.Join(dir, manifestName)
 	info, err := os.Stat(path)
 	if err != nil {
-		return nil, err
+		return nil, unreadable(s.Dir, err)
 	}
 	if time.Since(info.ModTime()) > s.Limits().Expiry {
 		return nil, fs.ErrNotExist
 	}
 	data, err := os.ReadFile(path)
 	if err != nil {
-		return nil, err
+		return nil, unreadable(s.Dir, err)
 	}
 	m := &manifest{lastUsed: info.ModTime()}
 	if err := json.Unmarshal(data, m); err != nil || m.Files == nil || m.Packages == nil {
@@ -122,17 +122,31 @@ func (s *Store) Find(id core.SessionID) (core.SessionInfo, error) {
 	return s.describe(m), nil
 }
 
-// List describes every session that can be read, the last used first.
+// List is [Store.ListAll] for a caller that can do with an incomplete list.
 func (s *Store) List() []core.SessionInfo {
+	sessions, _ := s.ListAll()
+	return sessions
+}
+
+// ListAll describes every session that is not damaged, the last used first. With an error, the list is incomplete.
+func (s *Store) ListAll() ([]core.SessionInfo, error) {
 	sessions := []core.SessionInfo{}
-	entries, _ := os.ReadDir(s.Dir) // there is no folder before the first session
+	entries, failure := os.ReadDir(s.Dir)
+	if errors.Is(failure, fs.ErrNotExist) {
+		return sessions, nil // there is no folder before the first session
+	}
+	if failure != nil {
+		failure = core.FileError("can't list the sessions", s.Dir, failure)
+	}
 	for _, entry := range entries {
 		if m, err := s.read(filepath.Join(s.Dir, entry.Name())); err == nil {
 			sessions = append(sessions, s.describe(m))
+		} else if errors.Is(err, core.ErrTransient) {
+			failure = err
 		}
 	}
 	slices.SortFunc(sessions, func(a, b core.SessionInfo) int { return b.LastUsed.Compare(a.LastUsed) })
-	return sessions
+	return sessions, failure
 }
 
 // Delete waits for the session's current call, and removes it, damaged or not.
@@ -202,23 +216,44 @@ func isCurrent(lock *flock.Flock) bool {
 }
 
 func unwritable(dir string, err error) error {
-	return core.Errorf(core.ErrUnavailable, "can't save the session (%w): free some space, or make %s writable", err, filepath.Dir(dir))
+	return core.FileError("can't save the session", filepath.Dir(dir), err)
+}
+
+func unreadable(dir string, err error) error {
+	return core.FileError("can't read the session", dir, err)
+}
+
+// RemoveExpired deletes the sessions that have expired and are in no call. What it can't delete is left for the next time.
+func (s *Store) RemoveExpired() {
+	entries, _ := os.ReadDir(s.Dir)
+	for _, entry := range entries {
+		s.removeIfDead(filepath.Join(s.Dir, entry.Name()))
+	}
+}
+
+func (s *Store) removeIfDead(dir string) (removed bool) {
+	if !s.isDead(dir) {
+		return false
+	}
+	lock := flock.New(filepath.Join(dir, lockName))
+	defer lock.Close()
+	locked, _ := lock.TryLock()
+	return locked && isCurrent(lock) && s.isDead(dir) && remove(dir) == nil
 }
 
 // makeRoom removes expired sessions, and refuses a new one, whose folder exists already, past the caps.
 func (s *Store) makeRoom(id core.SessionID) error {
 	limits := s.Limits()
 	own, all := 0, 0
-	entries, _ := os.ReadDir(s.Dir)
+	entries, err := os.ReadDir(s.Dir)
+	if err != nil {
+		return core.FileError("can't count the sessions", s.Dir, err)
+	}
 	for _, entry := range entries {
 		dir := filepath.Join(s.Dir, entry.Name())
-		if s.isDead(dir) {
-			lock := flock.New(filepath.Join(dir, lockName))
-			locked, _ := lock.TryLock()
-			removed := locked && isCurrent(lock) && s.isDead(dir) && remove(dir) == nil
-			if _ = lock.Close(); removed {
-				continue
-			}
+		// An expired session does not count while another process is removing it either.
+		if s.removeIfDead(dir) || (dir != s.dirOf(id) && s.hasExpired(dir)) {
+			continue
 		}
 		if all++; strings.HasPrefix(entry.Name(), ownerPrefix(id.Owner)) {
 			own++
@@ -233,7 +268,12 @@ func (s *Store) makeRoom(id core.SessionID) error {
 	return nil
 }
 
-func (s *Store) isDead(dir string) bool {
+func (s *Store) hasExpired(dir string) bool {
 	info, err := os.Stat(filepath.Join(dir, manifestName))
-	return errors.Is(err, fs.ErrNotExist) || (err == nil && time.Since(info.ModTime()) > s.Limits().Expiry)
+	return err == nil && time.Since(info.ModTime()) > s.Limits().Expiry
+}
+
+func (s *Store) isDead(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, manifestName))
+	return errors.Is(err, fs.ErrNotExist) || s.hasExpired(dir)
 }

@@ -55,5 +55,6 @@ func overDisk(dir string, processes []string, limit core.Size) bool {
 			}
 		}
 	}
-	return err != nil || over()
+	// A shortage on the host is not the code's doing. If it lasts, the watchdog stops the box for that.
+	return (err != nil && core.AsShortage("", err) == nil) || over()
 }

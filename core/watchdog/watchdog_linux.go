@@ -19,6 +19,9 @@ const Interval = 10 * time.Millisecond
 // restingInterval is for a box whose processes are all stopped, as a session's are between calls.
 const restingInterval = 200 * time.Millisecond
 
+// maxMissed is how many samples in a row may fail before the box is stopped, as its limits are not being enforced.
+const maxMissed = 20
+
 // Supported says why the watchdog could not see a box's processes on this kernel.
 func Supported() error {
 	if _, err := os.Stat("/proc/thread-self/children"); err != nil {
@@ -46,6 +49,7 @@ func Watch(guest int, limits Limits, exceeded func()) (stop func() core.Usage) {
 		timer := time.NewTimer(Interval)
 		defer timer.Stop()
 		var nextDiskLook time.Time
+		missed := 0
 		for breach := false; !breach; {
 			select {
 			case <-quit:
@@ -54,7 +58,16 @@ func Watch(guest int, limits Limits, exceeded func()) (stop func() core.Usage) {
 				return
 			case <-timer.C:
 			}
-			processes, threads := descendants(strconv.Itoa(guest))
+			processes, threads, err := descendants(strconv.Itoa(guest))
+			if err != nil {
+				if missed++; missed > maxMissed {
+					usage.Unmetered = err.Error()
+					break
+				}
+				timer.Reset(Interval)
+				continue
+			}
+			missed = 0
 			if limits.Memory > 0 {
 				usage.PeakMemory = max(usage.PeakMemory, residentMemory(processes, limits.Memory))
 			}
@@ -82,10 +95,13 @@ func Watch(guest int, limits Limits, exceeded func()) (stop func() core.Usage) {
 
 // descendants misses no orphan, since the guest adopts those. Each process is given as the folder of one of its
 // threads: the first thread's shows no memory once that thread has ended.
-func descendants(guest string) (processes []string, threads int) {
+func descendants(guest string) (processes []string, threads int, err error) {
 	for queue := []string{guest}; len(queue) > 0; queue = queue[1:] {
 		tasks := "/proc/" + queue[0] + "/task/"
-		entries, _ := os.ReadDir(tasks) // empty for a process that has just ended
+		entries, err := os.ReadDir(tasks) // empty for a process that has just ended
+		if short := core.AsShortage("sandbox can't enforce its limits", err); short != nil {
+			return nil, 0, short
+		}
 		var live string
 		for _, task := range entries {
 			queue = append(queue, procfs.Read(tasks+task.Name()+"/children")...)
@@ -100,7 +116,7 @@ func descendants(guest string) (processes []string, threads int) {
 			}
 		}
 	}
-	return processes, threads
+	return processes, threads, nil
 }
 
 // residentMemory counts a page that processes share once for each, which is quick. Only a total past the limit is

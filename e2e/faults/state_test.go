@@ -86,7 +86,10 @@ func TestFullDisk(t *testing.T) {
 	inSession("echo kept >f")
 
 	_, result := inSession("echo changed >f; head -c 4M /dev/zero >large")
-	assert.Regexp(t, "stay as they were.*no space left", result.Message)
+	assert.Regexp(t, "stay as they were.*no space left.*free some disk space", result.Message)
+	assert.Equal(t, "error", result.Status)
+	assert.Equal(t, 125, result.ExitCode)
+	assert.NotContains(t, result.Message, "program exited")
 
 	require.Error(t, os.WriteFile(home+"/filler", make([]byte, 4<<20), 0o600))
 	refusal := server.Want(t, http.StatusServiceUnavailable, "POST /api/artifacts", map[string]string{"title": "lost", "language": "bash", "content": strings.Repeat("x", 500_000)})

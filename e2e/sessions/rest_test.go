@@ -35,7 +35,7 @@ func TestASessionThatRunsBetweenCallsIsEnded(t *testing.T) {
 		// A call may still meet the box as it ends, and fail. None waits for an interpreter that is gone.
 		var next result
 		for range 3 {
-			if next = s.try(t, "restless", rig.Python("print('child' in globals())")); next.Status != "" {
+			if next = s.try(t, "restless", rig.Python("print('child' in globals())")); next.Status == "ok" {
 				break
 			}
 		}

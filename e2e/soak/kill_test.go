@@ -40,10 +40,10 @@ func (s *soak) killAnyPart(_ *testing.T, random *rand.Rand) {
 
 // killBusyBox kills the guest of a run that is under way, whose caller must be told.
 func (s *soak) killBusyBox(t *testing.T, random *rand.Rand) {
-	sleeper, overHTTP, failed := rig.NewSleeper(), random.IntN(2) == 0, make(chan error, 1)
+	sleeper, overHTTP, failed := rig.NewSleeper(), random.IntN(2) == 0, make(chan string, 1)
 	go func() {
-		_, err := s.send(t.Context(), trial{Request: rig.Bash("exec " + string(sleeper))}, overHTTP)
-		failed <- err
+		result, err := s.send(t.Context(), trial{Request: rig.Bash("exec " + string(sleeper))}, overHTTP)
+		failed <- fmt.Sprint(err, result.Message)
 	}()
 	// The box may be one that was killed a moment ago.
 	assert.Eventually(t, func() bool { return len(sleeper.Processes())+len(failed) > 0 }, rig.Patience, 20*time.Millisecond)
@@ -54,9 +54,7 @@ func (s *soak) killBusyBox(t *testing.T, random *rand.Rand) {
 			assert.NoError(t, syscall.Kill(parent, syscall.SIGKILL))
 		}
 	}
-	if err := <-failed; assert.Error(t, err) {
-		assert.Regexp(t, killedPart, err.Error())
-	}
+	assert.Regexp(t, killedPart, <-failed)
 	assert.Eventually(t, func() bool { return len(sleeper.Processes()) == 0 }, rig.Patience, 20*time.Millisecond)
 }
 

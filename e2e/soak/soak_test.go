@@ -143,7 +143,7 @@ func (s *soak) try(t *testing.T, trial trial, mark string, overHTTP bool, patien
 	result, err := s.send(ctx, trial, overHTTP)
 	switch {
 	case trial.abandon && errors.Is(err, context.DeadlineExceeded):
-	case err != nil && killedPart.MatchString(err.Error()):
+	case err != nil && killedPart.MatchString(err.Error()), result.Status != "ok" && killedPart.MatchString(result.Message):
 		s.lost.Add(1)
 	case err != nil:
 		t.Errorf("%q: %v", trial.Code, err)

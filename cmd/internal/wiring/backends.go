@@ -79,9 +79,11 @@ func (s *System) allowedBackends(environment core.Environment) ([]core.Backend, 
 // ShunWeakBackend leaves landlock out of "auto". It is for commands that run strangers' code side by side.
 func (s *System) ShunWeakBackend() { s.shunWeak.Store(true) }
 
-// KeepWarm has each box that is used replaced ahead of the next call. It is for commands that serve many.
+// KeepWarm has each box that is used replaced ahead of the next call, and expired sessions deleted without waiting
+// for a call. It is for commands that serve many.
 func (s *System) KeepWarm() {
 	s.keepWarm.Store(true)
+	s.runner.ExpireSessions()
 	// The heap is small, so by default it is collected every few calls.
 	debug.SetGCPercent(200)
 }

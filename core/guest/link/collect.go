@@ -129,7 +129,11 @@ func (l *Link) receive(payload []byte, budget *wire.Collect, refused *wire.Colle
 		_, err := io.CopyN(io.Discard, l.frames, header.Size)
 		return err
 	}
-	return sink(header, io.LimitReader(l.frames, header.Size))
+	err := sink(header, io.LimitReader(l.frames, header.Size))
+	if errors.Is(err, io.EOF) {
+		return lost(err) // the sink is not at fault
+	}
+	return err
 }
 
 func describeSkipped(skipped []wire.Skipped, count int, folder Folder) string {

@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/hashicorp/yamux"
@@ -20,7 +22,7 @@ import (
 func AwaitHello(guest io.Reader) error {
 	hello := make([]byte, len(wire.Hello))
 	if _, err := io.ReadFull(guest, hello); err != nil {
-		return err
+		return lost(err)
 	}
 	if string(hello) != wire.Hello {
 		return errors.New("sandbox-guest is of another release than sandbox: install both from the same one")
@@ -168,7 +170,15 @@ func (l *Link) next() (wire.Kind, []byte, error) {
 // ErrLost means that the guest ended, stalled or broke the protocol.
 var ErrLost = errors.New("the box stopped answering")
 
-func lost(err error) error { return fmt.Errorf("%w (%w)", ErrLost, err) }
+// hangUps are the ways in which the end of the guest shows on the stream.
+var hangUps = []error{io.EOF, io.ErrUnexpectedEOF, syscall.EPIPE, syscall.ECONNRESET, yamux.ErrStreamClosed, yamux.ErrSessionShutdown, yamux.ErrConnectionReset}
+
+func lost(err error) error {
+	if slices.ContainsFunc(hangUps, func(hangUp error) bool { return errors.Is(err, hangUp) }) {
+		return fmt.Errorf("%w, because it was killed or crashed", ErrLost)
+	}
+	return fmt.Errorf("%w (%w)", ErrLost, err)
+}
 
 func unexpected(kind wire.Kind) error { return lost(fmt.Errorf("unexpected frame %d", kind)) }
 
