@@ -9,6 +9,7 @@ import (
 	"os/user"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -53,6 +54,16 @@ func readCall(c *cli.Context) (call core.Call, err error) {
 	// A folder sent with --file often holds the source too.
 	call.Files = slices.DeleteFunc(call.Files, func(f core.File) bool { return f.Path == call.SourceName && f.Content == call.Code })
 	return call, err
+}
+
+// noLateFlags refuses a verdict under other rules than those asked for: flags after the source are the program's.
+func noLateFlags(c *cli.Context) error {
+	for _, arg := range c.Args().Tail() {
+		if name, _, _ := strings.Cut(arg, "="); !c.IsSet("code") && (name == "--mode" || name == "--home") {
+			return fmt.Errorf("%s after the source would be ignored: put it before %s", name, c.Args().First())
+		}
+	}
+	return nil
 }
 
 func caller() core.Caller { return core.Caller{Frontend: "cli", Name: UserName()} }

@@ -23,7 +23,8 @@ Examples:
   sandbox check script.py
   sandbox check report.ipynb
   sandbox check --mode restrictive -l python -c 'import subprocess'`,
-		Flags: sourceFlags(),
+		Flags:  sourceFlags(),
+		Before: noLateFlags,
 		Action: func(c *cli.Context) error {
 			service, err := connect(c)
 			if err != nil {

@@ -22,6 +22,17 @@ func (c ExitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
 // JSONFlag makes a command print JSON.
 func JSONFlag() cli.Flag { return &cli.BoolFlag{Name: "json", Usage: "print the answer as JSON"} }
 
+// NotEmpty refuses an empty value, which is what an unset shell variable gives, and which would select the default.
+func NotEmpty(flag *cli.StringFlag) cli.Flag {
+	flag.Action = func(_ *cli.Context, value string) error {
+		if value == "" {
+			return fmt.Errorf("--%s is empty: give it a value, or leave the flag out", flag.Name)
+		}
+		return nil
+	}
+	return flag
+}
+
 // PrintJSON writes a value on one line.
 func PrintJSON(w io.Writer, value any) error {
 	encoder := json.NewEncoder(w)

@@ -39,6 +39,7 @@ Examples:
 			&cli.StringFlag{Name: "tool", Usage: "explain a call of the tool `NAME`, made in the current folder"},
 			&cli.StringFlag{Name: "input", Usage: "the tool's input, as a `JSON` object"},
 		}, sourceFlags()...),
+		Before: noLateFlags,
 		Action: func(c *cli.Context) error {
 			explainer, err := connect(c)
 			if err != nil {

@@ -60,7 +60,7 @@ func readNotebook(path string) (*notebook, error) {
 func parseNotebook(data []byte) (*notebook, error) {
 	const saveAgain = "open it in Jupyter and save it again"
 	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(data, &struct{}{})); ok {
-		return nil, fmt.Errorf("is not valid JSON (line %d: %w): mend that line, or restore the file", 1+bytes.Count(data[:syntax.Offset], []byte("\n")), syntax)
+		return nil, fmt.Errorf("is not valid JSON (line %d: %w): fix that line, or restore the file", 1+bytes.Count(data[:syntax.Offset], []byte("\n")), syntax)
 	}
 	n := &notebook{}
 	decoder := json.NewDecoder(bytes.NewReader(data))
@@ -81,8 +81,12 @@ func parseNotebook(data []byte) (*notebook, error) {
 		if !hasKind || (kind == "code" && !hasSource) {
 			return nil, fmt.Errorf(`lacks "cell_type" or the text of "source" in entry %d of its cells: %s`, i+1, saveAgain)
 		}
-		if kind == "code" {
+		switch kind {
+		case "code":
 			n.cells = append(n.cells, cell{fields, source})
+		case "markdown", "raw":
+		default:
+			return nil, fmt.Errorf(`has the unknown "cell_type" %.40q in entry %d of its cells: make it "code", "markdown" or "raw"`, kind, i+1)
 		}
 	}
 	return n, nil

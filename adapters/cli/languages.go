@@ -19,6 +19,9 @@ func Languages(connect Connect) *cli.Command {
 		Description: "Example:\n  sandbox languages --json",
 		Flags:       []cli.Flag{JSONFlag()},
 		Action: func(c *cli.Context) error {
+			if c.Args().Present() {
+				return fmt.Errorf("unexpected argument %q: see `sandbox languages --help`", c.Args().First())
+			}
 			service, err := connect(c)
 			if err != nil {
 				return err

@@ -71,11 +71,12 @@ type notebookRun struct {
 	*cli.Context
 	service core.Service
 	call    core.Call
+	streams streams
 	// files takes what the cells make. It is nil if only the notebook is wanted.
 	files *outDir
 }
 
-func runNotebook(c *cli.Context, service core.Service, call core.Call) (err error) {
+func runNotebook(c *cli.Context, service core.Service, call core.Call, streams streams) (err error) {
 	name := call.SourceName
 	n, err := openNotebook(c, &call)
 	if err != nil {
@@ -93,7 +94,7 @@ func runNotebook(c *cli.Context, service core.Service, call core.Call) (err erro
 	if info, err := os.Stat(filepath.Join(dir, name)); out != nil && err == nil && info.IsDir() {
 		return fmt.Errorf("can't write the notebook to %s, which is a folder: name another --out", filepath.Join(dir, name))
 	}
-	r := notebookRun{Context: c, service: service, call: call}
+	r := notebookRun{Context: c, service: service, call: call, streams: streams}
 	if !isNotebook(c.String("out")) {
 		r.files = out
 	}
@@ -114,6 +115,9 @@ func runNotebook(c *cli.Context, service core.Service, call core.Call) (err erro
 		saveErr = out.replace(name, data)
 	}
 	if saveErr != nil {
+		if _, said := errors.AsType[ExitCode](err); err != nil && !said {
+			Say(c.App.ErrWriter, err.Error())
+		}
 		return fmt.Errorf("the notebook could not be saved in %s (%w): name a folder that you can write to", dir, saveErr)
 	}
 	return err
@@ -145,7 +149,7 @@ func (r *notebookRun) runCells(cells []cell) error {
 			return fmt.Errorf("code cell %d: %w", i+1, err)
 		}
 		cell.record(count, result)
-		if err := errors.Join(printResult(r.Context, r.call, result), r.files.save(result.Files)); err != nil {
+		if err := errors.Join(r.streams.printResult(r.Context, r.call, result), r.files.save(result.Files)); err != nil {
 			return err
 		}
 		if result.Status != core.StatusOK {

@@ -31,7 +31,10 @@ func askAtTerminal(approver core.Approver) core.Asker {
 		if runtime.GOOS == "windows" {
 			screen = os.Stderr
 		}
-		fmt.Fprintf(screen, "%sRun it? [y/N] ", approval.Describe())
+		// Nobody may approve what they were not shown.
+		if _, err := fmt.Fprintf(screen, "%sRun it? [y/N] ", approval.Describe()); err != nil {
+			return 0
+		}
 
 		answers := make(chan string, 1)
 		go func() {

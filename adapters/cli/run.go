@@ -1,9 +1,9 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -33,7 +33,7 @@ Examples:
 			&cli.StringFlag{Name: "timeout", Usage: "stop the program after `TIME`, such as 30s"},
 			&cli.StringFlag{Name: "memory", Usage: "stop the program past `SIZE` of memory, such as 512MiB"},
 			&cli.StringFlag{Name: "max-output", Usage: "print only the start and end of a stream longer than `SIZE`, once the program has ended"},
-			&cli.StringFlag{Name: "out", Usage: "save figures, and the files that the program made or changed, in `DIR`; for a notebook, also NAME.ipynb", TakesFile: true},
+			NotEmpty(&cli.StringFlag{Name: "out", Usage: "save figures, and the files that the program made or changed, in `DIR`; for a notebook, also NAME.ipynb", TakesFile: true}),
 		),
 		Action: func(c *cli.Context) error { return run(c, connect) },
 	}
@@ -51,11 +51,15 @@ func run(c *cli.Context, connect Connect) error {
 	if err := readLimits(c, &call); err != nil {
 		return err
 	}
+	streams := newStreams(c)
+	if call.Input != nil {
+		call.Input = streams.stdin
+	}
 	if !c.Bool("json") && !c.IsSet("max-output") {
-		call.Stdout, call.Stderr = c.App.Writer, c.App.ErrWriter
+		call.Stdout, call.Stderr = streams.stdout, streams.stderr
 	}
 	if namesNotebook(c) {
-		return runNotebook(c, service, call)
+		return runNotebook(c, service, call, streams)
 	}
 	out, err := openOutDir(c.String("out"))
 	if err != nil {
@@ -70,7 +74,7 @@ func run(c *cli.Context, connect Connect) error {
 		return err
 	}
 	figures, _ := result.FigureFiles()
-	if err := errors.Join(printResult(c, call, result), out.save(append(result.Files, figures...))); err != nil {
+	if err := errors.Join(streams.printResult(c, call, result), out.save(append(result.Files, figures...))); err != nil {
 		return err
 	}
 	return ExitCode(result.ExitCode)
@@ -99,23 +103,37 @@ func readLimits(c *cli.Context, call *core.Call) error {
 	return nil
 }
 
+// streams are the program's. If one fails, so does the command, however the program ended.
+type streams struct {
+	stdin          *checkedStdin
+	stdout, stderr *CheckedWriter
+}
+
+func newStreams(c *cli.Context) streams {
+	return streams{&checkedStdin{reader: c.App.Reader}, NewCheckedWriter("stdout", c.App.Writer), NewCheckedWriter("stderr", c.App.ErrWriter)}
+}
+
+func (s streams) err() error { return cmp.Or(s.stdout.Err(), s.stderr.Err(), s.stdin.Err()) }
+
 // printResult prints what the call has not streamed already.
-func printResult(c *cli.Context, call core.Call, result core.Result) error {
-	stdout, stderr := c.App.Writer, c.App.ErrWriter
+func (s streams) printResult(c *cli.Context, call core.Call, result core.Result) error {
+	stdout, stderr := s.stdout, s.stderr
 	if c.Bool("json") {
-		return PrintJSON(stdout, result)
+		return cmp.Or(PrintJSON(stdout, result), s.err())
 	}
-	if call.Stdout == nil {
-		if _, err := io.WriteString(stdout, result.Stdout); err != nil {
-			return err
-		}
+	if call.Stdout == nil && result.Stdout != "" {
+		fmt.Fprint(stdout, result.Stdout)
+	}
+	if call.Stderr == nil && result.Stderr != "" {
 		fmt.Fprint(stderr, result.Stderr)
+	}
+	// A failed write cancels the run, so the result's message would name the wrong cause.
+	if err := s.err(); err != nil {
+		return err
 	}
 	for _, output := range result.Outputs {
 		if output.IsResult && output.MIMEType == "text/plain" {
-			if _, err := fmt.Fprintln(stdout, strings.TrimSuffix(output.Data, "\n")); err != nil {
-				return err
-			}
+			fmt.Fprintln(stdout, strings.TrimSuffix(output.Data, "\n"))
 		}
 	}
 	if figures, _ := result.FigureFiles(); len(figures) > 0 && c.String("out") == "" {
@@ -125,5 +143,5 @@ func printResult(c *cli.Context, call core.Call, result core.Result) error {
 	if result.Message != "" && result.Message != core.ExitMessage(result.ExitCode) {
 		Say(stderr, result.Message)
 	}
-	return nil
+	return s.err()
 }

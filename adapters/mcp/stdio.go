@@ -24,7 +24,7 @@ const maxMessageSize = 3*(core.MaxInputSize+core.MaxCodeSize) + core.MiB
 const edgeSize = 1024
 
 // ServeStdio serves one client until stdin ends or ctx is done, neither of which is an error. Both cancel the calls
-// in progress, and it returns once those have ended.
+// in progress, and it returns once those have ended. So does a failed write to stdout, which is an error.
 func (s *Server) ServeStdio(ctx context.Context) error {
 	return s.serve(ctx, os.Stdin, os.Stdout, int(maxMessageSize))
 }
@@ -41,17 +41,22 @@ func (s *Server) serve(ctx context.Context, in io.Reader, out io.Writer, maxSize
 	go func() {
 		toServer.CloseWithError(s.screen(bufio.NewReaderSize(in, 64<<10), maxSize, toServer, toClient))
 	}()
-	written := make(chan struct{})
+	written := make(chan error, 1)
 	go func() {
-		defer close(written)
 		_, err := io.Copy(out, responses)
 		responses.CloseWithError(err)
+		// No answer can reach the client now, so no more of its calls may run.
+		toServer.CloseWithError(err)
+		written <- err
 	}()
 
 	err := s.protocol.Run(context.WithoutCancel(ctx), &sdk.IOTransport{Reader: requests, Writer: toClient, MaxLineLength: -1})
 	_ = toClient.Close()
 	select {
-	case <-written:
+	case failure := <-written:
+		if failure != nil && ctx.Err() == nil {
+			return fmt.Errorf("can't write to stdout: %w", failure)
+		}
 	case <-ctx.Done():
 	}
 	if ctx.Err() != nil || errors.Is(err, io.EOF) {
