@@ -43,6 +43,8 @@ type ToolCall struct {
 	// PermissionMode is the client's own mode, such as "plan".
 	PermissionMode string `json:"permission_mode"`
 	Session        string `json:"session_id"`
+	// IsPlanFile says that the input's file_path is where the client's plan mode keeps this session's plan.
+	IsPlanFile bool `json:"is_plan_file"`
 }
 
 // ToolServer is an MCP server as its client knows it.

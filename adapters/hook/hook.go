@@ -4,6 +4,7 @@ package hook
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -53,6 +54,20 @@ func Answer(ctx context.Context, gate Gate, in io.Reader, out io.Writer) error {
 		"permissionDecision":       verdict,
 		"permissionDecisionReason": strings.Join(decision.Reasons, " "),
 	}})
+}
+
+// Refuse records a call that is blocked whatever the policy says. It gives the cause, with any failure to record it.
+func Refuse(ctx context.Context, gate Gate, in io.Reader, cause error) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, deadline, fmt.Errorf("%s passed", deadline))
+	defer cancel()
+	_, err := await(ctx, grace, func() (struct{}, error) {
+		call, _ := await(ctx, 0, func() (core.ToolCall, error) { return ReadCall(in) }) // as much as was understood will do
+		return struct{}{}, gate.RefuseTool(call, cause)
+	})
+	if !errors.Is(err, cause) {
+		return errors.Join(cause, err)
+	}
+	return err
 }
 
 // await does work, turns its panic into an error, and gives it up once ctx has been done for the time of patience.

@@ -25,6 +25,7 @@ type payload struct {
 	Cwd            string           `json:"cwd"`
 	PermissionMode string           `json:"permission_mode"`
 	Session        string           `json:"session_id"`
+	Transcript     string           `json:"transcript_path"`
 }
 
 // ReadCall reads a PreToolUse payload. An error quotes none of it, and comes with as much of the call as was understood.
@@ -52,5 +53,6 @@ func ReadCall(r io.Reader) (core.ToolCall, error) {
 	if p.Event != "" && p.Event != event {
 		return call, fmt.Errorf("the hook was called for another event: register it for %s alone", event)
 	}
+	call.IsPlanFile = p.namesPlanFile()
 	return call, nil
 }

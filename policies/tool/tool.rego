@@ -20,6 +20,10 @@ warnings contains sprintf("%s acts outside the sandbox.", [input.tool_name]) if 
 group := "always" if {
 	server := data.tool.servers[input.tool_name]
 	object.get(input, ["mcp_server", "name"], server) == server
+} else := "always" if {
+	not input.mcp_server
+	input.is_plan_file
+	input.tool_name in data.tool.plan_tools
 } else := name if {
 	not input.mcp_server
 	input.tool_name in data.tool.groups[name]

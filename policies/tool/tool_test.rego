@@ -25,7 +25,7 @@ test_always_allowed[name] if {
 	some name in [
 		"mcp__sandbox__run_code", "mcp__sandbox__check_code", "mcp__sandbox__sandbox_status", "mcp__sandbox__close_session",
 		"mcp__stackmemory__save_context", "mcp__stackmemory__load_context",
-		"TodoWrite", "TaskCreate", "ToolSearch", "AskUserQuestion", "EnterPlanMode", "ExitPlanMode",
+		"TodoWrite", "TaskCreate", "ToolSearch", "AskUserQuestion", "EnterPlanMode", "ExitPlanMode", "StructuredOutput",
 	]
 	row({"tool_name": name}) == everywhere
 }
@@ -38,6 +38,15 @@ test_reading[name] if {
 test_acting[name] if {
 	some name in ["Bash", "PowerShell", "Skill", "Write", "Edit", "Delete", "WebFetch", "WebSearch", "Agent", "Task"]
 	row({"tool_name": name}) == ["flag", "deny", "deny"]
+}
+
+test_plan_file if {
+	every name in ["Read", "Write", "Edit"] {
+		row({"tool_name": name, "is_plan_file": true}) == everywhere
+	}
+	row({"tool_name": "Write", "is_plan_file": false, "permission_mode": "plan"}) == ["flag", "deny", "deny"]
+	row({"tool_name": "Bash", "is_plan_file": true}) == ["flag", "deny", "deny"]
+	row(object.union(from("other", "Write"), {"is_plan_file": true})) == unknown
 }
 
 test_look_alikes[name] if {
