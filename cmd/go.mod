@@ -55,10 +55,12 @@ require sandbox/adapters/mcp v0.0.0
 replace sandbox/adapters/mcp => ../adapters/mcp
 
 require (
+	github.com/kballard/go-shellquote v0.0.0-20180428030007-95032a82bc51
 	github.com/mattn/go-isatty v0.0.24
 	github.com/stretchr/testify v1.12.1
 	github.com/tailscale/hujson v0.0.0-20260727124030-b80ff77dac4f
 	github.com/urfave/cli/v2 v2.27.7
+	golang.org/x/mod v0.44.0
 	golang.org/x/text v0.45.0
 	sandbox/adapters/cli v0.0.0
 	sandbox/core/sdk v0.0.0

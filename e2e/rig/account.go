@@ -83,7 +83,10 @@ func NewAccount(t *testing.T, user User) *Account {
 		require.NoError(t, os.Link(program, filepath.Join(a.Bin, filepath.Base(program))))
 	}
 	// The system's toolchains come first: any user can run them, and finding them costs no version manager's start-up.
-	a.Env = []string{"HOME=" + a.Home, "TMPDIR=" + a.Tmp, "LANG=C.UTF-8", "PATH=/usr/bin:/bin:" + os.Getenv("PATH")}
+	a.Env = []string{"HOME=" + a.Home, "TMPDIR=" + a.Tmp, "LANG=C.UTF-8"}
+	a.Setenv("PATH", "/usr/bin:/bin:"+os.Getenv("PATH"))
+	require.NoError(t, os.Mkdir(a.clients(), 0o755))
+	require.NoError(t, os.Symlink("/usr/bin/false", a.clients()+"/claude"))
 	// No test may come upon an engine of the machine's by chance.
 	a.Setenv("DOCKER_HOST", "unix://"+dir+"/no-engine")
 	// Each new home would compile Go's library for doctor's greeting. Tests that want Go name it.
@@ -148,8 +151,22 @@ func (a *Account) Configure(t *testing.T, toml string) {
 	require.NoError(t, os.Chmod(a.State, 0o700))
 }
 
-// Setenv sets a variable for later commands.
-func (a *Account) Setenv(name, value string) { a.Env = append(a.Env, name+"="+value) }
+// Setenv sets a variable for later commands. On any PATH, the account's stand-in for Claude Code hides the machine's.
+func (a *Account) Setenv(name, value string) {
+	if name == "PATH" {
+		value = a.clients() + ":" + value
+	}
+	a.Env = append(a.Env, name+"="+value)
+}
+
+func (a *Account) clients() string { return a.Dir + "/clients" }
+
+// FakeClaude makes `claude` a shell script. Until then it only fails.
+func (a *Account) FakeClaude(t *testing.T, script string) {
+	t.Helper()
+	require.NoError(t, os.Remove(a.clients()+"/claude"))
+	a.Write(t, a.clients()+"/claude", "#!/bin/sh\n"+script+"\n")
+}
 
 // Program prepares any program to run as the user, in Work. Cancelling ctx is Ctrl-C.
 func (a *Account) Program(ctx context.Context, argv ...string) *exec.Cmd {

@@ -34,7 +34,10 @@ func Main(args []string) int {
 	p := &program{}
 	app := p.app()
 	if meansHook(app, args[1:]) {
-		return p.runHook(ctx, app, args)
+		return runHook(func() error { return p.answerHook(ctx, app, args) })
+	}
+	if in, ok := bareHookInput(args[1:]); ok {
+		return runHook(func() error { return refuseOldClient(ctx, in) })
 	}
 	// The first signal winds the work down; a second one ends the process.
 	context.AfterFunc(ctx, stop)
@@ -42,15 +45,17 @@ func Main(args []string) int {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	defer p.close()
 
+	stdout := front.NewCheckedWriter("stdout", os.Stdout)
+	app.Writer = stdout
 	err := app.RunContext(ctx, args)
-	if code, ok := errors.AsType[front.ExitCode](err); ok {
-		return int(code)
+	if code, ok := errors.AsType[front.ExitCode](err); ok || err == nil {
+		// No command's own exit code stands if its output was lost.
+		if err = stdout.Err(); err == nil {
+			return int(code)
+		}
 	}
-	if err != nil {
-		front.Say(os.Stderr, err.Error())
-		return core.ExitFailure
-	}
-	return 0
+	front.Say(os.Stderr, err.Error())
+	return core.ExitFailure
 }
 
 func (p *program) app() *cli.App {
@@ -87,9 +92,9 @@ func prepare(commands []*cli.Command) {
 
 func globalFlags() []cli.Flag {
 	return []cli.Flag{
-		&cli.StringFlag{Name: "mode", Usage: "admit by `MODE`: permissive, restrictive or code_only"},
-		&cli.StringFlag{Name: "backend", Usage: "make boxes with `BACKEND`: " + wiring.BackendNames()},
-		&cli.StringFlag{Name: "home", Usage: "keep config and state in `DIR` (default: $SANDBOX_HOME, or ~/.sandbox)", TakesFile: true},
+		front.NotEmpty(&cli.StringFlag{Name: "mode", Usage: "admit by `MODE`: permissive, restrictive or code_only"}),
+		front.NotEmpty(&cli.StringFlag{Name: "backend", Usage: "make boxes with `BACKEND`: " + wiring.BackendNames()}),
+		front.NotEmpty(&cli.StringFlag{Name: "home", Usage: "keep config and state in `DIR` (default: $SANDBOX_HOME, or ~/.sandbox)", TakesFile: true}),
 	}
 }
 

@@ -10,13 +10,14 @@ import (
 func (p *program) doctorCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "doctor",
-		Usage: "try the sandbox out, and say what holds and how to mend what doesn't",
+		Usage: "try the sandbox out, and report which protections are enforced and how to fix the rest",
 		Description: `Runs a program in each language, and one that tries to reach a canary file, a loopback
 listener and a variable of the host's. The exit code is 1 if anything failed.
 
 Example:
   sandbox doctor --backend native`,
-		Flags: natsFlags("examine the workers on NATS at `URL`, in place of this machine"),
+		Flags:  natsFlags("examine the workers on NATS at `URL`, in place of this machine"),
+		Before: noArguments,
 		Action: func(c *cli.Context) error {
 			system, err := p.open(c)
 			if err != nil {

@@ -62,22 +62,27 @@ func meansHook(app *cli.App, args []string) bool {
 	return slices.Contains(args, hookName)
 }
 
-// runHook blocks the tool call unless the hook gave a verdict. Go's own exit code for a fatal error blocks it too.
-func (p *program) runHook(ctx context.Context, app *cli.App, args []string) int {
+// runHook blocks the tool call if answer fails. Go's own exit code for a fatal error blocks it too.
+func runHook(answer func() error) int {
 	debug.SetGCPercent(-1)
 	debug.SetMemoryLimit(hookHeap)
 	// A closed stdout must be an error, not a death by signal.
 	signal.Ignore(syscall.SIGPIPE)
-	// Any other text on stdout would make the client ignore a denial.
-	app.Writer = os.Stderr
-
-	err := app.RunContext(ctx, args)
-	if p.hookAnswered {
-		return 0
-	}
+	err := answer()
 	if err == nil {
-		err = errors.New("this command line asks for no verdict: register it as `sandbox hook`")
+		return 0
 	}
 	front.Say(os.Stderr, "the tool call is blocked: "+strings.ReplaceAll(err.Error(), "\n", "; "))
 	return hook.ExitBlocked
+}
+
+// answerHook fails unless the command line led to a verdict.
+func (p *program) answerHook(ctx context.Context, app *cli.App, args []string) error {
+	// Any other text on stdout would make the client ignore a denial.
+	app.Writer = os.Stderr
+	err := app.RunContext(ctx, args)
+	if err == nil && !p.hookAnswered {
+		return errors.New("this command line asks for no verdict: register it as `sandbox hook`")
+	}
+	return err
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"sandbox/cmd/internal/install"
-	"sandbox/cmd/internal/textfile"
 	"sandbox/cmd/internal/wiring"
 	"sandbox/core"
 	"sandbox/core/config"
@@ -42,6 +41,7 @@ func runInstall(c *cli.Context, client install.Client, source *config.Source) (e
 	if err != nil {
 		return err
 	}
+	setup.SearchTools = install.NeedsSearchTools(theirs)
 	// The first plan finds what is wrong before anything is written or asked. The second reads the files anew, since
 	// a running client may have written them in the meantime.
 	plan, err := planInstall(c, client, source, setup)
@@ -68,6 +68,9 @@ func runInstall(c *cli.Context, client install.Client, source *config.Source) (e
 	for _, note := range slices.Concat(problems, clientNotes(c, client, plan)) {
 		tell(c, "%s", note)
 	}
+	if client.Hooks != "" {
+		checkRelease(c)
+	}
 	return nil
 }
 
@@ -76,7 +79,7 @@ func planInstall(c *cli.Context, client install.Client, source *config.Source, s
 	if err != nil || !c.IsSet("share") {
 		return plan, err
 	}
-	file, err := textfile.Read(source.Path())
+	file, err := readConfig(source)
 	if err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	front "sandbox/adapters/cli"
 	"sandbox/cmd/internal/install"
 	"sandbox/core"
 )
@@ -21,6 +22,9 @@ func describeSetup(c *cli.Context, client install.Client, setup *install.Setup) 
 		if executable := setup.Toolchains[variable]; executable != "" {
 			tell(c, "        %s=%s", variable, executable)
 		}
+	}
+	if client.Hooks != "" && setup.SearchTools {
+		tell(c, "Search: Bash is in permissions.deny, which makes Claude Code offer Grep and Glob")
 	}
 	for _, folder := range c.StringSlice("share") {
 		tell(c, "Share:  %s", folder)
@@ -39,6 +43,16 @@ func describeMode(c *cli.Context, setup *install.Setup, plan *install.Plan, thei
 	}
 	if setup.Mode == "" && plan.WasPinned != "" {
 		tell(c, "The mode was pinned to %s, and no longer is: add --mode %[1]s to keep that.", plan.WasPinned)
+	}
+}
+
+// checkRelease only warns. Without the hook an old client would be ungoverned, and an editor may bring a newer one.
+func checkRelease(c *cli.Context) {
+	release, err := install.FindClaudeCode(c.Context)
+	if err != nil {
+		tell(c, "%v.", err)
+	} else if err := release.Check(); err != nil {
+		front.Say(c.App.ErrWriter, "warning: "+err.Error())
 	}
 }
 

@@ -16,6 +16,7 @@ func (p *program) mcpCommand() *cli.Command {
 		Name:        "mcp",
 		Usage:       "serve MCP on stdin and stdout",
 		Description: "An MCP client starts this. Logs go to stderr.\n\nExample:\n  claude mcp add sandbox -- sandbox mcp",
+		Before:      noArguments,
 		Action: func(c *cli.Context) error {
 			service, err := p.service(c)
 			if err != nil {

@@ -1,7 +1,10 @@
 package app
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
+	"os"
 
 	"github.com/urfave/cli/v2"
 
@@ -46,7 +49,7 @@ func setMode(source *config.Source, text string) (core.Mode, error) {
 	if err != nil {
 		return "", err
 	}
-	file, err := textfile.Read(source.Path())
+	file, err := readConfig(source)
 	if err != nil {
 		return "", err
 	}
@@ -54,6 +57,18 @@ func setMode(source *config.Source, text string) (core.Mode, error) {
 		return "", err
 	}
 	return mode, textfile.Save(file)
+}
+
+// readConfig refuses a link to a file that has moved. A new file in its place would have none of the user's rules.
+func readConfig(source *config.Source) (*textfile.File, error) {
+	file, err := textfile.Read(source.Path())
+	if err != nil || file.Exists() {
+		return file, err
+	}
+	if target, err := os.Readlink(file.Path); err == nil {
+		return nil, fmt.Errorf("%s is a link to %s, which does not exist: restore that file, or remove the link", file.Path, target)
+	}
+	return file, nil
 }
 
 func draft(file *textfile.File) config.Draft {
@@ -90,5 +105,11 @@ func showMode(c *cli.Context, source *config.Source, wanted core.Mode) error {
 	if len(pins) > 0 {
 		tell(c, "To make a client follow `sandbox mode`, install it again without --mode.")
 	}
-	return nil
+	hooks, err := install.Hooks(source)
+	for _, hook := range hooks {
+		if note := cmp.Or(hook.Problem, hook.Advice); note != "" {
+			tell(c, "%s", note)
+		}
+	}
+	return err
 }

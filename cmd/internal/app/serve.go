@@ -153,22 +153,16 @@ func announce(c *cli.Context, o httpapi.Options, address *net.TCPAddr) error {
 		return err
 	}
 	admin := httpapi.Admin()
+	listening := "Listening on " + link + "\n"
 	switch {
 	case o.AdminSecret != "":
-		tell(c, "Listening on %s", link)
-		tell(c, "The admin token is $SANDBOX_TOKEN.")
+		_, err = fmt.Fprintln(c.App.Writer, listening+"The admin token is $SANDBOX_TOKEN.")
 	case slices.ContainsFunc(tokens, func(t core.Token) bool { return t.May(core.RoleAdmin) }):
-		tell(c, "Listening on %s", link)
-		tell(c, "For a new console link, run `sandbox token revoke %s` and start again.", admin.Name)
+		_, err = fmt.Fprintf(c.App.Writer, "%sFor a new console link, run `sandbox token revoke %s` and start again.\n", listening, admin.Name)
 	default:
-		secret, err := o.Tokens.Add(c.Context, admin)
-		if err != nil {
-			return err
-		}
-		tell(c, "Listening on %s", link)
-		tell(c, "Console, with an admin token that is not shown again: %s/#token=%s", link, secret)
+		err = issueToken(c, o.Tokens, admin, listening+"Console, with an admin token that is not shown again: "+link+"/#token=")
 	}
-	return nil
+	return err
 }
 
 func auditReader(log *auditlog.Log) httpapi.AuditReader {

@@ -12,7 +12,7 @@ func (p *program) setupCommands() []*cli.Command {
 	return []*cli.Command{p.workerCommand(), completionCommand(), installCommand(), uninstallCommand(), modeCommand(), auditCommand()}
 }
 
-// tell prints a line that may quote paths or other text from outside.
+// tell prints a line that may quote paths or other text from outside. [Main] reports a write that failed.
 func tell(c *cli.Context, format string, args ...any) {
 	fmt.Fprintln(c.App.Writer, core.Printable(fmt.Sprintf(format, args...)))
 }

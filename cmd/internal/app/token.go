@@ -2,6 +2,7 @@ package app
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -97,13 +98,26 @@ func addToken(c *cli.Context, tokens core.Tokens) error {
 	if token.Roles == nil {
 		token.Roles = []core.Role{core.RoleRun}
 	}
+	if err := issueToken(c, tokens, token, ""); err != nil {
+		return err
+	}
+	front.Say(c.App.ErrWriter, "keep this secret: it is not shown again")
+	return nil
+}
+
+// issueToken adds a token and prints its secret after a prefix. If that fails, it revokes the token.
+func issueToken(c *cli.Context, tokens core.Tokens, token core.Token, prefix string) error {
 	secret, err := tokens.Add(c.Context, token)
 	if err != nil {
 		return err
 	}
-	tell(c, "%s", secret)
-	front.Say(c.App.ErrWriter, "keep this secret: it is not shown again")
-	return nil
+	if _, err = fmt.Fprintln(c.App.Writer, prefix+secret); err == nil {
+		return nil
+	}
+	if stuck := tokens.Revoke(context.WithoutCancel(c.Context), token.Name); stuck != nil {
+		return fmt.Errorf("%w; the secret is lost, and its token could not be removed (%w): run `sandbox token revoke %s`", err, stuck, token.Name)
+	}
+	return fmt.Errorf("%w; the secret could not be shown, so no token was added", err)
 }
 
 func listTokens(c *cli.Context, tokens core.Tokens) error {

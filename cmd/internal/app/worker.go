@@ -94,6 +94,7 @@ Example:
   sandbox worker --nats nats://10.0.0.5:4222 --slots 8`,
 		Flags: append(natsFlags("take jobs from NATS at `URL`"),
 			&cli.IntFlag{Name: "slots", EnvVars: []string{"SANDBOX_SLOTS"}, Value: 2 * runtime.NumCPU(), Usage: "run at most `N` jobs at once"}),
+		Before: noArguments,
 		Action: func(c *cli.Context) error {
 			if c.String("nats") == "" {
 				return errors.New("a worker needs NATS: give --nats URL")

@@ -37,6 +37,7 @@ func Examine(ctx context.Context, out io.Writer, system *wiring.System) bool {
 	}
 	e.report(passed, "config", fmt.Sprintf("home %s, mode %s (from %s)", system.Config.Home(), overview.Mode, overview.ModeSource))
 	e.reportPolicies(system)
+	e.reportClaudeCode(ctx, system.Config)
 	for _, problem := range overview.PluginProblems {
 		e.report(failed, "plugin", problem)
 	}

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // Client is where one client keeps its settings.
@@ -42,6 +43,9 @@ func ClaudeCodeProject() (Client, error) {
 		Hooks:   filepath.Join(dir, ".claude", "settings.local.json"),
 	}, err
 }
+
+// isHooksFile tells a [Client.Hooks] from a [Client.Servers].
+func isHooksFile(path string) bool { return strings.HasPrefix(filepath.Base(path), "settings.") }
 
 // ClaudeDesktop has no hooks.
 func ClaudeDesktop() (Client, error) {

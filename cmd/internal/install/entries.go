@@ -5,8 +5,11 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/kballard/go-shellquote"
 
 	"sandbox/cmd/internal/jsonedit"
 	"sandbox/core"
@@ -28,6 +31,8 @@ type Setup struct {
 	// Toolchains gives each language's variable its executable, or "" to leave the choice to config and PATH.
 	Toolchains   map[string]string
 	AllowRunCode bool
+	// SearchTools has Claude Code offer Grep and Glob in place of Bash.
+	SearchTools bool
 }
 
 // Args is the command line of the hook or the server, which must agree on home and mode.
@@ -46,6 +51,7 @@ var (
 	serverPath = jsonedit.Path{"mcpServers", "sandbox"}
 	groupsPath = jsonedit.Path{"hooks", "PreToolUse"}
 	allowPath  = jsonedit.Path{"permissions", "allow"}
+	denyPath   = jsonedit.Path{"permissions", "deny"}
 )
 
 // entry is the part that a hook and a server have in common.
@@ -64,7 +70,13 @@ func (e entry) flag(name string) string {
 
 // ours gives the entry at a path if it runs that command of sandbox, wherever sandbox was installed at the time.
 func (s *settings) ours(path jsonedit.Path, command string) (e entry, ok bool) {
-	if !s.doc.Get(path, &e) || len(e.Args) == 0 || e.Args[0] != command {
+	if !s.doc.Get(path, &e) {
+		return e, false
+	}
+	if words, err := shellquote.Split(e.Command); err == nil && e.Args == nil && len(words) > 1 && needsQuoting(words[0]) {
+		e = entry{Command: words[0], Args: words[1:]}
+	}
+	if len(e.Args) == 0 || e.Args[0] != command {
 		return e, false
 	}
 	name := strings.TrimSuffix(strings.ToLower(filepath.Base(e.Command)), ".exe")
@@ -137,14 +149,24 @@ func (s *settings) addHook(setup *Setup) {
 		hooks = []jsonedit.Path{handlers.To(0)}
 	}
 	hook := hooks[0]
-	// With args there is no shell, so any path is safe.
-	s.doc.Set(hook.To("command"), setup.Program)
-	s.doc.Set(hook.To("args"), setup.Args("hook"))
+	if needsQuoting(setup.Program) {
+		s.doc.Set(hook.To("command"), shellquote.Join(append([]string{setup.Program}, setup.Args("hook")...)...))
+		s.doc.Remove(hook.To("args"))
+	} else {
+		s.doc.Set(hook.To("command"), setup.Program)
+		s.doc.Set(hook.To("args"), setup.Args("hook"))
+	}
 	if s.doc.Raw(hook.To("timeout")) == nil {
 		s.doc.Set(hook.To("timeout"), hookTimeout)
 	}
 	// Without this, a hook that is killed or missing lets the tool run.
 	s.doc.Set(hook.To("onFailure"), "block")
+}
+
+// needsQuoting reports whether a hook must be written as a shell command. A client before [MinClaudeCode] gives any
+// command to the shell, and runs the tool if the shell can't find the program. Windows has no one shell to quote for.
+func needsQuoting(program string) bool {
+	return runtime.GOOS != "windows" && filepath.IsAbs(program) && shellquote.Join(program) != program
 }
 
 func (s *settings) removeHooks() {
@@ -157,10 +179,12 @@ func (s *settings) removeHooks() {
 }
 
 // rule gives the index of [Rule] among the allowed, or -1.
-func (s *settings) rule() int {
-	var allowed []any
-	s.doc.Get(allowPath, &allowed)
-	return slices.Index(allowed, any(Rule))
+func (s *settings) rule() int { return s.index(allowPath, Rule) }
+
+func (s *settings) index(list jsonedit.Path, rule string) int {
+	var rules []any
+	s.doc.Get(list, &rules)
+	return slices.Index(rules, any(rule))
 }
 
 func (s *settings) addRule() {

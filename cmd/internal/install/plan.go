@@ -56,7 +56,7 @@ func Install(client Client, setup *Setup) (*Plan, error) {
 		}
 		p.HasRule = s.rule() >= 0
 		s.doc.Get(jsonedit.Path{"disableAllHooks"}, &p.HooksOff)
-		return nil
+		return s.setSearchTools(setup.SearchTools)
 	})
 }
 
@@ -91,6 +91,7 @@ func Uninstall(client Client, home string) (*Plan, error) {
 				s.removeHooks()
 				s.prune(groupsPath)
 			}
+			s.removeBashRule()
 			s.removeRule()
 			p.HasRule = s.rule() >= 0
 		})

@@ -18,6 +18,8 @@ type receipt struct {
 	// Created and AddedRule say that the file and [Rule] were not there before.
 	Created   bool `json:"created,omitempty"`
 	AddedRule bool `json:"added_rule,omitempty"`
+	// DeniedBash says the same of the rule that denies Bash.
+	DeniedBash bool `json:"denied_bash,omitempty"`
 	// Empty has the lists and objects that were there with nothing in them, each with the space between its brackets.
 	Empty map[string]string `json:"empty,omitempty"`
 }
