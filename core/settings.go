@@ -32,6 +32,8 @@ type Rules struct {
 	AlwaysAsk bool `json:"always_ask,omitempty"`
 	// AlwaysAllow are names of tools that pass the hook in every mode.
 	AlwaysAllow []string `json:"always_allow,omitempty"`
+	// AllowUninspected are languages that run in every mode, whatever their plugins can't detect.
+	AllowUninspected []string `json:"allow_uninspected,omitempty"`
 }
 
 // SettingsSource gives the settings in force. The engine asks on every call, from many goroutines.

@@ -12,10 +12,14 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// CleanText undoes how an editor saved a file: its byte-order mark and its CRLF line ends.
+// CleanText undoes how an editor saved a file: its byte-order mark and its CRLF or CR line ends. In text that has
+// any LF, a lone CR ends no line and stays, since it may be part of a string.
 func CleanText(data []byte) []byte {
 	// The decoders replace what they can't read, so they never fail.
 	decoded, _, _ := transform.Bytes(encoding.BOMOverride(transform.Nop), data)
+	if !bytes.Contains(decoded, []byte("\n")) {
+		return bytes.ReplaceAll(decoded, []byte("\r"), []byte("\n"))
+	}
 	return bytes.ReplaceAll(decoded, []byte("\r\n"), []byte("\n"))
 }
 

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"sandbox/core"
+	"sandbox/core/internal/userfile"
 )
 
 // The log takes about a gibibyte at most, unless told otherwise.
@@ -152,6 +153,8 @@ func syncFolder(path string) {
 
 func remedy(err error) string {
 	switch {
+	case errors.Is(err, userfile.ErrBrokenLink):
+		return "restore what the link points to, or remove the link"
 	case errors.Is(err, errBusy):
 		return "resume or end the process that holds it, then try again"
 	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):

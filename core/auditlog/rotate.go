@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"sandbox/core/internal/userfile"
 )
 
 // rotatedPath names a rotated file. Numbers only rise, so a rotation is one rename and a crash can't leave half of one.
@@ -22,7 +24,7 @@ func (l *Log) rotatedPath(number int) string {
 func (l *Log) numbers() (rotated []int, live int, err error) {
 	entries, err := os.ReadDir(filepath.Dir(l.path))
 	if errors.Is(err, fs.ErrNotExist) {
-		err = nil
+		err = userfile.CheckLinks(filepath.Dir(l.path))
 	}
 	live = 1
 	for _, entry := range entries {
@@ -83,10 +85,10 @@ func (l *Log) snapshot(from int) (segments, error) {
 		return nil, l.readError(err)
 	}
 	live, err := openSegment(l.path, number)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		live = segment{number: number}
-	case err != nil:
+	if errors.Is(err, fs.ErrNotExist) {
+		live, err = segment{number: number}, userfile.CheckLinks(l.path)
+	}
+	if err != nil {
 		opened.close()
 		return nil, l.readError(err)
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"sandbox/core"
@@ -92,19 +93,38 @@ func Open(o Overrides) (*Source, error) {
 // Home is the absolute path of the folder that holds all state. It may not exist yet.
 func (s *Source) Home() string { return s.home }
 
-// Load gives the configuration, and sees a changed file at once.
+// Load gives the configuration. It sees a changed file at once, but may wait a moment for a save to finish.
 func (s *Source) Load() (*Config, error) {
-	doc, err := s.file.load()
+	doc, before, err := s.file.load()
 	if err != nil {
 		return nil, err
 	}
 	config := doc.Config
+	if before != doc {
+		config.keepSafeguards(&before.Config)
+	}
 	config.Backend = cmp.Or(s.backend, config.Backend, "auto")
-	config.Settings.Mode, config.Settings.ModeSource, err = s.mode(&doc)
+	config.Settings.Mode, config.Settings.ModeSource, err = s.strictestMode(doc, before)
 	if err != nil {
 		return nil, err
 	}
 	return &config, nil
+}
+
+// keepSafeguards restores what a file that has lost its end no longer restricts or preserves. What it no longer grants
+// stays lost.
+func (c *Config) keepSafeguards(before *Config) {
+	rules, earlier := &c.Settings.Rules, before.Settings.Rules
+	rules.DenyCapabilities = slices.Concat(rules.DenyCapabilities, missing(earlier.DenyCapabilities, rules.DenyCapabilities))
+	rules.DenyImports = slices.Concat(rules.DenyImports, missing(earlier.DenyImports, rules.DenyImports))
+	rules.AlwaysAsk = rules.AlwaysAsk || earlier.AlwaysAsk
+	c.Settings.KeepCode = c.Settings.KeepCode || before.Settings.KeepCode
+	c.Plugins, c.Backend, c.Docker = before.Plugins, before.Backend, before.Docker
+	c.Audit, c.Sessions = before.Audit, before.Sessions
+}
+
+func missing(wanted, present []string) []string {
+	return slices.DeleteFunc(slices.Clone(wanted), func(name string) bool { return slices.Contains(present, name) })
 }
 
 // Settings implements [core.SettingsSource].

@@ -47,6 +47,7 @@ func (d *document) schema() reader {
 			"deny_capabilities": list(&settings.Rules.DenyCapabilities, parseCapability),
 			"deny_imports":      list(&settings.Rules.DenyImports, parseName),
 			"always_allow":      list(&settings.Rules.AlwaysAllow, parseText),
+			"allow_uninspected": list(&settings.Rules.AllowUninspected, parseName),
 		}),
 		"audit": table(keys{
 			"keep_code": boolean(&settings.KeepCode),

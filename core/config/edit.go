@@ -37,7 +37,7 @@ type Draft struct {
 // WithMode sets the mode, which may mend a bad one.
 func (d Draft) WithMode(mode core.Mode) ([]byte, error) {
 	quoted := strconv.Quote(string(mode))
-	at := locate(d.Text, "mode")
+	at := locate(d.withLineFeeds(), "mode")
 	if at.end == 0 {
 		return d.withLine(at, "mode = "+quoted)
 	}
@@ -53,12 +53,12 @@ func (d Draft) WithShare(typed string) ([]byte, error) {
 	if info, statErr := os.Stat(folder); typed == "" || err != nil || statErr != nil || !info.IsDir() {
 		return nil, fmt.Errorf("can't share %q: name a folder that exists", typed)
 	}
-	doc, err := parseDocument(d.Path, d.Text)
+	doc, err := parseDocument(d.Path, core.CleanText(d.Text))
 	if err != nil || slices.Contains(doc.Settings.Shares, folder) {
 		return d.Text, err
 	}
 	quoted := strconv.Quote(folder)
-	switch at := locate(d.Text, "shares"); {
+	switch at := locate(d.withLineFeeds(), "shares"); {
 	case at.end == 0:
 		return d.withLine(at, "shares = ["+quoted+"]")
 	case at.lastItemEnd == 0:
@@ -68,8 +68,19 @@ func (d Draft) WithShare(typed string) ([]byte, error) {
 	}
 }
 
+// withLineFeeds is the text as TOML's parser can read it, with every offset unchanged.
+func (d Draft) withLineFeeds() []byte {
+	if bytes.Contains(d.Text, []byte("\n")) {
+		return d.Text
+	}
+	return core.CleanText(d.Text)
+}
+
 // withLine adds a top-level key after the others, or else first: further down it would fall into a section.
 func (d Draft) withLine(at location, line string) ([]byte, error) {
+	if !bytes.Equal(d.withLineFeeds(), d.Text) {
+		d.LineEnd = "\r"
+	}
 	if at.keysEnd == 0 {
 		return d.splice(0, 0, line+d.LineEnd)
 	}
@@ -82,9 +93,9 @@ func (d Draft) withLine(at location, line string) ([]byte, error) {
 
 func (d Draft) splice(start, end int, text string) ([]byte, error) {
 	edited := slices.Concat(d.Text[:start], []byte(text), d.Text[end:])
-	if _, err := parseDocument(d.Path, edited); err != nil {
+	if _, err := parseDocument(d.Path, core.CleanText(edited)); err != nil {
 		// The file's own error has the line numbers that its owner sees.
-		_, before := parseDocument(d.Path, d.Text)
+		_, before := parseDocument(d.Path, core.CleanText(d.Text))
 		return nil, cmp.Or(before, err)
 	}
 	return edited, nil

@@ -1,14 +1,11 @@
 package config
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"sync/atomic"
+	"sync"
 
 	"sandbox/core"
+	"sandbox/core/internal/userfile"
 )
 
 // liveFile is a small file that is read on every use and parsed when its bytes change. Modification times are too
@@ -16,28 +13,38 @@ import (
 type liveFile[T any] struct {
 	path  string
 	parse func(path string, text []byte) (T, error)
-	last  atomic.Pointer[parsedFile[T]]
+
+	mu     sync.Mutex
+	reader userfile.Reader
+	last   *parsedFile[T]
+	lastOK *T // from the latest text that was whole and valid
 }
 
 type parsedFile[T any] struct {
-	data  []byte
+	text  string
 	value T
 	err   error
 }
 
-func (f *liveFile[T]) load() (T, error) {
-	data, err := os.ReadFile(f.path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		var none T
-		return none, fmt.Errorf("can't read settings (%w): make that path a file that you can read, or remove it", err)
+// load gives what the file says, twice. While it may be half saved, the second is what it said before.
+func (f *liveFile[T]) load() (now, before *T, err error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	files, cut, err := f.reader.Read(func(scan *userfile.Scan) error { return scan.AddOptional(f.path) })
+	if err != nil {
+		return nil, nil, fmt.Errorf("can't read settings (%w): make that path a file that you can read, or remove it", err)
 	}
-	parsed := f.last.Load()
-	if parsed == nil || !bytes.Equal(parsed.data, data) {
-		parsed = &parsedFile[T]{data: data}
-		parsed.value, parsed.err = f.parse(f.path, core.CleanText(data))
-		f.last.Store(parsed)
+	if text := files[f.path]; f.last == nil || f.last.text != text {
+		f.last = &parsedFile[T]{text: text}
+		f.last.value, f.last.err = f.parse(f.path, core.CleanText([]byte(text)))
 	}
-	return parsed.value, parsed.err
+	if f.last.err != nil {
+		return nil, nil, f.last.err
+	}
+	if len(cut) == 0 || f.lastOK == nil {
+		f.lastOK = &f.last.value
+	}
+	return &f.last.value, f.lastOK, nil
 }
 
 // errorAt says where in a file a problem is.

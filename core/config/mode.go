@@ -1,12 +1,14 @@
 package config
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"github.com/joho/godotenv"
 
@@ -31,7 +33,23 @@ func modeOverride(flag string) modeChoice {
 	return modeChoice{}
 }
 
-// mode gives the mode in force and names its source.
+// strictestMode gives the mode in force and names its source. A file that may be half saved can't lower it.
+func (s *Source) strictestMode(now, before *document) (core.Mode, string, error) {
+	mode, source, err := s.mode(now)
+	if err != nil || now == before {
+		return mode, source, err
+	}
+	if earlier, earlierSource, err := s.mode(before); err != nil || isStricter(earlier, mode) {
+		return earlier, earlierSource, err
+	}
+	return mode, source, nil
+}
+
+// isStricter keeps the earlier of the two strict modes, since each denies something that the other allows.
+func isStricter(earlier, later core.Mode) bool {
+	return earlier != later && earlier != "" && earlier != core.Permissive
+}
+
 func (s *Source) mode(doc *document) (core.Mode, string, error) {
 	switch {
 	case doc.lockMode:
@@ -45,9 +63,15 @@ func (s *Source) mode(doc *document) (core.Mode, string, error) {
 	case doc.Settings.Mode != "":
 		return doc.Settings.Mode, s.file.path, nil
 	case s.stackMemory.path != "":
-		mode, err := s.stackMemory.load()
-		if mode != "" || err != nil {
-			return mode, s.stackMemory.path, err
+		mode, earlier, err := s.stackMemory.load()
+		if err != nil {
+			return "", "", err
+		}
+		if isStricter(*earlier, *mode) {
+			mode = earlier
+		}
+		if *mode != "" {
+			return *mode, s.stackMemory.path, nil
 		}
 	}
 	return core.Permissive, "default", nil
@@ -60,7 +84,7 @@ func stackMemoryPath() string {
 	if err != nil {
 		return ""
 	}
-	if _, err := os.Lstat(folder); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Lstat(folder); errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.ENOTDIR) {
 		return ""
 	}
 	return filepath.Join(folder, "tool-mode.conf")
@@ -68,6 +92,8 @@ func stackMemoryPath() string {
 
 // parseStackMemory gives no mode when the file sets none.
 func parseStackMemory(path string, text []byte) (core.Mode, error) {
+	// No value that we read has a CR in it, and one at the end of a comment would hide the next line.
+	text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
 	variables, err := godotenv.UnmarshalBytes(text)
 	// The parser files a bare word on the last line under the empty name.
 	if _, bareWord := variables[""]; err != nil || bareWord {

@@ -1,6 +1,7 @@
 package opa
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,6 +14,7 @@ import (
 	"sync/atomic"
 
 	"sandbox/core"
+	"sandbox/core/internal/userfile"
 )
 
 // Folder is a user's policies. It is safe for concurrent use.
@@ -22,6 +24,9 @@ import (
 type Folder struct {
 	path string
 	last atomic.Pointer[snapshot]
+
+	mu     sync.Mutex
+	reader userfile.Reader
 }
 
 // sources are the texts of Rego files, by path.
@@ -57,61 +62,69 @@ func (f *Folder) load() (userRules, error) {
 }
 
 func (f *Folder) read() (sources, error) {
-	files := sources{}
-	// A link to nowhere is not a missing folder: rules were meant to be there.
-	if _, err := os.Lstat(f.path); errors.Is(err, fs.ErrNotExist) {
-		return files, nil
-	}
-	if err := files.addFolder(f.path); err != nil {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	texts, cut, err := f.reader.Read(func(scan *userfile.Scan) error {
+		if _, err := os.Lstat(f.path); errors.Is(err, fs.ErrNotExist) {
+			return userfile.CheckLinks(f.path)
+		}
+		return addFolder(scan, f.path)
+	})
+	if err != nil {
 		return nil, fmt.Errorf("can't read the policies (%w): make that path readable, or remove it", err)
+	}
+	files := sources{}
+	for path, text := range texts {
+		// An editor makes the file before its first line is typed.
+		if clean := string(core.CleanText([]byte(cmp.Or(cut[path], text)))); !isBlank(clean) {
+			files[path] = clean
+		}
 	}
 	return files, nil
 }
 
 // addFolder follows links, since people keep their policies with their other dot-files.
-func (s sources) addFolder(folder string) error {
+func addFolder(scan *userfile.Scan, folder string) error {
 	entries, err := os.ReadDir(folder)
 	if err != nil {
 		return err
 	}
+	scan.NoteTime(folder)
 	for _, entry := range entries {
 		// Editors' lock files and macOS's resource forks end in .rego too.
 		if strings.HasPrefix(entry.Name(), ".") {
 			continue
 		}
-		if err := s.add(filepath.Join(folder, entry.Name()), entry.Type()); err != nil {
+		if err := addEntry(scan, filepath.Join(folder, entry.Name()), entry.Type()); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s sources) add(path string, kind fs.FileMode) error {
+func addEntry(scan *userfile.Scan, path string, kind fs.FileMode) error {
 	if kind&fs.ModeSymlink != 0 {
 		target, err := os.Stat(path)
 		if err != nil {
-			return err
+			return cmp.Or(userfile.CheckLinks(path), err)
 		}
 		kind = target.Mode()
 	}
+	// A backup may be all that there is of a file that is being saved.
+	original := strings.TrimSuffix(path, userfile.BackupSuffix)
 	switch {
 	case kind.IsDir():
-		return s.addFolder(path)
-	case !strings.EqualFold(filepath.Ext(path), ".rego"):
+		return addFolder(scan, path)
+	case !strings.EqualFold(filepath.Ext(original), ".rego"):
 		return nil
 	case !kind.IsRegular():
 		return fmt.Errorf("%s is not a regular file", path)
 	}
-	text, err := os.ReadFile(path)
-	// An editor makes the file before its first line is typed.
-	if clean := string(core.CleanText(text)); !isBlank(clean) {
-		s[path] = clean
-	}
-	return err
+	return scan.AddOptional(original)
 }
 
 func isBlank(text string) bool {
-	for line := range strings.Lines(text) {
+	for line := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '\n' || r == '\r' }) {
 		if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "#") {
 			return false
 		}

@@ -47,6 +47,7 @@ func (p *Policy) DecideCode(ctx context.Context, query core.CodeQuery) (core.Dec
 	// Rules count and search these, which fails on null.
 	query.Undetected, query.SyntaxErrors = orEmpty(query.Undetected), orEmpty(query.SyntaxErrors)
 	query.Imports, query.Findings, query.Packages = orEmpty(query.Imports), orEmpty(query.Findings), orEmpty(query.Packages)
+	query.Uninspected = orEmpty(query.Uninspected)
 	return p.decide(ctx, codeQuestion, query)
 }
 

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"strings"
 	"sync"
 	"time"
 
@@ -79,6 +80,12 @@ func newCompiler() *ast.Compiler { return ast.NewCompiler().WithCapabilities(cap
 
 func parse(name, source string) (*ast.Module, error) {
 	options := ast.ParserOptions{RegoVersion: ast.RegoV1, Capabilities: capabilities()}
+	// Rego ends a comment at LF alone, so where line ends are mixed it would swallow what an editor shows as rules.
+	for i, line := range strings.Split(source, "\n") {
+		if _, comment, _ := strings.Cut(line, "#"); strings.Contains(strings.TrimRight(comment, " \t\r"), "\r") {
+			return nil, errorAt(&ast.Location{File: name, Row: i + 1}, "a comment ends in CR, but other lines end in LF: save the file with one kind of line end")
+		}
+	}
 	module, err := ast.ParseModuleWithOpts(name, source, options)
 	if err != nil {
 		return nil, placed(err)

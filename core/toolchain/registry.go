@@ -3,6 +3,7 @@ package toolchain
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"strings"
 
 	"sandbox/core"
@@ -13,8 +14,13 @@ func (f *Finder) Registry(ctx context.Context, language *core.Description, confi
 	urls := configured
 	if len(urls) == 0 {
 		urls = language.Installer.DefaultURLs
+		found, err := f.resolve(ctx, language)
+		if errors.Is(err, errNoAnswer) {
+			// The public registry may have a stranger's package under a private one's name.
+			return nil, err
+		}
 		// With the docker backend the host need have no toolchain, and then has no settings either.
-		if found, err := f.Find(ctx, language); err == nil && len(language.Installer.RegistryArgs) > 0 {
+		if err == nil && len(language.Installer.RegistryArgs) > 0 {
 			lines, err := probe(ctx, found.Executable, language.Installer.RegistryArgs)
 			if err != nil {
 				return nil, core.Errorf(core.ErrUnavailable, "can't read your settings for the %s registry (%w): correct them, or set registry under [languages.%s] in config.toml",

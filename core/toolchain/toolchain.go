@@ -20,6 +20,8 @@ import (
 
 const probeTimeout = 20 * time.Second
 
+var errNoAnswer = errors.New("it was stopped before it answered")
+
 // Finder resolves shims to real programs, once for each change of the shim or of what steers it.
 type Finder struct {
 	Cache cache.Dir
@@ -36,6 +38,18 @@ func (f *Finder) Find(ctx context.Context, language *core.Description) (core.Too
 			return core.Toolchain{}, core.Errorf(core.ErrUnavailable, "%s lies among the system's programs and libraries, which all code can read: set SANDBOX_HOME to another folder, such as /var/lib/sandbox", dir)
 		}
 	}
+	found, err := f.resolve(ctx, language)
+	if err == nil {
+		// A remembered answer is checked too: the links in it may lead elsewhere by now.
+		err = f.checkPrivacy(found, language)
+	}
+	if err != nil {
+		return core.Toolchain{}, err
+	}
+	return found, nil
+}
+
+func (f *Finder) resolve(ctx context.Context, language *core.Description) (core.Toolchain, error) {
 	spec := language.Toolchain
 	shim, err := f.choose(language)
 	if err != nil {
@@ -46,9 +60,6 @@ func (f *Finder) Find(ctx context.Context, language *core.Description) (core.Too
 	if !f.Cache.Load(key, &found) || found.Identity != cache.Stamp(found.Executable) {
 		if found, err = locate(ctx, shim, spec); err != nil {
 			return core.Toolchain{}, core.Errorf(core.ErrUnavailable, "%s does not work as the %s toolchain (%w): %s", shim, language.Name, err, remedy(language))
-		}
-		if err := f.checkPrivacy(found, language); err != nil {
-			return core.Toolchain{}, err
 		}
 		found.Identity = cache.Stamp(found.Executable)
 		f.Cache.Store(key, found)
@@ -137,6 +148,9 @@ func probe(ctx context.Context, program string, args []string, variables ...stri
 	cmd.Dir, cmd.Stderr, cmd.WaitDelay = string(filepath.Separator), &stderr, time.Second
 	cmd.Env = append(cmd.Environ(), variables...)
 	out, err := cmd.Output()
+	if err != nil && ctx.Err() != nil {
+		return nil, fmt.Errorf("%w: %w", errNoAnswer, context.Cause(ctx))
+	}
 	if err != nil {
 		if complaint, _, _ := strings.Cut(strings.TrimSpace(stderr.String()), "\n"); complaint != "" {
 			err = fmt.Errorf("%.200s", core.Printable(complaint))
@@ -154,9 +168,14 @@ func (f *Finder) checkPrivacy(found core.Toolchain, language *core.Description) 
 			private = append(private, filepath.Join(home, name))
 		}
 	}
-	for _, path := range found.Paths {
-		for _, dir := range private {
-			if hostfs.Within(resolved(dir), resolved(path)) {
+	paths := make([]string, len(found.Paths))
+	for i, path := range found.Paths {
+		paths[i] = resolved(path)
+	}
+	for _, dir := range private {
+		target := resolved(dir)
+		for i, path := range found.Paths {
+			if hostfs.Within(target, paths[i]) {
 				return core.Errorf(core.ErrUnavailable, "the %s toolchain needs all of %s, which would show %s to code: install it in a folder of its own", language.Name, path, dir)
 			}
 		}

@@ -22,17 +22,6 @@ func oneOf(list, name string) bool {
 	return false
 }
 
-func capabilityOf(name string) string {
-	switch {
-	case oneOf(`curl wget nc ncat netcat socat ssh scp sftp ftp telnet ping dig nslookup`, name):
-		return sdk.Network
-	case oneOf(`eval sh bash rbash dash ash zsh ksh csh tcsh fish python pypy node nodejs npx deno bun perl ruby php lua
-		luajit tclsh expect Rscript pwsh`, strings.TrimRight(name, "0123456789.")):
-		return sdk.Eval
-	}
-	return ""
-}
-
 // command inspects a command's name and arguments.
 func (in *inspector) command(words []word) {
 	if len(words) == 0 {
@@ -44,7 +33,14 @@ func (in *inspector) command(words []word) {
 		return
 	}
 	name := path.Base(program.text)
-	in.report.Use(program.offset, capabilityOf(name), name)
+	if capability := capabilityOf(name); isSystemProgram(program.text) {
+		in.report.Use(program.offset, capability, name)
+	} else {
+		in.report.Use(program.offset, sdk.Eval, program.text)
+		if capability != sdk.Eval {
+			in.report.Use(program.offset, capability, name)
+		}
+	}
 	if w, wraps := wrapperOf(name); wraps {
 		in.wrapped(program, w, args)
 		return
@@ -78,7 +74,7 @@ func (in *inspector) source(program word, args []word) {
 	if len(args) == 0 {
 		return
 	}
-	if file := args[0]; !file.fixed() || file.isOption() || path.IsAbs(file.text) || sdk.OutsideBox(file.text) {
+	if file := args[0]; !file.fixed() || file.isOption() || path.IsAbs(file.text) || sdk.OutsideBox(file.text) || !isScript(file.text) {
 		in.report.Use(program.offset, sdk.Eval, "source")
 	}
 	in.path(args[0])

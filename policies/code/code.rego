@@ -34,15 +34,26 @@ uses contains [object.get(finding, "file", ""), finding.line, finding.symbol, fi
 refused := [sprintf("%s: %.100q %s, which %s: %s.", [place(file, line), symbol, about.does, rule, about.instead]) |
 	some [file, line, symbol, capability] in sort(uses)
 	not tolerated(capability)
-	about := object.get(data.code.capabilities, capability, data.code.unknown_capability)
+	about := describe(capability, symbol)
 	rule := denier(capability)
 ]
 
-warnings := listed([sprintf("%s: %.100q %s, which %s mode lets through.", [place(file, line), symbol, does, input.mode]) |
+warnings := array.concat(admissions, listed(tolerated_uses))
+
+tolerated_uses := [sprintf("%s: %.100q %s, which %s mode lets through.", [place(file, line), symbol, does, input.mode]) |
 	some [file, line, symbol, capability] in sort(uses)
 	tolerated(capability)
-	does := data.code.capabilities[capability].does
-])
+	does := describe(capability, symbol).does
+]
+
+# What a finding does, and what to do instead: the language's first entry that fits, or else the capability's.
+describe(capability, symbol) := object.union(general, array.concat(fitting, [{}])[0]) if {
+	general := object.get(data.code.capabilities, capability, data.code.unknown_capability)
+	fitting := [entry |
+		some entry in data.code.advice[input.language][capability]
+		regex.match(object.get(entry, "symbols", ""), symbol)
+	]
+}
 
 syntax_errors := [sprintf("%s: %.200s; %s mode runs only code that parses, so correct the syntax.", [place(file, line), message, input.mode]) |
 	mode.unparsable == "deny"
@@ -69,26 +80,69 @@ ask contains "The setting approval = \"always\" has a person approve every run."
 
 # Each objection is [verdict, sentence], for a concern that the mode does not simply allow.
 objections contains [verdict, sprintf("%s %s %s mode: %s.", [what, data.code.verbs[verdict], input.mode, instead])] if {
-	some row, [what, instead] in concerns
+	some row, described in concerns
+	some [what, instead] in described
 	verdict := mode[row]
 }
 
-concerns["undetected"] := [what, "use a language that can be inspected in full"] if {
-	unseen := {capability |
-		some capability in input.undetected
-		not tolerated(capability)
-		not granted(capability)
-	}
-	count(unseen) > 0
-	what := sprintf("Running %s code that can't be inspected for %s", [input.language, concat(", ", unseen)])
+# A deny list can't be applied to what was not seen, so a person decides where the mode would not object.
+objections contains ["ask", sprintf("%s needs approval, because %s can't be checked: %s.", [what, concat(" and ", deny_lists), instead])] if {
+	mode.undetected == "allow"
+	count(deny_lists) > 0
+	some [what, instead] in (object.get(concerns, "undetected", set()) | partly_read)
 }
 
-concerns["packages"] := [what, "use the packages that are already there"] if {
+deny_lists contains sprintf("policy.%s", [key]) if {
+	some key in ["deny_capabilities", "deny_imports"]
+	input.rules[key][0]
+}
+
+concerns.undetected contains [what, instead] if {
+	count(unseen) > 0
+	not language_admitted
+	what := sprintf("Running %s code that can't be inspected for %s", [input.language, concat(", ", unseen)])
+	instead := sprintf("use a language that can be inspected in full, or have the user add %q to policy.allow_uninspected", [input.language])
+}
+
+concerns.undetected contains [what, "send it in smaller or simpler parts"] if {
+	some source in array.slice(input.uninspected, 0, data.code.max_listed)
+	what := sprintf("Running %s, which sandbox could not inspect (%.200s),", [source_name(source), source.reason])
+}
+
+# A parser that gives up has not seen the rest, which the toolchain may still run.
+partly_read contains [what, "if that line is valid, write it another way"] if {
+	not input.syntax_confirmed
+	first := input.syntax_errors[0]
+	what := sprintf("Running %s, which sandbox could not inspect in full (line %d: %.200s),", [source_name(first), first.line, first.message])
+}
+
+# What the language's plugin can't see and the mode or a deny list would object to.
+unseen contains capability if {
+	some capability in input.undetected
+	not tolerated(capability)
+	not granted(capability)
+}
+
+# No plugin says whether it reports imports, so silence counts only from one that detects everything.
+unseen contains "imports" if {
+	input.rules.deny_imports[0]
+	input.undetected[0]
+	not input.imports[0]
+}
+
+language_admitted if input.language in input.rules.allow_uninspected
+
+admissions := [sprintf("This %s code was not inspected for %s, which policy.allow_uninspected lets through.", [input.language, concat(", ", unseen)]) |
+	language_admitted
+	count(unseen) > 0
+]
+
+concerns.packages contains [what, "use the packages that are already there"] if {
 	input.packages[0]
 	what := sprintf("Installing %.200q", [concat(", ", input.packages)])
 }
 
-concerns["mutating"] := [what, "choose an environment that only reads"] if {
+concerns.mutating contains [what, "choose an environment that only reads"] if {
 	input.environment.mutating
 	what := sprintf("The environment %q, which can change things outside the box,", [input.environment.name])
 }
@@ -100,6 +154,10 @@ denier(capability) := sprintf("policy.deny_capabilities denies, in %s mode as in
 place(file, line) := sprintf("Line %d", [line]) if {
 	file == ""
 } else := sprintf("Line %d of %.200q", [line, file])
+
+source_name(source) := sprintf("%.200q", [source.file]) if {
+	source.file != ""
+} else := "this code"
 
 listed(sentences) := sentences if {
 	count(sentences) <= data.code.max_listed

@@ -104,3 +104,55 @@ test_denial_behind_many_warnings if {
 	findings := array.concat([finding("os", line) | some line in numbers.range(1, 199)], [finding("eval", 200)])
 	startswith(decide("code_only", {"findings": findings}).reasons[0], "Line 200:")
 }
+
+no_parser := {"language": "perl", "undetected": ["os", "eval", "filesystem", "process", "native", "network"]}
+
+too_deep := {"uninspected": [{"reason": "it is nested too deeply"}]}
+
+unconfirmed := {"syntax_errors": [{"message": "unexpected )", "line": 2, "column": 1}]}
+
+test_uninspected_source_is_not_the_authors_fault if {
+	row(too_deep) == ["allow", "ask", "deny"]
+	decide("code_only", too_deep).unparsable == false
+	decide("code_only", too_deep).reasons == ["Running this code, which sandbox could not inspect (it is nested too deeply), is denied in code_only mode: send it in smaller or simpler parts."]
+	contains(decide("restrictive", {"uninspected": [{"file": "a.py", "reason": "x"}]}).reasons[0], `Running "a.py", which`)
+}
+
+test_deny_list_stops_what_was_not_seen[key] if {
+	some key, value in {"deny_imports": "pickle", "deny_capabilities": "network"}
+	rules := {"rules": {key: [value]}}
+	row(rules) == ["allow", "allow", "allow"]
+	row(object.union(rules, too_deep)) == ["ask", "ask", "deny"]
+	row(object.union(rules, no_parser)) == ["ask", "ask", "deny"]
+	row(object.union(rules, unconfirmed)) == ["ask", "deny", "deny"]
+	row(object.union_n([rules, unconfirmed, {"syntax_confirmed": true}])) == ["allow", "deny", "deny"]
+	contains(decide("permissive", object.union(rules, too_deep)).reasons[0], key)
+}
+
+test_deny_list_accepts_a_plugin_that_sees_what_it_names if {
+	decide("permissive", {"undetected": ["eval"], "rules": {"deny_capabilities": ["network"]}}).verdict == "allow"
+	decide("permissive", {"undetected": ["eval"], "imports": ["a"], "rules": {"deny_imports": ["b"]}}).verdict == "allow"
+}
+
+test_admitted_language if {
+	admitted := object.union(no_parser, {"rules": {"allow_uninspected": ["perl"], "deny_imports": ["pickle"]}})
+	row(admitted) == ["warn", "warn", "warn"]
+	row(object.union(admitted, {"language": "lua"})) == ["ask", "ask", "deny"]
+	row(object.union(admitted, using("eval"))) == ["warn", "deny", "deny"]
+	row(object.union(admitted, too_deep)) == ["ask", "ask", "deny"]
+	contains(decide("code_only", no_parser).reasons[0], `add "perl" to policy.allow_uninspected`)
+}
+
+test_advice_fits_the_finding[symbol] if {
+	some [language, symbol, advice] in [
+		["bash", "python3", "send that code as a request in its own language."],
+		["bash", "./x.sh", "send it as a .sh file and source it."],
+		["bash", "$command", "write the command out in full."],
+		["python", "pickle.loads", "keep the data as JSON or CSV."],
+		["python", "__import__", "use an import statement."],
+		["python", "eval", "ast.literal_eval."],
+		["javascript", "Function", "write the code and its imports out in full."],
+	]
+	facts := {"language": language, "findings": [{"capability": "eval", "symbol": symbol, "line": 1}]}
+	endswith(decide("code_only", facts).reasons[0], advice)
+}
