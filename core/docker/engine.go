@@ -84,6 +84,9 @@ func (e *engine) unreachable(err error) error {
 	if !strings.Contains(err.Error(), "Cannot connect") {
 		where += " (" + reason(err) + ")"
 	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		return core.Errorf(core.ErrTransient, "%s does not answer in time", where) // it may only be busy
+	}
 	return core.Errorf(core.ErrUnavailable, "%s does not answer: start it, or point DOCKER_HOST at one that runs", where)
 }
 

@@ -3,9 +3,12 @@ package guestproc
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"sync"
+	"syscall"
 
 	"sandbox/core"
 	"sandbox/core/cgroup"
@@ -37,6 +40,9 @@ func NewLauncher(guest string, toolchains *toolchain.Finder) *Launcher {
 // Toolchain implements [core.Backend] with the host's own.
 func (l *Launcher) Toolchain(ctx context.Context, language *core.Description, _ core.Environment) (core.Toolchain, error) {
 	found, err := l.toolchains.Find(ctx, language)
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.Sys().(syscall.WaitStatus).Signal() == syscall.SIGKILL {
+		return found, core.Errorf(core.ErrTransient, "the %s toolchain was killed, or took too long, when asked where it is installed", language.Name)
+	}
 	return found, cmp.Or(core.AsShortage("can't start the "+language.Name+" toolchain", err), err)
 }
 

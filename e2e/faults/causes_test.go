@@ -122,3 +122,12 @@ func TestARunThatCannotBeWatchedIsStopped(t *testing.T) {
 	rig.RequireStatus(t, "error", result)
 	assert.Regexp(t, `\AThe run was stopped, because sandbox can't enforce its limits.*ulimit -n`, result.Message)
 }
+
+func TestAKilledToolchainProbeDoesNotWeakenTheRun(t *testing.T) {
+	a := account(t)
+	once := a.Work + "/killed"
+	a.Setenv("SANDBOX_PYTHON", a.Write(t, a.Home+"/python", fmt.Sprintf("#!/bin/sh\nmkdir %s 2>/dev/null && kill -9 $$\nexec /usr/bin/python3 \"$@\"\n", once)))
+	out := a.CLI(t, "run", "--session", "s", "-l", "python", "-c", "print(1)")
+	assertRefused(t, out, "python toolchain was killed")
+	assert.Equal(t, rig.Output{Stdout: "1\n"}, a.CLI(t, "run", "-l", "python", "-c", "print(1)"))
+}
