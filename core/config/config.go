@@ -120,7 +120,7 @@ func (c *Config) keepSafeguards(before *Config) {
 	rules.AlwaysAsk = rules.AlwaysAsk || earlier.AlwaysAsk
 	c.Settings.KeepCode = c.Settings.KeepCode || before.Settings.KeepCode
 	c.Plugins, c.Backend, c.Docker = before.Plugins, before.Backend, before.Docker
-	c.Audit, c.Sessions = before.Audit, before.Sessions
+	c.Audit, c.Sessions.Expiry = before.Audit, max(c.Sessions.Expiry, before.Sessions.Expiry)
 }
 
 func missing(wanted, present []string) []string {
