@@ -10,22 +10,25 @@ import (
 const (
 	maxFindings     = 200
 	maxSyntaxErrors = 20
+	maxUninspected  = 20
 )
 
 // admit gathers the facts about a task and has the policy decide on them.
 func (e *Engine) admit(ctx context.Context, t *task) (Facts, Decision, error) {
-	facts, err := t.language.Inspect(ctx, t.source, t.files)
+	facts, err := e.inspect(ctx, t)
 	if err != nil {
 		return Facts{}, Decision{}, err
 	}
 	facts.Findings = sampleFindings(facts.Findings)
 	facts.SyntaxErrors = orEmpty(facts.SyntaxErrors[:min(len(facts.SyntaxErrors), maxSyntaxErrors)])
+	facts.Uninspected = orEmpty(facts.Uninspected[:min(len(facts.Uninspected), maxUninspected)])
 
 	description := t.language.Describe()
 	decision, err := e.Policy.DecideCode(ctx, CodeQuery{
 		Mode: t.settings.Mode, Frontend: t.Caller.Frontend, Caller: t.Caller.Name, Language: description.Name,
 		Undetected:   slices.DeleteFunc(Capabilities(), func(c string) bool { return slices.Contains(description.Detects, c) }),
 		SyntaxErrors: facts.SyntaxErrors, Imports: orEmpty(facts.Imports), Findings: facts.Findings,
+		SyntaxConfirmed: facts.SyntaxConfirmed, Uninspected: facts.Uninspected,
 		Packages: orEmpty(t.Packages), Rules: t.settings.Rules,
 		Environment: EnvironmentFacts{Name: t.environment.Name, Network: t.environment.Grants.Any(), Mutating: t.environment.Grants.Mutating()},
 	})

@@ -152,7 +152,7 @@ func (e *Engine) Check(ctx context.Context, call Call) (Assessment, error) {
 	}
 	return Assessment{
 		Verdict: decision.Verdict, Reasons: orEmpty(decision.Reasons), Warnings: orEmpty(decision.Warnings),
-		Findings: facts.Findings, SyntaxErrors: facts.SyntaxErrors,
+		Findings: facts.Findings, SyntaxErrors: facts.SyntaxErrors, Uninspected: facts.Uninspected,
 		Language: t.language.Describe().Name, Mode: t.settings.Mode, Scope: t.scope(),
 	}, nil
 }

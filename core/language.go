@@ -97,6 +97,10 @@ type Facts struct {
 	SyntaxErrors []SyntaxError
 	Imports      []string
 	Findings     []Finding
+	// Uninspected are the sources whose imports and findings may be incomplete although they may be valid.
+	Uninspected []Uninspected
+	// SyntaxConfirmed is set when the toolchain itself rejects the main source, so none of it can run.
+	SyntaxConfirmed bool
 }
 
 // Finding is one use of a capability.

@@ -58,6 +58,7 @@ type Assessment struct {
 	Warnings     []string      `json:"warnings"`
 	Findings     []Finding     `json:"findings"`
 	SyntaxErrors []SyntaxError `json:"syntax_errors"`
+	Uninspected  []Uninspected `json:"uninspected,omitempty"`
 	Language     string        `json:"language"`
 	Mode         Mode          `json:"mode"`
 	Scope

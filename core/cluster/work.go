@@ -135,6 +135,9 @@ func (w *Worker) job(ctx context.Context, o order) (core.Job, error) {
 		return core.Job{}, core.Errorf(core.ErrUnavailable, "on the worker %s: %v", w.Name, err)
 	}
 	environment := settings.Environments[o.Environment]
+	if bare := environment.ToolchainOnly(); route(o.Language, bare) == o.Route {
+		environment = bare // A toolchain's parser gets none of the grants.
+	}
 	language, err := w.Languages.Lookup(ctx, o.Language)
 	if err != nil || route(o.Language, environment) != o.Route {
 		return core.Job{}, core.Errorf(core.ErrUnavailable, "the worker %s lacks %s, or the environment %q as the front end has it: give both the same plugins and environments", w.Name, o.Language, o.Environment)
@@ -143,7 +146,7 @@ func (w *Worker) job(ctx context.Context, o order) (core.Job, error) {
 	job := core.Job{
 		Shape: core.Shape{
 			Language: language, SourceName: o.SourceName, Resources: o.Resources, Environment: environment, Modules: o.Modules, Packages: o.Packages,
-			Revision: fmt.Sprint(settings.Revision, o.Preload),
+			Revision: fmt.Sprint(settings.Revision, o.Preload, o.Route),
 		},
 		Code: o.Code, Args: o.Args, Files: o.Files, Timeout: o.Timeout, BuildLimits: o.BuildLimits, KeepFiles: o.KeepFiles,
 		Patience: o.Patience, Caller: o.Caller, Session: o.Session,

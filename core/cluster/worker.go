@@ -130,6 +130,9 @@ func (w *Worker) survey(ctx context.Context, lastBasis string) (routes []string,
 		for _, language := range statuses {
 			if backend.Problem == "" && language.Problem == "" {
 				routes = append(routes, route(language.Name, environment))
+				if bare := route(language.Name, environment.ToolchainOnly()); !slices.Contains(routes, bare) {
+					routes = append(routes, bare)
+				}
 			}
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"google.golang.org/protobuf/proto"
+
 	"sandbox/core"
 	"sandbox/core/sdk/pluginpb"
 )
@@ -19,46 +21,6 @@ type language struct {
 }
 
 func (l *language) Describe() *core.Description { return l.description }
-
-func (l *language) Inspect(ctx context.Context, source core.Blob, files []core.Blob) (core.Facts, error) {
-	var facts core.Facts
-	if err := l.inspect(ctx, source, "", &facts); err != nil {
-		return core.Facts{}, err
-	}
-	for _, file := range files {
-		if sibling := l.sibling(file.Path); sibling != nil {
-			if err := sibling.inspect(ctx, core.Blob{Path: file.Path, Data: core.CleanText(file.Data)}, file.Path, &facts); err != nil {
-				return core.Facts{}, err
-			}
-		}
-	}
-	slices.Sort(facts.Imports)
-	facts.Imports = slices.Compact(facts.Imports)
-	return facts, nil
-}
-
-// inspect adds one file's facts to the rest.
-func (l *language) inspect(ctx context.Context, source core.Blob, label string, facts *core.Facts) error {
-	if core.Size(len(source.Data)) > core.MaxCodeSize {
-		return core.Errorf(core.ErrBadRequest, "the source file %q is larger than the limit of %s for code: split it", source.Path, core.MaxCodeSize)
-	}
-	found, err := call(ctx, l.plugin, func(ctx context.Context, c pluginpb.PluginClient) (*pluginpb.Facts, error) {
-		return c.Inspect(ctx, &pluginpb.InspectRequest{Language: l.description.Name, Source: toFile(source)})
-	})
-	if err != nil {
-		return err
-	}
-	facts.Imports = append(facts.Imports, found.GetImports()...)
-	for _, e := range found.GetSyntaxErrors() {
-		facts.SyntaxErrors = append(facts.SyntaxErrors, fromSyntaxError(e, label))
-	}
-	for _, f := range found.GetFindings() {
-		facts.Findings = append(facts.Findings, core.Finding{
-			Capability: f.GetCapability(), Symbol: excerpt(f.GetSymbol()), Line: int(f.GetLine()), Column: int(f.GetColumn()), File: label,
-		})
-	}
-	return nil
-}
 
 // sibling gives the language of a file, if the same plugin serves it.
 func (l *language) sibling(file string) *language {
@@ -77,11 +39,14 @@ func (l *language) Plan(ctx context.Context, source core.Blob, files []core.Blob
 			request.Siblings = append(request.Siblings, toFile(core.Blob{Path: file.Path, Data: core.CleanText(file.Data)}))
 		}
 	}
-	answer, err := call(ctx, l.plugin, func(ctx context.Context, c pluginpb.PluginClient) (*pluginpb.RunPlan, error) {
+	answer, err := callParser(ctx, l.plugin, proto.Size(request), func(ctx context.Context, c pluginpb.PluginClient) (*pluginpb.RunPlan, error) {
 		return c.Plan(ctx, request)
 	})
 	if err != nil {
 		return core.Plan{}, err
+	}
+	if timedOut(answer.GetErrors()) {
+		return core.Plan{}, errBusy
 	}
 	if err := CheckPlan(answer, l.description.Worker != nil); err != nil {
 		return core.Plan{}, l.plugin.errorf("%w", err)

@@ -5,28 +5,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
-	"runtime/debug"
-	"time"
 
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 )
 
-const (
-	guardVariable     = "SANDBOX_PLUGIN_GUARDED_CALL"
-	guardedStackBytes = 64 << 20
-	// The Go runtime's exit code for a stack overflow.
-	exitOverflow  = 2
-	exitOutOfTime = 3
-)
-
-// guardedTime is less than the host waits for an answer. Tests shorten it.
-var guardedTime = 15 * time.Second
-
-// TooComplex is the message of the syntax error for source that is beyond a parser's means.
+// TooComplex is the reason why source that is nested beyond a parser's means is not inspected.
 const TooComplex = "the source is nested too deeply or is too complex to parse; split it into simpler statements"
+
+const parserCrashed = "sandbox's parser crashed on the source"
 
 // GuardOptions says what [Guard] guards.
 type GuardOptions struct {
@@ -37,18 +27,19 @@ type GuardOptions struct {
 }
 
 // Guard shields a plugin from its parser. A stack overflow is fatal in Go and a parser can't be interrupted, so a
-// large source is handled by a copy of the executable, whose overflow is the syntax error [TooComplex]. A copy that
-// takes too long gives a syntax error that says so.
+// large source is handled by a copy of the executable, with limits on its stack, CPU time and memory. Source that
+// exceeds one, or makes the parser panic, is [Uninspected]. No limit is on elapsed time, so load changes no answer.
 //
 // Call it first in main: in the copy, it does the one call and exits.
 func Guard(impl Plugin, options GuardOptions) Plugin {
+	g := guarded{impl, options}
 	switch os.Getenv(guardVariable) {
 	case "inspect":
-		answerAndExit(&InspectRequest{}, impl.Inspect)
+		answerAndExit(&InspectRequest{}, g.inspect)
 	case "plan":
-		answerAndExit(&PlanRequest{}, impl.Plan)
+		answerAndExit(&PlanRequest{}, g.plan)
 	}
-	return guarded{impl, options}
+	return g
 }
 
 type guarded struct {
@@ -58,76 +49,77 @@ type guarded struct {
 
 func (g guarded) Inspect(ctx context.Context, req *InspectRequest) (*Facts, error) {
 	if proto.Size(req) <= g.options.SafeBytes {
-		return g.Plugin.Inspect(ctx, req)
+		return g.inspect(ctx, req)
 	}
 	facts := &Facts{}
-	return facts, callCopy(ctx, "inspect", req, facts, &facts.SyntaxErrors)
+	reason, err := callCopy(ctx, "inspect", req, facts)
+	if reason != "" {
+		return Uninspected(reason), nil
+	}
+	return facts, err
 }
 
 func (g guarded) Plan(ctx context.Context, req *PlanRequest) (*RunPlan, error) {
 	if !g.options.Plan || proto.Size(req) <= g.options.SafeBytes {
-		return g.Plugin.Plan(ctx, req)
+		return g.plan(ctx, req)
 	}
 	plan := &RunPlan{}
-	return plan, callCopy(ctx, "plan", req, plan, &plan.Errors)
+	reason, err := callCopy(ctx, "plan", req, plan)
+	if reason != "" {
+		return &RunPlan{Errors: atStart(reason)}, nil
+	}
+	return plan, err
 }
 
-func callCopy(ctx context.Context, call string, req, reply proto.Message, problems *[]*SyntaxError) error {
+func (g guarded) inspect(ctx context.Context, req *InspectRequest) (facts *Facts, err error) {
+	defer func() {
+		if recover() != nil {
+			facts, err = Uninspected(parserCrashed), nil
+		}
+	}()
+	return g.Plugin.Inspect(ctx, req)
+}
+
+func (g guarded) plan(ctx context.Context, req *PlanRequest) (plan *RunPlan, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			plan, err = nil, fmt.Errorf("panic: %v", cause)
+		}
+	}()
+	return g.Plugin.Plan(ctx, req)
+}
+
+// callCopy gives a reason if the source is why there is no reply.
+func callCopy(ctx context.Context, call string, req, reply proto.Message) (reason string, err error) {
 	input, err := proto.Marshal(req)
 	if err != nil {
-		return err
+		return "", err
 	}
 	self, err := os.Executable()
 	if err != nil {
-		return err
+		return "", err
 	}
 	cmd := exec.CommandContext(ctx, self)
-	cmd.Env, cmd.Stdin = []string{guardVariable + "=" + call}, bytes.NewReader(input)
+	// With a second processor, the collector would use more CPU time on an idle machine than on a busy one.
+	cmd.Env, cmd.Stdin = []string{guardVariable + "=" + call, "GOMAXPROCS=1"}, bytes.NewReader(input)
 	output, err := cmd.Output()
-	if exit, failed := errors.AsType[*exec.ExitError](err); failed {
-		var message string
-		switch exit.ExitCode() {
-		case exitOverflow:
-			message = TooComplex
-		case exitOutOfTime:
-			message = fmt.Sprintf("parsing took more than %s; make the source smaller or less nested, or try again if the machine is busy", guardedTime)
-		default:
-			return fmt.Errorf("%s: %w: %s", call, err, exit.Stderr)
+	if err == nil {
+		return "", proto.Unmarshal(output, reply)
+	}
+	if exit, ran := errors.AsType[*exec.ExitError](err); ran {
+		switch {
+		case exit.ExitCode() == exitFailed:
+			return "", fmt.Errorf("%s: %s", call, exit.Stderr)
+		case exit.ExitCode() == exitOverLimit:
+			return string(exit.Stderr), nil
+		case bytes.HasPrefix(exit.Stderr, []byte("runtime: goroutine stack exceeds")):
+			return TooComplex, nil
+		case bytes.HasPrefix(exit.Stderr, []byte("SIGSEGV")), bytes.HasPrefix(exit.Stderr, []byte("panic: ")):
+			return parserCrashed, nil
 		}
-		*problems = []*SyntaxError{{Message: message, Line: 1, Column: 1}}
-		return nil
-	} else if err != nil {
-		return fmt.Errorf("%s: %w", call, err)
+	} else if errors.Is(err, os.ErrNotExist) || errors.Is(err, os.ErrPermission) {
+		return "", fmt.Errorf("%s: %w", call, err)
 	}
-	return proto.Unmarshal(output, reply)
-}
-
-func answerAndExit[Request, Reply proto.Message](req Request, call func(context.Context, Request) (Reply, error)) {
-	debug.SetMaxStack(guardedStackBytes)
-	time.AfterFunc(guardedTime, func() { os.Exit(exitOutOfTime) })
-	if err := answer(req, call); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-	os.Exit(0)
-}
-
-func answer[Request, Reply proto.Message](req Request, call func(context.Context, Request) (Reply, error)) error {
-	input, err := io.ReadAll(os.Stdin)
-	if err != nil {
-		return err
-	}
-	if err := proto.Unmarshal(input, req); err != nil {
-		return err
-	}
-	reply, err := call(context.Background(), req)
-	if err != nil {
-		return err
-	}
-	output, err := proto.Marshal(reply)
-	if err != nil {
-		return err
-	}
-	_, err = os.Stdout.Write(output)
-	return err
+	// It was killed, or the system refused it a process, a thread or memory. That says nothing about the source.
+	return "", status.Errorf(codes.ResourceExhausted, "its parser could not finish: %v", err)
 }

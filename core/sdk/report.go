@@ -17,6 +17,7 @@ const (
 type Report struct {
 	errors, findings, mentions []entry
 	imports                    []string
+	uninspected                *entry
 }
 
 type entry struct {
@@ -27,6 +28,11 @@ type entry struct {
 // SyntaxError records that the source is wrong at offset.
 func (r *Report) SyntaxError(offset int, message string) {
 	r.errors = append(r.errors, entry{offset: offset, text: message})
+}
+
+// Uninspected records that the facts are incomplete from offset on, although the source may be valid.
+func (r *Report) Uninspected(offset int, reason string) {
+	r.uninspected = &entry{offset: offset, text: reason}
 }
 
 // Import records the top-level name of an imported module.
@@ -58,6 +64,9 @@ func (r *Report) Facts(source []byte) *Facts {
 	facts := &Facts{Imports: slices.Compact(slices.Sorted(slices.Values(r.imports)))}
 	at := cursor{source: source}
 	problems := inOrder(r.errors)
+	if r.uninspected != nil {
+		facts.Uninspected, problems = validText(r.uninspected.text), []entry{*r.uninspected}
+	}
 	for _, e := range problems[:min(len(problems), maxSyntaxErrors)] {
 		line, column := at.advance(e.offset)
 		facts.SyntaxErrors = append(facts.SyntaxErrors, &SyntaxError{Message: validText(e.text), Line: line, Column: column})

@@ -36,6 +36,7 @@ type (
 	InspectRequest = pluginpb.InspectRequest
 	Facts          = pluginpb.Facts
 	SyntaxError    = pluginpb.SyntaxError
+	Parser         = pluginpb.Parser
 	Finding        = pluginpb.Finding
 	PlanRequest    = pluginpb.PlanRequest
 	RunPlan        = pluginpb.RunPlan

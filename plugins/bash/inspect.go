@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"context"
+	_ "embed"
 	"errors"
 	"strings"
 	"unicode/utf8"
@@ -11,6 +12,9 @@ import (
 
 	"sandbox/core/sdk"
 )
+
+//go:embed parser/parse.sh
+var parserSource []byte
 
 func (plugin) Inspect(_ context.Context, req *sdk.InspectRequest) (*sdk.Facts, error) {
 	source := req.GetSource().GetContent()
@@ -28,7 +32,7 @@ func (plugin) Inspect(_ context.Context, req *sdk.InspectRequest) (*sdk.Facts, e
 		syntax.Walk(file, in.declare)
 		syntax.Walk(file, in.visit)
 	}
-	return in.report.Facts(source), nil
+	return sdk.WithParser(in.report.Facts(source), &sdk.Parser{Program: &sdk.File{Path: "parse.sh", Content: parserSource}}), nil
 }
 
 // maskInvalid replaces each byte that is not UTF-8, which Bash accepts and the parser doesn't.

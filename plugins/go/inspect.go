@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	_ "embed"
 	"errors"
 	"go/ast"
 	"go/parser"
@@ -14,6 +15,9 @@ import (
 
 	"sandbox/core/sdk"
 )
+
+//go:embed parser/parse.go
+var parserSource []byte
 
 func (plugin) Inspect(_ context.Context, req *sdk.InspectRequest) (*sdk.Facts, error) {
 	source, report := req.GetSource().GetContent(), &sdk.Report{}
@@ -39,7 +43,7 @@ func (plugin) Inspect(_ context.Context, req *sdk.InspectRequest) (*sdk.Facts, e
 	for _, pattern := range directiveArguments(source, "embed") {
 		report.Path(offset(pattern.Pos), strings.TrimPrefix(pattern.Arg, "all:"))
 	}
-	return report.Facts(source), nil
+	return sdk.WithParser(report.Facts(source), &sdk.Parser{Program: &sdk.File{Path: "parse.go", Content: parserSource}, Conclusive: true}), nil
 }
 
 type inspector struct {

@@ -52,9 +52,13 @@ func (s source) isModule() bool {
 	}
 	// esbuild doesn't say which kind of file it saw, but it refuses a top-level return in a module.
 	s.text += "\n;return"
-	return slices.ContainsFunc(s.transform(api.TransformOptions{}).Errors, func(problem api.Message) bool {
-		return strings.HasPrefix(problem.Text, "Top-level return")
-	})
+	problems := s.transform(api.TransformOptions{}).Errors
+	// It also takes a variable named await, which no module can have, for the operator.
+	return anyStartsWith(problems, "Top-level return") && !anyStartsWith(problems, `Cannot use "await" as an identifier`)
+}
+
+func anyStartsWith(problems []api.Message, text string) bool {
+	return slices.ContainsFunc(problems, func(problem api.Message) bool { return strings.HasPrefix(problem.Text, text) })
 }
 
 // mentions is a quick test that saves work when it fails. It proves nothing when it passes.

@@ -19,6 +19,9 @@ import (
 // A second parser reads that, and the source map leads back to the user's lines.
 func (plugin) Inspect(_ context.Context, req *sdk.InspectRequest) (*sdk.Facts, error) {
 	file := newSource(req.GetSource(), req.GetLanguage())
+	if len(req.GetParsed()) > 0 {
+		return inspectParsed(file, req.GetParsed())
+	}
 	printed := file.transform(api.TransformOptions{
 		Sourcemap:        api.SourceMapExternal,
 		MinifyWhitespace: true,
@@ -27,12 +30,11 @@ func (plugin) Inspect(_ context.Context, req *sdk.InspectRequest) (*sdk.Facts, e
 		TsconfigRaw:      keepImports,
 	})
 	if len(printed.Errors) > 0 {
-		return &sdk.Facts{SyntaxErrors: syntaxErrors(printed.Errors, "")}, nil
+		return rejected(file, printed.Errors), nil
 	}
 	nodes, err := parseCode(printed.Code)
-	if problem, ok := errors.AsType[*parse.Error](err); ok {
-		message := "the source can't be inspected: " + strings.ToValidUTF8(problem.Message, "\uFFFD")
-		return &sdk.Facts{SyntaxErrors: []*sdk.SyntaxError{{Message: message, Line: 1, Column: 1}}}, nil
+	if _, ok := errors.AsType[*parse.Error](err); ok {
+		return askNode(file, sdk.Uninspected(unknownSyntax)), nil
 	} else if err != nil {
 		return nil, err
 	}
@@ -43,23 +45,28 @@ func (plugin) Inspect(_ context.Context, req *sdk.InspectRequest) (*sdk.Facts, e
 	if err != nil {
 		return nil, err
 	}
+	report := &sdk.Report{}
+	inspectNodes(file, nodes, report, origins.of)
+	return report.Facts(req.GetSource().GetContent()), nil
+}
 
-	in := inspector{bindings: newBindings(), origins: origins, folder: path.Dir(file.name), pathArguments: map[js.INode]bool{}}
+func inspectNodes(file source, nodes []placed, report *sdk.Report, origin func(offset int) int) {
+	in := inspector{bindings: newBindings(), origin: origin, report: report, folder: path.Dir(file.name), pathArguments: map[js.INode]bool{}}
 	for _, at := range nodes {
 		in.declare(at.node)
 	}
 	for _, at := range nodes {
 		in.inspect(at)
 	}
-	return in.report.Facts(req.GetSource().GetContent()), nil
 }
 
 type inspector struct {
 	*bindings
-	origins origins
+	// origin maps an offset in the parsed code to one in the source.
+	origin func(offset int) int
 	// folder holds the source, which may be a sibling.
 	folder string
-	report sdk.Report
+	report *sdk.Report
 	// pathArguments marks the arguments of calls already seen that are paths.
 	pathArguments map[js.INode]bool
 }
@@ -84,7 +91,7 @@ func (in *inspector) inspect(at placed) {
 	case *js.Arg:
 		if in.pathArguments[n] {
 			for _, literal := range in.valueOf(n.Value).Paths() {
-				in.report.Path(in.origins.of(at.offset), literal)
+				in.report.Path(in.origin(at.offset), literal)
 			}
 		}
 	}
@@ -102,7 +109,7 @@ func (in *inspector) importStatement(at placed, literal []byte, names []js.Alias
 }
 
 func (in *inspector) imported(at placed, specifier string) {
-	offset := in.origins.of(at.offset)
+	offset := in.origin(at.offset)
 	switch name := packageOf(specifier); {
 	case strings.HasSuffix(specifier, ".node"):
 		in.report.Use(offset, sdk.Native, specifier)
@@ -132,12 +139,12 @@ func (in *inspector) call(at placed, call *js.CallExpr) {
 			in.imported(at, specifier)
 		}
 		if !isConstant(argument) {
-			in.report.Use(in.origins.of(at.offset), sdk.Eval, loader)
+			in.report.Use(in.origin(at.offset), sdk.Eval, loader)
 		}
 	}
 	// The constructor of any function is Function.
 	if callee, ok := call.X.(*js.DotExpr); ok && memberName(callee) == "constructor" {
-		in.report.Use(in.origins.of(at.offset), sdk.Eval, "Function")
+		in.report.Use(in.origin(at.offset), sdk.Eval, "Function")
 	}
 }
 
@@ -190,7 +197,7 @@ func (in *inspector) reference(at placed) {
 func (in *inspector) record(record func(offset int, capability, symbol string), at placed, value sdk.Value) {
 	for _, symbol := range value.Symbols {
 		if capability := capabilityOf()(symbol); capability != "" {
-			record(in.origins.of(at.offset), capability, symbol)
+			record(in.origin(at.offset), capability, symbol)
 		}
 	}
 }

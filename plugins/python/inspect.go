@@ -9,13 +9,21 @@ import (
 
 func (plugin) Inspect(_ context.Context, req *sdk.InspectRequest) (*sdk.Facts, error) {
 	original, report := req.GetSource().GetContent(), &sdk.Report{}
+	if len(req.GetParsed()) > 0 {
+		root, err := decodeTree(req.GetParsed(), len(original))
+		if err != nil {
+			return nil, err
+		}
+		root.walk(resolveNames(root, original, report).inspect)
+		return report.Facts(original), nil
+	}
 	source, unclosed := simplify(original)
 	if unclosed >= 0 {
 		report.SyntaxError(unclosed, "this bracket is never closed")
 	}
 	root, err := parse(source)
 	if offset, tooDeep := errors.AsType[tooDeepError](err); tooDeep {
-		report.SyntaxError(int(offset), sdk.TooComplex)
+		report.Uninspected(int(offset), sdk.TooComplex)
 		return report.Facts(original), nil
 	} else if err != nil {
 		return nil, err
@@ -24,7 +32,7 @@ func (plugin) Inspect(_ context.Context, req *sdk.InspectRequest) (*sdk.Facts, e
 		root.walk(syntaxChecker{source, report}.check)
 	}
 	root.walk(resolveNames(root, source, report).inspect)
-	return report.Facts(original), nil
+	return sdk.WithParser(report.Facts(original), toolchainParser()), nil
 }
 
 func (ns *names) inspect(n *node) {

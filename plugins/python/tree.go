@@ -17,6 +17,8 @@ type node struct {
 	named, missing bool
 	parent         *node
 	children       []*node
+	// decoded is the name or string that the toolchain's parser read, which stands in for the source's text.
+	decoded *string
 }
 
 // child gives the first child in that field, or nil. A nil node has no children.
@@ -49,6 +51,9 @@ func (n *node) is(kind string) bool { return n != nil && n.kind == kind }
 func (n *node) text(source []byte) string {
 	if n == nil {
 		return ""
+	}
+	if n.decoded != nil {
+		return *n.decoded
 	}
 	return string(source[n.start:n.end])
 }

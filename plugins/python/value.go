@@ -107,6 +107,9 @@ func importsByName(function sdk.Value) bool {
 
 // unescape decodes a string's content. The escapes that can spell a name or path are the same in Go.
 func (ns *names) unescape(content *node) string {
+	if content.decoded != nil {
+		return *content.decoded
+	}
 	var text strings.Builder
 	offset := content.start
 	for _, escape := range content.children {

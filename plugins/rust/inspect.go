@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	_ "embed"
 	"slices"
 	"strings"
 
@@ -11,6 +12,9 @@ import (
 // maxLookahead bounds the tokens that are read for one call's arguments or one variable's type.
 const maxLookahead = 200
 
+//go:embed parser/parse.rs
+var parserSource []byte
+
 func (plugin) Inspect(_ context.Context, req *sdk.InspectRequest) (*sdk.Facts, error) {
 	source, report := req.GetSource().GetContent(), &sdk.Report{}
 	ts, err := parse(source, report)
@@ -18,9 +22,6 @@ func (plugin) Inspect(_ context.Context, req *sdk.InspectRequest) (*sdk.Facts, e
 		return nil, err
 	}
 	in := inspector{newOutline(ts), report}
-	if in.tooDeep != nil {
-		report.SyntaxError(in.tooDeep.offset, sdk.TooComplex)
-	}
 	for _, imported := range in.imports {
 		in.inspectImport(imported)
 	}
@@ -33,7 +34,11 @@ func (plugin) Inspect(_ context.Context, req *sdk.InspectRequest) (*sdk.Facts, e
 	for i := 0; i < len(ts); {
 		i = in.inspect(i)
 	}
-	return report.Facts(source), nil
+	if in.tooDeep != nil {
+		report.Uninspected(in.tooDeep.offset, sdk.TooComplex)
+		return report.Facts(source), nil
+	}
+	return sdk.WithParser(report.Facts(source), &sdk.Parser{Program: &sdk.File{Path: "parse.rs", Content: parserSource}, Conclusive: true}), nil
 }
 
 type inspector struct {

@@ -65,6 +65,9 @@ func (t *trial) tryLanguage(ctx context.Context, l *sdk.Language) {
 		}))
 	}
 	t.report(name+"concurrent calls", t.with(ctx, func(p *pluginhost.Process) error { return callConcurrently(ctx, p, l) }))
+	if t.offersParser(ctx, l) {
+		t.report(name+"toolchain's parser", t.askToolchain(ctx, l))
+	}
 	if t.report(name+"plan", t.with(ctx, func(p *pluginhost.Process) error { return planHello(ctx, p, l) })) &&
 		t.report(name+"hello in a box", t.sayHello(ctx, l, "")) && l.GetWorker().GetCells() {
 		t.report(name+"cells", t.runCells(ctx, l))
@@ -107,7 +110,7 @@ func ask[T any](ctx context.Context, method string, call func(context.Context) (
 	case codes.Unavailable:
 		err = fmt.Errorf("%w in %s", errCrashed, method)
 	case codes.DeadlineExceeded:
-		err = fmt.Errorf("did not answer %s within %s: have it give up sooner, with a syntax error", method, pluginhost.CallTimeout)
+		err = fmt.Errorf("did not answer %s within %s: limit its CPU time, and report source that exceeds the limit as uninspected", method, pluginhost.CallTimeout)
 	case codes.Unimplemented:
 		err = fmt.Errorf("lacks %s: serve all of sandbox.plugin.v1.Plugin", method)
 	case codes.ResourceExhausted:

@@ -707,7 +707,9 @@ type InspectRequest struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Language string                 `protobuf:"bytes,1,opt,name=language,proto3" json:"language,omitempty"`
 	// Has no byte-order mark and no CRLF, but need not be valid UTF-8.
-	Source        *File `protobuf:"bytes,2,opt,name=source,proto3" json:"source,omitempty"`
+	Source *File `protobuf:"bytes,2,opt,name=source,proto3" json:"source,omitempty"`
+	// What the Parser of an earlier answer about this source printed. The facts are then to be taken from this.
+	Parsed        []byte `protobuf:"bytes,3,opt,name=parsed,proto3" json:"parsed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -756,12 +758,28 @@ func (x *InspectRequest) GetSource() *File {
 	return nil
 }
 
+func (x *InspectRequest) GetParsed() []byte {
+	if x != nil {
+		return x.Parsed
+	}
+	return nil
+}
+
+// An answer must depend on the request alone. A plugin that lacks the time or memory to answer just now fails the call with
+// RESOURCE_EXHAUSTED, and the caller is told to try again.
 type Facts struct {
 	state        protoimpl.MessageState `protogen:"open.v1"`
 	SyntaxErrors []*SyntaxError         `protobuf:"bytes,1,rep,name=syntax_errors,json=syntaxErrors,proto3" json:"syntax_errors,omitempty"`
 	// Top-level names of the imported modules, each once.
-	Imports       []string   `protobuf:"bytes,2,rep,name=imports,proto3" json:"imports,omitempty"`
-	Findings      []*Finding `protobuf:"bytes,3,rep,name=findings,proto3" json:"findings,omitempty"`
+	Imports  []string   `protobuf:"bytes,2,rep,name=imports,proto3" json:"imports,omitempty"`
+	Findings []*Finding `protobuf:"bytes,3,rep,name=findings,proto3" json:"findings,omitempty"`
+	// Why the facts may be incomplete although the source may be valid, as a clause: "its parser crashed". The host then
+	// ignores syntax_errors. Add one all the same, for hosts that don't know this field.
+	Uninspected string `protobuf:"bytes,4,opt,name=uninspected,proto3" json:"uninspected,omitempty"`
+	// The toolchain is certain to reject the source for its syntax_errors, and to run none of it.
+	SyntaxConfirmed bool `protobuf:"varint,5,opt,name=syntax_confirmed,json=syntaxConfirmed,proto3" json:"syntax_confirmed,omitempty"`
+	// Set when the plugin's own parser failed, to ask the toolchain's.
+	Parser        *Parser `protobuf:"bytes,6,opt,name=parser,proto3" json:"parser,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -817,6 +835,92 @@ func (x *Facts) GetFindings() []*Finding {
 	return nil
 }
 
+func (x *Facts) GetUninspected() string {
+	if x != nil {
+		return x.Uninspected
+	}
+	return ""
+}
+
+func (x *Facts) GetSyntaxConfirmed() bool {
+	if x != nil {
+		return x.SyntaxConfirmed
+	}
+	return false
+}
+
+func (x *Facts) GetParser() *Parser {
+	if x != nil {
+		return x.Parser
+	}
+	return nil
+}
+
+// A program in the language itself that reads a source from stdin and has the toolchain parse it. It must never run the source.
+// It is planned and run like any program, in a box with no network and none of the request's packages or files.
+//
+// Its exit code says what it found:
+//
+//	0   The toolchain accepts the source. Inspect is called again, with stdout as `parsed`. If stdout is empty, the source
+//	    counts as uninspected.
+//	65  The toolchain rejects the source. Stdout starts with the line "LINE:COLUMN: MESSAGE".
+//	75  The machine is short of something, and the caller should try again.
+//
+// After any other, the source counts as uninspected.
+type Parser struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its path is a plain name with one of the language's extensions.
+	Program *File `protobuf:"bytes,1,opt,name=program,proto3" json:"program,omitempty"`
+	// No part of a source that it rejects can run. That is false of a shell, which runs the commands before the error.
+	Conclusive    bool `protobuf:"varint,2,opt,name=conclusive,proto3" json:"conclusive,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Parser) Reset() {
+	*x = Parser{}
+	mi := &file_pluginpb_language_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Parser) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Parser) ProtoMessage() {}
+
+func (x *Parser) ProtoReflect() protoreflect.Message {
+	mi := &file_pluginpb_language_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Parser.ProtoReflect.Descriptor instead.
+func (*Parser) Descriptor() ([]byte, []int) {
+	return file_pluginpb_language_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *Parser) GetProgram() *File {
+	if x != nil {
+		return x.Program
+	}
+	return nil
+}
+
+func (x *Parser) GetConclusive() bool {
+	if x != nil {
+		return x.Conclusive
+	}
+	return false
+}
+
 // Lines and columns count from 1, columns in characters.
 type SyntaxError struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -831,7 +935,7 @@ type SyntaxError struct {
 
 func (x *SyntaxError) Reset() {
 	*x = SyntaxError{}
-	mi := &file_pluginpb_language_proto_msgTypes[11]
+	mi := &file_pluginpb_language_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -843,7 +947,7 @@ func (x *SyntaxError) String() string {
 func (*SyntaxError) ProtoMessage() {}
 
 func (x *SyntaxError) ProtoReflect() protoreflect.Message {
-	mi := &file_pluginpb_language_proto_msgTypes[11]
+	mi := &file_pluginpb_language_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -856,7 +960,7 @@ func (x *SyntaxError) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SyntaxError.ProtoReflect.Descriptor instead.
 func (*SyntaxError) Descriptor() ([]byte, []int) {
-	return file_pluginpb_language_proto_rawDescGZIP(), []int{11}
+	return file_pluginpb_language_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *SyntaxError) GetMessage() string {
@@ -900,7 +1004,7 @@ type Finding struct {
 
 func (x *Finding) Reset() {
 	*x = Finding{}
-	mi := &file_pluginpb_language_proto_msgTypes[12]
+	mi := &file_pluginpb_language_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -912,7 +1016,7 @@ func (x *Finding) String() string {
 func (*Finding) ProtoMessage() {}
 
 func (x *Finding) ProtoReflect() protoreflect.Message {
-	mi := &file_pluginpb_language_proto_msgTypes[12]
+	mi := &file_pluginpb_language_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -925,7 +1029,7 @@ func (x *Finding) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finding.ProtoReflect.Descriptor instead.
 func (*Finding) Descriptor() ([]byte, []int) {
-	return file_pluginpb_language_proto_rawDescGZIP(), []int{12}
+	return file_pluginpb_language_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Finding) GetCapability() string {
@@ -970,7 +1074,7 @@ type PlanRequest struct {
 
 func (x *PlanRequest) Reset() {
 	*x = PlanRequest{}
-	mi := &file_pluginpb_language_proto_msgTypes[13]
+	mi := &file_pluginpb_language_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -982,7 +1086,7 @@ func (x *PlanRequest) String() string {
 func (*PlanRequest) ProtoMessage() {}
 
 func (x *PlanRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_pluginpb_language_proto_msgTypes[13]
+	mi := &file_pluginpb_language_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -995,7 +1099,7 @@ func (x *PlanRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlanRequest.ProtoReflect.Descriptor instead.
 func (*PlanRequest) Descriptor() ([]byte, []int) {
-	return file_pluginpb_language_proto_rawDescGZIP(), []int{13}
+	return file_pluginpb_language_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *PlanRequest) GetLanguage() string {
@@ -1046,7 +1150,7 @@ type RunPlan struct {
 
 func (x *RunPlan) Reset() {
 	*x = RunPlan{}
-	mi := &file_pluginpb_language_proto_msgTypes[14]
+	mi := &file_pluginpb_language_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1058,7 +1162,7 @@ func (x *RunPlan) String() string {
 func (*RunPlan) ProtoMessage() {}
 
 func (x *RunPlan) ProtoReflect() protoreflect.Message {
-	mi := &file_pluginpb_language_proto_msgTypes[14]
+	mi := &file_pluginpb_language_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1071,7 +1175,7 @@ func (x *RunPlan) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunPlan.ProtoReflect.Descriptor instead.
 func (*RunPlan) Descriptor() ([]byte, []int) {
-	return file_pluginpb_language_proto_rawDescGZIP(), []int{14}
+	return file_pluginpb_language_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *RunPlan) GetFiles() []*File {
@@ -1129,7 +1233,7 @@ type Seed struct {
 
 func (x *Seed) Reset() {
 	*x = Seed{}
-	mi := &file_pluginpb_language_proto_msgTypes[15]
+	mi := &file_pluginpb_language_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1141,7 +1245,7 @@ func (x *Seed) String() string {
 func (*Seed) ProtoMessage() {}
 
 func (x *Seed) ProtoReflect() protoreflect.Message {
-	mi := &file_pluginpb_language_proto_msgTypes[15]
+	mi := &file_pluginpb_language_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1154,7 +1258,7 @@ func (x *Seed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Seed.ProtoReflect.Descriptor instead.
 func (*Seed) Descriptor() ([]byte, []int) {
-	return file_pluginpb_language_proto_rawDescGZIP(), []int{15}
+	return file_pluginpb_language_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Seed) GetFiles() []*File {
@@ -1228,14 +1332,23 @@ const file_pluginpb_language_proto_rawDesc = "" +
 	"\tvariables\x18\x02 \x03(\v2&.sandbox.plugin.v1.Step.VariablesEntryR\tvariables\x1a<\n" +
 	"\x0eVariablesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"]\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"u\n" +
 	"\x0eInspectRequest\x12\x1a\n" +
 	"\blanguage\x18\x01 \x01(\tR\blanguage\x12/\n" +
-	"\x06source\x18\x02 \x01(\v2\x17.sandbox.plugin.v1.FileR\x06source\"\x9e\x01\n" +
+	"\x06source\x18\x02 \x01(\v2\x17.sandbox.plugin.v1.FileR\x06source\x12\x16\n" +
+	"\x06parsed\x18\x03 \x01(\fR\x06parsed\"\x9e\x02\n" +
 	"\x05Facts\x12C\n" +
 	"\rsyntax_errors\x18\x01 \x03(\v2\x1e.sandbox.plugin.v1.SyntaxErrorR\fsyntaxErrors\x12\x18\n" +
 	"\aimports\x18\x02 \x03(\tR\aimports\x126\n" +
-	"\bfindings\x18\x03 \x03(\v2\x1a.sandbox.plugin.v1.FindingR\bfindings\"g\n" +
+	"\bfindings\x18\x03 \x03(\v2\x1a.sandbox.plugin.v1.FindingR\bfindings\x12 \n" +
+	"\vuninspected\x18\x04 \x01(\tR\vuninspected\x12)\n" +
+	"\x10syntax_confirmed\x18\x05 \x01(\bR\x0fsyntaxConfirmed\x121\n" +
+	"\x06parser\x18\x06 \x01(\v2\x19.sandbox.plugin.v1.ParserR\x06parser\"[\n" +
+	"\x06Parser\x121\n" +
+	"\aprogram\x18\x01 \x01(\v2\x17.sandbox.plugin.v1.FileR\aprogram\x12\x1e\n" +
+	"\n" +
+	"conclusive\x18\x02 \x01(\bR\n" +
+	"conclusive\"g\n" +
 	"\vSyntaxError\x12\x18\n" +
 	"\amessage\x18\x01 \x01(\tR\amessage\x12\x12\n" +
 	"\x04line\x18\x02 \x01(\rR\x04line\x12\x16\n" +
@@ -1280,7 +1393,7 @@ func file_pluginpb_language_proto_rawDescGZIP() []byte {
 	return file_pluginpb_language_proto_rawDescData
 }
 
-var file_pluginpb_language_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_pluginpb_language_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_pluginpb_language_proto_goTypes = []any{
 	(*DescribeRequest)(nil), // 0: sandbox.plugin.v1.DescribeRequest
 	(*Description)(nil),     // 1: sandbox.plugin.v1.Description
@@ -1293,12 +1406,13 @@ var file_pluginpb_language_proto_goTypes = []any{
 	(*Step)(nil),            // 8: sandbox.plugin.v1.Step
 	(*InspectRequest)(nil),  // 9: sandbox.plugin.v1.InspectRequest
 	(*Facts)(nil),           // 10: sandbox.plugin.v1.Facts
-	(*SyntaxError)(nil),     // 11: sandbox.plugin.v1.SyntaxError
-	(*Finding)(nil),         // 12: sandbox.plugin.v1.Finding
-	(*PlanRequest)(nil),     // 13: sandbox.plugin.v1.PlanRequest
-	(*RunPlan)(nil),         // 14: sandbox.plugin.v1.RunPlan
-	(*Seed)(nil),            // 15: sandbox.plugin.v1.Seed
-	nil,                     // 16: sandbox.plugin.v1.Step.VariablesEntry
+	(*Parser)(nil),          // 11: sandbox.plugin.v1.Parser
+	(*SyntaxError)(nil),     // 12: sandbox.plugin.v1.SyntaxError
+	(*Finding)(nil),         // 13: sandbox.plugin.v1.Finding
+	(*PlanRequest)(nil),     // 14: sandbox.plugin.v1.PlanRequest
+	(*RunPlan)(nil),         // 15: sandbox.plugin.v1.RunPlan
+	(*Seed)(nil),            // 16: sandbox.plugin.v1.Seed
+	nil,                     // 17: sandbox.plugin.v1.Step.VariablesEntry
 }
 var file_pluginpb_language_proto_depIdxs = []int32{
 	2,  // 0: sandbox.plugin.v1.Description.languages:type_name -> sandbox.plugin.v1.Language
@@ -1310,30 +1424,32 @@ var file_pluginpb_language_proto_depIdxs = []int32{
 	8,  // 6: sandbox.plugin.v1.Installer.step:type_name -> sandbox.plugin.v1.Step
 	7,  // 7: sandbox.plugin.v1.Worker.files:type_name -> sandbox.plugin.v1.File
 	8,  // 8: sandbox.plugin.v1.Worker.step:type_name -> sandbox.plugin.v1.Step
-	16, // 9: sandbox.plugin.v1.Step.variables:type_name -> sandbox.plugin.v1.Step.VariablesEntry
+	17, // 9: sandbox.plugin.v1.Step.variables:type_name -> sandbox.plugin.v1.Step.VariablesEntry
 	7,  // 10: sandbox.plugin.v1.InspectRequest.source:type_name -> sandbox.plugin.v1.File
-	11, // 11: sandbox.plugin.v1.Facts.syntax_errors:type_name -> sandbox.plugin.v1.SyntaxError
-	12, // 12: sandbox.plugin.v1.Facts.findings:type_name -> sandbox.plugin.v1.Finding
-	7,  // 13: sandbox.plugin.v1.PlanRequest.source:type_name -> sandbox.plugin.v1.File
-	7,  // 14: sandbox.plugin.v1.PlanRequest.siblings:type_name -> sandbox.plugin.v1.File
-	7,  // 15: sandbox.plugin.v1.RunPlan.files:type_name -> sandbox.plugin.v1.File
-	8,  // 16: sandbox.plugin.v1.RunPlan.build:type_name -> sandbox.plugin.v1.Step
-	8,  // 17: sandbox.plugin.v1.RunPlan.run:type_name -> sandbox.plugin.v1.Step
-	11, // 18: sandbox.plugin.v1.RunPlan.errors:type_name -> sandbox.plugin.v1.SyntaxError
-	15, // 19: sandbox.plugin.v1.RunPlan.seed:type_name -> sandbox.plugin.v1.Seed
-	7,  // 20: sandbox.plugin.v1.Seed.files:type_name -> sandbox.plugin.v1.File
-	8,  // 21: sandbox.plugin.v1.Seed.step:type_name -> sandbox.plugin.v1.Step
-	0,  // 22: sandbox.plugin.v1.Plugin.Describe:input_type -> sandbox.plugin.v1.DescribeRequest
-	9,  // 23: sandbox.plugin.v1.Plugin.Inspect:input_type -> sandbox.plugin.v1.InspectRequest
-	13, // 24: sandbox.plugin.v1.Plugin.Plan:input_type -> sandbox.plugin.v1.PlanRequest
-	1,  // 25: sandbox.plugin.v1.Plugin.Describe:output_type -> sandbox.plugin.v1.Description
-	10, // 26: sandbox.plugin.v1.Plugin.Inspect:output_type -> sandbox.plugin.v1.Facts
-	14, // 27: sandbox.plugin.v1.Plugin.Plan:output_type -> sandbox.plugin.v1.RunPlan
-	25, // [25:28] is the sub-list for method output_type
-	22, // [22:25] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	12, // 11: sandbox.plugin.v1.Facts.syntax_errors:type_name -> sandbox.plugin.v1.SyntaxError
+	13, // 12: sandbox.plugin.v1.Facts.findings:type_name -> sandbox.plugin.v1.Finding
+	11, // 13: sandbox.plugin.v1.Facts.parser:type_name -> sandbox.plugin.v1.Parser
+	7,  // 14: sandbox.plugin.v1.Parser.program:type_name -> sandbox.plugin.v1.File
+	7,  // 15: sandbox.plugin.v1.PlanRequest.source:type_name -> sandbox.plugin.v1.File
+	7,  // 16: sandbox.plugin.v1.PlanRequest.siblings:type_name -> sandbox.plugin.v1.File
+	7,  // 17: sandbox.plugin.v1.RunPlan.files:type_name -> sandbox.plugin.v1.File
+	8,  // 18: sandbox.plugin.v1.RunPlan.build:type_name -> sandbox.plugin.v1.Step
+	8,  // 19: sandbox.plugin.v1.RunPlan.run:type_name -> sandbox.plugin.v1.Step
+	12, // 20: sandbox.plugin.v1.RunPlan.errors:type_name -> sandbox.plugin.v1.SyntaxError
+	16, // 21: sandbox.plugin.v1.RunPlan.seed:type_name -> sandbox.plugin.v1.Seed
+	7,  // 22: sandbox.plugin.v1.Seed.files:type_name -> sandbox.plugin.v1.File
+	8,  // 23: sandbox.plugin.v1.Seed.step:type_name -> sandbox.plugin.v1.Step
+	0,  // 24: sandbox.plugin.v1.Plugin.Describe:input_type -> sandbox.plugin.v1.DescribeRequest
+	9,  // 25: sandbox.plugin.v1.Plugin.Inspect:input_type -> sandbox.plugin.v1.InspectRequest
+	14, // 26: sandbox.plugin.v1.Plugin.Plan:input_type -> sandbox.plugin.v1.PlanRequest
+	1,  // 27: sandbox.plugin.v1.Plugin.Describe:output_type -> sandbox.plugin.v1.Description
+	10, // 28: sandbox.plugin.v1.Plugin.Inspect:output_type -> sandbox.plugin.v1.Facts
+	15, // 29: sandbox.plugin.v1.Plugin.Plan:output_type -> sandbox.plugin.v1.RunPlan
+	27, // [27:30] is the sub-list for method output_type
+	24, // [24:27] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_pluginpb_language_proto_init() }
@@ -1347,7 +1463,7 @@ func file_pluginpb_language_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_pluginpb_language_proto_rawDesc), len(file_pluginpb_language_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   17,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -29,6 +29,14 @@ func Summary(facts *sdk.Facts) string {
 	return strings.Join(parts, "; ")
 }
 
+// FindingsByLine writes each finding without its column, on which two parsers may differ: "2 eval exec".
+func FindingsByLine(facts *sdk.Facts) (findings []string) {
+	for _, f := range facts.GetFindings() {
+		findings = append(findings, fmt.Sprintf("%d %s %s", f.GetLine(), f.GetCapability(), f.GetSymbol()))
+	}
+	return findings
+}
+
 func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {

@@ -2,6 +2,7 @@
 # Compiles a source file with what seed.sh found out.
 set -eu
 read -r edition rustc <../seed/toolchain
+export SANDBOX_RUSTC="$rustc" SANDBOX_EDITION="$edition" # for parser/parse.rs
 
 # rustc would take such a name for a file of options.
 case $1 in @*) set -- "./$1" ;; esac
