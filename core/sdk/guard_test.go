@@ -28,7 +28,7 @@ func (faultyParser) Inspect(_ context.Context, req *InspectRequest) (*Facts, err
 		time.Sleep(time.Minute)
 		runtime.KeepAlive(kept)
 	case "overflow":
-		recurse(1 << 30)
+		runtime.KeepAlive(recurse(1 << 30))
 	case "panic":
 		panic("on purpose")
 	case "killed":
