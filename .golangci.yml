@@ -73,8 +73,8 @@ linters:
         adapters:
           files: ["${config-path}/adapters/**", "!$test"]
           list-mode: lax
-          allow: [sandbox/core$]
-          deny: [{ pkg: sandbox/, desc: an adapter uses the core's root package and nothing else of ours }]
+          allow: [sandbox/core$, sandbox/core/runs$]
+          deny: [{ pkg: sandbox/, desc: an adapter uses the core's root package and core/runs and nothing else of ours }]
         plugins:
           files: ["${config-path}/plugins/**", "!$test"]
           list-mode: lax

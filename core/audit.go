@@ -18,6 +18,9 @@ const (
 	EventOutcome  Event = "outcome"
 )
 
+// EventApproval is the record of a change to an approval. That it is asked for, or used, is in the run's decision.
+const EventApproval Event = "approval"
+
 // Record is one line of the audit log.
 type Record struct {
 	Timestamp time.Time `json:"timestamp"`
@@ -43,6 +46,8 @@ type Record struct {
 	// Approver is who decided on the approval.
 	ApprovalID string `json:"approval_id,omitempty"`
 	Approver   string `json:"approver,omitempty"`
+	// ApprovalStatus is the status that the approval has from this record on.
+	ApprovalStatus ApprovalState `json:"approval_status,omitempty"`
 
 	// Outcome is a [Status], or "failed" when sandbox itself could not see the run through.
 	Outcome    string `json:"outcome,omitempty"`

@@ -23,6 +23,12 @@ var (
 	ErrBusy = errors.New("busy")
 	// ErrNotReady means that a box is still being furnished, and that the same call will work later.
 	ErrNotReady = errors.New("not ready")
+	// ErrNotStarted is an executor's word that none of a job's code entered a box. The job's approval then stays valid.
+	ErrNotStarted = errors.New("not started")
+	// ErrUnauthenticated means that the caller has no valid token.
+	ErrUnauthenticated = errors.New("unauthenticated")
+	// ErrForbidden means that the caller's token lacks a role.
+	ErrForbidden = errors.New("forbidden")
 	// ErrUnsuited is a backend's word that it may work, but can't give what this job needs.
 	ErrUnsuited = errors.New("unsuited")
 )

@@ -6,10 +6,24 @@ import (
 	"fmt"
 )
 
-func (t *task) record(decision Decision, approval Approval) Record {
+// record writes a run's decision. If it fails, the code must not run.
+func (e *Engine) record(decision Record) error {
+	if err := e.Audit.Append(decision); err != nil {
+		return Errorf(ErrUnavailable, "the code was not run, because it could not be recorded: %w", err)
+	}
+	return nil
+}
+
+// about ties a decision to its approval.
+func (r Record) about(approval Approval) Record {
+	r.ApprovalID, r.Approver, r.ApprovalStatus = approval.ID, approval.DecidedBy, approval.Status
+	return r
+}
+
+func (t *task) record(decision Decision) Record {
 	record := Record{
 		Tool: runTool, Mode: t.settings.Mode, Event: EventDecision,
-		Frontend: t.Caller.Frontend, Caller: t.Caller.Name, User: t.Caller.User, ApprovalID: approval.ID, Approver: approval.DecidedBy,
+		Frontend: t.Caller.Frontend, Caller: t.Caller.Name, User: t.Caller.User,
 		RunID: t.ID, Language: t.language.Describe().Name, Digest: digest(t.source.Data),
 	}
 	if t.settings.KeepCode {
@@ -31,7 +45,7 @@ func (r Record) decided(decision Decision) Record {
 
 // outcomeRecord leaves out the result's message, which can quote what the program printed.
 func outcomeRecord(record Record, result Result, err error) Record {
-	record.Event, record.Verdict, record.Flagged, record.Code = EventOutcome, "", false, ""
+	record.Event, record.Verdict, record.Flagged, record.Code, record.ApprovalStatus = EventOutcome, "", false, "", ""
 	if err != nil {
 		record.Outcome, record.Reason = "failed", err.Error()
 		return record

@@ -1,7 +1,6 @@
 package core
 
 import (
-	"context"
 	"regexp"
 	"slices"
 	"strings"
@@ -84,69 +83,4 @@ func RedactOverview(overview Overview) Overview {
 		}
 	}
 	return overview
-}
-
-// RedactService redacts all of a service's answers, except in the calls for which isAdmin holds.
-func RedactService(service Service, isAdmin func(context.Context) bool) Service {
-	return redactedService{service, isAdmin}
-}
-
-// redactedService does not embed the service, so that a new method can't be passed through by mistake.
-type redactedService struct {
-	service Service
-	isAdmin func(context.Context) bool
-}
-
-func (s redactedService) redact(ctx context.Context, err error) error {
-	if s.isAdmin(ctx) {
-		return err
-	}
-	return RedactError(err)
-}
-
-func (s redactedService) Run(ctx context.Context, call Call) (Result, error) {
-	result, err := s.service.Run(ctx, call)
-	if !s.isAdmin(ctx) {
-		result = RedactResult(result)
-	}
-	return result, s.redact(ctx, err)
-}
-
-func (s redactedService) Check(ctx context.Context, call Call) (Assessment, error) {
-	assessment, err := s.service.Check(ctx, call)
-	if !s.isAdmin(ctx) {
-		assessment = RedactAssessment(assessment)
-	}
-	return assessment, s.redact(ctx, err)
-}
-
-func (s redactedService) Overview(ctx context.Context) (Overview, error) {
-	overview, err := s.service.Overview(ctx)
-	if !s.isAdmin(ctx) {
-		overview = RedactOverview(overview)
-	}
-	return overview, s.redact(ctx, err)
-}
-
-func (s redactedService) Sessions(ctx context.Context, caller Caller) ([]SessionInfo, error) {
-	sessions, err := s.service.Sessions(ctx, caller)
-	return sessions, s.redact(ctx, err)
-}
-
-func (s redactedService) CloseSession(ctx context.Context, caller Caller, name string) error {
-	return s.redact(ctx, s.service.CloseSession(ctx, caller, name))
-}
-
-func (s redactedService) PendingApprovals(ctx context.Context) ([]Approval, error) {
-	pending, err := s.service.PendingApprovals(ctx)
-	return pending, s.redact(ctx, err)
-}
-
-func (s redactedService) Approval(ctx context.Context, id string) (Approval, error) {
-	approval, err := s.service.Approval(ctx, id)
-	return approval, s.redact(ctx, err)
-}
-
-func (s redactedService) Decide(ctx context.Context, id string, approve bool, by Caller) error {
-	return s.redact(ctx, s.service.Decide(ctx, id, approve, by))
 }

@@ -33,6 +33,16 @@ type Call struct {
 	ID string
 	// Ask, if set, is called when the run needs an approval. Without it the result is StatusPendingApproval at once.
 	Ask Asker
+	// Prompt, if set, is tried before Ask.
+	Prompt Prompter
+	// Answer is set when the call repeats one whose caller has been asked since.
+	Answer *Answer
+	// Token names the token that the call came with. Revoking it withdraws the call's approval.
+	Token string
+	// Ticket is set by the scheduler that queued the call.
+	Ticket Ticket
+	// Notebook, if set, takes the place of Code.
+	Notebook *Notebook
 	// Title is shown to whoever approves. Origin says where the code is kept, and in which revision: an approval is bound to it.
 	Title, Origin string
 	// SourceName is the name of the file that the code came from. Its extension stands in for a missing language.

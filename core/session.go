@@ -89,6 +89,15 @@ func (e *Engine) CloseSession(ctx context.Context, caller Caller, name string) e
 	return e.Executor.CloseSession(ctx, SessionID{Owner: caller, Name: name})
 }
 
+// AllSessions reaches every caller's sessions. It is for whoever owns the state folder.
+func (e *Engine) AllSessions() (Sessions, error) {
+	// With a broken config, the expiry would be the default's and not the user's.
+	if _, err := e.Settings.Settings(); err != nil {
+		return nil, err
+	}
+	return struct{ Sessions }{e.Executor}, nil
+}
+
 // resume gives a task the environment and the packages of its session.
 func (e *Engine) resume(ctx context.Context, t *task) error {
 	if t.Session == "" {

@@ -63,10 +63,10 @@ func listApprovals(c *cli.Context, connect Connect) error {
 		return nil
 	}
 	table := tabwriter.NewWriter(c.App.Writer, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "ID\tCALLER\tLANGUAGE\tEXPIRES IN\tWHY")
+	fmt.Fprintln(table, "ID\tCALLER\tLANGUAGE\tEXPIRES IN\tWAITING\tWHY")
 	for _, a := range pending {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%.100s\n", a.ID, core.Printable(a.Caller.String()), a.Language,
-			time.Until(a.Expires).Round(time.Second), core.Printable(strings.Join(a.Reasons, " ")))
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%.100s\n", a.ID, core.Printable(a.Caller.String()), a.Language,
+			time.Until(a.Expires).Round(time.Second), map[bool]string{true: "yes", false: "no"}[a.Waiting], core.Printable(strings.Join(a.Reasons, " ")))
 	}
 	return table.Flush()
 }
@@ -79,8 +79,18 @@ func showApproval(c *cli.Context, approver core.Approver, id string) error {
 	if c.Bool("json") {
 		return PrintJSON(c.App.Writer, approval)
 	}
-	_, err = fmt.Fprintf(c.App.Writer, "%sState: %s\n", approval.Describe(), approval.State)
+	_, err = fmt.Fprintf(c.App.Writer, "%sState: %s\n%s\n", approval.Describe(), approval.Status, core.Printable(explainStatus(approval)))
 	return err
+}
+
+func explainStatus(a core.Approval) string {
+	switch {
+	case a.Status != core.ApprovalPending:
+		return a.LastChange.Reason
+	case a.Waiting:
+		return "A run waits for the decision, and starts once it is approved."
+	}
+	return "No run waits for the decision. Once it is approved, the code runs when the same request is sent again."
 }
 
 func decide(approve bool, done string) func(*cli.Context, core.Approver, string) error {

@@ -34,12 +34,12 @@ Examples:
 			if err != nil {
 				return err
 			}
-			var assessment core.Assessment
 			if namesNotebook(c) {
-				assessment, err = checkNotebook(c, service, call)
-			} else {
-				assessment, err = service.Check(c.Context, call)
+				if _, err := openNotebook(c, &call); err != nil {
+					return err
+				}
 			}
+			assessment, err := service.Check(c.Context, call)
 			if err != nil {
 				return err
 			}

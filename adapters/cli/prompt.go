@@ -6,25 +6,23 @@ import (
 	"fmt"
 	"os"
 	"runtime"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"sandbox/core"
 )
 
-// askAtTerminal asks on the terminal itself, since stdin and stdout are the program's. With no terminal it asks nobody.
-func askAtTerminal(approver core.Approver) core.Asker {
-	return func(ctx context.Context, approval core.Approval, _ bool) time.Duration {
+// promptAtTerminal asks on the terminal itself, since stdin and stdout are the program's. With no terminal it asks nobody.
+func promptAtTerminal(approver core.Approver) core.Prompter {
+	return func(ctx context.Context, approval core.Approval) (approve, answered bool) {
 		keyboard := "/dev/tty"
 		if runtime.GOOS == "windows" {
 			keyboard = "CONIN$"
 		}
 		terminal, err := os.OpenFile(keyboard, os.O_RDWR, 0)
 		if err != nil {
-			return 0
+			return false, false
 		}
 		defer terminal.Close()
 		screen := terminal
@@ -33,22 +31,29 @@ func askAtTerminal(approver core.Approver) core.Asker {
 		}
 		// Nobody may approve what they were not shown.
 		if _, err := fmt.Fprintf(screen, "%sRun it? [y/N] ", approval.Describe()); err != nil {
-			return 0
+			return false, false
 		}
 
 		answers := make(chan string, 1)
 		go func() {
-			answer, _ := bufio.NewReader(terminal).ReadString('\n') // no answer is a no
+			answer, _ := bufio.NewReader(terminal).ReadString('\n') // the end of input is a no
 			answers <- strings.ToLower(strings.TrimSpace(answer))
 		}()
 		select {
 		case answer := <-answers:
-			if err := approver.Decide(ctx, approval.ID, slices.Contains([]string{"y", "yes"}, answer), approval.Caller); err != nil {
-				Say(screen, err.Error())
-			}
+			return answer == "y" || answer == "yes", true
 		case <-ctx.Done():
 		}
-		return 0
+		fmt.Fprintln(screen)
+		if now, err := approver.Approval(context.WithoutCancel(ctx), approval.ID); err == nil && now.DecidedBy != "" {
+			Say(screen, now.LastChange.Reason)
+		}
+		if len(answers) > 0 {
+			// A no that was typed in the same moment still counts.
+			answer := <-answers
+			return false, answer != "y" && answer != "yes"
+		}
+		return false, false
 	}
 }
 
@@ -63,6 +68,6 @@ func Prompting(connect Connect) Connect {
 type prompting struct{ core.Service }
 
 func (p prompting) Run(ctx context.Context, call core.Call) (core.Result, error) {
-	call.Ask = askAtTerminal(p)
+	call.Prompt = promptAtTerminal(p)
 	return p.Service.Run(ctx, call)
 }

@@ -64,17 +64,3 @@ func (a *answerRoom) release() {
 	a.bytes.Release(a.held)
 	a.held, a.released = 0, true
 }
-
-func resultSize(result *core.Result) int {
-	if result == nil {
-		return 0
-	}
-	size := len(result.Stdout) + len(result.Stderr) + len(result.Message) + valueCost*len(result.Findings)
-	for _, file := range result.Files {
-		size += len(file.Path) + len(file.Content)
-	}
-	for _, output := range result.Outputs {
-		size += len(output.Data)
-	}
-	return size
-}

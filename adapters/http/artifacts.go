@@ -2,9 +2,6 @@ package httpapi
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
-	"net/http"
 
 	"sandbox/core"
 )
@@ -85,67 +82,45 @@ type artifactQuery struct {
 	Offset   int    `query:"offset" minimum:"0"`
 }
 
-func (s *Server) listArtifacts(c *client, in *artifactQuery) (page ArtifactPage, err error) {
-	page.Artifacts, page.Total, err = s.options.Artifacts.List(c.r.Context(), c.caller, core.ArtifactQuery(*in))
+func listArtifacts(c *client, in *artifactQuery) (page ArtifactPage, err error) {
+	page.Artifacts, page.Total, err = c.ListArtifacts(c.r.Context(), core.ArtifactQuery(*in))
 	return page, err
 }
 
-func (s *Server) createArtifact(c *client, _ *noInput) (artifact core.Artifact, err error) {
+func createArtifact(c *client, _ *noInput) (artifact core.Artifact, err error) {
 	var draft ArtifactDraft
 	if err := c.decode(&draft); err != nil {
 		return artifact, err
 	}
 	draft.applyTo(&artifact)
-	if artifact, err = s.options.Artifacts.Create(c.r.Context(), c.caller, artifact); err != nil {
-		return artifact, err
+	if artifact, err = c.CreateArtifact(c.r.Context(), artifact); err == nil {
+		c.w.Header().Set("Location", "/api/artifacts/"+artifact.ID)
 	}
-	c.w.Header().Set("Location", "/api/artifacts/"+artifact.ID)
-	return artifact, s.artifactChanged(c, artifact.ID)
+	return artifact, err
 }
 
-func (s *Server) getArtifact(c *client, in *byID) (core.Artifact, error) {
-	artifact, err := s.options.Artifacts.Get(c.r.Context(), c.caller, in.ID)
+func getArtifact(c *client, in *byID) (core.Artifact, error) {
+	artifact, err := c.Artifact(c.r.Context(), in.ID)
 	if err == nil {
 		err = c.answer.take(len(artifact.Content))
 	}
 	return artifact, err
 }
 
-func editArtifact[Edit interface{ applyTo(*core.Artifact) }](s *Server) func(*client, *byID) (core.Artifact, error) {
-	return func(c *client, in *byID) (core.Artifact, error) {
-		var edit Edit
-		if err := c.decode(&edit); err != nil {
-			return core.Artifact{}, err
-		}
-		artifact, err := s.options.Artifacts.Update(c.r.Context(), c.caller, in.ID, func(a *core.Artifact) error {
-			edit.applyTo(a)
-			return nil
-		})
-		if err != nil {
-			return artifact, err
-		}
+func editArtifact[Edit interface{ applyTo(*core.Artifact) }](c *client, in *byID) (core.Artifact, error) {
+	var edit Edit
+	if err := c.decode(&edit); err != nil {
+		return core.Artifact{}, err
+	}
+	artifact, err := c.UpdateArtifact(c.r.Context(), in.ID, edit.applyTo)
+	if err == nil {
 		c.answer.await(c.r.Context(), len(artifact.Content))
-		return artifact, s.artifactChanged(c, in.ID)
 	}
+	return artifact, err
 }
 
-func (s *Server) deleteArtifact(c *client, in *byID) error {
-	if err := s.options.Artifacts.Delete(c.r.Context(), c.caller, in.ID); err != nil {
-		return err
-	}
-	return c.noContent(s.artifactChanged(c, in.ID))
-}
-
-// artifactChanged withdraws the runs of the old text that have not started.
-func (s *Server) artifactChanged(c *client, id string) error {
-	s.events.publish(c.caller, event{"artifacts", struct{}{}})
-	var err error
-	for _, r := range s.runs.matching(func(r *run) bool { return r.owner == c.caller }) {
-		if view := r.snapshot(); view.ArtifactID == id && (view.State == stateQueued || view.State == statePending) {
-			err = errors.Join(err, s.withdraw(c.r.Context(), r))
-		}
-	}
-	return err
+func deleteArtifact(c *client, in *byID) error {
+	return c.noContent(c.DeleteArtifact(c.r.Context(), in.ID))
 }
 
 func (s *Server) executeArtifact(c *client, in *byID) error {
@@ -153,31 +128,15 @@ func (s *Server) executeArtifact(c *client, in *byID) error {
 	if err := c.decode(&with); err != nil {
 		return err
 	}
-	artifact, err := s.runnableArtifact(c, in.ID, with.Revision)
+	submission, err := c.FromArtifact(c.r.Context(), in.ID, with.Revision, core.Request{
+		Timeout: cmp.Or(with.Timeout, defaultArtifactTimeout), Stdin: with.Stdin, Args: with.Args, Environment: with.Environment, Session: with.Session,
+	})
 	if err != nil {
 		return err
 	}
-	request := core.Request{
-		Language: artifact.Language, Code: artifact.Content, Timeout: cmp.Or(with.Timeout, defaultArtifactTimeout),
-		Stdin: with.Stdin, Args: with.Args, Environment: with.Environment, Session: with.Session,
-	}
-	return s.execute(c, execution{
-		call: core.Call{Request: request, Title: artifact.Title, Origin: fmt.Sprintf("artifact %s, revision %d", artifact.ID, artifact.Revision)},
-		from: source{artifact.ID, artifact.Revision}, present: artifactResult,
-	})
-}
-
-// runnableArtifact takes revision 0 for the latest.
-func (s *Server) runnableArtifact(c *client, id string, revision int) (core.Artifact, error) {
-	artifact, err := s.options.Artifacts.Get(c.r.Context(), c.caller, id)
-	switch {
-	case err != nil:
-		return artifact, err
-	case artifact.Type != core.ArtifactCode:
-		return artifact, problem(http.StatusBadRequest, "the artifact's type is %q, and only code can be executed: change its artifact_type to code", artifact.Type)
-	case revision != 0 && revision != artifact.Revision:
-		return artifact, problem(http.StatusConflict, "the artifact has changed since revision %d: look at revision %d, and confirm that one", revision, artifact.Revision)
-	}
 	// The content stays in memory while its run waits, as a body would.
-	return artifact, c.body.cover(c.body.cost + core.Size(len(artifact.Content)))
+	if err := c.body.cover(c.body.cost + core.Size(len(submission.Code))); err != nil {
+		return err
+	}
+	return s.execute(c, submission, artifactResult)
 }

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"sandbox/core"
+	"sandbox/core/runs"
 )
 
 // Gauge is a number that /metrics reads when it is asked.
@@ -43,15 +44,15 @@ func newMetrics(gauges []Gauge) *metrics {
 func (s *Server) gauges() []Gauge {
 	return []Gauge{
 		{"go_goroutines", "Goroutines that exist.", func() float64 { return float64(runtime.NumGoroutine()) }},
-		{"sandbox_runs_active", "Runs that hold a slot.", func() float64 { running, _ := s.slots.load(); return float64(running) }},
-		{"sandbox_queue_depth", "Runs that wait for a slot.", func() float64 { _, waiting := s.slots.load(); return float64(waiting) }},
+		{"sandbox_runs_active", "Runs that hold a slot.", func() float64 { running, _ := s.runs.Load(); return float64(running) }},
+		{"sandbox_queue_depth", "Runs that wait for a slot.", func() float64 { _, waiting := s.runs.Load(); return float64(waiting) }},
 	}
 }
 
 // ran takes the language from the result, never from the request, so that clients can't make up labels.
 func (m *metrics) ran(result core.Result, err error) {
 	if err != nil {
-		result.Status = statusFailed
+		result.Status = runs.Failed
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()

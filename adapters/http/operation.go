@@ -59,7 +59,7 @@ func (r router) op(route, id, summary string, roles ...core.Role) *operation {
 		request, w := humago.Unwrap(ctx)
 		c, err := r.server.admit(w, request, roles)
 		if err != nil {
-			r.server.refuse(w, core.RedactError(err))
+			r.server.refuse(w, err)
 			return
 		}
 		defer c.leave()
@@ -114,7 +114,7 @@ func handle[In any](r router, o *operation, handler func(*client, *In) error) {
 		return &huma.StreamResponse{Body: func(huma.Context) {
 			c := clientOf(ctx)
 			if err := handler(c, in); err != nil {
-				r.server.refuse(c.w, c.redact(err))
+				r.server.refuse(c.w, c.Redact(err))
 			}
 		}}, nil
 	})

@@ -53,6 +53,10 @@ func asProblem(err error) *Problem {
 	switch {
 	case errors.Is(err, core.ErrBadRequest):
 		status = http.StatusBadRequest
+	case errors.Is(err, core.ErrUnauthenticated):
+		status = http.StatusUnauthorized
+	case errors.Is(err, core.ErrForbidden):
+		status = http.StatusForbidden
 	case errors.Is(err, core.ErrNotFound):
 		status = http.StatusNotFound
 	case errors.Is(err, core.ErrConflict):

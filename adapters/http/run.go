@@ -1,27 +1,12 @@
 package httpapi
 
 import (
-	"context"
-	"io"
-	"sync"
+	"net/http"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"sandbox/core"
+	"sandbox/core/runs"
 )
-
-// The states of a [Run].
-const (
-	stateQueued   = "queued"
-	statePending  = "pending_approval"
-	stateRunning  = "running"
-	stateFinished = "finished"
-)
-
-// statusFailed is the status of a run that has an error in place of a result.
-const statusFailed core.Status = "failed"
 
 // Run is what a client is told of one.
 type Run struct {
@@ -37,97 +22,77 @@ type Run struct {
 	Error      *Problem     `json:"error,omitempty"`
 }
 
-func (r Run) brief() Run {
-	r.Result = nil
-	return r
-}
-
-// run is a run in the registry.
-type run struct {
-	id     string
-	owner  core.Caller
-	events *hub
-	cancel context.CancelFunc
-	done   chan struct{}
-
-	mu     sync.Mutex
-	view   Run
-	output transcript
-	// changed is closed at the next change of the view or the output. It is nil while nobody waits.
-	changed chan struct{}
-}
-
-func (r *run) snapshot() Run {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.view
-}
-
-func (r *run) update(change func(*Run)) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	change(&r.view)
-	r.wake()
-	r.events.publish(r.owner, event{"run", r.view.brief()})
-}
-
-func (r *run) enter(state string) { r.update(func(v *Run) { v.State = state }) }
-
-func (r *run) wake() {
-	if r.changed != nil {
-		close(r.changed)
-		r.changed = nil
+func runOf(info runs.Info) Run {
+	run := Run{
+		ID: info.ID, State: string(info.State), Language: info.Language, Title: info.Title,
+		ArtifactID: info.ArtifactID, ApprovalID: info.ApprovalID, Created: info.Created, Status: info.Status,
 	}
-}
-
-// progress is one look at a run: its view, and the next piece of its output.
-type progress struct {
-	view         Run
-	stream, text string
-	next         int64
-	changed      <-chan struct{}
-}
-
-func (r *run) progress(at int64) progress {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.changed == nil {
-		r.changed = make(chan struct{})
+	if info.Err != nil {
+		run.Error = asProblem(info.Err)
 	}
-	p := progress{view: r.view.brief(), changed: r.changed}
-	p.stream, p.text, p.next = r.output.read(at)
-	return p
+	return run
 }
 
-func (r *run) size() int {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.output.size + resultSize(r.view.Result)
+// follow sends a run's states and output, and reports whether it saw the run finish.
+func (st *stream) follow(r *runs.Run) bool {
+	return r.Follow(st.ctx,
+		func(info runs.Info) { st.send(event{"run", runOf(info)}) },
+		func(stream, text string) { st.send(event{stream, map[string]string{"text": text}}) })
 }
 
-// forget frees a finished run's memory, which a stalled reader would otherwise keep.
-func (r *run) forget() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.output, r.view.Result = transcript{}, nil
-}
-
-// writer records one stream as valid UTF-8, also where a character comes in two writes.
-func (r *run) writer(stream string) io.WriteCloser {
-	return transform.NewWriter(streamWriter{r, stream}, unicode.UTF8.NewDecoder())
-}
-
-type streamWriter struct {
-	run    *run
-	stream string
-}
-
-func (w streamWriter) Write(p []byte) (int, error) {
-	if len(p) > 0 {
-		w.run.mu.Lock()
-		defer w.run.mu.Unlock()
-		w.run.output.add(w.stream, p)
-		w.run.wake()
+func (s *Server) getRun(c *client, in *byID) error {
+	r, err := c.Find(in.ID)
+	if err != nil {
+		return err
 	}
-	return len(p), nil
+	if !c.wantsStream() {
+		run, err := c.wholeRun(r)
+		if err == nil {
+			writeJSON(c.w, http.StatusOK, jsonType, run)
+		}
+		return err
+	}
+	st := s.openStream(c)
+	defer st.close()
+	if !st.follow(r) {
+		return nil
+	}
+	switch run, err := c.wholeRun(r); {
+	case err != nil:
+		st.fail(err)
+	case run.Error != nil:
+		st.send(event{"error", run.Error})
+	case run.ArtifactID != "":
+		st.send(event{"result", artifactResult(*run.Result)})
+	default:
+		st.send(event{"result", run.Result})
+	}
+	return nil
+}
+
+func (c *client) wholeRun(r *runs.Run) (Run, error) {
+	info, result, err := r.Snapshot()
+	if err != nil {
+		return Run{}, err
+	}
+	run := runOf(info)
+	run.Result = result
+	return run, c.answer.take(runs.ResultSize(result))
+}
+
+func listRuns(c *client, _ *noInput) ([]Run, error) {
+	all := []Run{}
+	for _, info := range c.List() {
+		all = append(all, runOf(info))
+	}
+	return all, nil
+}
+
+func cancelRun(c *client, in *byID) (Run, error) {
+	r, err := c.Find(in.ID)
+	if err != nil {
+		return Run{}, err
+	}
+	c.Cancel(r, "The run was cancelled.")
+	return c.wholeRun(r)
 }

@@ -8,12 +8,12 @@ import (
 	"log"
 	"net"
 	"net/http"
-	"runtime"
 	"time"
 
 	"golang.org/x/net/netutil"
 
 	"sandbox/core"
+	"sandbox/core/runs"
 )
 
 // Bounds on connections. Each holds little, so together they bound what stalled clients can cost.
@@ -30,10 +30,11 @@ const (
 	lastWords = 3 * time.Second
 )
 
-// Options configure a [Server]. Service, Approvals, Artifacts, Tokens, Audit and Concurrency are required.
+// Options configure a [Server]. Service, Artifacts, Tokens, Audit and Concurrency are required.
 type Options struct {
-	Version   string
-	Service   core.Service
+	Version string
+	Service core.Service
+	// Approvals is not used: approvals change only through Service.
 	Approvals core.Approvals
 	Artifacts core.Artifacts
 	Tokens    core.Tokens
@@ -43,6 +44,8 @@ type Options struct {
 
 	// Concurrency is how many runs go on at once, and QueueDepth how many more may wait.
 	Concurrency, QueueDepth int
+	// Reserve is how many runs beyond Concurrency may start for end users who have nothing running.
+	Reserve int
 	// Hosts are the names by which the server is reached, beside localhost and IP addresses.
 	Hosts []string
 	// Origins are the other sites whose pages may call, each as SCHEME://HOST[:PORT].
@@ -63,14 +66,10 @@ type Options struct {
 type Server struct {
 	options Options
 	handler http.Handler
-	// Checks take turns apart from runs, so that a full queue does not hold up a confirmation dialog.
-	slots, checks *queue
-	runs          *registry
-	events        *hub
-	pending       *pendingWatch
-	bodies        *bodyBudget
-	answers       *answerBudget
-	metrics       *metrics
+	runs    *runs.Manager
+	bodies  *bodyBudget
+	answers *answerBudget
+	metrics *metrics
 	// draining ends when the server is told to stop.
 	draining context.Context
 	drain    context.CancelFunc
@@ -78,14 +77,12 @@ type Server struct {
 
 // New fails for a host or an origin that is not well formed.
 func New(o Options) (*Server, error) {
-	o.Service = core.RedactService(o.Service, isAdmin)
-	s := &Server{
-		options: o, slots: newQueue(o.Concurrency, o.QueueDepth), checks: newQueue(runtime.GOMAXPROCS(0), maxConnections/8),
-		events: newHub(), bodies: newBodyBudget(), answers: newAnswerBudget(),
-	}
-	s.runs = newRegistry(s.events, o.Concurrency+o.QueueDepth+maxWaitingRuns)
-	s.pending = newPendingWatch(o.Service)
+	s := &Server{options: o, bodies: newBodyBudget(), answers: newAnswerBudget()}
 	s.metrics = newMetrics(append(s.gauges(), o.Gauges...))
+	s.runs = runs.New(runs.Options{
+		Service: o.Service, Tokens: o.Tokens, Artifacts: o.Artifacts, AdminSecret: o.AdminSecret, Ran: s.metrics.ran,
+		Limits: runs.Limits{Slots: o.Concurrency, Reserve: o.Reserve, Queue: o.QueueDepth},
+	})
 	s.draining, s.drain = context.WithCancel(context.Background())
 	sites, err := newSites(o.Hosts, o.Origins)
 	if err != nil {
@@ -107,8 +104,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		// This offers no HTTP/2, whose streams would get round the bound on connections.
 		listener = tls.NewListener(listener, s.options.TLS)
 	}
-	go s.pending.poll(s.draining)
-	go s.runs.sweep(s.draining)
+	go s.runs.Maintain(s.draining)
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	var err error
@@ -117,14 +113,14 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	case <-ctx.Done():
 	}
 
-	s.runs.close()
+	drained := s.runs.Drain(s.options.Grace)
 	s.drain()
 	answered := make(chan struct{})
 	go func() {
 		defer close(answered)
 		_ = server.Shutdown(context.Background())
 	}()
-	s.runs.wait(s.options.Grace)
+	<-drained
 	select {
 	case <-answered:
 	case <-time.After(lastWords):

@@ -78,7 +78,7 @@ func (st *stream) write(format string, args ...any) {
 	defer st.mu.Unlock()
 	err := st.ctx.Err()
 	if err == nil && time.Since(st.checked) > tokenRecheck {
-		_, err = st.server.authenticate(st.client.r)
+		err = st.client.Verify(st.ctx)
 		st.checked = time.Now()
 	}
 	if err == nil {

@@ -37,17 +37,18 @@ type Server struct {
 	mayApprove func(context.Context) bool
 	protocol   *sdk.Server
 	offer      offer
+	arrivals   *arrivals
 }
 
 const instructions = "Runs code in an isolated, throw-away box. Use run_code to calculate, to process data or files, to draw plots " +
 	"and to test code, rather than working the answer out by hand."
 
-// New makes a server with all of its tools.
+// New makes a server with all of its tools. Give it a client of package runs, so that calls are queued and keep their order.
 func New(service core.Service, o Options) *Server {
 	if o.Logger == nil {
 		o.Logger = slog.New(slog.DiscardHandler)
 	}
-	s := &Server{service: service, logger: o.Logger, files: o.Files, mayApprove: o.MayApprove}
+	s := &Server{service: service, logger: o.Logger, files: o.Files, mayApprove: o.MayApprove, arrivals: newArrivals()}
 	if s.offer.overview = o.Overview; o.Overview == nil {
 		s.offer.overview = service.Overview
 	}
@@ -56,7 +57,7 @@ func New(service core.Service, o Options) *Server {
 		Logger:       o.Logger,
 		Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{ListChanged: true}},
 	})
-	s.protocol.AddReceivingMiddleware(s.offerLanguages)
+	s.protocol.AddReceivingMiddleware(s.offerLanguages, s.withdrawOnCancel)
 	s.addTools()
 	return s
 }

@@ -15,6 +15,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"sandbox/core"
+	"sandbox/core/runs"
 )
 
 // maxMessageSize holds the largest request, even from a client that escapes every character outside ASCII.
@@ -50,7 +51,11 @@ func (s *Server) serve(ctx context.Context, in io.Reader, out io.Writer, maxSize
 		written <- err
 	}()
 
-	err := s.protocol.Run(context.WithoutCancel(ctx), &sdk.IOTransport{Reader: requests, Writer: toClient, MaxLineLength: -1})
+	var transport sdk.Transport = &sdk.IOTransport{Reader: requests, Writer: toClient, MaxLineLength: -1}
+	if _, queues := s.service.(*runs.Client); queues {
+		transport = orderedTransport{transport, s.arrivals}
+	}
+	err := s.protocol.Run(context.WithoutCancel(ctx), transport)
 	_ = toClient.Close()
 	select {
 	case failure := <-written:

@@ -71,6 +71,9 @@ func annotations(title string, readOnly bool) *sdk.ToolAnnotations {
 // addTool turns a handler's error into a result, because a model reads results and may never see a protocol error.
 func (s *Server) addTool(handle func(context.Context, *sdk.CallToolRequest) (reply, error), tool *sdk.Tool) {
 	s.protocol.AddTool(tool, func(ctx context.Context, request *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+		// Only the tools that change a session have an order.
+		ctx, leave := s.arrivals.enter(ctx, request, !tool.Annotations.ReadOnlyHint)
+		defer leave()
 		answer, err := handle(ctx, request)
 		if err != nil {
 			answer = reply{text: clip(err.Error(), maxErrorSize), isError: true}
@@ -87,8 +90,8 @@ func (s *Server) runCode(ctx context.Context, request *sdk.CallToolRequest) (rep
 	}
 	call.KeepFiles, call.Patience = true, patience
 	defer reportProgress(ctx, request, &call)()
-	person := &consultation{approver: s.service, request: request, mayDecide: s.mayApprove != nil && s.mayApprove(ctx)}
-	call.Ask = person.ask
+	person := &elicitation{request: request, mayDecide: s.mayApprove != nil && s.mayApprove(ctx)}
+	call.Ask, call.Answer = person.ask, person.answer()
 	result, err := s.service.Run(ctx, call)
 	if err != nil {
 		return reply{}, err

@@ -32,7 +32,9 @@ const maxPages = 1 << 20
 
 // Store opens its database at first use, so a command that needs none pays nothing.
 type Store struct {
-	path string
+	path     string
+	waiters  presence
+	revision revisionCache
 
 	mu sync.Mutex
 	db *sql.DB
@@ -41,10 +43,11 @@ type Store struct {
 }
 
 // New takes the database's path.
-func New(path string) *Store { return &Store{path: path} }
+func New(path string) *Store { return &Store{path: path, waiters: presence{dir: path + ".waiters"}} }
 
 // Close may come before any use.
 func (s *Store) Close() error {
+	s.waiters.close()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.db == nil {
@@ -203,7 +206,12 @@ func (s *Store) explain(err error) error {
 // scanner is a row of either kind.
 type scanner interface{ Scan(into ...any) error }
 
-func queryAll[T any](ctx context.Context, db *sql.DB, scan func(scanner) (T, error), query string, args ...any) ([]T, error) {
+// querier is a database or a transaction.
+type querier interface {
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+}
+
+func queryAll[T any](ctx context.Context, db querier, scan func(scanner) (T, error), query string, args ...any) ([]T, error) {
 	rows, err := db.QueryContext(ctx, query, args...)
 	if err != nil {
 		return nil, err

@@ -136,7 +136,7 @@ func (p *program) service(c *cli.Context) (core.Service, error) {
 		return nil, err
 	}
 	system.Warm()
-	return system.Engine, nil
+	return system.Service(), nil
 }
 
 func (p *program) close() {

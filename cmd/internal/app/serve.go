@@ -76,7 +76,7 @@ func (p *program) serve(c *cli.Context) error {
 		return fmt.Errorf("can't listen (%w): give --addr a free HOST:PORT, such as 127.0.0.1:8081", err)
 	}
 	defer listener.Close()
-	if err := announce(c, options, listener.Addr().(*net.TCPAddr)); err != nil {
+	if err := announce(c, system.Engine, options, listener.Addr().(*net.TCPAddr)); err != nil {
 		return err
 	}
 	return server.Serve(c.Context, listener)
@@ -87,12 +87,13 @@ func serveOptions(c *cli.Context, system *wiring.System) (httpapi.Options, error
 	if err != nil {
 		return httpapi.Options{}, err
 	}
+	limits := wiring.RunLimits(settings.Limits.Memory)
 	logger := slog.New(slog.NewTextHandler(c.App.ErrWriter, &slog.HandlerOptions{Level: slog.LevelError}))
 	o := httpapi.Options{
 		Version: version, Service: system.Engine, Audit: auditReader(wiring.AuditLog(system.Config)),
-		Approvals: system.Store.Approvals(), Artifacts: system.Store.Artifacts(), Tokens: system.Store.Tokens(),
+		Artifacts: system.Store.Artifacts(), Tokens: system.Store.Tokens(),
 		AdminSecret: strings.TrimSpace(os.Getenv("SANDBOX_TOKEN")),
-		Concurrency: wiring.Concurrency(settings.Limits.Memory), QueueDepth: c.Int("queue"),
+		Concurrency: limits.Slots, Reserve: limits.Reserve, QueueDepth: c.Int("queue"),
 		Hosts: listFlag(c, "allow-host"), Origins: listFlag(c, "allow-origin"),
 		Console: console.Handler(), Log: log.New(c.App.ErrWriter, "sandbox: ", 0),
 		MCP: func(service core.Service) http.Handler {
@@ -108,7 +109,8 @@ func serveOptions(c *cli.Context, system *wiring.System) (httpapi.Options, error
 		o.Concurrency, o.Gauges = remoteConcurrency, workerGauges(system.Workers)
 	}
 	if c.IsSet("concurrency") {
-		o.Concurrency = c.Int("concurrency")
+		// A number that the user gave is never exceeded.
+		o.Concurrency, o.Reserve = c.Int("concurrency"), 0
 	}
 	switch {
 	case o.Concurrency < 1 || o.QueueDepth < 0:
@@ -135,7 +137,7 @@ func listFlag(c *cli.Context, name string) []string {
 }
 
 // announce says where the server is. Without an admin token it makes one, whose secret is shown this once.
-func announce(c *cli.Context, o httpapi.Options, address *net.TCPAddr) error {
+func announce(c *cli.Context, engine *core.Engine, o httpapi.Options, address *net.TCPAddr) error {
 	link := "https://"
 	if o.TLS == nil {
 		link = "http://"
@@ -160,7 +162,7 @@ func announce(c *cli.Context, o httpapi.Options, address *net.TCPAddr) error {
 	case slices.ContainsFunc(tokens, func(t core.Token) bool { return t.May(core.RoleAdmin) }):
 		_, err = fmt.Fprintf(c.App.Writer, "%sFor a new console link, run `sandbox token revoke %s` and start again.\n", listening, admin.Name)
 	default:
-		err = issueToken(c, o.Tokens, admin, listening+"Console, with an admin token that is not shown again: "+link+"/#token=")
+		err = issueToken(c, engine, admin, listening+"Console, with an admin token that is not shown again: "+link+"/#token=")
 	}
 	return err
 }

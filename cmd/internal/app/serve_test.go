@@ -29,7 +29,7 @@ func TestServeWarnsOfPlainTextBeyondLoopback(t *testing.T) {
 	for ip, warns := range map[string]bool{"127.0.0.1": false, "::1": false, "0.0.0.0": true, "::": true} {
 		var stdout, stderr strings.Builder
 		c := cli.NewContext(&cli.App{Writer: &stdout, ErrWriter: &stderr}, nil, nil)
-		require.NoError(t, announce(c, httpapi.Options{Tokens: system.Store.Tokens()}, &net.TCPAddr{IP: net.ParseIP(ip), Port: 1}))
+		require.NoError(t, announce(c, system.Engine, httpapi.Options{Tokens: system.Store.Tokens()}, &net.TCPAddr{IP: net.ParseIP(ip), Port: 1}))
 		require.Equal(t, warns, strings.Contains(stderr.String(), "without TLS"), ip)
 	}
 }

@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,7 +37,7 @@ Examples:
 	}
 }
 
-func (p *program) withTokens(action func(*cli.Context, core.Tokens) error) cli.ActionFunc {
+func (p *program) withTokens(action func(*cli.Context, *core.Engine) error) cli.ActionFunc {
 	return func(c *cli.Context) error {
 		if c.NArg() > 1 && strings.HasPrefix(c.Args().Get(1), "-") && !strings.HasPrefix(c.Args().First(), "-") {
 			return nameLast(c)
@@ -47,7 +46,7 @@ func (p *program) withTokens(action func(*cli.Context, core.Tokens) error) cli.A
 		if err != nil {
 			return err
 		}
-		return action(c, system.Store.Tokens())
+		return action(c, system.Engine)
 	}
 }
 
@@ -74,31 +73,16 @@ func tokenName(c *cli.Context) (string, error) {
 	return c.Args().First(), nil
 }
 
-func addToken(c *cli.Context, tokens core.Tokens) error {
+func addToken(c *cli.Context, engine *core.Engine) error {
 	name, err := tokenName(c)
 	if err != nil {
 		return err
 	}
-	token := core.Token{Name: name, Caller: cmp.Or(c.String("caller"), name)}
-	for _, name := range []string{token.Name, token.Caller} {
-		const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-@"
-		if name == "" || len(name) > 64 || strings.Trim(name, allowed) != "" {
-			return fmt.Errorf("%.80q can't name a token or a caller: use 1 to 64 letters, digits and characters of ._-@", name)
-		}
-	}
+	token := core.Token{Name: name, Caller: c.String("caller")}
 	for _, word := range listFlag(c, "role") {
-		role := core.Role(strings.ToLower(word))
-		if !slices.Contains([]core.Role{core.RoleRun, core.RoleApprove, core.RoleAdmin}, role) {
-			return fmt.Errorf("unknown role %q: use run, approve or admin", word)
-		}
-		if !slices.Contains(token.Roles, role) {
-			token.Roles = append(token.Roles, role)
-		}
+		token.Roles = append(token.Roles, core.Role(word))
 	}
-	if token.Roles == nil {
-		token.Roles = []core.Role{core.RoleRun}
-	}
-	if err := issueToken(c, tokens, token, ""); err != nil {
+	if err := issueToken(c, engine, token, ""); err != nil {
 		return err
 	}
 	front.Say(c.App.ErrWriter, "keep this secret: it is not shown again")
@@ -106,25 +90,25 @@ func addToken(c *cli.Context, tokens core.Tokens) error {
 }
 
 // issueToken adds a token and prints its secret after a prefix. If that fails, it revokes the token.
-func issueToken(c *cli.Context, tokens core.Tokens, token core.Token, prefix string) error {
-	secret, err := tokens.Add(c.Context, token)
+func issueToken(c *cli.Context, engine *core.Engine, token core.Token, prefix string) error {
+	secret, err := engine.AddToken(c.Context, token)
 	if err != nil {
 		return err
 	}
 	if _, err = fmt.Fprintln(c.App.Writer, prefix+secret); err == nil {
 		return nil
 	}
-	if stuck := tokens.Revoke(context.WithoutCancel(c.Context), token.Name); stuck != nil {
+	if stuck := engine.Tokens.Revoke(context.WithoutCancel(c.Context), token.Name); stuck != nil {
 		return fmt.Errorf("%w; the secret is lost, and its token could not be removed (%w): run `sandbox token revoke %s`", err, stuck, token.Name)
 	}
 	return fmt.Errorf("%w; the secret could not be shown, so no token was added", err)
 }
 
-func listTokens(c *cli.Context, tokens core.Tokens) error {
+func listTokens(c *cli.Context, engine *core.Engine) error {
 	if err := noArguments(c); err != nil {
 		return err
 	}
-	all, err := tokens.List(c.Context)
+	all, err := engine.Tokens.List(c.Context)
 	if err != nil {
 		return err
 	}
@@ -137,10 +121,10 @@ func listTokens(c *cli.Context, tokens core.Tokens) error {
 	return table.Flush()
 }
 
-func revokeToken(c *cli.Context, tokens core.Tokens) error {
+func revokeToken(c *cli.Context, engine *core.Engine) error {
 	name, err := tokenName(c)
 	if err == nil {
-		err = tokens.Revoke(c.Context, name)
+		err = engine.RevokeToken(c.Context, name, core.Caller{Frontend: "cli", Name: front.UserName()})
 	}
 	if err == nil {
 		tell(c, "Revoked %s.", name)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 	"sync/atomic"
 
 	"sandbox/core"
@@ -15,6 +16,7 @@ import (
 	"sandbox/core/opa"
 	"sandbox/core/pluginhost"
 	"sandbox/core/runner"
+	"sandbox/core/runs"
 	"sandbox/core/store"
 	"sandbox/core/toolchain"
 	"sandbox/policies"
@@ -38,6 +40,7 @@ type System struct {
 	runner          *runner.Runner
 	docker          *docker.Backend
 	backends        []backend
+	service         func() *runs.Client
 }
 
 // Open starts no process and makes no file. A broken config is not its error but that of each call, so that a server
@@ -60,7 +63,8 @@ func Open(overrides config.Overrides) (*System, error) {
 	s.toolchains = &toolchain.Finder{Cache: lookups, Configured: s.configuredExecutable, Private: []string{source.Home()}}
 	s.docker = s.newDocker(lookups)
 	s.backends, s.runner = s.newBackends(), s.newRunner()
-	s.Engine = &core.Engine{Settings: source, Languages: s.Plugins, Policy: s.policy, Audit: s.auditLog(), Approvals: s.Store.Approvals(), Executor: s.runner}
+	s.Engine = &core.Engine{Settings: source, Languages: s.Plugins, Policy: s.policy, Audit: s.auditLog(), Approvals: s.Store.Approvals(), Executor: s.runner, Tokens: s.Store.Tokens()}
+	s.service = sync.OnceValue(s.newService)
 	return s, nil
 }
 

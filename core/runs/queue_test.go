@@ -1,4 +1,4 @@
-package httpapi
+package runs
 
 import (
 	"math/rand/v2"
@@ -13,11 +13,13 @@ import (
 )
 
 // callerOf reads a letter for the app and a digit for its end user.
-func callerOf(name string) core.Caller { return core.Caller{Name: name[:1], User: name[1:]} }
+func callerOf(name string) core.SessionID {
+	return core.SessionID{Owner: core.Caller{Name: name[:1], User: name[1:]}}
+}
 
 // served has the callers join a queue with one slot, and gives the order in which they get it.
 func served(depth int, arrivals string) string {
-	q := newQueue(1, depth)
+	q := newQueue(Limits{Slots: 1, Queue: depth})
 	var tickets []*ticket
 	for name := range strings.FieldsSeq(arrivals) {
 		if t, err := q.join(callerOf(name), false); err == nil {
@@ -27,7 +29,7 @@ func served(depth int, arrivals string) string {
 	var order []string
 	for q.running > 0 {
 		t := tickets[slices.IndexFunc(tickets, func(t *ticket) bool { return t.running })]
-		order = append(order, t.caller.Name+t.caller.User)
+		order = append(order, t.session.Owner.Name+t.session.Owner.User)
 		t.leave()
 	}
 	return strings.Join(order, " ")
@@ -44,7 +46,7 @@ func TestAFullQueueTurnsAwayWhoeverHasTheMost(t *testing.T) {
 }
 
 func TestTheQueueKeepsItsBoundsAndForgetsAll(t *testing.T) {
-	random, q := rand.New(rand.NewPCG(1, 2)), newQueue(3, 5)
+	random, q := rand.New(rand.NewPCG(1, 2)), newQueue(Limits{Slots: 3, Queue: 5})
 	var tickets []*ticket
 	for range 5000 {
 		if i := random.IntN(20); i < len(tickets) {

@@ -1,0 +1,3 @@
+package wiring
+
+func openFileLimit() int64 { return 0 }

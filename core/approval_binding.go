@@ -1,0 +1,57 @@
+package core
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// maxPreview bounds the text of stdin and files that an approval keeps.
+const maxPreview = 1 * MiB
+
+func (t *task) scope() Scope {
+	return Scope{
+		TimeoutSeconds: t.limits.Timeout.Seconds(), Environment: t.environment.Name, Packages: t.packages, Reaches: orEmpty(t.environment.Grants.Reaches()),
+	}
+}
+
+func (t *task) approval(facts Facts, asked Decision) Approval {
+	now := time.Now().UTC()
+	a := Approval{
+		ID: NewID()[:10], State: ApprovalPending, Status: ApprovalPending, Binding: t.binding(),
+		Caller: t.Caller, Token: t.Token, RunID: t.ID, Created: now, Expires: now.Add(t.settings.ApprovalExpiry),
+		Title: t.Title, Language: t.language.Describe().Name, Reasons: asked.Reasons, Findings: facts.Findings, Scope: t.scope(),
+		Args: t.Args, Session: t.Session, Code: string(t.source.Data), StdinStream: t.Input != nil,
+	}
+	room := maxPreview
+	preview := func(path string, data []byte) Preview {
+		p := Preview{Path: path, Bytes: Size(len(data)), Partial: true}
+		if file := NewFile(path, data); file.Encoding == EncodingText {
+			// No one file may use up the room, or it could hide the rest.
+			p.Text = strings.ToValidUTF8(file.Content[:min(len(data), int(room/4))], "")
+			p.Partial, room = len(p.Text) < len(data), room-Size(len(p.Text))
+		}
+		return p
+	}
+	for _, file := range t.files {
+		a.Files = append(a.Files, preview(file.Path, file.Data))
+	}
+	if t.Stdin != "" {
+		a.Stdin = new(preview("", []byte(t.Stdin)))
+	}
+	return a
+}
+
+// binding covers all that decides what a run does, apart from the state of its session and a streamed stdin.
+func (t *task) binding() string {
+	hash := sha256.New()
+	fmt.Fprintf(hash, "%#v %q %q %q %d %t %q\n", t.Caller, []string{t.language.Describe().Name, t.Session, t.Origin, t.Title, string(t.settings.Mode)},
+		t.Args, t.packages, t.limits, t.Input != nil, fmt.Sprint(t.environment))
+	for _, blob := range slices.Concat([]Blob{t.source, {Data: []byte(t.Stdin)}}, t.modules, t.files) {
+		fmt.Fprintf(hash, "%q %d\n", blob.Path, len(blob.Data))
+		hash.Write(blob.Data)
+	}
+	return fmt.Sprintf("%x", hash.Sum(nil))
+}

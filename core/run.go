@@ -1,0 +1,216 @@
+package core
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+)
+
+// Ticket is a call's place in a scheduler's queue. The call has a slot when it reaches the engine.
+type Ticket interface {
+	// Suspend frees the slot of a call that waits for an approval.
+	Suspend(ctx context.Context, approval Approval)
+	// Next reports whether all earlier calls to the session have ended. Only then may the call's code run.
+	Next() bool
+	// Resume returns once the call is next, and has a slot again.
+	Resume(ctx context.Context) error
+}
+
+// unqueued is the ticket of a call that no scheduler has seen.
+type unqueued struct{}
+
+func (unqueued) Suspend(context.Context, Approval) {}
+func (unqueued) Next() bool                        { return true }
+func (unqueued) Resume(ctx context.Context) error  { return ctx.Err() }
+
+// These end an attempt that can be made again after a wait.
+var (
+	errPending = errors.New("the approval is pending")
+	errRetry   = errors.New("the call must be admitted again")
+)
+
+// run is one call on its way through the engine.
+type run struct {
+	claim
+	// cover is set for the cell of a notebook that was approved as a whole.
+	cover *notebookApproval
+
+	// task, facts and result are those of the latest attempt.
+	task   *task
+	facts  Facts
+	result Result
+	// started is true once any of the code may have run.
+	started bool
+}
+
+// Run implements [Service].
+func (e *Engine) Run(ctx context.Context, call Call) (Result, error) {
+	return e.newRun(call).finish(ctx)
+}
+
+func (e *Engine) newRun(call Call) *run {
+	if call.ID = cmp.Or(call.ID, NewID()); call.Ticket == nil {
+		call.Ticket = unqueued{}
+	}
+	return &run{claim: claim{engine: e, call: call}, result: NewResult(call.ID, "")}
+}
+
+// NewResult is a result that has nothing in it yet.
+func NewResult(id, language string) Result {
+	return Result{ID: id, Language: language, Findings: []Finding{}, Files: []File{}, Outputs: []Output{}}
+}
+
+func (r *run) finish(ctx context.Context) (Result, error) {
+	result, err := r.loop(ctx)
+	if !r.started {
+		r.restore(ctx)
+	}
+	if err != nil && ctx.Err() != nil {
+		result, err = r.result.cancelled(), nil
+	}
+	if problem := r.end(ctx); problem != nil {
+		result.Message = sentences(result.Message, fmt.Sprintf("Its approval is still open: %v.", problem))
+	}
+	return result, err
+}
+
+// loop admits the call again after each wait, because settings and shared files may have changed meanwhile.
+func (r *run) loop(ctx context.Context) (Result, error) {
+	if r.saidNo() {
+		if err := r.applyAnswer(ctx); err != nil {
+			return Result{}, err
+		}
+	}
+	for {
+		result, err := r.attempt(ctx)
+		switch {
+		case errors.Is(err, errPending):
+			r.call.Ticket.Suspend(ctx, r.approval)
+			if err := cmp.Or(r.await(ctx), ctx.Err()); err != nil {
+				return Result{}, err
+			}
+			if r.denied() {
+				return r.refuseDenied(ctx)
+			}
+			if r.approval.Status != ApprovalApproved && r.approval.Status != ApprovalUsed {
+				return r.result.unapproved(r.approval), nil
+			}
+		case !errors.Is(err, errRetry):
+			return result, err
+		}
+		if err := r.call.Ticket.Resume(ctx); err != nil {
+			return Result{}, err
+		}
+		if !r.held() {
+			continue
+		}
+		if err := r.refresh(ctx); err != nil {
+			return Result{}, err
+		}
+		if r.approval.Status == ApprovalWithdrawn || r.approval.Status == ApprovalExpired {
+			return r.result.unapproved(r.approval), nil
+		}
+	}
+}
+
+func (r *run) denied() bool { return r.saidNo() || r.approval.Status == ApprovalDenied }
+
+// attempt takes the call as far as it can go without a wait: it is validated, decided, recorded and executed.
+func (r *run) attempt(ctx context.Context) (Result, error) {
+	if r.call.Notebook != nil {
+		return r.attemptNotebook(ctx)
+	}
+	e := r.engine
+	t, err := e.accept(ctx, r.call)
+	if err != nil {
+		return Result{}, err
+	}
+	t.job = Job{
+		ID: t.ID, Shape: t.shape(), Code: t.source.Data, Args: t.Args, Files: t.files, Timeout: t.limits.Timeout, BuildLimits: t.limits.Build,
+		KeepFiles: t.KeepFiles, Patience: t.Patience, Caller: t.Caller, Session: t.Session,
+	}
+	e.Executor.Expect(ctx, &t.job)
+	r.result.Language = t.language.Describe().Name
+	facts, decision, err := e.admit(ctx, t)
+	if err = cmp.Or(err, ctx.Err()); err != nil {
+		return Result{}, err
+	}
+	return r.carryOut(ctx, t, facts, decision, func(record Record) (Result, error) {
+		return r.execute(ctx, t, &connections{audit: e.Audit, decision: record})
+	})
+}
+
+// carryOut records a decision and acts on it.
+func (r *run) carryOut(ctx context.Context, t *task, facts Facts, decision Decision, execute func(Record) (Result, error)) (Result, error) {
+	r.task, r.facts, r.result.Findings = t, facts, facts.Findings
+	covered := decision.Verdict == Ask && r.cover.covers(t)
+	if decision.Verdict == Ask && !covered && !r.saidNo() {
+		if err := r.acquire(ctx, t.approval(facts, decision), t.record(decision)); err != nil {
+			return Result{}, err
+		}
+	} else if !r.saidNo() {
+		r.abandon(ctx)
+	}
+
+	var record Record
+	var err error
+	switch {
+	case r.denied():
+		return r.refuseDenied(ctx)
+	case decision.Verdict == Deny:
+		return r.refuse(decision)
+	case r.approval.Status == ApprovalPending:
+		return Result{}, errPending
+	case !r.call.Ticket.Next():
+		return Result{}, errRetry
+	case covered:
+		record = t.approvedRecord(decision, r.cover.approval)
+		err = r.engine.record(record)
+	case decision.Verdict == Ask:
+		record = t.approvedRecord(decision, r.approval)
+		if err = r.use(ctx, record); errors.Is(err, ErrConflict) {
+			err = errRetry
+		}
+	default:
+		record = t.record(decision)
+		err = r.engine.record(record)
+	}
+	if err != nil {
+		return Result{}, err
+	}
+
+	result, err := execute(record)
+	if auditErr := r.engine.Audit.Append(outcomeRecord(record, result, err)); auditErr != nil {
+		result.Message = sentences(result.Message, fmt.Sprintf("The outcome could not be recorded: %v.", auditErr))
+	}
+	return result, err
+}
+
+// approvedRecord is the decision to run what a person approved. Only the policy's own warnings flag it.
+func (t *task) approvedRecord(asked Decision, approval Approval) Record {
+	approval.Status = ApprovalUsed
+	record := t.record(Decision{Verdict: Allow, Warnings: asked.Warnings}).about(approval)
+	record.Reason = sentences(append([]string{"Approved by " + approval.DecidedBy + "."}, asked.Warnings...)...)
+	return record
+}
+
+func (r *run) refuseDenied(ctx context.Context) (Result, error) {
+	result, err := r.refuse(denial("A person was asked and said no: don't send this again unchanged."))
+	if err == nil {
+		err = r.deliverDenial(ctx)
+	}
+	return result, err
+}
+
+func (r *run) refuse(decision Decision) (Result, error) {
+	if err := r.engine.record(r.task.record(decision).about(r.approval)); err != nil {
+		return Result{}, err
+	}
+	result := r.result.refused(decision, r.facts)
+	if r.call.Stderr != nil {
+		_, _ = io.WriteString(r.call.Stderr, result.Stderr) // the result has it too
+	}
+	return result, nil
+}

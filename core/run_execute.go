@@ -1,0 +1,59 @@
+package core
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+)
+
+// execute runs an admitted task.
+func (r *run) execute(ctx context.Context, t *task, network *connections) (Result, error) {
+	result := r.result
+	stdout, stderr := NewCapture(t.limits.Output), NewCapture(t.limits.Output)
+	job := t.job
+	job.Stdin, job.Stdout, job.Stderr, job.Witness = t.Input, tee(stdout, t.Stdout), tee(stderr, t.Stderr), network.witness
+	job.Restart = func() {
+		*stdout, *stderr = *NewCapture(t.limits.Output), *NewCapture(t.limits.Output)
+		if t.Stderr != nil {
+			_, _ = io.WriteString(t.Stderr, "\nsandbox: the worker was lost, so the run starts again on another\n")
+		}
+	}
+	if job.Stdin == nil && t.Stdin != "" {
+		job.Stdin = strings.NewReader(t.Stdin)
+	}
+	outcome, err := r.engine.Executor.Execute(ctx, job)
+	r.started = !errors.Is(err, ErrNotStarted) && !errors.Is(err, ErrNotReady) && !outcome.InBuild && outcome.Status != StatusCompileError
+	if err != nil && ctx.Err() != nil {
+		return result.cancelled(), nil
+	}
+	if refused := network.note(); err != nil && refused != "" {
+		return Result{}, fmt.Errorf("%w. %s", err, refused)
+	}
+	if err != nil {
+		return Result{}, err
+	}
+
+	result.Status, result.ExitCode = outcome.Status, outcome.ExitCode
+	result.Stdout, result.Stderr = stdout.String(), stderr.String()
+	result.Truncated = stdout.Truncated() || stderr.Truncated()
+	var outputsNote string
+	result.Outputs, outputsNote = richOutputs(outcome)
+	result.VariablesLost = outcome.VariablesLost
+	result.Message = sentences(append([]string{t.explain(outcome, result.Stderr), network.note(), outputsNote}, outcome.Notes...)...)
+	result.Backend = outcome.Backend
+	result.DurationMS, result.CPUMS = outcome.Duration.Milliseconds(), outcome.CPU.Milliseconds()
+	result.PeakMemoryBytes = int64(outcome.PeakMemory)
+	for _, file := range outcome.Files {
+		result.Files = append(result.Files, NewFile(file.Path, file.Data))
+	}
+	return result, nil
+}
+
+func tee(capture *Capture, stream io.Writer) io.Writer {
+	if stream == nil {
+		return capture
+	}
+	return io.MultiWriter(capture, stream)
+}
