@@ -1,7 +1,6 @@
 package app
 
 import (
-	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -21,7 +20,6 @@ import (
 	"sandbox/adapters/mcp"
 	"sandbox/cmd/internal/wiring"
 	"sandbox/core"
-	"sandbox/core/auditlog"
 )
 
 const minSecret = 16
@@ -165,14 +163,4 @@ func announce(c *cli.Context, engine *core.Engine, o httpapi.Options, address *n
 		err = issueToken(c, engine, admin, listening+"Console, with an admin token that is not shown again: "+link+"/#token=")
 	}
 	return err
-}
-
-func auditReader(log *auditlog.Log) httpapi.AuditReader {
-	return func(ctx context.Context, q httpapi.AuditQuery, follow bool, visit func(core.Record) error) error {
-		query := auditlog.Query{Limit: q.Limit, Follow: follow, Filter: auditlog.Filter{Tool: q.Tool, RunID: q.RunID}}
-		if q.Denied {
-			query.Verdict = core.Deny
-		}
-		return log.Read(ctx, query, func(entry *auditlog.Entry) error { return visit(entry.Record) })
-	}
 }
