@@ -184,6 +184,10 @@ func (a *Assessment) add(one Assessment, place string) {
 		a.Warnings = append(a.Warnings, place+": "+warning)
 	}
 	a.Findings = append(a.Findings, findingsIn(place, one.Findings)...)
+	for _, source := range one.Uninspected {
+		source.File = cmp.Or(source.File, place)
+		a.Uninspected = append(a.Uninspected, source)
+	}
 	for _, syntaxError := range one.SyntaxErrors {
 		syntaxError.File = cmp.Or(syntaxError.File, place)
 		a.SyntaxErrors = append(a.SyntaxErrors, syntaxError)

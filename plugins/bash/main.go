@@ -35,10 +35,12 @@ func (plugin) Describe(context.Context) (*sdk.Description, error) {
 	}}}, nil
 }
 
-// Plan passes the script as a file, which leaves stdin to the program.
+// Plan passes the script as a file, which leaves stdin to the program. Scripts that came with it are written as they were
+// inspected, because Bash would read other commands from a file that has CR or CRLF line ends.
 func (plugin) Plan(_ context.Context, req *sdk.PlanRequest) (*sdk.RunPlan, error) {
-	return &sdk.RunPlan{
-		Files: []*sdk.File{sdk.InWorkDir(req.GetSource())},
-		Run:   &sdk.Step{Command: []string{sdk.Executable, "--", sdk.SourceName}},
-	}, nil
+	files := []*sdk.File{sdk.InWorkDir(req.GetSource())}
+	for _, script := range req.GetSiblings() {
+		files = append(files, sdk.InWorkDir(script))
+	}
+	return &sdk.RunPlan{Files: files, Run: &sdk.Step{Command: []string{sdk.Executable, "--", sdk.SourceName}}}, nil
 }

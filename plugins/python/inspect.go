@@ -9,6 +9,9 @@ import (
 
 func (plugin) Inspect(_ context.Context, req *sdk.InspectRequest) (*sdk.Facts, error) {
 	original, report := req.GetSource().GetContent(), &sdk.Report{}
+	if reason := unreadableEncoding(original); reason != "" {
+		return sdk.Uninspected(reason), nil
+	}
 	if len(req.GetParsed()) > 0 {
 		root, err := decodeTree(req.GetParsed(), len(original))
 		if err != nil {
