@@ -21,7 +21,9 @@ type Box struct {
 	*os.File
 	spec  core.BoxSpec
 	guest *exec.Cmd
-	root  string
+	// releaseThread is called once the guest has exited.
+	releaseThread func()
+	root          string
 	// sharesHost holds for a box without namespaces: its root is a folder of the host's.
 	sharesHost bool
 
@@ -74,6 +76,7 @@ func (b *Box) Close() error {
 		_ = b.File.Close()
 		if b.guest != nil {
 			b.end()
+			b.releaseThread()
 		}
 		if b.cgroup != nil {
 			b.cgroup.Remove()

@@ -94,7 +94,7 @@ func (l *Launch) start() error {
 	}
 	l.cmd.Args, l.cmd.Env = []string{"sandbox-guest", string(setup)}, []string{"GOMAXPROCS=2"}
 	l.cmd.Dir, l.cmd.Stderr, l.cmd.SysProcAttr = "/", l.complaint, l.Attr
-	if err := l.cmd.Start(); err != nil {
+	if l.box.releaseThread, err = startOnOwnThread(l.cmd); err != nil {
 		return err
 	}
 	l.box.guest, l.box.root, l.box.sharesHost = l.cmd, l.Setup.Root, l.Setup.Confinement.SharedHost

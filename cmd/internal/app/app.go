@@ -12,10 +12,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	front "sandbox/adapters/cli"
-	"sandbox/cmd/internal/wiring"
+	cliadapter "sandbox/adapters/cli"
 	"sandbox/core"
 	"sandbox/core/config"
+	"sandbox/core/system"
 )
 
 // version is set by the linker in a release.
@@ -23,7 +23,7 @@ var version = "dev"
 
 // program is one invocation. Its system is made on first use and closed at the end.
 type program struct {
-	system *wiring.System
+	sys *system.System
 	// hookAnswered holds once the hook has given its verdict.
 	hookAnswered bool
 }
@@ -45,16 +45,16 @@ func Main(args []string) int {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	defer p.close()
 
-	stdout := front.NewCheckedWriter("stdout", os.Stdout)
+	stdout := cliadapter.NewCheckedWriter("stdout", os.Stdout)
 	app.Writer = stdout
 	err := app.RunContext(ctx, args)
-	if code, ok := errors.AsType[front.ExitCode](err); ok || err == nil {
+	if code, ok := errors.AsType[cliadapter.ExitCode](err); ok || err == nil {
 		// No command's own exit code stands if its output was lost.
 		if err = stdout.Err(); err == nil {
 			return int(code)
 		}
 	}
-	front.Say(os.Stderr, err.Error())
+	cliadapter.Say(os.Stderr, err.Error())
 	return core.ExitFailure
 }
 
@@ -65,7 +65,7 @@ func (p *program) app() *cli.App {
 		Description: "Examples:\n  sandbox run -l python -c 'print(6 * 7)'\n  sandbox doctor",
 		Version:     version,
 		Commands: slices.Concat(
-			[]*cli.Command{front.Run(front.Prompting(p.service)), front.Check(p.service), front.Languages(p.service), front.Sessions(p.sessions), p.mcpCommand(), p.doctorCommand(), p.imageCommand(), p.pluginCommand()},
+			[]*cli.Command{cliadapter.Run(cliadapter.Prompting(p.service)), cliadapter.Check(p.service), cliadapter.Languages(p.service), cliadapter.Sessions(p.sessions), p.mcpCommand(), p.doctorCommand(), p.imageCommand(), p.pluginCommand()},
 			[]*cli.Command{p.serveCommand(), p.tokenCommand()},
 			p.governCommands(), p.setupCommands(),
 		),
@@ -92,9 +92,9 @@ func prepare(commands []*cli.Command) {
 
 func globalFlags() []cli.Flag {
 	return []cli.Flag{
-		front.NotEmpty(&cli.StringFlag{Name: "mode", Usage: "admit by `MODE`: permissive, restrictive or code_only"}),
-		front.NotEmpty(&cli.StringFlag{Name: "backend", Usage: "make boxes with `BACKEND`: " + wiring.BackendNames()}),
-		front.NotEmpty(&cli.StringFlag{Name: "home", Usage: "keep config and state in `DIR` (default: $SANDBOX_HOME, or ~/.sandbox)", TakesFile: true}),
+		cliadapter.NotEmpty(&cli.StringFlag{Name: "mode", Usage: "admit by `MODE`: permissive, restrictive or code_only"}),
+		cliadapter.NotEmpty(&cli.StringFlag{Name: "backend", Usage: "make boxes with `BACKEND`: " + system.BackendNames}),
+		cliadapter.NotEmpty(&cli.StringFlag{Name: "home", Usage: "keep config and state in `DIR` (default: $SANDBOX_HOME, or ~/.sandbox)", TakesFile: true}),
 	}
 }
 
@@ -125,22 +125,17 @@ func unknownCommand(c *cli.Context) error {
 	return cli.ShowAppHelp(c)
 }
 
-func (p *program) open(c *cli.Context) (system *wiring.System, err error) {
-	p.system, err = wiring.Open(overrides(c))
-	return p.system, err
-}
-
 func (p *program) service(c *cli.Context) (core.Service, error) {
-	system, err := p.open(c)
+	sys, err := p.open(c)
 	if err != nil {
 		return nil, err
 	}
-	system.Warm()
-	return system.Service(), nil
+	sys.Warm()
+	return sys.Service(), nil
 }
 
 func (p *program) close() {
-	if p.system != nil {
-		p.system.Close()
+	if p.sys != nil {
+		p.sys.Close()
 	}
 }

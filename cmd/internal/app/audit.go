@@ -12,10 +12,10 @@ import (
 	"github.com/urfave/cli/v2"
 
 	front "sandbox/adapters/cli"
-	"sandbox/cmd/internal/wiring"
 	"sandbox/core"
 	"sandbox/core/auditlog"
 	"sandbox/core/config"
+	"sandbox/core/system"
 )
 
 func auditCommand() *cli.Command {
@@ -53,7 +53,7 @@ func openAudit(c *cli.Context) (*auditlog.Log, error) {
 	if err != nil {
 		return nil, err
 	}
-	return wiring.AuditLog(source), nil
+	return system.AuditLog(source), nil
 }
 
 func showAudit(c *cli.Context) error {

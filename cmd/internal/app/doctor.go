@@ -3,7 +3,7 @@ package app
 import (
 	"github.com/urfave/cli/v2"
 
-	front "sandbox/adapters/cli"
+	cliadapter "sandbox/adapters/cli"
 	"sandbox/cmd/internal/doctor"
 )
 
@@ -19,15 +19,15 @@ Example:
 		Flags:  natsFlags("examine the workers on NATS at `URL`, in place of this machine"),
 		Before: noArguments,
 		Action: func(c *cli.Context) error {
-			system, err := p.open(c)
+			sys, err := p.open(c)
 			if err != nil {
 				return err
 			}
-			if err := useWorkers(c, system); err != nil {
+			if err := useWorkers(c, sys); err != nil {
 				return err
 			}
-			if !doctor.Examine(c.Context, c.App.Writer, system) {
-				return front.ExitCode(1)
+			if !doctor.Examine(c.Context, c.App.Writer, sys) {
+				return cliadapter.ExitCode(1)
 			}
 			return nil
 		},

@@ -7,28 +7,28 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	front "sandbox/adapters/cli"
+	cliadapter "sandbox/adapters/cli"
 	"sandbox/adapters/hook"
 	"sandbox/core"
 	"sandbox/core/opa"
 )
 
 func (p *program) governCommands() []*cli.Command {
-	return []*cli.Command{p.hookCommand(), front.Approvals(p.service), {
+	return []*cli.Command{p.hookCommand(), cliadapter.Approvals(p.service), {
 		Name:        "policy",
 		Usage:       "test your own policies, and see how a call is decided",
 		Description: "Your policies are the .rego files in $SANDBOX_HOME/policies.\n\nExample:\n  sandbox policy explain --tool Bash",
-		Subcommands: []*cli.Command{p.policyTestCommand(), front.Explain(p.explainer, hook.ReadCall)},
+		Subcommands: []*cli.Command{p.policyTestCommand(), cliadapter.Explain(p.explainer, hook.ReadCall)},
 		Action:      unknownCommand,
 	}}
 }
 
-func (p *program) explainer(c *cli.Context) (front.Explainer, error) {
-	system, err := p.open(c)
+func (p *program) explainer(c *cli.Context) (cliadapter.Explainer, error) {
+	sys, err := p.open(c)
 	if err != nil {
 		return nil, err
 	}
-	return system.Engine, nil
+	return sys.Engine, nil
 }
 
 func (p *program) policyTestCommand() *cli.Command {
@@ -45,17 +45,17 @@ Example:
 			if c.NArg() > 1 {
 				return usageError(c, fmt.Errorf("unexpected argument %q", c.Args().Get(1)), false)
 			}
-			system, err := p.open(c)
+			sys, err := p.open(c)
 			if err != nil {
 				return err
 			}
-			folder := system.UserPolicies
+			folder := sys.UserPolicies
 			if c.Args().Present() {
 				folder = opa.NewFolder(c.Args().First())
 			}
 			results, err := folder.Test(c.Context)
 			if err == nil && !reportTests(c.App.Writer, results) {
-				return front.ExitCode(1)
+				return cliadapter.ExitCode(1)
 			}
 			return err
 		},

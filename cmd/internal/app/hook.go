@@ -13,7 +13,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	front "sandbox/adapters/cli"
+	cliadapter "sandbox/adapters/cli"
 	"sandbox/adapters/hook"
 )
 
@@ -36,11 +36,11 @@ Example:
 			if c.Args().Present() {
 				return usageError(c, fmt.Errorf("unexpected argument %q", c.Args().First()), false)
 			}
-			system, err := p.open(c)
+			sys, err := p.open(c)
 			if err != nil {
 				return err
 			}
-			err = hook.Answer(c.Context, system.Engine, os.Stdin, os.Stdout)
+			err = hook.Answer(c.Context, sys.Engine, os.Stdin, os.Stdout)
 			p.hookAnswered = err == nil
 			return err
 		},
@@ -72,7 +72,7 @@ func runHook(answer func() error) int {
 	if err == nil {
 		return 0
 	}
-	front.Say(os.Stderr, "the tool call is blocked: "+strings.ReplaceAll(err.Error(), "\n", "; "))
+	cliadapter.Say(os.Stderr, "the tool call is blocked: "+strings.ReplaceAll(err.Error(), "\n", "; "))
 	return hook.ExitBlocked
 }
 

@@ -7,9 +7,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	front "sandbox/adapters/cli"
-	"sandbox/cmd/internal/wiring"
+	cliadapter "sandbox/adapters/cli"
 	"sandbox/core"
+	"sandbox/core/system"
 )
 
 func (p *program) imageCommand() *cli.Command {
@@ -36,13 +36,12 @@ Example:
 	}
 }
 
-func (p *program) buildImages(c *cli.Context) (err error) {
-	flags := overrides(c)
-	flags.Backend = "docker"
-	if p.system, err = wiring.Open(flags); err != nil {
+func (p *program) buildImages(c *cli.Context) error {
+	sys, err := p.open(c, func(o *system.Options) { o.Backend = "docker" })
+	if err != nil {
 		return err
 	}
-	settings, err := p.system.Config.Settings()
+	settings, err := sys.Config.Settings()
 	if err != nil {
 		return err
 	}
@@ -58,7 +57,7 @@ func (p *program) buildImages(c *cli.Context) (err error) {
 		return errors.New("no packages say which language the image is for: name one, as in `sandbox image build -l python`")
 	}
 	for _, language := range languages {
-		image, err := p.system.BuildImage(c.Context, core.Caller{Frontend: "image", Name: front.UserName()}, language, environment.Name)
+		image, err := sys.BuildImage(c.Context, core.Caller{Frontend: "image", Name: cliadapter.UserName()}, language, environment.Name)
 		if err != nil {
 			return err
 		}

@@ -11,7 +11,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"sandbox/cmd/internal/install"
-	"sandbox/cmd/internal/wiring"
 	"sandbox/core"
 	"sandbox/core/config"
 )
@@ -101,12 +100,12 @@ func findToolchains(c *cli.Context, source *config.Source, setup *install.Setup)
 		}
 		defer os.RemoveAll(given.Home)
 	}
-	system, err := wiring.Open(given)
+	sys, err := openSystem(given)
 	if err != nil {
 		return nil, err
 	}
-	defer system.Close()
-	setup.Toolchains, problems, err = install.Toolchains(c.Context, system)
+	defer sys.Close()
+	setup.Toolchains, problems, err = install.Toolchains(c.Context, sys)
 	return problems, err
 }
 

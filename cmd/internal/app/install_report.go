@@ -8,7 +8,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	front "sandbox/adapters/cli"
+	cliadapter "sandbox/adapters/cli"
 	"sandbox/cmd/internal/install"
 	"sandbox/core"
 )
@@ -52,7 +52,7 @@ func checkRelease(c *cli.Context) {
 	if err != nil {
 		tell(c, "%v.", err)
 	} else if err := release.Check(); err != nil {
-		front.Say(c.App.ErrWriter, "warning: "+err.Error())
+		cliadapter.Say(c.App.ErrWriter, "warning: "+err.Error())
 	}
 }
 

@@ -18,16 +18,16 @@ func (p *program) mcpCommand() *cli.Command {
 		Description: "An MCP client starts this. Logs go to stderr.\n\nExample:\n  claude mcp add sandbox -- sandbox mcp",
 		Before:      noArguments,
 		Action: func(c *cli.Context) error {
-			service, err := p.service(c)
+			sys, err := p.open(c, longLived)
 			if err != nil {
 				return err
 			}
-			p.system.KeepWarm()
+			sys.Warm()
 			logger := slog.New(slog.NewTextHandler(c.App.ErrWriter, &slog.HandlerOptions{Level: slog.LevelWarn}))
-			files := &savedfiles.Store{Dir: filepath.Join(p.system.Config.Home(), "files"), Limits: savedfiles.DefaultLimits()}
+			files := &savedfiles.Store{Dir: filepath.Join(sys.Config.Home(), "files"), Limits: savedfiles.DefaultLimits()}
 			go files.Sweep()
-			server := mcp.New(service, mcp.Options{Version: version, MayApprove: func(context.Context) bool { return true }, Logger: logger, Files: files})
-			p.system.WatchPlugins(c.Context, server.LanguagesChanged)
+			server := mcp.New(sys.Service(), mcp.Options{Version: version, MayApprove: func(context.Context) bool { return true }, Logger: logger, Files: files})
+			sys.WatchPlugins(c.Context, server.LanguagesChanged)
 			return server.ServeStdio(c.Context)
 		},
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	front "sandbox/adapters/cli"
+	cliadapter "sandbox/adapters/cli"
 	"sandbox/cmd/internal/install"
 	"sandbox/cmd/internal/textfile"
 	"sandbox/core"
@@ -24,7 +24,7 @@ func modeCommand() *cli.Command {
 
 Example:
   sandbox mode restrictive`,
-		Flags: []cli.Flag{front.JSONFlag()},
+		Flags: []cli.Flag{cliadapter.JSONFlag()},
 		Action: func(c *cli.Context) error {
 			if c.NArg() > 1 {
 				return usageError(c, errors.New("give one mode, after any flags"), false)
@@ -93,7 +93,7 @@ func showMode(c *cli.Context, source *config.Source, wanted core.Mode) error {
 		}
 	}
 	if c.Bool("json") {
-		return front.PrintJSON(c.App.Writer, map[string]any{"mode": settings.Mode, "source": settings.ModeSource, "pins": pins})
+		return cliadapter.PrintJSON(c.App.Writer, map[string]any{"mode": settings.Mode, "source": settings.ModeSource, "pins": pins})
 	}
 	tell(c, "%s (from %s)", settings.Mode, settings.ModeSource)
 	if wanted != "" && wanted != settings.Mode {

@@ -11,7 +11,6 @@ import (
 
 	"sandbox/adapters/hook"
 	"sandbox/cmd/internal/install"
-	"sandbox/cmd/internal/wiring"
 	"sandbox/core/config"
 )
 
@@ -48,9 +47,9 @@ func bareHookInput(args []string) (io.Reader, bool) {
 func refuseOldClient(ctx context.Context, in io.Reader) error {
 	cause := fmt.Errorf("the hook was started without its arguments, as Claude Code before %s does: "+
 		"upgrade Claude Code with `claude update` (for sandbox's own help, run `sandbox --help`)", install.MinClaudeCode)
-	system, err := wiring.Open(config.Overrides{})
+	sys, err := openSystem(config.Overrides{})
 	if err != nil {
 		return errors.Join(cause, err)
 	}
-	return hook.Refuse(ctx, system.Engine, in, cause)
+	return hook.Refuse(ctx, sys.Engine, in, cause)
 }

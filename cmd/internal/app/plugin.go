@@ -10,7 +10,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	front "sandbox/adapters/cli"
+	cliadapter "sandbox/adapters/cli"
 	"sandbox/cmd/internal/plugincheck"
 	"sandbox/cmd/internal/scaffold"
 	"sandbox/core"
@@ -26,7 +26,7 @@ func (p *program) pluginCommand() *cli.Command {
 			Name:        "list",
 			Usage:       "show each plugin with its version, languages, path and health",
 			Description: "Example:\n  sandbox plugin list --json",
-			Flags:       []cli.Flag{front.JSONFlag()},
+			Flags:       []cli.Flag{cliadapter.JSONFlag()},
 			Before:      noArguments,
 			Action:      p.listPlugins,
 		}, {
@@ -68,13 +68,13 @@ func newPlugin(c *cli.Context) error {
 }
 
 func (p *program) testPlugin(c *cli.Context) error {
-	system, err := p.open(c)
+	sys, err := p.open(c)
 	if err != nil {
 		return err
 	}
-	passed, err := plugincheck.Run(c.Context, c.App.Writer, system, c.Args().First())
+	passed, err := plugincheck.Run(c.Context, c.App.Writer, sys, c.Args().First())
 	if err == nil && !passed {
-		return front.ExitCode(1)
+		return cliadapter.ExitCode(1)
 	}
 	return err
 }
@@ -89,11 +89,11 @@ type pluginRow struct {
 }
 
 func (p *program) listPlugins(c *cli.Context) error {
-	system, err := p.open(c)
+	sys, err := p.open(c)
 	if err != nil {
 		return err
 	}
-	statuses, err := system.Plugins.Examine(c.Context)
+	statuses, err := sys.Plugins.Examine(c.Context)
 	if err != nil {
 		return err
 	}
@@ -106,7 +106,7 @@ func (p *program) listPlugins(c *cli.Context) error {
 	}
 	slices.SortStableFunc(rows, func(a, b pluginRow) int { return strings.Compare(a.Name, b.Name) })
 	if c.Bool("json") {
-		return front.PrintJSON(c.App.Writer, rows)
+		return cliadapter.PrintJSON(c.App.Writer, rows)
 	}
 	table := tabwriter.NewWriter(c.App.Writer, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "PLUGIN\tVERSION\tLANGUAGES\tPATH\tHEALTH")

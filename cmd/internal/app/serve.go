@@ -14,12 +14,12 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	front "sandbox/adapters/cli"
+	cliadapter "sandbox/adapters/cli"
 	httpapi "sandbox/adapters/http"
 	"sandbox/adapters/http/console"
 	"sandbox/adapters/mcp"
-	"sandbox/cmd/internal/wiring"
 	"sandbox/core"
+	"sandbox/core/system"
 )
 
 const minSecret = 16
@@ -51,17 +51,15 @@ func (p *program) serve(c *cli.Context) error {
 	if err := noArguments(c); err != nil {
 		return err
 	}
-	system, err := p.open(c)
+	sys, err := p.open(c, longLived, multiUser)
 	if err != nil {
 		return err
 	}
-	system.ShunWeakBackend()
-	system.KeepWarm()
-	system.Warm()
-	if err := useWorkers(c, system); err != nil {
+	sys.Warm()
+	if err := useWorkers(c, sys); err != nil {
 		return err
 	}
-	options, err := serveOptions(c, system)
+	options, err := serveOptions(c, sys)
 	if err != nil {
 		return err
 	}
@@ -74,37 +72,37 @@ func (p *program) serve(c *cli.Context) error {
 		return fmt.Errorf("can't listen (%w): give --addr a free HOST:PORT, such as 127.0.0.1:8081", err)
 	}
 	defer listener.Close()
-	if err := announce(c, system.Engine, options, listener.Addr().(*net.TCPAddr)); err != nil {
+	if err := announce(c, sys.Engine, options, listener.Addr().(*net.TCPAddr)); err != nil {
 		return err
 	}
 	return server.Serve(c.Context, listener)
 }
 
-func serveOptions(c *cli.Context, system *wiring.System) (httpapi.Options, error) {
-	settings, err := system.Config.Settings()
+func serveOptions(c *cli.Context, sys *system.System) (httpapi.Options, error) {
+	settings, err := sys.Config.Settings()
 	if err != nil {
 		return httpapi.Options{}, err
 	}
-	limits := wiring.RunLimits(settings.Limits.Memory)
+	limits := system.RunLimits(settings.Limits.Memory)
 	logger := slog.New(slog.NewTextHandler(c.App.ErrWriter, &slog.HandlerOptions{Level: slog.LevelError}))
 	o := httpapi.Options{
-		Version: version, Service: system.Engine, Audit: auditReader(wiring.AuditLog(system.Config)),
-		Artifacts: system.Store.Artifacts(), Tokens: system.Store.Tokens(),
+		Version: version, Service: sys.Engine, Audit: auditReader(system.AuditLog(sys.Config)),
+		Artifacts: sys.Store.Artifacts(), Tokens: sys.Store.Tokens(),
 		AdminSecret: strings.TrimSpace(os.Getenv("SANDBOX_TOKEN")),
 		Concurrency: limits.Slots, Reserve: limits.Reserve, QueueDepth: c.Int("queue"),
 		Hosts: listFlag(c, "allow-host"), Origins: listFlag(c, "allow-origin"),
 		Console: console.Handler(), Log: log.New(c.App.ErrWriter, "sandbox: ", 0),
 		MCP: func(service core.Service) http.Handler {
-			server := mcp.New(service, mcp.Options{Version: version, Logger: logger, MayApprove: httpapi.MayApprove, Overview: system.Engine.Overview})
-			system.WatchPlugins(c.Context, server.LanguagesChanged)
+			server := mcp.New(service, mcp.Options{Version: version, Logger: logger, MayApprove: httpapi.MayApprove, Overview: sys.Engine.Overview})
+			sys.WatchPlugins(c.Context, server.LanguagesChanged)
 			return server.Handler()
 		},
 	}
 	if host, _, _ := net.SplitHostPort(c.String("addr")); host != "" && !strings.Contains(host, ":") {
 		o.Hosts = append(o.Hosts, host)
 	}
-	if system.Workers != nil {
-		o.Concurrency, o.Gauges = remoteConcurrency, workerGauges(system.Workers)
+	if sys.Workers != nil {
+		o.Concurrency, o.Gauges = remoteConcurrency, workerGauges(sys.Workers)
 	}
 	if c.IsSet("concurrency") {
 		// A number that the user gave is never exceeded.
@@ -140,7 +138,7 @@ func announce(c *cli.Context, engine *core.Engine, o httpapi.Options, address *n
 	if o.TLS == nil {
 		link = "http://"
 		if !address.IP.IsLoopback() {
-			front.Say(c.App.ErrWriter, "warning: other machines can connect, and without TLS they send tokens and code in the clear: give --tls-cert and --tls-key, or put a TLS proxy in front")
+			cliadapter.Say(c.App.ErrWriter, "warning: other machines can connect, and without TLS they send tokens and code in the clear: give --tls-cert and --tls-key, or put a TLS proxy in front")
 		}
 	}
 	if address.IP.IsUnspecified() {

@@ -17,19 +17,18 @@ import (
 	"github.com/urfave/cli/v2"
 
 	httpapi "sandbox/adapters/http"
-	"sandbox/cmd/internal/wiring"
 	"sandbox/core"
 	"sandbox/core/config"
 )
 
 func TestServeWarnsOfPlainTextBeyondLoopback(t *testing.T) {
-	system, err := wiring.Open(config.Overrides{Home: t.TempDir()})
+	sys, err := openSystem(config.Overrides{Home: t.TempDir()})
 	require.NoError(t, err)
-	defer system.Close()
+	defer sys.Close()
 	for ip, warns := range map[string]bool{"127.0.0.1": false, "::1": false, "0.0.0.0": true, "::": true} {
 		var stdout, stderr strings.Builder
 		c := cli.NewContext(&cli.App{Writer: &stdout, ErrWriter: &stderr}, nil, nil)
-		require.NoError(t, announce(c, system.Engine, httpapi.Options{Tokens: system.Store.Tokens()}, &net.TCPAddr{IP: net.ParseIP(ip), Port: 1}))
+		require.NoError(t, announce(c, sys.Engine, httpapi.Options{Tokens: sys.Store.Tokens()}, &net.TCPAddr{IP: net.ParseIP(ip), Port: 1}))
 		require.Equal(t, warns, strings.Contains(stderr.String(), "without TLS"), ip)
 	}
 }
@@ -37,13 +36,12 @@ func TestServeWarnsOfPlainTextBeyondLoopback(t *testing.T) {
 // BenchmarkHTTPBesideEngine takes turns between the same call over HTTP and straight to the same engine. Its program must
 // stand beside the guest and the plugins, which make bench sees to.
 func BenchmarkHTTPBesideEngine(b *testing.B) {
-	system, err := wiring.Open(config.Overrides{Home: b.TempDir(), Mode: "permissive"})
+	sys, err := openSystem(config.Overrides{Home: b.TempDir(), Mode: "permissive"}, longLived)
 	require.NoError(b, err)
-	defer system.Close()
-	system.KeepWarm()
-	secret, err := system.Store.Tokens().Add(b.Context(), core.Token{Name: "app", Caller: "app", Roles: []core.Role{core.RoleRun}})
+	defer sys.Close()
+	secret, err := sys.Store.Tokens().Add(b.Context(), core.Token{Name: "app", Caller: "app", Roles: []core.Role{core.RoleRun}})
 	require.NoError(b, err)
-	server, err := httpapi.New(httpapi.Options{Service: system.Engine, Tokens: system.Store.Tokens(), Concurrency: 1})
+	server, err := httpapi.New(httpapi.Options{Service: sys.Engine, Tokens: sys.Store.Tokens(), Concurrency: 1})
 	require.NoError(b, err)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(b, err)
@@ -52,7 +50,7 @@ func BenchmarkHTTPBesideEngine(b *testing.B) {
 	go func() { _ = server.Serve(ctx, listener) }()
 
 	direct := func() (core.Result, error) {
-		return system.Engine.Run(ctx, core.Call{Request: core.Request{Language: "python", Code: "print(1)"}, KeepFiles: true})
+		return sys.Engine.Run(ctx, core.Call{Request: core.Request{Language: "python", Code: "print(1)"}, KeepFiles: true})
 	}
 	// The client is a bare connection, so that the goroutines of net/http's are not charged to the server.
 	conn, err := net.Dial("tcp", listener.Addr().String())

@@ -7,9 +7,9 @@ import (
 )
 
 func (p *program) sessions(c *cli.Context) (core.Sessions, error) {
-	system, err := p.open(c)
+	sys, err := p.open(c)
 	if err != nil {
 		return nil, err
 	}
-	return system.Engine.AllSessions()
+	return sys.Engine.AllSessions()
 }

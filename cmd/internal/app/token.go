@@ -11,7 +11,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	front "sandbox/adapters/cli"
+	cliadapter "sandbox/adapters/cli"
 	"sandbox/core"
 )
 
@@ -42,11 +42,11 @@ func (p *program) withTokens(action func(*cli.Context, *core.Engine) error) cli.
 		if c.NArg() > 1 && strings.HasPrefix(c.Args().Get(1), "-") && !strings.HasPrefix(c.Args().First(), "-") {
 			return nameLast(c)
 		}
-		system, err := p.open(c)
+		sys, err := p.open(c)
 		if err != nil {
 			return err
 		}
-		return action(c, system.Engine)
+		return action(c, sys.Engine)
 	}
 }
 
@@ -85,7 +85,7 @@ func addToken(c *cli.Context, engine *core.Engine) error {
 	if err := issueToken(c, engine, token, ""); err != nil {
 		return err
 	}
-	front.Say(c.App.ErrWriter, "keep this secret: it is not shown again")
+	cliadapter.Say(c.App.ErrWriter, "keep this secret: it is not shown again")
 	return nil
 }
 
@@ -124,7 +124,7 @@ func listTokens(c *cli.Context, engine *core.Engine) error {
 func revokeToken(c *cli.Context, engine *core.Engine) error {
 	name, err := tokenName(c)
 	if err == nil {
-		err = engine.RevokeToken(c.Context, name, core.Caller{Frontend: "cli", Name: front.UserName()})
+		err = engine.RevokeToken(c.Context, name, core.Caller{Frontend: "cli", Name: cliadapter.UserName()})
 	}
 	if err == nil {
 		tell(c, "Revoked %s.", name)

@@ -10,8 +10,8 @@ import (
 	"github.com/urfave/cli/v2"
 
 	httpapi "sandbox/adapters/http"
-	"sandbox/cmd/internal/wiring"
 	"sandbox/core/cluster"
+	"sandbox/core/system"
 )
 
 func natsFlags(usage string) []cli.Flag {
@@ -35,11 +35,11 @@ func natsAddress(c *cli.Context) cluster.Address {
 }
 
 // useWorkers follows --nats, if it is given.
-func useWorkers(c *cli.Context, system *wiring.System) error {
+func useWorkers(c *cli.Context, sys *system.System) error {
 	if c.String("nats") == "" {
 		return nil
 	}
-	return system.UseWorkers(natsAddress(c))
+	return sys.UseWorkers(natsAddress(c))
 }
 
 // remoteConcurrency is how many jobs a front hands to its workers at once, unless it is told how many they can take.
@@ -102,11 +102,11 @@ Example:
 			if c.Int("slots") < 1 {
 				return errors.New("a worker with no slot could run nothing: give --slots 1 or more")
 			}
-			system, err := p.open(c)
+			sys, err := p.open(c, longLived, multiUser)
 			if err != nil {
 				return err
 			}
-			return system.Work(c.Context, natsAddress(c), c.Int("slots"))
+			return sys.Work(c.Context, natsAddress(c), c.Int("slots"))
 		},
 	}
 }

@@ -8,10 +8,10 @@ import (
 	"io"
 	"strings"
 
-	front "sandbox/adapters/cli"
-	"sandbox/cmd/internal/wiring"
+	cliadapter "sandbox/adapters/cli"
 	"sandbox/core"
 	"sandbox/core/procfs"
+	"sandbox/core/system"
 )
 
 // Marks for a line of the report. Only a failure makes the examination fail.
@@ -28,16 +28,16 @@ type examination struct {
 }
 
 // Examine prints a report, and says whether nothing failed.
-func Examine(ctx context.Context, out io.Writer, system *wiring.System) bool {
-	e := &examination{out: out, engine: system.ProbeEngine(), healthy: true}
-	overview, err := system.Engine.Overview(ctx)
+func Examine(ctx context.Context, out io.Writer, sys *system.System) bool {
+	e := &examination{out: out, engine: sys.ProbeEngine(), healthy: true}
+	overview, err := sys.Engine.Overview(ctx)
 	if err != nil {
 		e.report(failed, "config", err.Error())
 		return false
 	}
-	e.report(passed, "config", fmt.Sprintf("home %s, mode %s (from %s)", system.Config.Home(), overview.Mode, overview.ModeSource))
-	e.reportPolicies(system)
-	e.reportClaudeCode(ctx, system.Config)
+	e.report(passed, "config", fmt.Sprintf("home %s, mode %s (from %s)", sys.Config.Home(), overview.Mode, overview.ModeSource))
+	e.reportPolicies(sys)
+	e.reportClaudeCode(ctx, sys.Config)
 	for _, problem := range overview.PluginProblems {
 		e.report(failed, "plugin", problem)
 	}
@@ -49,12 +49,12 @@ func Examine(ctx context.Context, out io.Writer, system *wiring.System) bool {
 		return false
 	}
 	e.report(passed, "backend", overview.Backend.Name)
-	if system.Workers != nil {
-		e.reportWorkers(ctx, system.Workers)
+	if sys.Workers != nil {
+		e.reportWorkers(ctx, sys.Workers)
 	}
 	e.reportLimits(overview)
 	e.tryLanguages(ctx, overview.Languages)
-	if system.Workers == nil {
+	if sys.Workers == nil {
 		e.tryIsolation(ctx)
 	} else {
 		e.report("", "isolation", "not tried, as this machine's canaries prove nothing about another: run `sandbox doctor` on each worker")
@@ -67,8 +67,8 @@ func (e *examination) report(mark, subject, detail string) {
 	fmt.Fprintf(e.out, "%-8s%-13s%s\n", mark, subject, core.Printable(detail))
 }
 
-func (e *examination) reportPolicies(system *wiring.System) {
-	switch files, err := system.UserPolicies.Check(); {
+func (e *examination) reportPolicies(sys *system.System) {
+	switch files, err := sys.UserPolicies.Check(); {
 	case err != nil:
 		e.report(failed, "policies", err.Error())
 	case len(files) > 0:
@@ -124,7 +124,7 @@ func (e *examination) sayHello(ctx context.Context, name string) error {
 
 // run gives what a probe printed.
 func (e *examination) run(ctx context.Context, request core.Request) (string, error) {
-	result, err := e.engine.Run(ctx, core.Call{Request: request, Caller: core.Caller{Frontend: "doctor", Name: front.UserName()}})
+	result, err := e.engine.Run(ctx, core.Call{Request: request, Caller: core.Caller{Frontend: "doctor", Name: cliadapter.UserName()}})
 	if err == nil && result.Status != core.StatusOK {
 		err = fmt.Errorf("%s %.300s", result.Message, strings.TrimSpace(result.Stderr))
 	}

@@ -8,7 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 
-	"sandbox/cmd/internal/wiring"
+	"sandbox/core/system"
 )
 
 // Program gives the path that sandbox was started by. That is often a link, which outlives the version behind it.
@@ -27,12 +27,12 @@ func Program() (string, error) {
 }
 
 // Toolchains gives [Setup.Toolchains] for what this process can find, and a sentence for each thing that won't work.
-func Toolchains(ctx context.Context, system *wiring.System) (variables map[string]string, problems []string, err error) {
-	overview, err := system.Engine.Overview(ctx)
+func Toolchains(ctx context.Context, sys *system.System) (variables map[string]string, problems []string, err error) {
+	overview, err := sys.Engine.Overview(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	config, err := system.Config.Load()
+	config, err := sys.Config.Load()
 	if err != nil {
 		return nil, nil, err
 	}
@@ -44,7 +44,7 @@ func Toolchains(ctx context.Context, system *wiring.System) (variables map[strin
 		if status.Problem != "" && status.Problem != overview.Backend.Problem {
 			problems = append(problems, fmt.Sprintf("No %s can run yet: %s", status.Name, status.Problem))
 		}
-		language, err := system.Engine.Languages.Lookup(ctx, status.Name)
+		language, err := sys.Engine.Languages.Lookup(ctx, status.Name)
 		if err != nil {
 			return nil, nil, err
 		}

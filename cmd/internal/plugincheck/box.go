@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"strings"
 
-	front "sandbox/adapters/cli"
+	cliadapter "sandbox/adapters/cli"
 	"sandbox/core"
 	"sandbox/core/sdk"
 )
 
-func caller() core.Caller { return core.Caller{Frontend: "plugin", Name: front.UserName()} }
+func caller() core.Caller { return core.Caller{Frontend: "plugin", Name: cliadapter.UserName()} }
 
 // sayHello runs the greeting through the engine, so it is confined and recorded like all code.
 func (t *trial) sayHello(ctx context.Context, l *sdk.Language, session string) error {

@@ -12,10 +12,10 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"sandbox/cmd/internal/wiring"
 	"sandbox/core"
 	"sandbox/core/pluginhost"
 	"sandbox/core/sdk"
+	"sandbox/core/system"
 )
 
 const exitTimeout = 5 * time.Second
@@ -28,15 +28,15 @@ type trial struct {
 }
 
 // Run prints a line for each check of the plugin at path, and says whether all passed.
-func Run(ctx context.Context, out io.Writer, system *wiring.System, path string) (passed bool, err error) {
+func Run(ctx context.Context, out io.Writer, sys *system.System, path string) (passed bool, err error) {
 	if path, err = filepath.Abs(path); err != nil {
 		return false, err
 	}
-	t := &trial{out: out, engine: system.ProbeEngine()}
-	if t.file, err = system.Plugins.Executable(path); err != nil {
+	t := &trial{out: out, engine: sys.ProbeEngine()}
+	if t.file, err = sys.Plugins.Executable(path); err != nil {
 		return false, err
 	}
-	host := system.Plugins.Only(path)
+	host := sys.Plugins.Only(path)
 	defer host.Close()
 	t.engine.Languages = host
 
@@ -46,7 +46,7 @@ func Run(ctx context.Context, out io.Writer, system *wiring.System, path string)
 		!t.report("description", t.describe(ctx, &description)) {
 		return false, nil
 	}
-	t.report("names", t.checkNames(ctx, description, system.Engine.Languages))
+	t.report("names", t.checkNames(ctx, description, sys.Engine.Languages))
 	for _, language := range description.GetLanguages() {
 		t.tryLanguage(ctx, language)
 	}

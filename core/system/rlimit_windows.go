@@ -1,3 +1,3 @@
-package wiring
+package system
 
 func openFileLimit() int64 { return 0 }

@@ -1,4 +1,4 @@
-package wiring
+package system
 
 import (
 	"cmp"
@@ -10,38 +10,39 @@ import (
 )
 
 const (
-	// localQueue is how many calls of the machine's own user may wait.
+	// localQueue is how many calls may wait in the queue of [System.Service].
 	localQueue = 4096
-	// A run keeps about filesOfRun descriptors open, with the box that replaces its own. The rest of sandbox needs spareFiles.
-	filesOfRun, spareFiles = 16, 64
+	// A run keeps about filesPerRun descriptors open, counting its box's replacement. The rest of sandbox needs spareFiles.
+	filesPerRun, spareFiles = 16, 64
 )
 
-// Service queues the calls of the machine's own user. It is safe for concurrent use.
+// Service returns the engine behind a queue, which limits how many calls run at once and keeps each session's calls in
+// order. It has every role, and trusts the caller that each call names. It is safe for concurrent use.
 func (s *System) Service() *runs.Client { return s.service() }
 
 func (s *System) newService() *runs.Client {
-	settings, _ := s.Config.Settings() // each call reports a broken config
+	settings, _ := s.Config.Settings() // Each call reports an invalid config.
 	limits := RunLimits(cmp.Or(settings.Limits.Memory, core.DefaultLimits().Memory))
 	limits.Queue = localQueue
 	return runs.New(runs.Options{Service: s.Engine, Limits: limits}).Local()
 }
 
-// RunLimits says how many runs this machine takes at once. Runs mostly wait, so each CPU can serve several, but the
+// RunLimits returns how many runs this machine can serve at once. Runs mostly wait, so each CPU can serve several, but the
 // memory and the limit on open files must be enough for all of them, the reserve included.
-func RunLimits(memoryOfRun core.Size) runs.Limits {
+func RunLimits(memoryPerRun core.Size) runs.Limits {
 	total := int64(10 * runtime.GOMAXPROCS(0))
 	for _, memory := range []int64{
 		procfs.Read("/proc/meminfo").After("MemTotal:") << 10,
-		// In a container, these are its own limit.
+		// In a container, these files have the container's limit.
 		procfs.Read("/sys/fs/cgroup/memory.max").Number(0),
 		procfs.Read("/sys/fs/cgroup/memory/memory.limit_in_bytes").Number(0),
 	} {
 		if memory > 0 {
-			total = min(total, memory/int64(memoryOfRun))
+			total = min(total, memory/int64(memoryPerRun))
 		}
 	}
 	if files := openFileLimit(); files > 0 {
-		total = min(total, (files-spareFiles)/filesOfRun)
+		total = min(total, (files-spareFiles)/filesPerRun)
 	}
 	reserve := max(int(total)/5, 2)
 	return runs.Limits{Slots: max(int(total)-reserve, 2), Reserve: reserve}

@@ -1,11 +1,11 @@
-package wiring
+package system
 
 import (
 	"context"
 	"time"
 )
 
-// watchInterval bounds how late clients hear of a plugin. Calls don't depend on it: each looks for itself.
+// watchInterval is the longest delay before clients hear of a new plugin. Calls see it at once, because each rescans.
 const watchInterval = 3 * time.Second
 
 // WatchPlugins calls changed, in the background and until ctx ends, after a plugin is added, replaced or removed.
@@ -13,14 +13,14 @@ func (s *System) WatchPlugins(ctx context.Context, changed func(context.Context)
 	go s.Plugins.Watch(ctx, watchInterval, func() { changed(ctx) })
 }
 
-func (s *System) pins() (map[string]string, error) {
+func (s *System) pluginChecksums() (map[string]string, error) {
 	c, err := s.Config.Load()
 	if err != nil {
 		return nil, err
 	}
-	pins := map[string]string{}
+	checksums := map[string]string{}
 	for name, plugin := range c.Plugins {
-		pins[name] = plugin.SHA256
+		checksums[name] = plugin.SHA256
 	}
-	return pins, nil
+	return checksums, nil
 }

@@ -1,4 +1,4 @@
-package wiring
+package system
 
 import (
 	"math"
@@ -8,16 +8,14 @@ import (
 	"sandbox/core/config"
 )
 
-// AuditLog is the log of a home folder.
+// AuditLog returns the audit log of a home folder. Reading it needs no [System].
 func AuditLog(source *config.Source) *auditlog.Log {
 	return auditlog.NewLive(filepath.Join(source.Home(), "audit.jsonl"), func() auditlog.Options {
 		c, err := source.Load()
 		if err != nil {
-			// A slip in config.toml must not drop files that it asks to keep.
+			// A mistake in config.toml must not delete log files that the user wants to keep.
 			return auditlog.Options{MaxSize: math.MaxInt64}
 		}
 		return auditlog.Options(c.Audit)
 	})
 }
-
-func (s *System) auditLog() *auditlog.Log { return AuditLog(s.Config) }

@@ -1,4 +1,4 @@
-package wiring
+package system
 
 import (
 	"sandbox/core/guestproc"

@@ -1,5 +1,5 @@
 //go:build !linux
 
-package wiring
+package system
 
 func (s *System) newBackends() []backend { return []backend{s.docker} }

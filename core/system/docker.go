@@ -1,4 +1,4 @@
-package wiring
+package system
 
 import (
 	"cmp"
@@ -14,7 +14,7 @@ import (
 )
 
 func (s *System) newDocker(lookups cache.Dir) *docker.Backend {
-	// The engine refuses a call under a config that does not load, so the last one that did is the call's.
+	// The engine refuses calls while the config is invalid, so any call that gets here was admitted under the last valid one.
 	var last atomic.Pointer[config.Config]
 	last.Store(&config.Config{})
 	load := func() *config.Config {
@@ -24,7 +24,7 @@ func (s *System) newDocker(lookups cache.Dir) *docker.Backend {
 		return last.Load()
 	}
 	return docker.New(docker.Options{
-		Installed: s.installed, Home: s.Config.Home(), Lookups: lookups, Notice: notice,
+		Installed: s.options.InstallDir, Home: s.Config.Home(), Lookups: lookups, Notice: s.options.Notify,
 		Runtime: func() string { return load().Docker.Runtime },
 		Image: func(language *core.Description) string {
 			languages := load().Languages
@@ -33,8 +33,8 @@ func (s *System) newDocker(lookups cache.Dir) *docker.Backend {
 	})
 }
 
-// BuildImage runs a language's greeting in an environment, which makes all that its boxes need, and names their
-// image. The system's backend must be docker.
+// BuildImage runs a language's hello program in an environment, which builds everything that its boxes need, and returns
+// the name of their image. The system's backend must be docker.
 func (s *System) BuildImage(ctx context.Context, caller core.Caller, name, environment string) (string, error) {
 	engine := s.ProbeEngine()
 	engine.Settings = withEnvironments{engine.Settings, s.Config}

@@ -1,13 +1,13 @@
 //go:build unix
 
-package wiring
+package system
 
 import (
 	"math"
 	"syscall"
 )
 
-// openFileLimit is zero where it is not known.
+// openFileLimit returns zero if the limit is unknown.
 func openFileLimit() int64 {
 	var limit syscall.Rlimit
 	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) != nil {

@@ -1,0 +1,21 @@
+package system
+
+// Options configure a [System]. With the zero value, it uses the same home folder and settings as the sandbox command.
+type Options struct {
+	// Home is the folder for config.toml and all state. The default is $SANDBOX_HOME, or else ~/.sandbox.
+	Home string
+	// Mode and Backend override config.toml, as the flags --mode and --backend do.
+	Mode, Backend string
+	// InstallDir is the folder that contains sandbox-guest and the plugins. The default is the running program's folder
+	// if the guest is there, or else the folder of the sandbox command on PATH.
+	InstallDir string
+	// Notify receives one-line messages for the user, such as the progress of an image pull. It may be called from
+	// several goroutines at once. If it is nil, the messages are discarded.
+	Notify func(message string)
+	// KeepWarm starts boxes ahead of the calls that will use them, and deletes expired sessions in the background. It
+	// suits a program that makes many calls.
+	KeepWarm bool
+	// LandlockFallback lets the "auto" backend fall back to landlock, which isolates less than native and docker do.
+	// Notify is told when that happens. Leave it off to run the code of several users side by side.
+	LandlockFallback bool
+}
