@@ -28,11 +28,11 @@ func (e *Engine) Check(ctx context.Context, call Call) (Assessment, error) {
 	if call.Notebook != nil {
 		return e.checkNotebook(ctx, call)
 	}
-	t, err := e.accept(ctx, call)
+	t, err := e.validate(ctx, call)
 	if err != nil {
 		return Assessment{}, err
 	}
-	facts, decision, err := e.admit(ctx, t)
+	facts, decision, err := e.decide(ctx, t)
 	if err != nil {
 		return Assessment{}, err
 	}

@@ -1,18 +1,12 @@
 package core
 
 import (
-	"context"
-	"errors"
 	"maps"
 	"net/url"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 )
-
-// maxPackages bounds the list in one request.
-const maxPackages = 50
 
 // Environment is what a box has beyond its toolchain. The zero value has nothing.
 type Environment struct {
@@ -24,7 +18,7 @@ type Environment struct {
 	Packages map[string][]string
 	// Modules are files on the host that are copied into the working folder.
 	Modules []string
-	// Preload are modules that a worker imports before the code arrives.
+	// Preload are modules that the interpreter imports before the code arrives.
 	Preload []string
 	Grants  Grants
 }
@@ -109,67 +103,4 @@ func (s Settings) Environment(name string) (Environment, error) {
 			name, strings.Join(slices.Sorted(maps.Keys(s.Environments)), ", "))
 	}
 	return environment, nil
-}
-
-// furnish resolves a task's environment into its modules and packages.
-func (e *Engine) furnish(ctx context.Context, t *task) (err error) {
-	if t.environment, err = t.settings.Environment(t.Environment); err != nil {
-		return err
-	}
-	for _, path := range t.environment.Modules {
-		data, err := os.ReadFile(path)
-		if err != nil {
-			return Errorf(ErrUnavailable, "a module of the environment %s can't be read (%w): correct its modules in config.toml", t.environment.Name, err)
-		}
-		t.modules = append(t.modules, Blob{Path: filepath.Base(path), Data: data})
-	}
-	if len(t.Packages) > maxPackages {
-		return Errorf(ErrBadRequest, "%d packages are more than the limit of %d: name fewer, or put them in an environment", len(t.Packages), maxPackages)
-	}
-	language := t.language.Describe()
-	t.packages = slices.Concat(t.packages, t.Packages)
-	for name, packages := range t.environment.Packages {
-		other, err := e.Languages.Lookup(ctx, name)
-		if errors.Is(err, ErrBadRequest) {
-			return Errorf(ErrUnavailable, "the environment %s has packages for an %w", t.environment.Name, err)
-		}
-		if err == nil && other.Describe().Plugin == language.Plugin {
-			t.packages = append(t.packages, packages...)
-		}
-	}
-	slices.Sort(t.packages)
-	t.packages = slices.Compact(t.packages)
-	return checkPackages(t.packages, language)
-}
-
-// checkPackages lets through names from the registry alone: no URL, path or option can reach the installer.
-func checkPackages(packages []string, language *Description) error {
-	if len(packages) == 0 {
-		return nil
-	}
-	if language.Installer == nil {
-		return Errorf(ErrBadRequest, "%s has no packages to install: leave them out", language.Name)
-	}
-	pattern, err := compiled(`^(?:` + language.Installer.Pattern + `)$`)
-	if err != nil {
-		return Errorf(ErrUnavailable, "the plugin %s has a broken pattern for packages (%w): tell its author", language.Plugin, err)
-	}
-	for _, name := range packages {
-		if len(name) > 200 || strings.HasPrefix(name, "-") || !pattern.MatchString(name) {
-			return Errorf(ErrBadRequest, "%.80q is not a package's name in the %s registry: write one such as %s, not a URL, a path or an option",
-				name, language.Name, language.Installer.Example)
-		}
-	}
-	return nil
-}
-
-// Installer is how a language installs packages. The plugin protocol documents each field.
-type Installer struct {
-	Pattern      string
-	Example      string
-	Files        []Blob
-	Step         Step
-	Folder       string
-	RegistryArgs []string
-	DefaultURLs  []string
 }

@@ -21,15 +21,15 @@ var (
 	ErrConflict = errors.New("conflict")
 	// ErrBusy means that the caller has too much waiting, and should try again later.
 	ErrBusy = errors.New("busy")
-	// ErrNotReady means that a box is still being furnished, and that the same call will work later.
+	// ErrNotReady means that a box is still being prepared, and that the same call will work later.
 	ErrNotReady = errors.New("not ready")
-	// ErrNotStarted is an executor's word that none of a job's code entered a box. The job's approval then stays valid.
+	// ErrNotStarted means that none of a job's code entered a box. The job's approval then stays valid.
 	ErrNotStarted = errors.New("not started")
 	// ErrUnauthenticated means that the caller has no valid token.
 	ErrUnauthenticated = errors.New("unauthenticated")
 	// ErrForbidden means that the caller's token lacks a role.
 	ErrForbidden = errors.New("forbidden")
-	// ErrUnsuited is a backend's word that it may work, but can't give what this job needs.
+	// ErrUnsuited means that a backend says that it may work, but can't give what this job needs.
 	ErrUnsuited = errors.New("unsuited")
 )
 

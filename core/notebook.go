@@ -70,11 +70,11 @@ func (e *Engine) admitNotebook(ctx context.Context, call Call) notebookAdmission
 		if err != nil {
 			return false
 		}
-		t, err := e.accept(ctx, cell)
+		t, err := e.validate(ctx, cell)
 		if err != nil {
 			return false
 		}
-		facts, decision, err := e.admit(ctx, t)
+		facts, decision, err := e.decide(ctx, t)
 		if err != nil || decision.Verdict == Deny {
 			return false
 		}
@@ -108,7 +108,7 @@ func (r *run) attemptNotebook(ctx context.Context) (Result, error) {
 		return Result{}, ctx.Err()
 	case n.whole != nil && (n.decision.Verdict == Ask || r.saidNo()):
 		r.result.Language = n.whole.language.Describe().Name
-		return r.carryOut(ctx, n.whole, n.facts, n.decision, func(Record) (Result, error) { return r.runCells(ctx, n.bindings) })
+		return r.enforce(ctx, n.whole, n.facts, n.decision, func(Record) (Result, error) { return r.runCells(ctx, n.bindings) })
 	case r.saidNo():
 		return Result{}, Errorf(ErrBadRequest, "the notebook was not run, because the answer was no")
 	case !r.call.Ticket.Next():

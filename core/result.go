@@ -1,5 +1,11 @@
 package core
 
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
 // Status says how a run ended.
 type Status string
 
@@ -40,7 +46,7 @@ type Result struct {
 	Outputs  []Output  `json:"outputs"`
 	// ApprovalID names the approval that a result with StatusPendingApproval waits for.
 	ApprovalID string `json:"approval_id,omitempty"`
-	// VariablesLost holds when a session's variables were lost, before this call or in it. Message says which.
+	// VariablesLost is true when a session's variables were lost, before this call or in it. Message says which.
 	VariablesLost bool `json:"variables_lost,omitempty"`
 
 	ID              string `json:"id"`
@@ -84,7 +90,7 @@ type BackendStatus struct {
 	Enforcement []Enforcement `json:"enforcement,omitempty"`
 }
 
-// Enforcement says how one limit or barrier is held.
+// Enforcement says how one limit or barrier is enforced.
 type Enforcement struct {
 	What string `json:"what"`
 	How  string `json:"how"`
@@ -111,4 +117,40 @@ type LimitsOverview struct {
 	InputBytes        Size    `json:"input_bytes"`
 	CPUs              int     `json:"cpus"`
 	Processes         int     `json:"processes"`
+}
+
+// NewResult is a result that has nothing in it yet.
+func NewResult(id, language string) Result {
+	return Result{ID: id, Language: language, Findings: []Finding{}, Files: []File{}, Outputs: []Output{}}
+}
+
+// ExitMessage is the whole message of a failed run about which nothing more is known.
+func ExitMessage(code int) string { return fmt.Sprintf("The program exited with code %d.", code) }
+
+const cancelledMessage = "The run was cancelled."
+
+func (r Result) cancelled() Result {
+	r.Status, r.ExitCode, r.Message = StatusCancelled, ExitCancelled, cancelledMessage
+	return r
+}
+
+func (r Result) refused(decision Decision, facts Facts) Result {
+	r.Status, r.ExitCode, r.Message = StatusDenied, ExitDenied, sentences(decision.Reasons...)
+	if decision.Unparsable {
+		r.Status, r.ExitCode, r.Stderr = StatusCompileError, ExitCompileError, FormatSyntaxErrors(facts.SyntaxErrors)
+	}
+	return r
+}
+
+// FormatSyntaxErrors gives a line for each error.
+func FormatSyntaxErrors(errs []SyntaxError) string {
+	var out strings.Builder
+	for _, err := range errs {
+		out.WriteString(err.String() + "\n")
+	}
+	return out.String()
+}
+
+func sentences(parts ...string) string {
+	return strings.Join(slices.DeleteFunc(slices.Clone(parts), func(s string) bool { return s == "" }), " ")
 }

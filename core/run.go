@@ -8,23 +8,6 @@ import (
 	"io"
 )
 
-// Ticket is a call's place in a scheduler's queue. The call has a slot when it reaches the engine.
-type Ticket interface {
-	// Suspend frees the slot of a call that waits for an approval.
-	Suspend(ctx context.Context, approval Approval)
-	// Next reports whether all earlier calls to the session have ended. Only then may the call's code run.
-	Next() bool
-	// Resume returns once the call is next, and has a slot again.
-	Resume(ctx context.Context) error
-}
-
-// unqueued is the ticket of a call that no scheduler has seen.
-type unqueued struct{}
-
-func (unqueued) Suspend(context.Context, Approval) {}
-func (unqueued) Next() bool                        { return true }
-func (unqueued) Resume(ctx context.Context) error  { return ctx.Err() }
-
 // These end an attempt that can be made again after a wait.
 var (
 	errPending = errors.New("the approval is pending")
@@ -55,11 +38,6 @@ func (e *Engine) newRun(call Call) *run {
 		call.Ticket = unqueued{}
 	}
 	return &run{claim: claim{engine: e, call: call}, result: NewResult(call.ID, "")}
-}
-
-// NewResult is a result that has nothing in it yet.
-func NewResult(id, language string) Result {
-	return Result{ID: id, Language: language, Findings: []Finding{}, Files: []File{}, Outputs: []Output{}}
 }
 
 func (r *run) finish(ctx context.Context) (Result, error) {
@@ -123,7 +101,7 @@ func (r *run) attempt(ctx context.Context) (Result, error) {
 		return r.attemptNotebook(ctx)
 	}
 	e := r.engine
-	t, err := e.accept(ctx, r.call)
+	t, err := e.validate(ctx, r.call)
 	if err != nil {
 		return Result{}, err
 	}
@@ -133,17 +111,17 @@ func (r *run) attempt(ctx context.Context) (Result, error) {
 	}
 	e.Executor.Expect(ctx, &t.job)
 	r.result.Language = t.language.Describe().Name
-	facts, decision, err := e.admit(ctx, t)
+	facts, decision, err := e.decide(ctx, t)
 	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return Result{}, err
 	}
-	return r.carryOut(ctx, t, facts, decision, func(record Record) (Result, error) {
-		return r.execute(ctx, t, &connections{audit: e.Audit, decision: record})
+	return r.enforce(ctx, t, facts, decision, func(record Record) (Result, error) {
+		return r.execute(ctx, t, &connectionLog{audit: e.Audit, decision: record})
 	})
 }
 
-// carryOut records a decision and acts on it.
-func (r *run) carryOut(ctx context.Context, t *task, facts Facts, decision Decision, execute func(Record) (Result, error)) (Result, error) {
+// enforce records a decision and acts on it.
+func (r *run) enforce(ctx context.Context, t *task, facts Facts, decision Decision, execute func(Record) (Result, error)) (Result, error) {
 	r.task, r.facts, r.result.Findings = t, facts, facts.Findings
 	covered := decision.Verdict == Ask && r.cover.covers(t)
 	if decision.Verdict == Ask && !covered && !r.saidNo() {

@@ -9,11 +9,11 @@ import (
 )
 
 // execute runs an admitted task.
-func (r *run) execute(ctx context.Context, t *task, network *connections) (Result, error) {
+func (r *run) execute(ctx context.Context, t *task, network *connectionLog) (Result, error) {
 	result := r.result
 	stdout, stderr := NewCapture(t.limits.Output), NewCapture(t.limits.Output)
 	job := t.job
-	job.Stdin, job.Stdout, job.Stderr, job.Witness = t.Input, tee(stdout, t.Stdout), tee(stderr, t.Stderr), network.witness
+	job.Stdin, job.Stdout, job.Stderr, job.Witness = t.Input, tee(stdout, t.Stdout), tee(stderr, t.Stderr), network.record
 	job.Restart = func() {
 		*stdout, *stderr = *NewCapture(t.limits.Output), *NewCapture(t.limits.Output)
 		if t.Stderr != nil {

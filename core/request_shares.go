@@ -20,7 +20,7 @@ const (
 type Share struct {
 	Folder string       `json:"folder"`
 	Files  []SharedFile `json:"files"`
-	// More holds when the folder has files that are not listed, hidden ones aside.
+	// More is true when the folder has files that are not listed, hidden ones aside.
 	More    bool   `json:"more,omitempty"`
 	Problem string `json:"problem,omitempty"`
 }

@@ -13,8 +13,8 @@ const (
 	maxUninspected  = 20
 )
 
-// admit gathers the facts about a task and has the policy decide on them.
-func (e *Engine) admit(ctx context.Context, t *task) (Facts, Decision, error) {
+// decide gathers the facts about a task and has the policy decide on them.
+func (e *Engine) decide(ctx context.Context, t *task) (Facts, Decision, error) {
 	facts, err := e.inspect(ctx, t)
 	if err != nil {
 		return Facts{}, Decision{}, err

@@ -61,7 +61,7 @@ type Job struct {
 type Outcome struct {
 	Status   Status
 	ExitCode int
-	// InBuild holds if the job ended before its program could start.
+	// InBuild is true if the job ended before its program could start.
 	InBuild bool
 	// Signal describes the signal that ended the program, if one did.
 	Signal string

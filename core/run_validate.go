@@ -36,8 +36,8 @@ func (t *task) shape() Shape {
 	}
 }
 
-// accept validates a call. The cheap checks come first, so that oversized input is refused at once.
-func (e *Engine) accept(ctx context.Context, call Call) (*task, error) {
+// validate checks a call and resolves it into a task. The cheap checks come first, so that oversized input is refused at once.
+func (e *Engine) validate(ctx context.Context, call Call) (*task, error) {
 	settings, err := e.Settings.Settings()
 	if err != nil {
 		return nil, err
@@ -59,10 +59,10 @@ func (e *Engine) accept(ctx context.Context, call Call) (*task, error) {
 	if t.language, err = e.Languages.Lookup(ctx, name); err != nil {
 		return nil, err
 	}
-	if err = e.resume(ctx, t); err != nil {
+	if err = e.resolveSession(ctx, t); err != nil {
 		return nil, err
 	}
-	if err = e.furnish(ctx, t); err != nil {
+	if err = e.resolveEnvironment(ctx, t); err != nil {
 		return nil, err
 	}
 	if t.Session != "" && t.language.Describe().Worker == nil {

@@ -14,14 +14,14 @@ func (f auditFunc) Append(record Record) error { return f(record) }
 
 func TestConnectionsPastTheCapAreRefusedWithOneRecord(t *testing.T) {
 	var records []Record
-	c := &connections{audit: auditFunc(func(r Record) error { records = append(records, r); return nil })}
+	c := &connectionLog{audit: auditFunc(func(r Record) error { records = append(records, r); return nil })}
 	granted := Connection{Target: "GET api /", Allowed: true}
 	for range maxConnections {
-		require.NoError(t, c.witness(granted))
+		require.NoError(t, c.record(granted))
 	}
 	assert.Empty(t, c.note())
 	for range 3 {
-		require.ErrorIs(t, c.witness(granted), errTooManyConnections)
+		require.ErrorIs(t, c.record(granted), errTooManyConnections)
 	}
 	require.Len(t, records, maxConnections+1)
 	assert.Equal(t, Deny, records[maxConnections].Verdict)
@@ -29,7 +29,7 @@ func TestConnectionsPastTheCapAreRefusedWithOneRecord(t *testing.T) {
 }
 
 func TestAConnectionThatCannotBeRecordedIsRefused(t *testing.T) {
-	c := &connections{audit: auditFunc(func(Record) error { return errors.New("disk full") })}
-	require.Error(t, c.witness(Connection{Target: "GET api /\x1b", Allowed: true}))
+	c := &connectionLog{audit: auditFunc(func(Record) error { return errors.New("disk full") })}
+	require.Error(t, c.record(Connection{Target: "GET api /\x1b", Allowed: true}))
 	assert.Equal(t, `Refused GET api /\x1b: it could not be recorded: disk full.`, c.note())
 }

@@ -135,34 +135,3 @@ func (t *task) advisePackage(missing string) string {
 	}
 	return missed + "run again with its package's name in packages (--package on the command line)."
 }
-
-// ExitMessage is the whole message of a failed run about which nothing more is known.
-func ExitMessage(code int) string { return fmt.Sprintf("The program exited with code %d.", code) }
-
-const cancelledMessage = "The run was cancelled."
-
-func (r Result) cancelled() Result {
-	r.Status, r.ExitCode, r.Message = StatusCancelled, ExitCancelled, cancelledMessage
-	return r
-}
-
-func (r Result) refused(decision Decision, facts Facts) Result {
-	r.Status, r.ExitCode, r.Message = StatusDenied, ExitDenied, sentences(decision.Reasons...)
-	if decision.Unparsable {
-		r.Status, r.ExitCode, r.Stderr = StatusCompileError, ExitCompileError, FormatSyntaxErrors(facts.SyntaxErrors)
-	}
-	return r
-}
-
-// FormatSyntaxErrors gives a line for each error.
-func FormatSyntaxErrors(errs []SyntaxError) string {
-	var out strings.Builder
-	for _, err := range errs {
-		out.WriteString(err.String() + "\n")
-	}
-	return out.String()
-}
-
-func sentences(parts ...string) string {
-	return strings.Join(slices.DeleteFunc(slices.Clone(parts), func(s string) bool { return s == "" }), " ")
-}

@@ -86,9 +86,9 @@ type Uninspected struct {
 // EnvironmentFacts say what the box may reach.
 type EnvironmentFacts struct {
 	Name string `json:"name"`
-	// Network holds when a host or a service is granted.
+	// Network is true when a host or a service is granted.
 	Network bool `json:"network"`
-	// Mutating holds when a grant lets code change things outside the box.
+	// Mutating is true when a grant lets code change things outside the box.
 	Mutating bool `json:"mutating"`
 }
 
@@ -114,7 +114,7 @@ type Decision struct {
 	Reasons []string `json:"reasons"`
 	// Warnings are what was let through but is worth a record.
 	Warnings []string `json:"warnings"`
-	// Unparsable holds when code is denied for its syntax errors.
+	// Unparsable is true when code is denied for its syntax errors.
 	Unparsable bool `json:"unparsable"`
 	// UserRules has the place, as "FILE:LINE", of the user's rule behind each of the last len(UserRules) reasons.
 	UserRules []string `json:"-"`

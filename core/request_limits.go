@@ -80,7 +80,7 @@ type Resources struct {
 // DefaultMaxTimeout is the longest timeout that a request may ask for, unless config says otherwise.
 const DefaultMaxTimeout = 10 * time.Minute
 
-// DefaultLimits hold where config sets none.
+// DefaultLimits apply where config sets none.
 func DefaultLimits() Limits {
 	return Limits{
 		Timeout:   30 * time.Second,

@@ -23,7 +23,7 @@ func (e *Engine) ExplainTool(ctx context.Context, call ToolCall) (Rationale, err
 
 // ExplainCode says how [Engine.Run] would decide. Nothing runs, and nothing is recorded.
 func (e *Engine) ExplainCode(ctx context.Context, call Call) (Rationale, error) {
-	seen, watched := &witness{Policy: e.Policy}, *e
+	seen, watched := &policySpy{Policy: e.Policy}, *e
 	watched.Policy = seen
 	if _, err := watched.Check(ctx, call); err != nil {
 		return Rationale{}, err
@@ -31,14 +31,14 @@ func (e *Engine) ExplainCode(ctx context.Context, call Call) (Rationale, error) 
 	return seen.rationale, seen.err
 }
 
-// witness keeps the question that a policy was asked about code, and its answer.
-type witness struct {
+// policySpy keeps the question that a policy was asked about code, and its answer.
+type policySpy struct {
 	Policy
 	rationale Rationale
 	err       error
 }
 
-func (w *witness) DecideCode(ctx context.Context, query CodeQuery) (Decision, error) {
+func (w *policySpy) DecideCode(ctx context.Context, query CodeQuery) (Decision, error) {
 	decision, err := w.Policy.DecideCode(ctx, query)
 	w.rationale, w.err = Rationale{Decision: decision, Question: "code", Input: query}, err
 	return decision, err

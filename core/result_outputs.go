@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -16,7 +17,7 @@ type Output struct {
 	Data     string `json:"data"`
 	// Bundle is the same for neighbours that are forms of one value, such as a table's text and HTML.
 	Bundle string `json:"-"`
-	// IsResult holds for the value of a session's last expression.
+	// IsResult is true for the value of a session's last expression.
 	IsResult bool `json:"-"`
 	// File is the path of the returned file that an image came from, if it did.
 	File string `json:"-"`
@@ -58,4 +59,29 @@ func richOutputs(outcome Outcome) (outputs []Output, note string) {
 		add(file, Output{Bundle: "/" + file.Path, File: file.Path})
 	}
 	return outputs, note
+}
+
+// FigureFiles gives a file for each image that the run displayed, under a name that none of its files has. The outputs
+// are the result's, with File set for every image.
+func (r Result) FigureFiles() (figures []File, outputs []Output) {
+	outputs = slices.Clone(r.Outputs)
+	number := 0
+	isTaken := func(file File) bool {
+		return strings.HasPrefix(strings.ToLower(file.Path), fmt.Sprintf("figure-%d.", number))
+	}
+	for i, output := range outputs {
+		kind, isImage := strings.CutPrefix(output.MIMEType, "image/")
+		if !isImage || output.File != "" {
+			continue
+		}
+		for number++; slices.ContainsFunc(r.Files, isTaken); {
+			number++
+		}
+		figure := File{Path: fmt.Sprintf("figure-%d.%s", number, strings.TrimSuffix(kind, "+xml")), Content: output.Data, Encoding: EncodingText}
+		if output.IsRaster() {
+			figure.Encoding = EncodingBase64
+		}
+		figures, outputs[i].File = append(figures, figure), figure.Path
+	}
+	return figures, outputs
 }

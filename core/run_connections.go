@@ -25,8 +25,8 @@ type Connection struct {
 // Witness records a connection before it is made. If it fails, the connection must be refused.
 type Witness func(Connection) error
 
-// connections is the witness of one run.
-type connections struct {
+// connectionLog records the connections of one run.
+type connectionLog struct {
 	audit    Audit
 	decision Record
 
@@ -37,7 +37,7 @@ type connections struct {
 
 var errTooManyConnections = fmt.Errorf("a run may make %d connections: make fewer, or use several runs", maxConnections)
 
-func (c *connections) witness(connection Connection) error {
+func (c *connectionLog) record(connection Connection) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	var refusal error
@@ -69,7 +69,7 @@ func (c *connections) witness(connection Connection) error {
 }
 
 // note says what was refused.
-func (c *connections) note() string {
+func (c *connectionLog) note() string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return strings.Join(c.refusals, " ")

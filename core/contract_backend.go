@@ -8,7 +8,7 @@ import (
 // Backend makes boxes. It is safe for concurrent use.
 type Backend interface {
 	Name() string
-	// Probe tries the backend out, and says how it would hold each limit. An error names the cause and the fix.
+	// Probe tries the backend out, and says how it would enforce each limit. An error names the cause and the fix.
 	Probe(ctx context.Context, resources Resources) ([]Enforcement, error)
 	// Toolchain finds what would run the language in this backend's boxes. It fetches nothing: a [Fetcher] that
 	// would have to gives [ErrNotReady].
@@ -40,7 +40,7 @@ type BoxSpec struct {
 	Toolchain Toolchain
 	Resources Resources
 	Layers    []Layer
-	// Loopback holds when the guest must be able to listen on a loopback that is the box's alone.
+	// Loopback is true when the guest must be able to listen on a loopback that is the box's alone.
 	Loopback bool
 }
 
@@ -61,7 +61,7 @@ type Box interface {
 	Root() string
 	// Variables are the ones that depend on the backend, such as PATH.
 	Variables() map[string]string
-	// Meter watches the box until stop is called. Where the kernel does not hold a limit, it calls exceeded.
+	// Meter watches the box until stop is called. Where the kernel does not enforce a limit, it calls exceeded.
 	Meter(exceeded func()) (stop func() Usage)
 }
 

@@ -19,7 +19,7 @@ type Language interface {
 	Describe() *Description
 	// Inspect covers the source, and those of the request's files that it could import.
 	Inspect(ctx context.Context, source Blob, files []Blob) (Facts, error)
-	// Plan says how to run the source: as a program if cell is zero, and else as that cell of a session's worker.
+	// Plan says how to run the source: as a program if cell is zero, and else as that cell of a session's interpreter.
 	Plan(ctx context.Context, source Blob, files []Blob, cell int) (Plan, error)
 }
 
@@ -51,11 +51,12 @@ type ToolchainSpec struct {
 	InstallHint      string
 }
 
-// Worker is a program that boots the interpreter and then waits for code.
+// Worker says how to boot an interpreter that then waits for code. The plugin protocol gave it this name, and it has
+// nothing to do with the workers of a cluster.
 type Worker struct {
 	Files []Blob
 	Step  Step
-	// Cells holds if it can keep variables between a session's calls.
+	// Cells is true if it can keep variables between a session's calls.
 	Cells bool
 }
 
@@ -128,4 +129,15 @@ func (e SyntaxError) String() string {
 		return e.File + ", " + text
 	}
 	return text
+}
+
+// Installer is how a language installs packages. The plugin protocol documents each field.
+type Installer struct {
+	Pattern      string
+	Example      string
+	Files        []Blob
+	Step         Step
+	Folder       string
+	RegistryArgs []string
+	DefaultURLs  []string
 }
