@@ -25,12 +25,14 @@ type notebookApproval struct {
 }
 
 func (n *notebookApproval) covers(t *task) bool {
-	if n == nil {
-		return false
-	}
-	shown := *t
-	shown.Session, shown.source.Path = n.session, ""
-	return shown.binding() == n.binding
+	return n != nil && t.cell(n.session).binding() == n.binding
+}
+
+// cell leaves out of a task what only differs with how its notebook is run and printed.
+func (t *task) cell(session string) *task {
+	cell := *t
+	cell.Session, cell.source.Path, cell.limits.Output = session, "", 0
+	return &cell
 }
 
 // eachCell visits the call for each cell that has code, until visit returns false.
@@ -78,7 +80,7 @@ func (e *Engine) admitNotebook(ctx context.Context, call Call) notebookAdmission
 		if err != nil || decision.Verdict == Deny {
 			return false
 		}
-		t.source.Path = ""
+		t = t.cell(call.Session)
 		n.whole, n.bindings[i] = cmp.Or(n.whole, t), t.binding()
 		bindings.WriteString(n.bindings[i])
 		fmt.Fprintf(&text, "--- %s ---\n%s\n", cellName(i), strings.TrimRight(string(t.source.Data), "\n"))

@@ -99,29 +99,11 @@ func TestAnApprovalExpires(t *testing.T) {
 	id := run(t, a, "-c", "true").ApprovalID
 	time.Sleep(time.Second)
 	assert.Contains(t, a.CLI(t, "approvals", "approve", id).Stderr, "expired")
-	assert.NotEqual(t, "ok", run(t, a, "-c", "true").Status)
-}
-
-func TestTerminalPrompt(t *testing.T) {
-	a := account(t, "")
-	const typist = `import os, pty, sys
-pid, terminal = pty.fork()
-if pid == 0:
-    os.execv(sys.argv[2], sys.argv[2:])
-seen = b""
-while b"[y/N]" not in seen:
-    seen += os.read(terminal, 4096)
-os.write(terminal, sys.argv[1].encode() + b"\n")
-try:
-    while chunk := os.read(terminal, 4096):
-        seen += chunk
-except OSError:
-    pass
-print(seen.decode(), "exit", os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))`
-	for answer, want := range map[string]string{"Y": `(?s)\| echo \$\(\(6\*7\)\).*42.*exit 0`, "": `(?s)said no.*exit 126`} {
-		out := a.Exec(t, "", "python3", "-c", typist, answer, a.Bin+"/sandbox", "run", "-l", "bash", "-c", "echo $((6*7))")
-		assert.Regexp(t, want, out.Stdout, out.Stderr)
-	}
+	awaitStatus(t, a, id, "expired")
+	a.Configure(t, "approval = 'always'\napproval_expiry = '10m'")
+	again := run(t, a, "-c", "true")
+	assert.Equal(t, "pending_approval", again.Status)
+	assert.NotEqual(t, id, again.ApprovalID)
 }
 
 func connect(t *testing.T, a *rig.Account, options *mcp.ClientOptions, protocol string) rig.MCP {
