@@ -32,12 +32,12 @@ func Approvals(connect Connect) *cli.Command {
 	}
 	return &cli.Command{
 		Name:        "approvals",
-		Usage:       "list the runs that wait for a person, and approve or deny them",
+		Usage:       "list the runs that are waiting for approval, and approve or deny them",
 		Description: "Examples:\n  sandbox approvals\n  sandbox approvals show 3kq7zt2mfa\n  sandbox approvals approve 3kq7zt2mfa",
 		Flags:       []cli.Flag{JSONFlag()},
 		Action:      func(c *cli.Context) error { return listApprovals(c, connect) },
 		Subcommands: []*cli.Command{
-			withID("show", "show all that would run", showApproval, JSONFlag()),
+			withID("show", "show the code and everything else in the request", showApproval, JSONFlag()),
 			withID("approve", "let the request run once", decide(true, "approved: the same request now runs once")),
 			withID("deny", "refuse the request", decide(false, "denied")),
 		},
@@ -59,7 +59,7 @@ func listApprovals(c *cli.Context, connect Connect) error {
 	case c.Bool("json"):
 		return PrintJSON(c.App.Writer, pending)
 	case len(pending) == 0:
-		fmt.Fprintln(c.App.Writer, "No run waits for approval.")
+		fmt.Fprintln(c.App.Writer, "No runs are waiting for approval.")
 		return nil
 	}
 	table := tabwriter.NewWriter(c.App.Writer, 0, 0, 2, ' ', 0)
@@ -88,9 +88,9 @@ func explainStatus(a core.Approval) string {
 	case a.Status != core.ApprovalPending:
 		return a.LastChange.Reason
 	case a.Waiting:
-		return "A run waits for the decision, and starts once it is approved."
+		return "A run is waiting for the decision, and will start once it is approved."
 	}
-	return "No run waits for the decision. Once it is approved, the code runs when the same request is sent again."
+	return "No run is waiting for the decision. Once it is approved, the code runs when the same request is sent again."
 }
 
 func decide(approve bool, done string) func(*cli.Context, core.Approver, string) error {

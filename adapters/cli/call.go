@@ -16,11 +16,11 @@ import (
 	"sandbox/core"
 )
 
-// sourceFlags say what the code is.
+// sourceFlags are the flags that describe the code to run or check.
 func sourceFlags() []cli.Flag {
 	return []cli.Flag{
-		&cli.StringFlag{Name: "language", Aliases: []string{"l"}, Usage: "the code's `LANG`; a FILE's extension tells it too"},
-		&cli.StringFlag{Name: "code", Aliases: []string{"c"}, Usage: "the `CODE` itself, in place of a FILE"},
+		&cli.StringFlag{Name: "language", Aliases: []string{"l"}, Usage: "the code's language, `LANG`; the default comes from FILE's extension"},
+		&cli.StringFlag{Name: "code", Aliases: []string{"c"}, Usage: "use `CODE` as the source, instead of a FILE"},
 		&cli.StringSliceFlag{Name: "file", Usage: "copy the file or folder at `PATH` into the working folder", KeepSpace: true, TakesFile: true},
 		&cli.StringFlag{Name: "environment", Usage: "run in the environment `NAME`, such as data"},
 		&cli.StringSliceFlag{Name: "package", Usage: "install `PACKAGE` from the language's registry first"},
@@ -56,8 +56,9 @@ func readCall(c *cli.Context) (call core.Call, err error) {
 	return call, err
 }
 
-// noLateFlags refuses a verdict under other rules than those asked for: flags after the source are the program's.
-func noLateFlags(c *cli.Context) error {
+// rejectLateFlags rejects --mode and --home after the source. They would count as the program's arguments there, so the
+// verdict would come from other rules than the user asked for.
+func rejectLateFlags(c *cli.Context) error {
 	for _, arg := range c.Args().Tail() {
 		if name, _, _ := strings.Cut(arg, "="); !c.IsSet("code") && (name == "--mode" || name == "--home") {
 			return fmt.Errorf("%s after the source would be ignored: put it before %s", name, c.Args().First())
@@ -68,8 +69,8 @@ func noLateFlags(c *cli.Context) error {
 
 func caller() core.Caller { return core.Caller{Frontend: "cli", Name: UserName()} }
 
-// namesNotebook reports whether the source is a Jupyter notebook, which is read apart.
-func namesNotebook(c *cli.Context) bool { return !c.IsSet("code") && isNotebook(c.Args().First()) }
+// sourceIsNotebook reports whether the source is a Jupyter notebook, which has its own reader.
+func sourceIsNotebook(c *cli.Context) bool { return !c.IsSet("code") && isNotebook(c.Args().First()) }
 
 // UserName names whoever runs the command, for the audit log.
 func UserName() string {
@@ -88,15 +89,16 @@ func readCodeFile(path string) (string, error) {
 	return readCode(file)
 }
 
-// readCode stops just past the limit, which is enough for the engine to refuse.
+// readCode reads at most one byte more than the limit, which is enough for the engine to reject the code.
 func readCode(r io.Reader) (string, error) {
 	code, err := io.ReadAll(io.LimitReader(r, int64(core.MaxCodeSize)+1))
 	return string(code), err
 }
 
-// readFiles keeps the folders of a path beneath the current one, so that code finds it where a bare run would.
+// readFiles keeps the relative path of a file inside the current folder, so that code finds it where it would outside a
+// box.
 func readFiles(paths []string) ([]core.File, error) {
-	reader := fileReader{room: core.MaxInputSize}
+	reader := fileReader{remaining: core.MaxInputSize}
 	for _, path := range paths {
 		name := filepath.Clean(path)
 		if absolute, err := filepath.Abs(name); err == nil && !filepath.IsLocal(name) {
@@ -114,8 +116,8 @@ func readFiles(paths []string) ([]core.File, error) {
 }
 
 type fileReader struct {
-	files []core.File
-	room  core.Size
+	files     []core.File
+	remaining core.Size
 }
 
 func (r *fileReader) add(path, name string) error {
@@ -127,7 +129,7 @@ func (r *fileReader) add(path, name string) error {
 		case err != nil || entry.IsDir():
 			return err
 		case !entry.Type().IsRegular():
-			// A link in a folder from elsewhere could point at anything of the user's.
+			// A symbolic link in a folder that came from someone else could point at any of the user's files.
 			return core.Errorf(core.ErrBadRequest, "%s is not a regular file: move it out of the folder, or name the files that you mean with --file", filepath.Join(path, inner))
 		}
 		return r.addFile(filepath.Join(path, inner), filepath.Join(name, inner))
@@ -143,11 +145,11 @@ func (r *fileReader) addFile(path, name string) error {
 		return err
 	}
 	defer file.Close()
-	if info, err := file.Stat(); err == nil && info.Size() > int64(r.room) {
+	if info, err := file.Stat(); err == nil && info.Size() > int64(r.remaining) {
 		return core.ErrInputTooLarge
 	}
-	data, err := io.ReadAll(io.LimitReader(file, int64(r.room)+1))
-	if r.room -= core.Size(len(data)); r.room < 0 {
+	data, err := io.ReadAll(io.LimitReader(file, int64(r.remaining)+1))
+	if r.remaining -= core.Size(len(data)); r.remaining < 0 {
 		return core.ErrInputTooLarge
 	}
 	r.files = append(r.files, core.NewFile(filepath.ToSlash(name), data))

@@ -15,7 +15,7 @@ import (
 func Check(connect Connect) *cli.Command {
 	return &cli.Command{
 		Name:      "check",
-		Usage:     "say whether code would be admitted, without running it",
+		Usage:     "check whether code would be allowed, without running it",
 		ArgsUsage: "(-c CODE | FILE | -)",
 		Description: `The exit code is 0 if the code would run, and 126 if not.
 
@@ -24,7 +24,7 @@ Examples:
   sandbox check report.ipynb
   sandbox check --mode restrictive -l python -c 'import subprocess'`,
 		Flags:  sourceFlags(),
-		Before: noLateFlags,
+		Before: rejectLateFlags,
 		Action: func(c *cli.Context) error {
 			service, err := connect(c)
 			if err != nil {
@@ -34,7 +34,7 @@ Examples:
 			if err != nil {
 				return err
 			}
-			if namesNotebook(c) {
+			if sourceIsNotebook(c) {
 				if _, err := openNotebook(c, &call); err != nil {
 					return err
 				}

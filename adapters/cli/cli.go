@@ -14,7 +14,7 @@ import (
 // Connect gives the service for a command's flags.
 type Connect func(*cli.Context) (core.Service, error)
 
-// ExitCode is an error that only sets the process's exit code: all that needs saying has been said.
+// ExitCode is an error that only sets the process's exit code. Any message has already been printed.
 type ExitCode int //nolint:errname // it reads as what it is at the places that return it
 
 func (c ExitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
@@ -22,7 +22,7 @@ func (c ExitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
 // JSONFlag makes a command print JSON.
 func JSONFlag() cli.Flag { return &cli.BoolFlag{Name: "json", Usage: "print the answer as JSON"} }
 
-// NotEmpty refuses an empty value, which is what an unset shell variable gives, and which would select the default.
+// NotEmpty rejects an empty value. An unset shell variable expands to one, and would otherwise select the default.
 func NotEmpty(flag *cli.StringFlag) cli.Flag {
 	flag.Action = func(_ *cli.Context, value string) error {
 		if value == "" {

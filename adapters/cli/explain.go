@@ -27,7 +27,7 @@ type PayloadReader func(io.Reader) (core.ToolCall, error)
 func Explain(connect func(*cli.Context) (Explainer, error), readPayload PayloadReader) *cli.Command {
 	return &cli.Command{
 		Name:      "explain",
-		Usage:     "show the decision on a tool call or on code, which rule made it, and what the rules saw",
+		Usage:     "show the verdict for a tool call or code, the rule that decided it, and the policy's input",
 		ArgsUsage: "(--tool NAME [--input JSON] | -c CODE | FILE | - | < PAYLOAD)",
 		Description: `Nothing runs, and nothing is recorded. With no tool and no code, it reads a hook's payload
 from stdin. The exit code is 0 if the verdict is allow, and 126 if not.
@@ -39,7 +39,7 @@ Examples:
 			&cli.StringFlag{Name: "tool", Usage: "explain a call of the tool `NAME`, made in the current folder"},
 			&cli.StringFlag{Name: "input", Usage: "the tool's input, as a `JSON` object"},
 		}, sourceFlags()...),
-		Before: noLateFlags,
+		Before: rejectLateFlags,
 		Action: func(c *cli.Context) error {
 			explainer, err := connect(c)
 			if err != nil {
@@ -91,13 +91,13 @@ func explain(c *cli.Context, explainer Explainer, readPayload PayloadReader) (co
 type explanation struct {
 	Verdict core.Verdict `json:"verdict"`
 	// DecidedBy is the source of the first reason.
-	DecidedBy string   `json:"decided_by"`
-	Reasons   []ground `json:"reasons"`
-	Warnings  []string `json:"warnings"`
-	Input     any      `json:"input"`
+	DecidedBy string          `json:"decided_by"`
+	Reasons   []sourcedReason `json:"reasons"`
+	Warnings  []string        `json:"warnings"`
+	Input     any             `json:"input"`
 }
 
-type ground struct {
+type sourcedReason struct {
 	Source  string `json:"source"`
 	Message string `json:"message"`
 }
@@ -105,14 +105,14 @@ type ground struct {
 func explanationOf(r core.Rationale) explanation {
 	e := explanation{
 		Verdict: r.Decision.Verdict, DecidedBy: fmt.Sprintf("built-in %s.rego", r.Question),
-		Reasons: []ground{}, Warnings: r.Decision.Warnings, Input: r.Input,
+		Reasons: []sourcedReason{}, Warnings: r.Decision.Warnings, Input: r.Input,
 	}
 	builtIn, user := r.Decision.Grounds()
 	for _, message := range builtIn {
-		e.Reasons = append(e.Reasons, ground{e.DecidedBy, message})
+		e.Reasons = append(e.Reasons, sourcedReason{e.DecidedBy, message})
 	}
 	for i, message := range user {
-		e.Reasons = append(e.Reasons, ground{r.Decision.UserRules[i], message})
+		e.Reasons = append(e.Reasons, sourcedReason{r.Decision.UserRules[i], message})
 	}
 	if len(e.Reasons) > 0 {
 		e.DecidedBy = e.Reasons[0].Source

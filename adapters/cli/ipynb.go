@@ -56,7 +56,7 @@ func readNotebook(path string) (*notebook, error) {
 	return n, nil
 }
 
-// parseNotebook's errors follow the file's name.
+// parseNotebook returns errors that are worded to follow the file's name.
 func parseNotebook(data []byte) (*notebook, error) {
 	const saveAgain = "open it in Jupyter and save it again"
 	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(data, &struct{}{})); ok {
@@ -146,17 +146,17 @@ func (c cell) record(count int, result core.Result) {
 	if result.Status == core.StatusOK {
 		addStream("stderr", result.Stderr)
 	}
-	var forms object
+	var bundle object
 	for i, output := range result.Outputs {
 		if i == 0 || output.Bundle != result.Outputs[i-1].Bundle {
-			forms = object{}
-			value := object{"output_type": "display_data", "data": forms, "metadata": object{}}
+			bundle = object{}
+			value := object{"output_type": "display_data", "data": bundle, "metadata": object{}}
 			if output.IsResult {
 				value["output_type"], value["execution_count"] = "execute_result", count
 			}
 			outputs = append(outputs, value)
 		}
-		forms[output.MIMEType] = formOf(output)
+		bundle[output.MIMEType] = mimeData(output)
 	}
 	if result.Status != core.StatusOK {
 		outputs = append(outputs, errorOutput(result))
@@ -164,7 +164,7 @@ func (c cell) record(count int, result core.Result) {
 	c.fields["execution_count"], c.fields["outputs"] = count, outputs
 }
 
-func formOf(output core.Output) any {
+func mimeData(output core.Output) any {
 	switch {
 	case output.IsRaster():
 		return output.Data
@@ -174,7 +174,8 @@ func formOf(output core.Output) any {
 	return splitLines(output.Data)
 }
 
-// errorOutput takes the exception from the last line of stderr that reads like one, and else says how the cell ended.
+// errorOutput takes the exception from the last line of stderr that looks like one. If there is none, it uses the
+// result's status and message.
 func errorOutput(result core.Result) object {
 	name, value, traceback := string(result.Status), result.Message, result.Stderr
 	thrown := regexp.MustCompile(`(?m)^(?:Uncaught )?([\w.]*(?:Error|Exception|Interrupt|Iteration))(?: \[\w+\])?(?:: (.*))?$`).FindAllStringSubmatch(result.Stderr, -1)

@@ -15,7 +15,7 @@ import (
 func Languages(connect Connect) *cli.Command {
 	return &cli.Command{
 		Name:        "languages",
-		Usage:       "list the languages, each with its toolchain or what it lacks",
+		Usage:       "list the languages and their toolchains, and show what is missing",
 		Description: "Example:\n  sandbox languages --json",
 		Flags:       []cli.Flag{JSONFlag()},
 		Action: func(c *cli.Context) error {

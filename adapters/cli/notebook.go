@@ -12,7 +12,7 @@ import (
 	"sandbox/core"
 )
 
-// notebookOutput is how much of each of a cell's streams goes into the notebook, unless --max-output says.
+// notebookOutput is how much of a cell's stdout and stderr goes into the notebook, unless --max-output is set.
 const notebookOutput = 4 * core.MiB
 
 // openNotebook reads the notebook that the command names, and puts its cells in the call.
@@ -35,13 +35,13 @@ func openNotebook(c *cli.Context, call *core.Call) (*notebook, error) {
 	return n, nil
 }
 
-// notebookRun prints and keeps what a notebook's cells give.
+// notebookRun prints and saves the results of a notebook's cells.
 type notebookRun struct {
 	*cli.Context
 	service core.Service
 	call    core.Call
 	streams streams
-	// files takes what the cells make. It is nil if only the notebook is wanted.
+	// files receives the files that the cells create. It is nil if only the notebook is to be saved.
 	files *outDir
 }
 
@@ -79,7 +79,7 @@ func runNotebook(c *cli.Context, service core.Service, call core.Call, streams s
 		saveErr = out.replace(name, data)
 	}
 	if saveErr != nil {
-		if _, said := errors.AsType[ExitCode](err); err != nil && !said {
+		if _, reported := errors.AsType[ExitCode](err); err != nil && !reported {
 			Say(c.App.ErrWriter, err.Error())
 		}
 		return fmt.Errorf("the notebook could not be saved in %s (%w): name a folder that you can write to", dir, saveErr)

@@ -9,10 +9,10 @@ import (
 	"sandbox/core"
 )
 
-// outDir takes a run's files. No link in it, old or new, leads a write outside. A nil one takes nothing.
+// outDir receives a run's files. Writes never follow a symbolic link out of it. A nil outDir discards the files.
 type outDir struct{ root *os.Root }
 
-// openOutDir comes before the run, so that no work is lost to a folder that can't be made.
+// openOutDir is called before the run, so that no results are lost because the folder can't be created.
 func openOutDir(dir string) (*outDir, error) {
 	if dir == "" {
 		return nil, nil
@@ -65,7 +65,8 @@ func (o *outDir) write(file core.File) error {
 	return o.replace(file.Path, data)
 }
 
-// replace leaves alone what a link of that name points to, and an old file's mode. If it fails, the old file is whole.
+// replace writes a file atomically, so a failure leaves the old file intact. It replaces a symbolic link instead of
+// following it, and never writes to or changes the mode of the old file.
 func (o *outDir) replace(name string, data []byte) error {
 	next := path.Join(path.Dir(name), "."+rand.Text())
 	err := o.root.WriteFile(next, data, 0o666)

@@ -11,7 +11,7 @@ import (
 	"sandbox/core"
 )
 
-// maxOutput bounds --max-output, since what is kept is kept in memory.
+// maxOutput is the largest --max-output, because the retained output is held in memory.
 const maxOutput = 1 * core.GiB
 
 // Run is `sandbox run`.
@@ -22,7 +22,8 @@ func Run(connect Connect) *cli.Command {
 		ArgsUsage: "(-c CODE | FILE | -) [ARG...]",
 		Description: `Output streams as it comes, and stdin goes to the program unless the source is -.
 A FILE that ends in .ipynb is run cell by cell, in one session.
-The exit code is the program's, or 124 timeout, 125 bad request or failure, 126 denied, 137 out of memory.
+The exit code is the program's, or 124 for a timeout, 125 for a bad request or a failure of sandbox,
+126 for a denial, and 137 if the program ran out of memory.
 
 Examples:
   sandbox run -l python -c 'print(6 * 7)'
@@ -31,9 +32,9 @@ Examples:
   echo 'console.log(1)' | sandbox run --json -l js -`,
 		Flags: append(sourceFlags(),
 			&cli.StringFlag{Name: "timeout", Usage: "stop the program after `TIME`, such as 30s"},
-			&cli.StringFlag{Name: "memory", Usage: "stop the program past `SIZE` of memory, such as 512MiB"},
+			&cli.StringFlag{Name: "memory", Usage: "limit the program's memory to `SIZE`, such as 512MiB"},
 			&cli.StringFlag{Name: "max-output", Usage: "print only the start and end of a stream longer than `SIZE`, once the program has ended"},
-			NotEmpty(&cli.StringFlag{Name: "out", Usage: "save figures, and the files that the program made or changed, in `DIR`; for a notebook, also NAME.ipynb", TakesFile: true}),
+			NotEmpty(&cli.StringFlag{Name: "out", Usage: "save figures, and the files that the program made or changed, in `DIR`; for a notebook, this can also be a file named NAME.ipynb", TakesFile: true}),
 		),
 		Action: func(c *cli.Context) error { return run(c, connect) },
 	}
@@ -58,7 +59,7 @@ func run(c *cli.Context, connect Connect) error {
 	if !c.Bool("json") && !c.IsSet("max-output") {
 		call.Stdout, call.Stderr = streams.stdout, streams.stderr
 	}
-	if namesNotebook(c) {
+	if sourceIsNotebook(c) {
 		return runNotebook(c, service, call, streams)
 	}
 	out, err := openOutDir(c.String("out"))
@@ -103,7 +104,8 @@ func readLimits(c *cli.Context, call *core.Call) error {
 	return nil
 }
 
-// streams are the program's. If one fails, so does the command, however the program ended.
+// streams are the program's stdin, stdout and stderr. If one of them fails, the command fails, however the program
+// ended.
 type streams struct {
 	stdin          *checkedStdin
 	stdout, stderr *CheckedWriter
@@ -139,7 +141,7 @@ func (s streams) printResult(c *cli.Context, call core.Call, result core.Result)
 	if figures, _ := result.FigureFiles(); len(figures) > 0 && c.String("out") == "" {
 		Say(stderr, "a figure was drawn: pass --out DIR to save it")
 	}
-	// The exit code says that much already, and a bare interpreter would add nothing.
+	// A message that only repeats the exit code is left out, as the interpreter alone would print none.
 	if result.Message != "" && result.Message != core.ExitMessage(result.ExitCode) {
 		Say(stderr, result.Message)
 	}

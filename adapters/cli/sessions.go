@@ -36,7 +36,7 @@ func Sessions(connect func(*cli.Context) (core.Sessions, error)) *cli.Command {
 			Usage:       "delete a session, with its variables and files",
 			ArgsUsage:   "NAME",
 			Description: "Example:\n  sandbox sessions close --owner mcp:claude-code analysis",
-			Flags:       []cli.Flag{&cli.StringFlag{Name: "owner", Usage: "close the session of `OWNER`, as the list shows it, in place of your own"}},
+			Flags:       []cli.Flag{&cli.StringFlag{Name: "owner", Usage: "close the session of `OWNER`, as shown in the list, instead of your own"}},
 			Action:      action(closeSession),
 		}},
 	}
@@ -97,7 +97,7 @@ func closeSession(c *cli.Context, store core.Sessions) error {
 	frontend, callerName, _ := strings.Cut(owner, ":")
 	err = store.CloseSession(c.Context, core.SessionID{Owner: core.Caller{Frontend: frontend, Name: callerName}, Name: name})
 	if errors.Is(err, core.ErrNotFound) && len(others) > 0 {
-		return fmt.Errorf("%s has no session %q: pass --owner with one who has (%s)", owner, name, strings.Join(others, ", "))
+		return fmt.Errorf("%s has no session %q: pass --owner with one of the callers that have it (%s)", owner, name, strings.Join(others, ", "))
 	}
 	return err
 }

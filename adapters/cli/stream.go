@@ -9,20 +9,20 @@ import (
 	"syscall"
 )
 
-// fault is a stream's first error.
-type fault struct {
+// streamError remembers a stream's first error.
+type streamError struct {
 	mu  sync.Mutex
 	err error
 }
 
 // Err gives the first error, with the stream's name and the cause.
-func (f *fault) Err() error {
+func (f *streamError) Err() error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return f.err
 }
 
-func (f *fault) record(action string, err error) {
+func (f *streamError) record(action string, err error) {
 	// The path is the runtime's name for the stream, such as /dev/stdout, and not where it leads.
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		err = failure.Err
@@ -36,12 +36,12 @@ func (f *fault) record(action string, err error) {
 
 // CheckedWriter remembers a failed write, so that one check covers all that a command prints.
 type CheckedWriter struct {
-	fault
+	streamError
 	name   string
 	writer io.Writer
 }
 
-// NewCheckedWriter wraps the stream that errors are to call name.
+// NewCheckedWriter wraps a stream. Errors refer to the stream by name.
 func NewCheckedWriter(name string, w io.Writer) *CheckedWriter {
 	if checked, ok := w.(*CheckedWriter); ok {
 		return checked
@@ -61,7 +61,7 @@ func (w *CheckedWriter) Write(data []byte) (n int, err error) {
 
 // checkedStdin remembers a failed read, which the program in the box takes for the end of its input.
 type checkedStdin struct {
-	fault
+	streamError
 	reader  io.Reader
 	started bool
 }
@@ -69,7 +69,7 @@ type checkedStdin struct {
 func (r *checkedStdin) Read(data []byte) (int, error) {
 	n, err := r.reader.Read(data)
 	r.started = r.started || n > 0
-	// These say that there is no input at all: under nohup, and in a job that has lost its terminal.
+	// These errors mean that there is no input at all, as under nohup or in a job that has lost its terminal.
 	absent := !r.started && (errors.Is(err, syscall.EBADF) || errors.Is(err, syscall.EIO))
 	if err != nil && !errors.Is(err, io.EOF) && !absent {
 		r.record("read stdin", err)

@@ -19,7 +19,7 @@ const ExitBlocked = 2
 const (
 	// deadline leaves time to report a failure within the 10 s after which the client stops waiting.
 	deadline = 6 * time.Second
-	// grace is for work that was stopped to write its record.
+	// grace is the time that cancelled work gets to write its audit record.
 	grace = 500 * time.Millisecond
 )
 
@@ -29,8 +29,8 @@ type Gate interface {
 	RefuseTool(call core.ToolCall, cause error) error
 }
 
-// Answer reads one call and writes a denial, a question for the user, or nothing. It returns in time whatever is stuck.
-// After an error the process must exit with [ExitBlocked].
+// Answer reads one call and writes a denial, a question for the user, or nothing. It returns before the client's
+// timeout even if a step is stuck. After an error the process must exit with [ExitBlocked].
 func Answer(ctx context.Context, gate Gate, in io.Reader, out io.Writer) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, deadline, fmt.Errorf("%s passed", deadline))
 	defer cancel()
@@ -61,7 +61,7 @@ func Refuse(ctx context.Context, gate Gate, in io.Reader, cause error) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, deadline, fmt.Errorf("%s passed", deadline))
 	defer cancel()
 	_, err := await(ctx, grace, func() (struct{}, error) {
-		call, _ := await(ctx, 0, func() (core.ToolCall, error) { return ReadCall(in) }) // as much as was understood will do
+		call, _ := await(ctx, 0, func() (core.ToolCall, error) { return ReadCall(in) }) // a partly read call is still worth recording
 		return struct{}{}, gate.RefuseTool(call, cause)
 	})
 	if !errors.Is(err, cause) {
@@ -70,8 +70,8 @@ func Refuse(ctx context.Context, gate Gate, in io.Reader, cause error) error {
 	return err
 }
 
-// await does work, turns its panic into an error, and gives it up once ctx has been done for the time of patience.
-func await[T any](ctx context.Context, patience time.Duration, work func() (T, error)) (T, error) {
+// await runs work and turns a panic into an error. Once ctx is done, it waits for gracePeriod and then gives up.
+func await[T any](ctx context.Context, gracePeriod time.Duration, work func() (T, error)) (T, error) {
 	type outcome struct {
 		value T
 		err   error
@@ -95,7 +95,7 @@ func await[T any](ctx context.Context, patience time.Duration, work func() (T, e
 	select {
 	case o := <-done:
 		return o.value, o.err
-	case <-time.After(patience):
+	case <-time.After(gracePeriod):
 		var none T
 		return none, fmt.Errorf("the hook was stopped before it could decide (%w): try again", context.Cause(ctx))
 	}

@@ -28,7 +28,8 @@ type payload struct {
 	Transcript     string           `json:"transcript_path"`
 }
 
-// ReadCall reads a PreToolUse payload. An error quotes none of it, and comes with as much of the call as was understood.
+// ReadCall reads a PreToolUse payload. An error never quotes the payload, and is returned with as much of the call as
+// could be read.
 func ReadCall(r io.Reader) (core.ToolCall, error) {
 	text, err := io.ReadAll(io.LimitReader(r, int64(maxPayload)+1))
 	if err != nil {
@@ -53,6 +54,6 @@ func ReadCall(r io.Reader) (core.ToolCall, error) {
 	if p.Event != "" && p.Event != event {
 		return call, fmt.Errorf("the hook was called for another event: register it for %s alone", event)
 	}
-	call.IsPlanFile = p.namesPlanFile()
+	call.IsPlanFile = p.targetsPlanFile()
 	return call, nil
 }

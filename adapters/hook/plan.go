@@ -12,9 +12,9 @@ import (
 	"path/filepath"
 )
 
-// namesPlanFile reports whether the call's file_path is the file in which plan mode keeps this session's plan.
-// Whatever can't be established counts as another file.
-func (p payload) namesPlanFile() bool {
+// targetsPlanFile reports whether the call's file_path is the file in which plan mode keeps this session's plan.
+// It returns false when in doubt.
+func (p payload) targetsPlanFile() bool {
 	if p.PermissionMode != "plan" {
 		return false
 	}

@@ -24,7 +24,7 @@ func main() {
 		return
 	}
 	if os.Args[1] == confine.TrampolineCommand {
-		fmt.Fprintln(os.Stderr, "sandbox-guest:", confine.Bounce(os.Args[2:]))
+		fmt.Fprintln(os.Stderr, "sandbox-guest:", confine.RunTrampoline(os.Args[2:]))
 		os.Exit(126)
 	}
 	// Waking a goroutine that is locked to a thread is slow, so the work goes to another.

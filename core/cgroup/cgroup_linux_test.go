@@ -14,7 +14,7 @@ import (
 	"sandbox/core/procfs"
 )
 
-func TestOnlyOtherProgramsAreStrangers(t *testing.T) {
+func TestOnlyOtherProgramsAreUnrelated(t *testing.T) {
 	shim := exec.Command("sh", "-c", "sh -c 'echo $$; read line'; true")
 	stdin, err := shim.StdinPipe()
 	require.NoError(t, err)
@@ -26,14 +26,14 @@ func TestOnlyOtherProgramsAreStrangers(t *testing.T) {
 	require.NoError(t, err)
 
 	for _, own := range []string{strconv.Itoa(os.Getpid()), strconv.Itoa(shim.Process.Pid), grandchild} {
-		assert.False(t, isStranger(own))
+		assert.False(t, isUnrelatedProcess(own))
 	}
-	assert.True(t, isStranger(strconv.Itoa(os.Getppid())))
-	assert.True(t, isStranger("0"))
+	assert.True(t, isUnrelatedProcess(strconv.Itoa(os.Getppid())))
+	assert.True(t, isUnrelatedProcess("0"))
 
 	require.NoError(t, stdin.Close())
 	require.NoError(t, shim.Wait())
-	assert.False(t, isStranger(grandchild), "one that has ended")
+	assert.False(t, isUnrelatedProcess(grandchild), "one that has ended")
 }
 
 func TestVersion1DoesNotSwapWhereSwapIsNotCounted(t *testing.T) {

@@ -22,7 +22,7 @@ type Group struct {
 
 // New makes a group with the given limits.
 func (p *Parent) New(resources core.Resources) (*Group, error) {
-	name := p.stem + strconv.FormatInt(p.made.Add(1), 10)
+	name := p.namePrefix + strconv.FormatInt(p.created.Add(1), 10)
 	g := &Group{version: p.Version, memory: filepath.Join(p.memory, name), pids: filepath.Join(p.pids, name)}
 	if err := g.create(resources); err != nil {
 		g.Remove()
@@ -31,7 +31,7 @@ func (p *Parent) New(resources core.Resources) (*Group, error) {
 	return g, nil
 }
 
-// OfContainer is the group that an engine mounts for a container's own processes to read.
+// OfContainer returns the group that the Docker daemon mounts inside a container for its processes to read.
 func OfContainer() *Group {
 	const mount = "/sys/fs/cgroup"
 	if _, err := os.Stat(mount + "/cgroup.controllers"); err == nil {
@@ -49,7 +49,7 @@ func (g *Group) create(resources core.Resources) error {
 		}
 	}
 	memory := strconv.FormatInt(int64(resources.Memory), 10)
-	// Version 1 holds one thread of the guest, and version 2 all of them.
+	// On version 1 the group contains one thread of the guest. On version 2 it contains all of them.
 	limitFile, swapFile, swap, guestThreads := "memory.limit_in_bytes", "memory.memsw.limit_in_bytes", memory, 1
 	if g.version == 2 {
 		limitFile, swapFile, swap, guestThreads = "memory.max", "memory.swap.max", "0", wire.GuestThreads
@@ -60,7 +60,8 @@ func (g *Group) create(resources core.Resources) error {
 	return g.limitSwap(swapFile, swap)
 }
 
-// limitSwap finds no such file where the kernel does not count swap. Version 1 can then still keep the group from using any.
+// limitSwap sets the swap limit. The file is missing if the kernel does not count swap, but version 1 can then still
+// keep the group from swapping.
 func (g *Group) limitSwap(file, limit string) error {
 	err := write(g.memory, file, limit)
 	switch {
@@ -72,21 +73,25 @@ func (g *Group) limitSwap(file, limit string) error {
 	return nil
 }
 
-// Doors opens the ways in: on version 1 a "tasks" file for each controller, and on version 2 the group's folder.
-func (g *Group) Doors() ([]*os.File, error) {
+// Doors is the former name of [Group.OpenForJoin].
+func (g *Group) Doors() ([]*os.File, error) { return g.OpenForJoin() }
+
+// OpenForJoin opens the files that a process needs to join the group: a "tasks" file for each controller on version 1,
+// and the group's folder on version 2.
+func (g *Group) OpenForJoin() ([]*os.File, error) {
 	if g.version == 2 {
 		dir, err := os.Open(g.memory)
 		return []*os.File{dir}, err
 	}
-	var doors []*os.File
+	var files []*os.File
 	for _, dir := range g.dirs() {
 		tasks, err := os.OpenFile(filepath.Join(dir, "tasks"), os.O_WRONLY, 0)
 		if err != nil {
-			return doors, err
+			return files, err
 		}
-		doors = append(doors, tasks)
+		files = append(files, tasks)
 	}
-	return doors, nil
+	return files, nil
 }
 
 // Counters only ever grow.

@@ -28,8 +28,8 @@ type Parent struct {
 	Version int
 	// memory and pids are folders: one for each controller on version 1, and the same on version 2.
 	memory, pids string
-	stem         string
-	made         atomic.Int64
+	namePrefix   string
+	created      atomic.Int64
 }
 
 // Own finds the program's cgroup, or says why it may not make limited ones beneath it.
@@ -45,7 +45,7 @@ func Own() (*Parent, error) {
 		}
 	}
 	// A janitor reads the process id back from the name, to tell which cgroups have lost their host.
-	p := &Parent{Version: 1, stem: fmt.Sprintf("sandbox-%d-%.6s-", os.Getpid(), strings.ToLower(rand.Text()))}
+	p := &Parent{Version: 1, namePrefix: fmt.Sprintf("sandbox-%d-%.6s-", os.Getpid(), strings.ToLower(rand.Text()))}
 	if _, legacy := paths["memory"]; legacy {
 		p.memory, p.pids = filepath.Join(mountPoint, "memory", paths["memory"]), filepath.Join(mountPoint, "pids", paths["pids"])
 	} else {
@@ -54,7 +54,7 @@ func Own() (*Parent, error) {
 	}
 	for _, dir := range p.dirs() {
 		if err := unix.Access(filepath.Join(dir, "cgroup.procs"), unix.W_OK); err != nil {
-			return nil, fmt.Errorf("%s is not this user's to divide", dir)
+			return nil, fmt.Errorf("this user may not create cgroups in %s", dir)
 		}
 	}
 	if p.Version == 2 {
@@ -71,7 +71,7 @@ func (p *Parent) dirs() []string { return slices.Compact([]string{p.memory, p.pi
 func (p *Parent) Prefixes() []string {
 	prefixes := p.dirs()
 	for i, dir := range prefixes {
-		prefixes[i] = filepath.Join(dir, p.stem)
+		prefixes[i] = filepath.Join(dir, p.namePrefix)
 	}
 	return prefixes
 }
@@ -86,22 +86,22 @@ func delegate(dir string) error {
 		return cmp.Or(err, errors.New("has no memory and pids controllers"))
 	}
 	members := procfs.Read(filepath.Join(dir, "cgroup.procs"))
-	if slices.ContainsFunc(members, isStranger) {
+	if slices.ContainsFunc(members, isUnrelatedProcess) {
 		return errors.New("is shared with other programs")
 	}
 	leaf := filepath.Join(dir, hostLeaf)
 	if err := os.MkdirAll(leaf, 0o755); err != nil {
-		return fmt.Errorf("can't be divided: %w", err)
+		return fmt.Errorf("can't have child cgroups: %w", err)
 	}
-	// This process goes first, so that no child is born behind the second listing.
+	// This process moves first, so that a child that it starts after the next listing is already in the leaf.
 	_ = write(leaf, "cgroup.procs", "0")
 	for _, pid := range procfs.Read(filepath.Join(dir, "cgroup.procs")) {
-		if !isStranger(pid) {
+		if !isUnrelatedProcess(pid) {
 			_ = write(leaf, "cgroup.procs", pid) // one that stays makes the next write fail
 		}
 	}
 	if err := write(dir, "cgroup.subtree_control", "+memory +pids"); err != nil {
-		return fmt.Errorf("can't be divided: %w", err)
+		return fmt.Errorf("can't have child cgroups: %w", err)
 	}
 	return nil
 }
@@ -115,9 +115,9 @@ func hasControllers(dir, file string) (bool, error) {
 	return slices.Contains(controllers, "memory") && slices.Contains(controllers, "pids"), nil
 }
 
-// isStranger is false for this process, for all that descend from it, such as a shim's helpers, and for one that has
+// isUnrelatedProcess is false for this process, for all that descend from it, such as a shim's helpers, and for one that has
 // ended since it was listed.
-func isStranger(member string) bool {
+func isUnrelatedProcess(member string) bool {
 	pid, _ := strconv.Atoi(member)
 	for ancestor := int64(pid); ancestor > 0; ancestor = procfs.Read(fmt.Sprintf("/proc/%d/status", ancestor)).After("PPid:") {
 		if ancestor == int64(os.Getpid()) {

@@ -15,7 +15,7 @@ import (
 // Overrides are the command-line flags. An empty one is not set.
 type Overrides struct{ Home, Mode, Backend string }
 
-// Config is the settings in force. Its map and lists are shared between callers and must not be changed.
+// Config is the current settings. Its maps and lists are shared between callers and must not be changed.
 type Config struct {
 	Settings core.Settings
 	// Backend is in lower case. Whether it names a backend is for the caller to check.
@@ -26,14 +26,14 @@ type Config struct {
 	Plugins  map[string]Plugin
 	Audit    Audit
 	Sessions core.SessionLimits
-	// PoolMemory bounds what waiting boxes may hold together. Zero turns the pool off.
+	// PoolMemory limits the total memory of idle boxes. Zero turns the pool off.
 	PoolMemory core.Size
 	Docker     Docker
 }
 
 // Docker is the [docker] section.
 type Docker struct {
-	// Runtime is the engine's name for a runtime, such as runsc. Empty means its default.
+	// Runtime is the Docker daemon's name for a runtime, such as runsc. Empty means the daemon's default.
 	Runtime string
 }
 
@@ -53,7 +53,7 @@ type Plugin struct {
 	SHA256 string
 }
 
-// Audit is what the [audit] section says of how the log is written.
+// Audit is the part of the [audit] section that controls how the log is written.
 type Audit struct {
 	// Sync flushes each record to the disk.
 	Sync bool
@@ -111,8 +111,8 @@ func (s *Source) Load() (*Config, error) {
 	return &config, nil
 }
 
-// keepSafeguards restores what a file that has lost its end no longer restricts or preserves. What it no longer grants
-// stays lost.
+// keepSafeguards restores the restrictions and retention settings that a truncated file has lost. It does not restore
+// permissions that the file no longer grants.
 func (c *Config) keepSafeguards(before *Config) {
 	rules, earlier := &c.Settings.Rules, before.Settings.Rules
 	rules.DenyCapabilities = slices.Concat(rules.DenyCapabilities, missing(earlier.DenyCapabilities, rules.DenyCapabilities))

@@ -177,7 +177,7 @@ func TestMistakesNameFileLineAndFix(t *testing.T) {
 		"[[limits]]":                              "a list does not belong here",
 		"limits.cpus = 1.5":                       "write a whole number",
 		"limits.cpus = 0":                         "write at least 1",
-		"limits.memory = 512":                     "512 B is too little: write at least 16 MiB",
+		"limits.memory = 512":                     "512 B is too small: write at least 16 MiB",
 		"limits.memory = -1":                      "is not a size",
 		"limits.output = '1GiB'":                  "write at most 32 MiB",
 		"limits.timeout = nan":                    "is not a length of time",

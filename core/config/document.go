@@ -93,20 +93,20 @@ func parseDocument(path string, text []byte) (document, error) {
 	return doc, err
 }
 
-// reconcile settles the keys that depend on each other.
+// reconcile resolves the keys that depend on each other.
 func (d *document) reconcile() error {
 	settings, limits := &d.Settings, &d.Settings.Limits
 	if d.lockMode && settings.Mode == "" {
-		return under("lock_mode", errors.New(`there is no mode to lock: add one, such as mode = "restrictive"`))
+		return wrapKey("lock_mode", errors.New(`there is no mode to lock: add one, such as mode = "restrictive"`))
 	}
 	settings.ApprovalExpiry = cmp.Or(settings.ApprovalExpiry, core.DefaultApprovalExpiry)
 	settings.MaxTimeout = cmp.Or(settings.MaxTimeout, core.DefaultMaxTimeout)
 	limits.Timeout = cmp.Or(limits.Timeout, min(core.DefaultLimits().Timeout, settings.MaxTimeout))
 	if limits.Timeout > settings.MaxTimeout {
-		return under("limits", under("timeout",
+		return wrapKey("limits", wrapKey("timeout",
 			fmt.Errorf("%s is more than max_timeout (%s): lower it, or raise max_timeout", limits.Timeout, settings.MaxTimeout)))
 	}
-	return d.settleEnvironments()
+	return d.resolveEnvironments()
 }
 
 func parseName(text string) (string, error) { return parseText(normalName(text)) }

@@ -17,7 +17,8 @@ import (
 // Path is where config.toml is, or would be.
 func (s *Source) Path() string { return s.file.path }
 
-// Detached is the source as a program sees it that starts with the given mode flag and none of this one's variables.
+// Detached returns the source as another process would see it, if that process had the given --mode flag and none of
+// this one's environment variables.
 func (s *Source) Detached(mode core.Mode) *Source {
 	return &Source{
 		home: s.home, modeOverride: modeChoice{string(mode), "--mode"},
@@ -34,7 +35,7 @@ type Draft struct {
 	LineEnd string
 }
 
-// WithMode sets the mode, which may mend a bad one.
+// WithMode sets the mode, which can also fix an invalid one.
 func (d Draft) WithMode(mode core.Mode) ([]byte, error) {
 	quoted := strconv.Quote(string(mode))
 	at := locate(d.withLineFeeds(), "mode")

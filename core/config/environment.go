@@ -54,7 +54,7 @@ func serviceKeys(s *core.HostService) keys {
 	}
 }
 
-// headers quotes no value in an error, as it may be a secret.
+// headers never quotes a value in an error, because it may be a secret.
 func headers(target *map[string]string) reader {
 	return func(value any) error {
 		entries, valid := value.(map[string]any)
@@ -71,8 +71,8 @@ func headers(target *map[string]string) reader {
 	}
 }
 
-// settleEnvironments adds the built-in environments, and checks what no single key can.
-func (d *document) settleEnvironments() error {
+// resolveEnvironments adds the built-in environments, and checks what no single key can.
+func (d *document) resolveEnvironments() error {
 	var all map[string]environment
 	if err := readTOML("builtin.toml", builtinEnvironments, namedTables(&all, d.environmentKeys)); err != nil {
 		return err
@@ -82,16 +82,16 @@ func (d *document) settleEnvironments() error {
 	for name, e := range all {
 		e.Name = name
 		if err := e.checkModules(); err != nil {
-			return under("environments", under(name, under("modules", err)))
+			return wrapKey("environments", wrapKey(name, wrapKey("modules", err)))
 		}
-		if err := e.settleServices(); err != nil {
-			return under("environments", under(name, under("services", err)))
+		if err := e.resolveServices(); err != nil {
+			return wrapKey("environments", wrapKey(name, wrapKey("services", err)))
 		}
 		d.Settings.Environments[name] = e.Environment
 	}
 	if name := d.Settings.DefaultEnvironment; name != "" {
 		if _, err := d.Settings.Environment(name); err != nil {
-			return under("default_environment", errors.New(err.Error()))
+			return wrapKey("default_environment", errors.New(err.Error()))
 		}
 	}
 	return nil
@@ -109,15 +109,15 @@ func (e *environment) checkModules() error {
 	return nil
 }
 
-func (e *environment) settleServices() error {
+func (e *environment) resolveServices() error {
 	for _, name := range slices.Sorted(maps.Keys(e.services)) {
 		service := e.services[name]
 		service.Name = name
 		if service.URL == nil || service.Variable == "" || len(service.Allow) == 0 {
-			return under(name, errors.New(`a service needs url, variable and allow: add them, such as allow = ["GET /"]`))
+			return wrapKey(name, errors.New(`a service needs url, variable and allow: add them, such as allow = ["GET /"]`))
 		}
 		if slices.ContainsFunc(e.Grants.Services, func(other core.HostService) bool { return other.Variable == service.Variable }) {
-			return under(name, under("variable", errors.New("another service has this variable: give each its own")))
+			return wrapKey(name, wrapKey("variable", errors.New("another service has this variable: give each its own")))
 		}
 		e.Grants.Services = append(e.Grants.Services, service)
 	}

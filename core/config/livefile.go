@@ -26,7 +26,8 @@ type parsedFile[T any] struct {
 	err   error
 }
 
-// load gives what the file says, twice. While it may be half saved, the second is what it said before.
+// load returns the file's current content and its last complete content. They differ only while the file may be half
+// saved.
 func (f *liveFile[T]) load() (now, before *T, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()

@@ -33,7 +33,7 @@ func modeOverride(flag string) modeChoice {
 	return modeChoice{}
 }
 
-// strictestMode gives the mode in force and names its source. A file that may be half saved can't lower it.
+// strictestMode gives the current mode and names its source. A file that may be half saved can't lower it.
 func (s *Source) strictestMode(now, before *document) (core.Mode, string, error) {
 	mode, source, err := s.mode(now)
 	if err != nil || now == before {
@@ -95,7 +95,7 @@ func parseStackMemory(path string, text []byte) (core.Mode, error) {
 	// No value that we read has a CR in it, and one at the end of a comment would hide the next line.
 	text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
 	variables, err := godotenv.UnmarshalBytes(text)
-	// The parser files a bare word on the last line under the empty name.
+	// The parser stores a word without "=" on the last line under the empty name.
 	if _, bareWord := variables[""]; err != nil || bareWord {
 		return "", fmt.Errorf("%s is not a list of NAME=value lines: write it as %s=restrictive", path, stackMemoryVariable)
 	}

@@ -34,7 +34,7 @@ func namedTables[T any](target *map[string]T, known func(*T) keys) reader {
 	return eachKey(func(key string, value any) error {
 		name := normalName(key)
 		if _, taken := (*target)[name]; taken {
-			return errors.New("another section has this name in other letter case: join the two")
+			return errors.New("another section has the same name apart from letter case: merge the two")
 		}
 		var entry T
 		err := table(known(&entry))(value)
@@ -51,7 +51,7 @@ func eachKey(read func(key string, value any) error) reader {
 		}
 		for _, key := range slices.Sorted(maps.Keys(entries)) {
 			if err := read(key, entries[key]); err != nil {
-				return under(key, err)
+				return wrapKey(key, err)
 			}
 		}
 		return nil
@@ -150,9 +150,9 @@ func quantity[T any](target *T, parse func(string) (T, error), wanted string) re
 func inRange[T ~int64](n, least, most T) error {
 	switch {
 	case n < least:
-		return fmt.Errorf("%v is too little: write at least %v", n, least)
+		return fmt.Errorf("%v is too small: write at least %v", n, least)
 	case n > most:
-		return fmt.Errorf("%v is too much: write at most %v", n, most)
+		return fmt.Errorf("%v is too large: write at most %v", n, most)
 	}
 	return nil
 }

@@ -18,8 +18,8 @@ type keyError struct {
 
 func (e *keyError) Error() string { return strings.Join(e.path, ".") + ": " + e.problem.Error() }
 
-// under puts a problem beneath a key.
-func under(key string, problem error) error {
+// wrapKey adds a key to the front of the path in a problem.
+func wrapKey(key string, problem error) error {
 	if inner, ok := errors.AsType[*keyError](problem); ok {
 		return &keyError{append([]string{key}, inner.path...), inner.problem}
 	}

@@ -1,4 +1,4 @@
-// Package gateway makes the connections that a box is granted. It runs on the host; the guest only carries bytes to it.
+// Package gateway makes the connections that a box is granted. It runs on the host; the guest only forwards bytes to it.
 package gateway
 
 import (
@@ -44,24 +44,24 @@ type Gateway struct {
 	run *run
 }
 
-// handler answers a request of the current run's.
+// handler answers a request that the current run has made.
 type handler func(w http.ResponseWriter, r *http.Request, current *run)
 
 // run is the job on whose behalf connections are made.
 type run struct {
 	ctx       context.Context
 	caller    core.Caller
-	witness   core.Witness
+	record    core.Witness
 	transport *http.Transport
 	requests  sync.WaitGroup
-	// unrecorded holds once the witness has failed.
-	unrecorded atomic.Bool
+	// recordFailed is set once a connection could not be recorded.
+	recordFailed atomic.Bool
 }
 
 // New makes a gateway for the grants.
 func New(grants core.Grants, options Options) *Gateway {
 	g := &Gateway{handlers: map[string]handler{}, variables: map[string]string{}}
-	// The proxy is there even without hosts, so that an attempt is refused in words and on record.
+	// The proxy runs even if no host is granted, so that an attempt to connect gets an explanation and is recorded.
 	p := newProxy(grants.Hosts, options)
 	g.handlers[proxyAddr.String()] = p.serve
 	direct := slices.DeleteFunc([]string{address.String(), "localhost", "127.0.0.1"}, p.names)
@@ -98,10 +98,10 @@ func (g *Gateway) Serve(fromBox net.Listener) {
 	_ = server.Serve(fromBox) // it ends with the box
 }
 
-// Open lets connections through for one run. When the function that it gives returns, none is left.
-func (g *Gateway) Open(caller core.Caller, witness core.Witness) (end func()) {
+// Open allows connections for one run. When the returned function has finished, all of them are closed.
+func (g *Gateway) Open(caller core.Caller, record core.Witness) (end func()) {
 	ctx, cancel := context.WithCancel(context.Background())
-	current := &run{ctx: ctx, caller: caller, witness: witness, transport: &http.Transport{DialContext: dial, TLSHandshakeTimeout: dialTimeout}}
+	current := &run{ctx: ctx, caller: caller, record: record, transport: &http.Transport{DialContext: dial, TLSHandshakeTimeout: dialTimeout}}
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.run = current
@@ -152,8 +152,8 @@ func (r *run) admit(w http.ResponseWriter, target, refusal string) bool {
 	if connection.Allowed {
 		connection.Reason = "it is granted"
 	}
-	if err := r.witness(connection); err != nil {
-		r.unrecorded.Store(true)
+	if err := r.record(connection); err != nil {
+		r.recordFailed.Store(true)
 		refusal = err.Error()
 	}
 	if refusal != "" {

@@ -68,7 +68,7 @@ type box struct {
 	*Gateway
 	t         *testing.T
 	listeners map[string]net.Listener
-	witnessed notes[core.Connection]
+	recorded  notes[core.Connection]
 	end       func()
 }
 
@@ -114,7 +114,7 @@ func (b *box) open(failure error) {
 		b.end()
 	}
 	b.end = b.Open(core.Caller{Name: "a caller"}, func(c core.Connection) error {
-		b.witnessed.add(c)
+		b.recorded.add(c)
 		return failure
 	})
 }

@@ -123,9 +123,9 @@ func dial(ctx context.Context, network, address string) (conn net.Conn, err erro
 
 func (p *proxy) serve(w http.ResponseWriter, r *http.Request, current *run) {
 	host, port := canonical(r.URL.Hostname()), cmp.Or(r.URL.Port(), map[string]string{"http": "80", "https": "443"}[r.URL.Scheme])
-	// A look-up carries a name out, so there is none once nothing more goes on record.
+	// A DNS lookup can leak data, so none is made once recording has failed.
 	targets, refusal := []netip.AddrPort(nil), "an earlier connection could not be recorded; run the code again"
-	if !current.unrecorded.Load() {
+	if !current.recordFailed.Load() {
 		targets, refusal = p.check(r.Context(), host, port)
 	}
 	if !current.admit(w, r.Method+" "+net.JoinHostPort(host, port), refusal) {
@@ -149,34 +149,34 @@ func forward(w http.ResponseWriter, r *http.Request, through *httputil.ReversePr
 }
 
 func unreachable(w http.ResponseWriter) {
-	http.Error(w, "sandbox: this is granted, but did not answer; is it running, with a valid certificate if it uses one?", http.StatusBadGateway)
+	http.Error(w, "sandbox: the connection is allowed, but the server did not answer; check that it is running, and that its certificate is valid if it uses TLS", http.StatusBadGateway)
 }
 
 func tunnel(w http.ResponseWriter, r *http.Request) {
-	far, err := dial(r.Context(), "tcp", "")
+	upstream, err := dial(r.Context(), "tcp", "")
 	if err != nil {
 		unreachable(w)
 		return
 	}
-	defer far.Close()
-	near, buffered, err := http.NewResponseController(w).Hijack()
+	defer upstream.Close()
+	client, buffered, err := http.NewResponseController(w).Hijack()
 	if err != nil {
 		return
 	}
-	defer near.Close()
+	defer client.Close()
 	defer context.AfterFunc(r.Context(), func() {
-		_ = far.Close()
-		_ = near.SetDeadline(time.Now())
+		_ = upstream.Close()
+		_ = client.SetDeadline(time.Now())
 	})()
-	if _, err := io.WriteString(near, "HTTP/1.1 200 Connection established\r\n\r\n"); err != nil {
+	if _, err := io.WriteString(client, "HTTP/1.1 200 Connection established\r\n\r\n"); err != nil {
 		return
 	}
 	// The server's reader would cancel the request when the box stops sending, before the answer has come.
 	early, _ := buffered.Peek(buffered.Reader.Buffered())
 	go func() {
-		_, _ = far.Write(early)
-		_, _ = io.Copy(far, near)
-		_ = far.(*net.TCPConn).CloseWrite()
+		_, _ = upstream.Write(early)
+		_, _ = io.Copy(upstream, client)
+		_ = upstream.(*net.TCPConn).CloseWrite()
 	}()
-	_, _ = io.Copy(near, far)
+	_, _ = io.Copy(client, upstream)
 }

@@ -81,7 +81,7 @@ func TestANameThatResolvesToLoopbackIsRefusedBeforeAnyDial(t *testing.T) {
 		assert.Contains(t, b.send(proxyAddr.String(), line).body, "private address 127.0.0.1")
 	}
 	assert.Empty(t, s.requests.all())
-	assert.Len(t, b.witnessed.all(), 2)
+	assert.Len(t, b.recorded.all(), 2)
 }
 
 func TestTheProxyGoesOnlyWhereItChecked(t *testing.T) {
@@ -95,12 +95,12 @@ func TestTheProxyGoesOnlyWhereItChecked(t *testing.T) {
 	assert.Equal(t, http.StatusFound, b.send(proxy, "GET http://"+named+"/private?key=1", "Host: "+other.Host).status)
 	require.Len(t, s.requests.all(), 1)
 	assert.Equal(t, named, s.requests.all()[0].Host)
-	assert.Equal(t, []core.Connection{{Target: "GET " + named, Allowed: true, Reason: "it is granted"}}, b.witnessed.all())
+	assert.Equal(t, []core.Connection{{Target: "GET " + named, Allowed: true, Reason: "it is granted"}}, b.recorded.all())
 
 	for _, line := range []string{"GET " + other.String(), "CONNECT " + other.Host, "GET http://" + s.Host + "@" + other.Host, "GET /", "OPTIONS *"} {
 		assert.Equal(t, http.StatusForbidden, b.send(proxy, line, "Host: "+s.Host).status, line)
 	}
-	assert.Len(t, b.witnessed.all(), 6)
+	assert.Len(t, b.recorded.all(), 6)
 	assert.Len(t, s.requests.all(), 1)
 	assert.Empty(t, other.requests.all())
 }

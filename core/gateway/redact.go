@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-// minSecret keeps a variable such as "1" or "json" from blotting out ordinary text.
+// minSecret keeps a variable such as "1" or "json" from causing ordinary text to be redacted.
 const minSecret = 8
 
 // redactable gives the secrets to look for, longest first, as one may contain another.
@@ -20,15 +20,16 @@ func redactable(secrets []string) []string {
 	return slices.Compact(secrets)
 }
 
-func blot(secret string) string { return strings.Repeat("*", len(secret)) }
+func mask(secret string) string { return strings.Repeat("*", len(secret)) }
 
-// redactBody blots out secrets that a service repeats word for word, as error pages and echo routes do. Lengths stay.
+// redactBody masks secrets that a service repeats exactly, as error pages and echo routes do. The length does not
+// change.
 func redactBody(response *http.Response, secrets []string) {
 	for _, secret := range secrets {
 		response.Body = struct {
 			io.Reader
 			io.Closer
-		}{&redactor{body: response.Body, secret: []byte(secret), blot: []byte(blot(secret))}, response.Body}
+		}{&redactor{body: response.Body, secret: []byte(secret), mask: []byte(mask(secret))}, response.Body}
 	}
 }
 
@@ -49,7 +50,7 @@ func (w headerRedactor) redact() {
 	for _, values := range w.Header() {
 		for i := range values {
 			for _, secret := range w.secrets {
-				values[i] = strings.ReplaceAll(values[i], secret, blot(secret))
+				values[i] = strings.ReplaceAll(values[i], secret, mask(secret))
 			}
 		}
 	}
@@ -58,7 +59,7 @@ func (w headerRedactor) redact() {
 // redactor holds back only what could be the start of the secret, so that a stream keeps flowing.
 type redactor struct {
 	body         io.Reader
-	secret, blot []byte
+	secret, mask []byte
 	ready, held  []byte
 	err          error
 }
@@ -67,7 +68,7 @@ func (r *redactor) Read(p []byte) (int, error) {
 	for len(r.ready) == 0 && r.err == nil && len(p) > 0 {
 		var n int
 		n, r.err = r.body.Read(p)
-		text := bytes.ReplaceAll(append(r.held, p[:n]...), r.secret, r.blot)
+		text := bytes.ReplaceAll(append(r.held, p[:n]...), r.secret, r.mask)
 		cut := max(0, len(text)-len(r.secret))
 		for cut < len(text) && (errors.Is(r.err, io.EOF) || !bytes.HasPrefix(r.secret, text[cut:])) {
 			cut++

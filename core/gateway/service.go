@@ -21,8 +21,8 @@ type service struct {
 	inBox string
 }
 
-// steeringHeaders start the names of headers that frameworks take in place of the request's method, path or sender.
-var steeringHeaders = []string{
+// overrideHeaders are prefixes of the headers that frameworks use in place of the request's method, path or sender.
+var overrideHeaders = []string{
 	"x-http-method", "x-method-override", "x-original-", "x-rewrite-", "x-forwarded-", "x-real-ip", "forwarded", "x-sandbox-",
 	"proxy", "upgrade", "connection",
 	// An encoded answer could not be searched for secrets.
@@ -46,7 +46,7 @@ func (s *service) serve(w http.ResponseWriter, r *http.Request, current *run) {
 			pr.Out.URL.RawPath, pr.Out.Trailer = "", nil
 			pr.SetURL(s.URL)
 			for name := range pr.Out.Header {
-				if s.reserves(name) {
+				if s.isReserved(name) {
 					delete(pr.Out.Header, name)
 				}
 			}
@@ -63,22 +63,22 @@ func (s *service) serve(w http.ResponseWriter, r *http.Request, current *run) {
 			}
 		},
 		ModifyResponse: func(response *http.Response) error {
-			s.relocate(response)
+			s.rewriteLocation(response)
 			redactBody(response, secrets)
 			return nil
 		},
 	})
 }
 
-// reserves reads a name as CGI and its heirs do, to which a hyphen and an underscore are the same.
-func (s *service) reserves(header string) bool {
+// isReserved reports whether code may not set the header. Like CGI, it treats a hyphen and an underscore as the same.
+func (s *service) isReserved(header string) bool {
 	plain := func(name string) string { return strings.ReplaceAll(strings.ToLower(name), "_", "-") }
 	for name := range s.Headers {
 		if plain(name) == plain(header) {
 			return true
 		}
 	}
-	return slices.ContainsFunc(steeringHeaders, func(prefix string) bool { return strings.HasPrefix(plain(header), prefix) })
+	return slices.ContainsFunc(overrideHeaders, func(prefix string) bool { return strings.HasPrefix(plain(header), prefix) })
 }
 
 var (
@@ -138,9 +138,9 @@ func plainPath(path string) bool {
 	return strings.HasPrefix(path, "/") && utf8.ValidString(path) && !ambiguous().MatchString(path)
 }
 
-// relocate turns a redirect within the service back to the box's address for it. The client then follows it, and is
+// rewriteLocation turns a redirect within the service back to the box's address for it. The client then follows it, and is
 // checked again; the gateway follows none.
-func (s *service) relocate(response *http.Response) {
+func (s *service) rewriteLocation(response *http.Response) {
 	location, err := response.Location()
 	if err != nil || location.Host != s.URL.Host {
 		return

@@ -28,7 +28,7 @@ func TestAllowedRequestsArriveInOneEncoding(t *testing.T) {
 		all := s.requests.all()
 		assert.Equal(t, arrives, all[len(all)-1].RequestURI)
 	}
-	assert.Contains(t, b.witnessed.all(), core.Connection{Target: "GET api /nodes/1", Allowed: true, Reason: "it is granted"})
+	assert.Contains(t, b.recorded.all(), core.Connection{Target: "GET api /nodes/1", Allowed: true, Reason: "it is granted"})
 }
 
 func TestNoSpellingWidensARoute(t *testing.T) {
@@ -49,13 +49,13 @@ func TestNoSpellingWidensARoute(t *testing.T) {
 		assert.Equal(t, "HTTP/1.1 403 Forbidden\r\n", status, line)
 	}
 	assert.Empty(t, s.requests.all())
-	assert.Len(t, b.witnessed.all(), len(lines))
-	for _, connection := range b.witnessed.all() {
+	assert.Len(t, b.recorded.all(), len(lines))
+	for _, connection := range b.recorded.all() {
 		assert.False(t, connection.Allowed, connection.Target)
 	}
 }
 
-func TestHeadersCannotSteerTheService(t *testing.T) {
+func TestOverrideHeadersAreRemoved(t *testing.T) {
 	s, other := newServer(t, nil), newServer(t, nil)
 	b := granting(t, s)
 	for _, target := range []string{"/nodes/1", other.String() + "/nodes/1"} {
@@ -96,7 +96,7 @@ func TestAMissingSecretRefusesTheRequest(t *testing.T) {
 	assert.Empty(t, s.requests.all())
 }
 
-func TestEchoedSecretsAreBlottedOut(t *testing.T) {
+func TestEchoedSecretsAreRedacted(t *testing.T) {
 	s := newServer(t, func(w http.ResponseWriter, r *http.Request) {
 		echo := fmt.Sprint(r.Header["X-Api-Key"], r.Header["Cookie"], r.Header["Accept"])
 		w.Header().Set("Echo", echo)
@@ -121,7 +121,7 @@ func redacted(body io.Reader, secrets ...string) io.Reader {
 	return response.Body
 }
 
-func TestRedactionHoldsHoweverTheBodyIsCut(t *testing.T) {
+func TestRedactionWorksAcrossReads(t *testing.T) {
 	const short, long = "abababac", "abababac-and-more"
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 2000 {
@@ -134,7 +134,7 @@ func TestRedactionHoldsHoweverTheBodyIsCut(t *testing.T) {
 			n := 1 + random.IntN(len(rest))
 			chunks, rest = append(chunks, strings.NewReader(rest[:n])), rest[n:]
 		}
-		want := strings.ReplaceAll(strings.ReplaceAll(text, long, blot(long)), short, blot(short))
+		want := strings.ReplaceAll(strings.ReplaceAll(text, long, mask(long)), short, mask(short))
 		require.NoError(t, iotest.TestReader(redacted(io.MultiReader(chunks...), short, long, "ab"), []byte(want)), text)
 	}
 }

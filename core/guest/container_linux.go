@@ -13,14 +13,14 @@ import (
 	"sandbox/core/guest/wire"
 )
 
-// container is the guest's view of a box that a container engine made. It is nil in any other box.
+// container is the guest's view of a box that the Docker daemon made. It is nil in any other box.
 type container struct {
 	cgroup  *cgroup.Group
 	counted cgroup.Counters
 }
 
-// furnishContainer does what the engine can't, and completes the set-up.
-func furnishContainer(setup *wire.Setup) (*container, error) {
+// setUpContainer does the part of the set-up that the Docker daemon can't.
+func setUpContainer(setup *wire.Setup) (*container, error) {
 	if setup.Container == nil {
 		return nil, nil
 	}
@@ -32,7 +32,8 @@ func furnishContainer(setup *wire.Setup) (*container, error) {
 	if err != nil {
 		return nil, fmt.Errorf("make the box's folders: %w", err)
 	}
-	// The engine's quota holds the limit. This keeps libraries from sizing their pools for a large host.
+	// The container's CPU quota enforces the limit. The affinity keeps libraries from sizing their pools for a large
+	// host.
 	if setup.Confinement.CPUs, err = confine.ChooseCPUs(setup.Container.CPUs); err != nil {
 		return nil, err
 	}

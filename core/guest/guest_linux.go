@@ -43,11 +43,11 @@ func Run(setupJSON string) error {
 	if setup.Disposable {
 		defer scratch.Remove(setup.Root)
 	}
-	files, err := openFolders(setup.Root)
+	files, err := openWorkspace(setup.Root)
 	if err != nil {
 		return fmt.Errorf("make the box's folders: %w", err)
 	}
-	container, err := furnishContainer(&setup)
+	container, err := setUpContainer(&setup)
 	if err != nil {
 		return err
 	}
@@ -62,7 +62,7 @@ func Run(setupJSON string) error {
 }
 
 type guest struct {
-	files   *folders
+	files   *workspace
 	spawner confine.Spawner
 	workDir string
 	session *yamux.Session
@@ -70,8 +70,8 @@ type guest struct {
 
 	container *container
 
-	// then is what to collect after the next exit.
-	then atomic.Pointer[[]wire.Collect]
+	// collectAfterExit is what to collect after the next exit.
+	collectAfterExit atomic.Pointer[[]wire.Collect]
 
 	sending sync.Mutex
 	stream  io.ReadWriter
@@ -112,9 +112,9 @@ func (g *guest) handle(kind wire.Kind, payload []byte, rest io.Reader) error {
 		return withMessage(payload, func(header wire.FileHeader) error { return g.files.put(header, rest) })
 	case wire.KindRemove:
 		return g.files.remove(string(payload))
-	case wire.KindThen:
+	case wire.KindCollectAfterExit:
 		return withMessage(payload, func(collects []wire.Collect) error {
-			g.then.Store(&collects)
+			g.collectAfterExit.Store(&collects)
 			return nil
 		})
 	case wire.KindListen:
@@ -135,7 +135,7 @@ func (g *guest) handle(kind wire.Kind, payload []byte, rest io.Reader) error {
 	case wire.KindNoInput:
 		return g.step.stdin.feed(nil)
 	case wire.KindRun, wire.KindCell:
-		g.step.tell(payload, kind == wire.KindCell)
+		g.step.sendMessage(payload, kind == wire.KindCell)
 	case wire.KindInterrupt:
 		g.step.interrupt()
 	case wire.KindKill:
@@ -146,7 +146,7 @@ func (g *guest) handle(kind wire.Kind, payload []byte, rest io.Reader) error {
 	return nil
 }
 
-// endStep leaves no process behind, which without a PID namespace nothing else would see to.
+// endStep kills every remaining process. Without a PID namespace, nothing else would.
 func (g *guest) endStep() {
 	if g.step != nil {
 		_ = g.session.Close()
@@ -161,10 +161,10 @@ func (g *guest) report(exit wire.Exit) {
 	defer g.sending.Unlock()
 	exit.DiskFull = isFull(g.workDir)
 	g.container.report(&exit)
-	// A failed write stays with out, and means that the host is gone.
+	// out remembers a failed write, which means that the host is gone.
 	out := bufio.NewWriterSize(g.stream, 8<<10)
 	_, _ = out.Write(wire.AppendJSON(nil, wire.KindExit, exit))
-	if collects := g.then.Swap(nil); collects != nil {
+	if collects := g.collectAfterExit.Swap(nil); collects != nil {
 		for _, request := range *collects {
 			g.files.collect(request, out)
 		}
@@ -205,5 +205,6 @@ type stdio struct {
 	io.WriteCloser
 }
 
-// Close takes both: they may be one socket, which the host sees end only then, and yamux waits for its read to return.
+// Close closes both streams. They may be one socket, which stays open until both are closed, and yamux waits for its
+// read to return.
 func (s stdio) Close() error { return errors.Join(s.ReadCloser.Close(), s.WriteCloser.Close()) }

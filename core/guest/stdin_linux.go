@@ -9,10 +9,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// stdin is a step's input. A worker's can be given anew for each cell.
+// stdin is a step's input. An interpreter gets a new input for each cell.
 type stdin struct {
 	writer *os.File
-	// keptFD is the guest's own copy of a worker's end, through which the pipe is opened again.
+	// keptFD is the guest's own copy of an interpreter's end, through which the pipe is opened again.
 	keptFD int
 	used   bool
 }
@@ -20,7 +20,7 @@ type stdin struct {
 // feed copies input, which may be nil, to the program. If that stops reading, the host's writes stall on this stream alone.
 func (s *stdin) feed(input io.Reader) error {
 	if s.used {
-		if err := s.renew(); err != nil {
+		if err := s.reopen(); err != nil {
 			return fmt.Errorf("open stdin again: %w", err)
 		}
 	}
@@ -38,8 +38,8 @@ func (s *stdin) feed(input io.Reader) error {
 	return nil
 }
 
-// renew drops what the last cell left unread. A pipe is at its end only while it has no writer, so a new one revives it.
-func (s *stdin) renew() error {
+// reopen drops what the last cell left unread. A pipe is at its end only while it has no writer, so a new one revives it.
+func (s *stdin) reopen() error {
 	_ = s.writer.Close()
 	path := fmt.Sprint("/proc/self/fd/", s.keptFD)
 	reader, err := unix.Open(path, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)

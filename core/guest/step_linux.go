@@ -26,12 +26,12 @@ type step struct {
 
 	mu    sync.Mutex
 	state state
-	// cutShort holds once the host has asked for the end of the step or cell.
-	cutShort bool
+	// stopRequested is set once the host has asked for the end of the step or cell.
+	stopRequested bool
 	// childCPU is what reaped processes used, and countedCPU what earlier reports covered.
 	childCPU, countedCPU time.Duration
-	// restGuard belongs to the time since the last cell.
-	restGuard *time.Timer
+	// idleTimer drives watchIdle for the time since the last cell.
+	idleTimer *time.Timer
 }
 
 // state says what the host expects of a step.
@@ -39,8 +39,8 @@ type state int
 
 const (
 	running state = iota // its exit
-	booting              // a worker's first message
-	inCell               // a worker's next message
+	booting              // an interpreter's first message
+	inCell               // an interpreter's next message
 	waiting              // nothing
 	ended
 )
@@ -73,7 +73,7 @@ func (g *guest) start(request wire.Start) error {
 	go s.stdout.pump()
 	go s.stderr.pump()
 	if s.control != nil {
-		go s.listen()
+		go s.readReplies()
 	}
 	go s.wait()
 	return nil
@@ -86,16 +86,16 @@ func (s *step) connect(control bool) ([]uintptr, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.stdin.writer = polled(in[1])
-	s.stdout = &output{pipe: polled(out[0]), kind: wire.KindStdout, send: s.guest.send}
-	s.stderr = &output{pipe: polled(errs[0]), kind: wire.KindStderr, send: s.guest.send}
+	s.stdin.writer = nonblockingFile(in[1])
+	s.stdout = &output{pipe: nonblockingFile(out[0]), kind: wire.KindStdout, send: s.guest.send}
+	s.stderr = &output{pipe: nonblockingFile(errs[0]), kind: wire.KindStderr, send: s.guest.send}
 	childFDs := []uintptr{uintptr(in[0]), uintptr(out[1]), uintptr(errs[1])}
 	if control {
 		pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 		if err != nil {
 			return nil, err
 		}
-		s.control, s.state = polled(pair[0]), booting
+		s.control, s.state = nonblockingFile(pair[0]), booting
 		if s.stdin.keptFD, err = unix.FcntlInt(uintptr(in[0]), unix.F_DUPFD_CLOEXEC, 0); err != nil {
 			return nil, err
 		}
@@ -104,7 +104,7 @@ func (s *step) connect(control bool) ([]uintptr, error) {
 	return childFDs, nil
 }
 
-func polled(fd int) *os.File {
+func nonblockingFile(fd int) *os.File {
 	_ = unix.SetNonblock(fd, true) // can't fail on a descriptor that was just made
 	return os.NewFile(uintptr(fd), "pipe")
 }
@@ -125,7 +125,7 @@ func (s *step) kill() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.state != ended {
-		s.cutShort = true
+		s.stopRequested = true
 		s.signalAll(unix.SIGKILL)
 	}
 }
@@ -161,7 +161,7 @@ func (s *step) wait() {
 			if status.Signaled() {
 				exit.Code, exit.Signal = 128+int(status.Signal()), status.Signal().String()
 			}
-			exit.Killed, unexpected = s.cutShort && (status.Signaled() || s.state == inCell), s.state == waiting
+			exit.Killed, unexpected = s.stopRequested && (status.Signaled() || s.state == inCell), s.state == waiting
 			s.state = ended
 			s.signalAll(unix.SIGKILL)
 		}
@@ -169,7 +169,7 @@ func (s *step) wait() {
 	}
 	close(s.reaped)
 	if unexpected {
-		// Hanging up tells the host that the box is spent, before it sends code there.
+		// Hanging up tells the host that the box can't be used, before it sends code there.
 		_ = s.guest.session.Close()
 		return
 	}

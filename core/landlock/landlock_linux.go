@@ -22,8 +22,8 @@ import (
 	"sandbox/core/watchdog"
 )
 
-// machineFacts are what runtimes read to size themselves. The rest of /proc would show the user's other processes.
-var machineFacts = []string{"/proc/cpuinfo", "/proc/meminfo", "/sys/devices/system/cpu/online", "/etc/debian_version"}
+// systemInfoFiles are what runtimes read to size themselves. The rest of /proc would show the user's other processes.
+var systemInfoFiles = []string{"/proc/cpuinfo", "/proc/meminfo", "/sys/devices/system/cpu/online", "/etc/debian_version"}
 
 // spareProcesses is room in RLIMIT_NPROC for what the user's other programs start meanwhile.
 const spareProcesses = 1024
@@ -80,7 +80,7 @@ func (b *Backend) Start(ctx context.Context, spec core.BoxSpec) (core.Box, error
 	}
 	var started *guestproc.Box
 	if err == nil {
-		started, err = b.Launcher.Start(ctx, spec, func(l *guestproc.Launch) error { return shape(l, spec, root) })
+		started, err = b.Launcher.Start(ctx, spec, func(l *guestproc.Launch) error { return configureLaunch(l, spec, root) })
 	}
 	if err != nil {
 		scratch.Remove(root)
@@ -125,19 +125,20 @@ func makeRoot(layers []core.Layer) (string, error) {
 		}
 		return root, err
 	}
-	// Root's cache is closed to the box's user, who gets copies.
+	// The box's user can't read root's cache, so it gets copies.
 	for _, layer := range layers {
 		err = errors.Join(err, os.CopyFS(filepath.Join(root, layer.Name), os.DirFS(layer.Dir)))
 	}
-	return root, errors.Join(err, giveAway(root))
+	return root, errors.Join(err, chownTree(root))
 }
 
-// giveAway does each folder after what is in it, so that the new owner can't put a link in the way.
-func giveAway(dir string) error {
+// chownTree gives a tree to the box's user. It changes each folder after its contents, so that the new owner can't swap
+// in a link.
+func chownTree(dir string) error {
 	entries, err := os.ReadDir(dir)
 	for _, entry := range entries {
 		if path := filepath.Join(dir, entry.Name()); entry.IsDir() {
-			err = errors.Join(err, giveAway(path))
+			err = errors.Join(err, chownTree(path))
 		} else {
 			err = errors.Join(err, os.Lchown(path, guestproc.Nobody, guestproc.Nobody))
 		}
@@ -145,7 +146,7 @@ func giveAway(dir string) error {
 	return errors.Join(err, os.Lchown(dir, guestproc.Nobody, guestproc.Nobody))
 }
 
-func shape(l *guestproc.Launch, spec core.BoxSpec, root string) error {
+func configureLaunch(l *guestproc.Launch, spec core.BoxSpec, root string) error {
 	if os.Geteuid() == 0 {
 		l.Attr.Credential = &syscall.Credential{Uid: guestproc.Nobody, Gid: guestproc.Nobody}
 		spec.Layers = nil // they were copied into the root
@@ -156,7 +157,7 @@ func shape(l *guestproc.Launch, spec core.BoxSpec, root string) error {
 	for _, layer := range spec.Layers {
 		c.Readable = append(c.Readable, layer.Dir)
 	}
-	for _, entry := range hostfs.View(slices.Concat(spec.Toolchain.Paths, machineFacts)) {
+	for _, entry := range hostfs.View(slices.Concat(spec.Toolchain.Paths, systemInfoFiles)) {
 		if entry.Link == "" {
 			c.Readable = append(c.Readable, entry.Path)
 		}

@@ -14,8 +14,8 @@ import (
 
 const cannotStart = "the native backend can't make a box"
 
-// switches are the kernel settings that turn namespaces off when they are 0, with a value that turns them on.
-var switches = []struct{ kind, setting, on string }{
+// namespaceSysctls are the kernel settings that turn namespaces off when they are 0, with a value that turns them on.
+var namespaceSysctls = []struct{ kind, setting, on string }{
 	{"user", "user.max_user_namespaces", "15000"},
 	{"user", "kernel.unprivileged_userns_clone", "1"},
 	{"mount", "user.max_mnt_namespaces", "15000"},
@@ -25,15 +25,15 @@ var switches = []struct{ kind, setting, on string }{
 	{"UTS", "user.max_uts_namespaces", "15000"},
 }
 
-// explainFailure adds a fix to the kernel's word on a box that did not start, if that word shows the cause.
+// explainFailure adds a suggested fix to the kernel's error for a box that did not start, if the error shows the cause.
 func explainFailure(err error) error {
 	if errors.Is(err, core.ErrUnavailable) {
 		return err
 	}
-	if fix := fixForRefusal(err); fix != "" {
+	if fix := suggestFix(err); fix != "" {
 		return core.Errorf(core.ErrUnavailable, "%s (%w): %s", cannotStart, err, fix)
 	}
-	// The kernel has no better word for a user who has as many namespaces as allowed.
+	// The kernel returns ENOSPC when a user has as many namespaces as allowed.
 	if errors.Is(err, unix.ENOSPC) && strings.HasPrefix(err.Error(), "fork/exec") {
 		return core.Errorf(core.ErrTransient, "%s, because the kernel's limit on namespaces is reached: run less at once, or raise the user.max_*_namespaces settings", cannotStart)
 	}
@@ -43,24 +43,24 @@ func explainFailure(err error) error {
 	return core.Errorf(core.ErrUnavailable, "%s (%w)", cannotStart, err)
 }
 
-// fixForRefusal goes by the error's text, as the guest's errors arrive as text.
-func fixForRefusal(err error) string {
-	says := func(errnos ...unix.Errno) bool {
+// suggestFix goes by the error's text, as the guest's errors arrive as text.
+func suggestFix(err error) string {
+	mentions := func(errnos ...unix.Errno) bool {
 		return slices.ContainsFunc(errnos, func(errno unix.Errno) bool { return strings.Contains(err.Error(), errno.Error()) })
 	}
-	for _, s := range switches {
-		if says(unix.ENOSPC, unix.EPERM) && slices.Contains(procfs.Read("/proc/sys/"+strings.ReplaceAll(s.setting, ".", "/")), "0") {
+	for _, s := range namespaceSysctls {
+		if mentions(unix.ENOSPC, unix.EPERM) && slices.Contains(procfs.Read("/proc/sys/"+strings.ReplaceAll(s.setting, ".", "/")), "0") {
 			return fmt.Sprintf("%s namespaces are turned off, and `sudo sysctl -w %s=%s` turns them on", s.kind, s.setting, s.on)
 		}
 	}
 	switch {
-	case says(unix.EPERM, unix.EACCES) && procfs.AppArmorRestricts():
+	case mentions(unix.EPERM, unix.EACCES) && procfs.AppArmorRestricts():
 		return "AppArmor restricts user namespaces, and `sandbox doctor` prints the profile that allows them"
 	case errors.Is(err, unix.EACCES):
 		return "let every user execute sandbox-guest (chmod 755), and allow user namespaces"
-	case says(unix.EPERM, unix.ENOSYS, unix.EINVAL):
+	case mentions(unix.EPERM, unix.ENOSYS, unix.EINVAL):
 		return "it needs Linux 5.14 or later with user namespaces, which a container's default seccomp profile and masked /proc take away"
-	case says(unix.ENOEXEC):
+	case mentions(unix.ENOEXEC):
 		return "sandbox-guest is damaged or is for another machine, so install it again"
 	}
 	return ""

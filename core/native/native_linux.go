@@ -59,7 +59,7 @@ func (b *Backend) Start(ctx context.Context, spec core.BoxSpec) (core.Box, error
 		if confine.LandlockVersion() >= confine.MinLandlock {
 			l.Setup.Confinement.Readable, l.Setup.Confinement.Writable = []string{"/"}, append(rootfs.Writable(), boxRoot)
 		}
-		return viewHost(l, spec)
+		return addHostMounts(l, spec)
 	})
 	if err != nil {
 		return nil, explainFailure(err)
@@ -82,7 +82,7 @@ func unshare(attr *syscall.SysProcAttr) {
 	attr.GidMappings = []syscall.SysProcIDMap{{ContainerID: wire.UserID, HostID: gid, Size: 1}}
 }
 
-func viewHost(l *guestproc.Launch, spec core.BoxSpec) error {
+func addHostMounts(l *guestproc.Launch, spec core.BoxSpec) error {
 	entries := hostfs.View(spec.Toolchain.Paths)
 	for _, layer := range spec.Layers {
 		entries = append(entries, wire.Entry{Path: layer.Dir, IsDir: true, At: path.Join(boxRoot, layer.Name)})

@@ -1,4 +1,4 @@
-// Package scratch removes folders that untrusted code has had the run of.
+// Package scratch removes folders that untrusted code could write to.
 package scratch
 
 import (
@@ -11,13 +11,13 @@ func Remove(dir string) {
 		return
 	}
 	if root, err := os.OpenRoot(dir); err == nil {
-		open(root)
+		makeAccessible(root)
 	}
 	_ = os.RemoveAll(dir)
 }
 
-// open gives the owner all rights on every folder beneath root, and closes root.
-func open(root *os.Root) {
+// makeAccessible gives the owner all rights on every folder beneath root, and closes root.
+func makeAccessible(root *os.Root) {
 	defer root.Close()
 	dir, err := root.Open(".")
 	if err != nil {
@@ -30,7 +30,7 @@ func open(root *os.Root) {
 			continue
 		}
 		if inner, err := root.OpenRoot(entry.Name()); err == nil {
-			open(inner)
+			makeAccessible(inner)
 		}
 	}
 }

@@ -1,2 +1,2 @@
-// Package watchdog holds a box to its limits where no cgroup can be had, by looking at its processes from outside.
+// Package watchdog enforces a box's limits where no cgroup is available, by sampling its processes from outside.
 package watchdog

@@ -16,13 +16,13 @@ import (
 // Interval is how long a box can be over its limit unseen, on a host that has CPU to spare.
 const Interval = 10 * time.Millisecond
 
-// restingInterval is for a box whose processes are all stopped, as a session's are between calls.
-const restingInterval = 200 * time.Millisecond
+// idleInterval is for a box whose processes are all stopped, as a session's are between calls.
+const idleInterval = 200 * time.Millisecond
 
 // maxMissed is how many samples in a row may fail before the box is stopped, as its limits are not being enforced.
 const maxMissed = 20
 
-// Supported says why the watchdog could not see a box's processes on this kernel.
+// Supported returns an error if the watchdog can't see a box's processes on this kernel.
 func Supported() error {
 	if _, err := os.Stat("/proc/thread-self/children"); err != nil {
 		return errors.New("this kernel does not list a process's children (CONFIG_PROC_CHILDREN)")
@@ -30,10 +30,10 @@ func Supported() error {
 	return nil
 }
 
-// Limits say what a watchdog holds. A zero limit is someone else's to hold.
+// Limits are what a watchdog enforces. A zero limit is enforced elsewhere.
 type Limits struct {
 	Memory core.Size
-	// Processes are always counted, to explain a failure. StopProcesses makes too many of them a breach.
+	// Processes are always counted, to explain a failure. StopProcesses also stops a box that has too many.
 	Processes     int
 	StopProcesses bool
 	Disk          core.Size
@@ -48,12 +48,12 @@ func Watch(guest int, limits Limits, exceeded func()) (stop func() core.Usage) {
 		defer func() { result <- usage }()
 		timer := time.NewTimer(Interval)
 		defer timer.Stop()
-		var nextDiskLook time.Time
+		var nextDiskCheck time.Time
 		missed := 0
-		for breach := false; !breach; {
+		for overLimit := false; !overLimit; {
 			select {
 			case <-quit:
-				// A program can fill the disk and fail between two looks, and its files are still there to tell.
+				// A program can fill the disk and fail between two samples, so check the disk once more.
 				usage.OutOfDisk = limits.Disk > 0 && overDisk(limits.Dir, nil, limits.Disk)
 				return
 			case <-timer.C:
@@ -71,16 +71,16 @@ func Watch(guest int, limits Limits, exceeded func()) (stop func() core.Usage) {
 			if limits.Memory > 0 {
 				usage.PeakMemory = max(usage.PeakMemory, residentMemory(processes, limits.Memory))
 			}
-			if began := time.Now(); limits.Disk > 0 && began.After(nextDiskLook) {
+			if began := time.Now(); limits.Disk > 0 && began.After(nextDiskCheck) {
 				usage.OutOfDisk = overDisk(limits.Dir, processes, limits.Disk)
 				// A folder of many files must not take all of the watchdog's time.
-				nextDiskLook = time.Now().Add(2 * time.Since(began))
+				nextDiskCheck = time.Now().Add(2 * time.Since(began))
 			}
 			usage.OutOfMemory = usage.PeakMemory > limits.Memory
 			usage.OutOfProcesses = usage.OutOfProcesses || threads >= limits.Processes
-			breach = usage.OutOfMemory || usage.OutOfDisk || (limits.StopProcesses && threads > limits.Processes)
-			if len(processes) > 0 && !slices.ContainsFunc(processes, isAwake) {
-				timer.Reset(restingInterval)
+			overLimit = usage.OutOfMemory || usage.OutOfDisk || (limits.StopProcesses && threads > limits.Processes)
+			if len(processes) > 0 && !slices.ContainsFunc(processes, isRunning) {
+				timer.Reset(idleInterval)
 			} else {
 				timer.Reset(Interval)
 			}
@@ -130,14 +130,14 @@ func residentMemory(processes []string, limit core.Size) core.Size {
 		return rough
 	}
 	for _, process := range processes {
-		share := core.Size(procfs.Read(process+"/smaps_rollup").After("Pss:")) * core.KiB
-		exact += cmp.Or(share, resident(process))
+		proportional := core.Size(procfs.Read(process+"/smaps_rollup").After("Pss:")) * core.KiB
+		exact += cmp.Or(proportional, resident(process))
 	}
 	return exact
 }
 
-// isAwake reads the state after the last bracket, as a process can put anything in its name.
-func isAwake(process string) bool {
+// isRunning reads the state after the last bracket, as a process can put anything in its name.
+func isRunning(process string) bool {
 	stat, _ := os.ReadFile(process + "/stat")
 	return !bytes.HasPrefix(stat[bytes.LastIndexByte(stat, ')')+1:], []byte(" T"))
 }

@@ -31,19 +31,19 @@ func clusterRows(program, scratch string) []row {
 	both := func(a, b *deployment) func() { return func() { a.stop(); b.stop() } }
 	remote, local, four, one, loaded := with(1), with(0), with(4), with(1), with(2)
 	const refill = 100 * time.Millisecond
-	frontCPU := sync.OnceValues(loaded.frontCPUPerRun)
+	frontCPU := sync.OnceValues(loaded.dispatcherCPUPerRun)
 	return []row{
 		{
-			name: "Python print(1) through a worker, beside local", unit: "ms", samples: 101, target: growthAtMost(3), lacks: noBroker, done: both(remote, local),
+			name: "Python print(1) through a worker, compared with local", unit: "ms", samples: 101, target: growthAtMost(3), missing: noBroker, done: both(remote, local),
 			ours: probe(remote.roundTrip).thenWait(refill), baseline: probe(local.roundTrip).thenWait(refill),
 		},
 		{
-			name: "Runs that sleep on 4 workers, beside 1", unit: "runs/s", samples: 3, target: timesAtLeast(3.6), lacks: noBroker, done: both(four, one),
+			name: "Runs that sleep on 4 workers, compared with 1", unit: "runs/s", samples: 3, target: timesAtLeast(3.6), missing: noBroker, done: both(four, one),
 			ours: four.sleepingRate, baseline: one.sleepingRate,
 		},
-		{name: "Front end of workers: CPU for each run", unit: "ms", samples: 1, target: noTarget(), lacks: noBroker, done: loaded.stop, ours: frontCPU},
+		{name: "Dispatcher: CPU for each run", unit: "ms", samples: 1, target: noTarget(), missing: noBroker, done: loaded.stop, ours: frontCPU},
 		{
-			name: "Front end of workers: the rate that fills a core", unit: "runs/s", samples: 1, target: noTarget(), lacks: noBroker, done: loaded.stop,
+			name: "Dispatcher: the rate that uses a whole core", unit: "runs/s", samples: 1, target: noTarget(), missing: noBroker, done: loaded.stop,
 			ours: func() (float64, error) { ms, err := frontCPU(); return 1000 / ms, err },
 		},
 	}
@@ -54,7 +54,7 @@ type deployment struct {
 	program, broker, dir string
 	workers              int
 
-	// processes end with the front end.
+	// processes has the dispatcher last.
 	processes []*exec.Cmd
 	url       string
 }
@@ -150,15 +150,15 @@ func (d *deployment) sleepingRate() (float64, error) {
 	return float64(callers*each) / took.Seconds(), err
 }
 
-// frontCPUPerRun counts the front end's plugins too, as they inspect each program.
-func (d *deployment) frontCPUPerRun() (float64, error) {
+// dispatcherCPUPerRun counts the dispatcher's plugins too, as they inspect each program.
+func (d *deployment) dispatcherCPUPerRun() (float64, error) {
 	callers := d.workers * slotsOfWorker
 	var spent [2]float64
 	const warmUp, each = 10, 100
 	for i, calls := range []int{warmUp, each} {
 		_, err := d.call(pythonCall, callers, calls)
 		if err == nil {
-			spent[i], err = familyCPUMilliseconds(d.processes[len(d.processes)-1].Process.Pid)
+			spent[i], err = treeCPUMilliseconds(d.processes[len(d.processes)-1].Process.Pid)
 		}
 		if err != nil {
 			return 0, err

@@ -39,9 +39,9 @@ func compiledRows(sandbox command, home string) (rows []row) {
 
 // rows all have a new program as their baseline: the toolchain's own cache is warm, but has only its libraries.
 func (c compiler) rows(sandbox command, home string) (rows []row) {
-	toolchain, missing := bareInterpreter(sandbox, c.language)
-	lacks := func() string {
-		if missing != nil {
+	toolchain, toolchainErr := bareInterpreter(sandbox, c.language)
+	missing := func() string {
+		if toolchainErr != nil {
 			return "a toolchain for " + c.title
 		}
 		return ""
@@ -50,7 +50,7 @@ func (c compiler) rows(sandbox command, home string) (rows []row) {
 	turn := time.Now().UnixMilli() % 1e9
 	fresh := func() string { turn++; return fmt.Sprintf(c.source, turn) }
 	same := func() string { return fmt.Sprintf(c.source, 0) }
-	baseline := c.timeBare(toolchain, filepath.Join(home, "hello"+c.extension), fresh).thenWait(rest)
+	baseline := c.timeBare(toolchain, filepath.Join(home, "hello"+c.extension), fresh).thenWait(idlePause)
 
 	run := sandbox.with("run", "-l", c.language, "-c")
 	// A server would not wait for the seed on a slow machine.
@@ -66,8 +66,8 @@ func (c compiler) rows(sandbox command, home string) (rows []row) {
 		var cold probe = func() (float64, error) { return run.with(code()).milliseconds() }
 		add := func(way string, t target, ours probe, done func()) {
 			rows = append(rows, row{
-				name: fmt.Sprintf("%s %s hello %s, beside the bare toolchain", kind, c.title, way), unit: "ms", samples: 21,
-				target: t, ours: ours.thenWait(100 * time.Millisecond), baseline: baseline, lacks: lacks, done: done,
+				name: fmt.Sprintf("%s %s hello %s, compared with the bare toolchain", kind, c.title, way), unit: "ms", samples: 21,
+				target: t, ours: ours.thenWait(100 * time.Millisecond), baseline: baseline, missing: missing, done: done,
 			})
 		}
 		add("over MCP", timesAtMost(limit), overMCP, mcp.stop)

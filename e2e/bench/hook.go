@@ -27,7 +27,7 @@ func hookRows(sandbox command, scratch string) ([]row, error) {
 	emptyNode := node.with("-e", "1").milliseconds
 	return []row{
 		{
-			name: "Hook call, beside node -e 1", unit: "ms", samples: 201, target: timesAtMost(0.5),
+			name: "Hook call, compared with node -e 1", unit: "ms", samples: 201, target: timesAtMost(0.5),
 			ours: plain.milliseconds, baseline: emptyNode,
 		},
 		{
@@ -35,7 +35,7 @@ func hookRows(sandbox command, scratch string) ([]row, error) {
 			ours: governed.after(governed.addExamplePolicies), baseline: emptyNode,
 		},
 		{
-			name: "Hook call with 1 million records, beside a new log", unit: "ms", samples: 201, target: timesAtMost(1.1),
+			name: "Hook call with 1 million records, compared with a new log", unit: "ms", samples: 201, target: timesAtMost(1.1),
 			ours: long.after(long.lengthenLog), baseline: plain.milliseconds,
 		},
 	}, nil

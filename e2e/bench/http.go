@@ -29,12 +29,12 @@ func httpRows(program, scratch string) []row {
 	}
 	crowd := func(clients, stdin int) probe {
 		return func() (float64, error) {
-			return peakUnderCrowd(program, filepath.Join(scratch, "http"), clients, stdin)
+			return peakUnderLoad(program, filepath.Join(scratch, "http"), clients, stdin)
 		}
 	}
 	return []row{
-		{name: "Python print(1) over HTTP, beside the engine", unit: "ms", samples: 1, target: growthAtMost(1), ours: figure("http-ms"), baseline: figure("engine-ms")},
-		{name: "Peak memory of serve with 200 clients, beside one", unit: "MB", samples: 1, target: growthAtMost(50), ours: crowd(200, 0), baseline: crowd(1, 0)},
+		{name: "Python print(1) over HTTP, compared with the engine", unit: "ms", samples: 1, target: growthAtMost(1), ours: figure("http-ms"), baseline: figure("engine-ms")},
+		{name: "Peak memory of serve with 200 clients, compared with one", unit: "MB", samples: 1, target: growthAtMost(50), ours: crowd(200, 0), baseline: crowd(1, 0)},
 		{name: "Peak memory of serve with 200 clients of 30 MB each", unit: "MB", samples: 1, target: atMost(1000), ours: crowd(200, 30e6)},
 	}
 }
@@ -56,8 +56,8 @@ func benchmarkInside(program, scratch string) (string, error) {
 	return report, os.WriteFile(report, out, 0o600)
 }
 
-// peakUnderCrowd is the server's own largest resident size, with clients that all call at once.
-func peakUnderCrowd(program, home string, clients, stdinBytes int) (float64, error) {
+// peakUnderLoad is the server's own largest resident size, with clients that all call at once.
+func peakUnderLoad(program, home string, clients, stdinBytes int) (float64, error) {
 	token := rand.Text()
 	cmd := exec.Command(program, "serve", "--home", home, "--mode", "permissive", "--addr", "127.0.0.1:0")
 	cmd.Env, cmd.Stderr = append(os.Environ(), "SANDBOX_TOKEN="+token), os.Stderr

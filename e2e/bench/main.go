@@ -23,13 +23,13 @@ type row struct {
 	samples        int
 	target         target
 	// lacks, if set, names what the row needs and this machine does not have.
-	lacks func() string
+	missing func() string
 	// done, if set, ends what the probes started.
 	done func()
 }
 
-func (r row) needing(lacks func() string) row {
-	r.lacks = lacks
+func (r row) needing(missing func() string) row {
+	r.missing = missing
 	return r
 }
 
@@ -58,7 +58,7 @@ func (t target) missedBy(compared float64) bool {
 func main() {
 	program := flag.String("sandbox", "bin/sandbox", "the program to measure")
 	only := flag.String("only", "", "measure only the rows that match this regular expression")
-	image := flag.String("image", "sandbox-tests:latest", "an image with python3, on the engine at DOCKER_HOST")
+	image := flag.String("image", "sandbox-tests:latest", "an image with python3, on the Docker daemon at DOCKER_HOST")
 	peak := flag.Bool("peak", false, "run the command that follows, and print its peak resident size in KiB")
 	flag.Parse()
 	var err error
@@ -105,7 +105,7 @@ func run(out io.Writer, program, only, image string) error {
 	if err != nil {
 		return err
 	}
-	// Variables such as NODE_EXTRA_CA_CERTS can double Node's start-up time, which would flatter us.
+	// Variables such as NODE_EXTRA_CA_CERTS can double Node's start-up time, which would make the baseline unfairly slow.
 	for _, variable := range os.Environ() {
 		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "NODE_") {
 			_ = os.Unsetenv(name)
@@ -145,8 +145,8 @@ func (r row) measure() (cells, error) {
 	if r.done != nil {
 		defer r.done()
 	}
-	if r.lacks != nil {
-		if lacking := r.lacks(); lacking != "" {
+	if r.missing != nil {
+		if lacking := r.missing(); lacking != "" {
 			return cells{verdict: "skipped: needs " + lacking}, nil
 		}
 	}
@@ -170,7 +170,7 @@ func (r row) measure() (cells, error) {
 	return c, nil
 }
 
-// medians takes turns between the probes, so that a change in the machine's load falls on both.
+// medians alternates between the probes, so that a change in the machine's load affects both.
 func (r row) medians() (ours, baseline float64, err error) {
 	if r.baseline == nil {
 		r.baseline = func() (float64, error) { return 0, nil }

@@ -39,19 +39,19 @@ func mcpRows(sandbox command, scratch, image string) ([]row, error) {
 	docker, noDocker := dockerRun(image)
 	srt := command{"srt"}.with("--").with(barePython...)
 	return []row{
-		spaced("Python print(1), beside bare Python", b.native(""), pythonOne, barePython, 150*time.Millisecond, timesAtMost(0.4)),
-		spaced("JavaScript hello, beside bare node", b.native(""), request{Language: "javascript", Code: logOne}, bareNode, 250*time.Millisecond, timesAtMost(0.35)),
-		spaced("TypeScript hello, beside bare node", b.native(""), request{Language: "typescript", Code: "const n: number = 1; console.log(n)"},
+		spaced("Python print(1), compared with bare Python", b.native(""), pythonOne, barePython, 150*time.Millisecond, timesAtMost(0.4)),
+		spaced("JavaScript hello, compared with bare node", b.native(""), request{Language: "javascript", Code: logOne}, bareNode, 250*time.Millisecond, timesAtMost(0.35)),
+		spaced("TypeScript hello, compared with bare node", b.native(""), request{Language: "typescript", Code: "const n: number = 1; console.log(n)"},
 			bareNode, 250*time.Millisecond, timesAtMost(0.35)),
 		b.pandas(),
-		spaced("Python print(1) on docker, beside docker run --rm", b.server("docker", fmt.Sprintf("[languages.python]\nimage = %q", image)),
+		spaced("Python print(1) on docker, compared with docker run --rm", b.server("docker", fmt.Sprintf("[languages.python]\nimage = %q", image)),
 			pythonOne, docker, 1500*time.Millisecond, timesAtMost(0.05)).needing(noDocker),
-		spaced("Call in a live session, beside bare Python", b.native(""), inSession, barePython, rest, timesAtMost(0.15)),
+		spaced("Call in a live session, compared with bare Python", b.native(""), inSession, barePython, idlePause, timesAtMost(0.15)),
 		b.backToBack(barePython),
-		b.idle("Idle server with plugins and pool: memory (PSS)", "MB", 120, familyMegabytes),
+		b.idle("Idle server with plugins and pool: memory (PSS)", "MB", 120, treeMegabytes),
 		b.idle("Idle server with plugins and pool: CPU in 5 s", "ms", 1, cpuInFiveSeconds),
-		spaced("Python print(1), beside docker run --rm", b.native(""), pythonOne, docker, time.Second, noTarget()).needing(noDocker),
-		spaced("Python print(1), beside sandbox-runtime", b.native(""), pythonOne, srt, time.Second, noTarget()).
+		spaced("Python print(1), compared with docker run --rm", b.native(""), pythonOne, docker, time.Second, noTarget()).needing(noDocker),
+		spaced("Python print(1), compared with sandbox-runtime", b.native(""), pythonOne, srt, time.Second, noTarget()).
 			needing(works(srt, "sandbox-runtime's srt on the PATH")),
 	}, nil
 }
@@ -63,14 +63,14 @@ func (b *mcpBench) server(backend, config string) *server {
 
 func (b *mcpBench) native(config string) *server { return b.server("native", config) }
 
-// rest follows a baseline, so that both sides start on an idle machine.
-const rest = 20 * time.Millisecond
+// idlePause follows a baseline, so that both sides start on an idle machine.
+const idlePause = 20 * time.Millisecond
 
 // spaced waits after each call for the pool to refill, which must slow neither the next call nor the baseline.
 func spaced(name string, s *server, r request, baseline command, refill time.Duration, t target) row {
 	return row{
-		name: name, unit: "ms", samples: min(201, int(15*time.Second/(refill+rest))) | 1, target: t, done: s.stop,
-		ours: s.roundTrip(r).thenWait(refill), baseline: probe(baseline.milliseconds).thenWait(rest),
+		name: name, unit: "ms", samples: min(201, int(15*time.Second/(refill+idlePause))) | 1, target: t, done: s.stop,
+		ours: s.roundTrip(r).thenWait(refill), baseline: probe(baseline.milliseconds).thenWait(idlePause),
 	}
 }
 
@@ -89,7 +89,7 @@ func (b *mcpBench) pandas() row {
 	}
 	s := b.native(fmt.Sprintf("[languages.python]\nexecutable = %q\n[environments.frames]\npreload = ['pandas']", python[0]))
 	bare := python.with("-c", pandasOne)
-	return spaced("pandas one-liner, preloaded, beside bare Python", s, request{Language: "python", Code: pandasOne, Environment: "frames"},
+	return spaced("pandas one-liner, preloaded, compared with bare Python", s, request{Language: "python", Code: pandasOne, Environment: "frames"},
 		bare, 1500*time.Millisecond, timesAtMost(0.08)).needing(works(bare, "a Python with pandas"))
 }
 
@@ -98,7 +98,7 @@ func (b *mcpBench) backToBack(bare command) row {
 	s, clients := b.native(""), runtime.NumCPU()
 	calls := burst * clients
 	var ours probe = func() (float64, error) {
-		took, err := s.inTurns(pythonOne, calls, clients)
+		took, err := s.callConcurrently(pythonOne, calls, clients)
 		return float64(calls) / took.Seconds(), err
 	}
 	baseline := func() (float64, error) {
@@ -115,7 +115,7 @@ func (b *mcpBench) backToBack(bare command) row {
 		return float64(calls) / time.Since(start).Seconds(), errors.Join(errs...)
 	}
 	return row{
-		name: "Back-to-back print(1), beside bare Pythons", unit: "/s", samples: 3, target: timesAtLeast(0.5), done: s.stop,
+		name: "Back-to-back print(1), compared with bare Python processes", unit: "/s", samples: 3, target: timesAtLeast(0.5), done: s.stop,
 		ours: ours.thenWait(time.Second), baseline: baseline,
 	}
 }
@@ -125,7 +125,7 @@ func (b *mcpBench) idle(name, unit string, limit float64, measure func(pid int) 
 	s := b.native("")
 	use := sync.OnceValue(func() error {
 		for _, r := range []request{pythonOne, {Language: "javascript", Code: logOne}, {Language: "bash", Code: "echo 1"}} {
-			if _, err := s.inTurns(r, 1, 1); err != nil {
+			if _, err := s.callConcurrently(r, 1, 1); err != nil {
 				return err
 			}
 		}
@@ -141,14 +141,14 @@ func (b *mcpBench) idle(name, unit string, limit float64, measure func(pid int) 
 }
 
 func cpuInFiveSeconds(pid int) (float64, error) {
-	before, beforeErr := familyCPUMilliseconds(pid)
+	before, beforeErr := treeCPUMilliseconds(pid)
 	time.Sleep(5 * time.Second)
-	after, afterErr := familyCPUMilliseconds(pid)
+	after, afterErr := treeCPUMilliseconds(pid)
 	return after - before, errors.Join(beforeErr, afterErr)
 }
 
-// dockerRun uses only an engine that the user named.
-func dockerRun(image string) (run command, lacks func() string) {
+// dockerRun uses only a Docker daemon that the user named.
+func dockerRun(image string) (run command, missing func() string) {
 	run = command{"docker", "run", "--rm", "--pull", "never", "--network", "none", image, "python3", "-c", printOne}
 	what := "DOCKER_HOST, with the image " + image
 	if os.Getenv("DOCKER_HOST") == "" {

@@ -5,7 +5,7 @@ package main
 func packageRows(sandbox command) []row {
 	run := sandbox.with("run", "-l", "python", "-c", printOne)
 	return []row{{
-		name: "Cold run with a cached package list, beside none", unit: "ms", samples: 201, target: timesAtMost(1.1),
+		name: "Cold run with a cached package list, compared with none", unit: "ms", samples: 201, target: timesAtMost(1.1),
 		ours: run.with("--package", "pip").milliseconds, baseline: run.milliseconds,
 	}}
 }

@@ -20,11 +20,11 @@ func rows(sandbox command) ([]row, error) {
 	asJSON := plain.with("--json")
 	return []row{
 		{
-			name: "Cold run of print(1), beside bare Python", unit: "ms", samples: 101, target: timesAtMost(3.5),
+			name: "Cold run of print(1), compared with bare Python", unit: "ms", samples: 101, target: timesAtMost(3.5),
 			ours: plain.with("-c", printOne).milliseconds, baseline: bare.with("-c", printOne).milliseconds,
 		},
 		{
-			name: "Peak memory printing 1 GB, beside print(1)", unit: "MB", samples: 3, target: growthAtMost(50),
+			name: "Peak memory printing 1 GB, compared with print(1)", unit: "MB", samples: 3, target: growthAtMost(50),
 			ours: plain.with("-c", printGigabyte).peakMegabytes, baseline: plain.with("-c", printOne).peakMegabytes,
 		},
 		{
@@ -34,7 +34,7 @@ func rows(sandbox command) ([]row, error) {
 	}, nil
 }
 
-// bareInterpreter is the very interpreter that boxes get. A version manager's shim would flatter us.
+// bareInterpreter is the very interpreter that boxes get. A version manager's shim would make the baseline unfairly slow.
 func bareInterpreter(sandbox command, name string) (command, error) {
 	list := sandbox.with("languages", "--json")
 	out, err := exec.Command(list[0], list[1:]...).Output()

@@ -50,8 +50,8 @@ func scalingRows(sandbox command, home string) (rows []row, err error) {
 	} {
 		small, large := input.at(1), input.at(10)
 		rows = append(rows,
-			row{name: "Time for " + input.name + ", beside a tenth", unit: "ms", samples: 3, target: timesAtMost(10), ours: large.milliseconds, baseline: small.milliseconds},
-			row{name: "Memory for " + input.name + ", beside a tenth", unit: "MB", samples: 1, target: timesAtMost(10), ours: large.peakMegabytes, baseline: small.peakMegabytes})
+			row{name: "Time for " + input.name + ", compared with a tenth", unit: "ms", samples: 3, target: timesAtMost(10), ours: large.milliseconds, baseline: small.milliseconds},
+			row{name: "Memory for " + input.name + ", compared with a tenth", unit: "MB", samples: 1, target: timesAtMost(10), ours: large.peakMegabytes, baseline: small.peakMegabytes})
 	}
 	return rows, err
 }

@@ -103,8 +103,8 @@ func (s *server) receive() (time.Time, error) {
 	}
 }
 
-// inTurns keeps that many calls under way until count have been answered, and gives the time that took.
-func (s *server) inTurns(r request, count, atOnce int) (time.Duration, error) {
+// callConcurrently keeps that many calls under way until count have been answered, and gives the time that took.
+func (s *server) callConcurrently(r request, count, atOnce int) (time.Duration, error) {
 	if s.started.Do(func() { s.err = s.start() }); s.err != nil {
 		return 0, s.err
 	}
@@ -128,7 +128,7 @@ func (s *server) inTurns(r request, count, atOnce int) (time.Duration, error) {
 // roundTrip measures one call, in milliseconds.
 func (s *server) roundTrip(r request) probe {
 	return func() (float64, error) {
-		took, err := s.inTurns(r, 1, 1)
+		took, err := s.callConcurrently(r, 1, 1)
 		return took.Seconds() * 1000, err
 	}
 }

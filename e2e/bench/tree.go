@@ -8,8 +8,8 @@ import (
 	"strconv"
 )
 
-// family gives the /proc folders of a process and all of its descendants.
-func family(pid int) []string {
+// processTree gives the /proc folders of a process and all of its descendants.
+func processTree(pid int) []string {
 	children := map[int][]int{}
 	statuses, _ := filepath.Glob("/proc/[0-9]*/status")
 	for _, status := range statuses {
@@ -25,9 +25,9 @@ func family(pid int) []string {
 	return folders
 }
 
-// sumOver adds up a number from the files that match a pattern in each of the family's folders.
+// sumOver adds up a number from the files that match a pattern in the /proc folder of each process in the tree.
 func sumOver(pid int, files, number string) (sum float64, err error) {
-	for _, folder := range family(pid) {
+	for _, folder := range processTree(pid) {
 		matches, _ := filepath.Glob(filepath.Join(folder, files))
 		if len(matches) == 0 {
 			return 0, fmt.Errorf("%s has no %s: it has ended, or the kernel does not keep that figure", folder, files)
@@ -55,14 +55,14 @@ func numberIn(file, pattern string) (float64, error) {
 	return strconv.ParseFloat(string(match[1]), 64)
 }
 
-// familyMegabytes is the proportional set size, which counts a shared page once.
-func familyMegabytes(pid int) (float64, error) {
+// treeMegabytes is the proportional set size, which counts a shared page once.
+func treeMegabytes(pid int) (float64, error) {
 	kibibytes, err := sumOver(pid, "smaps_rollup", `(?m)^Pss:\s*(\d+)`)
 	return kibibytes * 1024 / 1e6, err
 }
 
-// familyCPUMilliseconds is the scheduler's count, which unlike clock ticks misses no short wake-up.
-func familyCPUMilliseconds(pid int) (float64, error) {
+// treeCPUMilliseconds is the scheduler's count, which unlike clock ticks misses no short wake-up.
+func treeCPUMilliseconds(pid int) (float64, error) {
 	nanoseconds, err := sumOver(pid, "task/*/schedstat", `^(\d+)`)
 	return nanoseconds / 1e6, err
 }

@@ -81,7 +81,7 @@ print("done")`),
 
 const forks = "import subprocess, time\nheld = [subprocess.Popen(['sleep', '20']) for _ in range(%d)]\n"
 
-// A limit that a watchdog holds takes a moment to act, so a program that gets past one waits there.
+// A limit that a watchdog enforces takes a moment to act, so a program that gets past one waits there.
 
 func TestProcessLimit(t *testing.T) {
 	rig.RunCases(t, "[limits]\nprocesses = 32", []rig.Case{

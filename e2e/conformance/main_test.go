@@ -1,4 +1,4 @@
-// Package conformance tests what every backend must hold. It runs in permissive mode, so only the box stands in the way.
+// Package conformance tests what every backend must enforce. It runs in permissive mode, so only the box stands in the way.
 package conformance
 
 import (

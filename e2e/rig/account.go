@@ -87,7 +87,7 @@ func NewAccount(t *testing.T, user User) *Account {
 	a.Setenv("PATH", "/usr/bin:/bin:"+os.Getenv("PATH"))
 	require.NoError(t, os.Mkdir(a.clients(), 0o755))
 	require.NoError(t, os.Symlink("/usr/bin/false", a.clients()+"/claude"))
-	// No test may come upon an engine of the machine's by chance.
+	// No test may use one of the machine's Docker daemons by accident.
 	a.Setenv("DOCKER_HOST", "unix://"+dir+"/no-engine")
 	// Each new home would compile Go's library for doctor's greeting. Tests that want Go name it.
 	a.Setenv("SANDBOX_GO", dir+"/no-go")

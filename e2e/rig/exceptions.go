@@ -26,7 +26,7 @@ var (
 	Exceptions = []*Exception{TemporaryFolders, Sockets, Identity, FileModes, ProcFS, HostNames, Sessions}
 )
 
-// HasNamespaces holds for the backends that have no exceptions.
+// HasNamespaces is true for the backends that have no exceptions.
 func (s *Sandbox) HasNamespaces() bool { return s.Target.Backend != "landlock" }
 
 // Excepted reports whether an exception, which may be nil, applies to the target. If so, the result must show it.

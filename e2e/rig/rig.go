@@ -36,7 +36,7 @@ func Main(m *testing.M) {
 	} else {
 		fmt.Fprintln(os.Stderr, "can't copy the programs under test (run make build first):", err)
 	}
-	stopEngine()
+	stopDockerDaemon()
 	_ = os.RemoveAll(scratch)
 	os.Exit(code)
 }
@@ -70,7 +70,8 @@ func Checkout(path ...string) string {
 	return filepath.Join(filepath.Dir(file), "..", "..", filepath.Join(path...))
 }
 
-// Need ends a test whose rig this machine lacks: with a failure in CI, else with a skip that make test reports.
+// Need ends a test if this machine lacks something that it needs. In CI the test fails. Elsewhere it is skipped, and
+// make test reports that.
 func Need(t *testing.T, present bool, what string) {
 	t.Helper()
 	if present {

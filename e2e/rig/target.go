@@ -19,7 +19,7 @@ type Target struct {
 	Frontend Frontend
 }
 
-// Frontend is a way in to sandbox.
+// Frontend is one of sandbox's front ends.
 type Frontend struct {
 	// Name is also what the audit log calls it.
 	Name    string
@@ -28,7 +28,7 @@ type Frontend struct {
 
 // Client sends requests through a front end, from any number of goroutines.
 type Client interface {
-	// Run gives a [RefusalError] for a request that sandbox turned away. Cancelling ctx cancels as a user would.
+	// Run gives a [RefusalError] for a request that sandbox rejected. Cancelling ctx cancels as a user would.
 	Run(ctx context.Context, request Request) (Result, error)
 }
 
@@ -160,7 +160,7 @@ func (s *Sandbox) Start(t *testing.T, request Request) (cancel func()) {
 	return func() { stop(); run.Wait() }
 }
 
-// Refusal sends a request that must be turned away with one line, and returns the line.
+// Refusal sends a request that must be rejected with a one-line error, and returns the line.
 func (s *Sandbox) Refusal(t *testing.T, request Request) string {
 	t.Helper()
 	result, err := s.try(t, request)

@@ -6,7 +6,7 @@ mode := data.code.modes[input.mode]
 decision := {"verdict": "deny", "reasons": ["The mode is unknown: use permissive, restrictive or code_only."]} if {
 	not mode
 } else := {"verdict": "deny", "reasons": reasons, "warnings": warnings, "unparsable": syntax_errors != []} if {
-	reasons := array.concat(listed(array.concat(syntax_errors, refused)), sort(deny))
+	reasons := array.concat(truncate_list(array.concat(syntax_errors, refused)), sort(deny))
 	reasons != []
 } else := {"verdict": "ask", "reasons": sort(ask), "warnings": warnings} if {
 	count(ask) > 0
@@ -31,31 +31,31 @@ uses contains [object.get(finding, "file", ""), finding.line, finding.symbol, fi
 	not granted(finding.capability)
 }
 
-refused := [sprintf("%s: %.100q %s, which %s: %s.", [place(file, line), symbol, about.does, rule, about.instead]) |
+refused := [sprintf("%s: %.100q %s, which %s: %s.", [location(file, line), symbol, about.does, rule, about.instead]) |
 	some [file, line, symbol, capability] in sort(uses)
 	not tolerated(capability)
 	about := describe(capability, symbol)
-	rule := denier(capability)
+	rule := denied_by(capability)
 ]
 
-warnings := array.concat(admissions, listed(tolerated_uses))
+warnings := array.concat(uninspected_warnings, truncate_list(tolerated_uses))
 
-tolerated_uses := [sprintf("%s: %.100q %s, which %s mode lets through.", [place(file, line), symbol, does, input.mode]) |
+tolerated_uses := [sprintf("%s: %.100q %s, which %s mode lets through.", [location(file, line), symbol, does, input.mode]) |
 	some [file, line, symbol, capability] in sort(uses)
 	tolerated(capability)
 	does := describe(capability, symbol).does
 ]
 
 # What a finding does, and what to do instead: the language's first entry that fits, or else the capability's.
-describe(capability, symbol) := object.union(general, array.concat(fitting, [{}])[0]) if {
+describe(capability, symbol) := object.union(general, array.concat(matching, [{}])[0]) if {
 	general := object.get(data.code.capabilities, capability, data.code.unknown_capability)
-	fitting := [entry |
+	matching := [entry |
 		some entry in data.code.advice[input.language][capability]
 		regex.match(object.get(entry, "symbols", ""), symbol)
 	]
 }
 
-syntax_errors := [sprintf("%s: %.200s; %s mode runs only code that parses, so correct the syntax.", [place(file, line), message, input.mode]) |
+syntax_errors := [sprintf("%s: %.200s; %s mode runs only code that parses, so correct the syntax.", [location(file, line), message, input.mode]) |
 	mode.unparsable == "deny"
 	some [file, line, message] in sort({[object.get(e, "file", ""), e.line, e.message] | some e in input.syntax_errors})
 ]
@@ -66,27 +66,27 @@ deny contains sprintf("Importing %q is denied by policy.deny_imports, in %s mode
 	lower(imported) == lower(name)
 }
 
-deny contains objection[1] if {
-	some objection in objections
-	objection[0] == "deny"
+deny contains violation[1] if {
+	some violation in violations
+	violation[0] == "deny"
 }
 
-ask contains objection[1] if {
-	some objection in objections
-	objection[0] == "ask"
+ask contains violation[1] if {
+	some violation in violations
+	violation[0] == "ask"
 }
 
 ask contains "The setting approval = \"always\" has a person approve every run." if input.rules.always_ask
 
-# Each objection is [verdict, sentence], for a concern that the mode does not simply allow.
-objections contains [verdict, sprintf("%s %s %s mode: %s.", [what, data.code.verbs[verdict], input.mode, instead])] if {
+# Each violation is [verdict, sentence], for a concern that the mode does not simply allow.
+violations contains [verdict, sprintf("%s %s %s mode: %s.", [what, data.code.verbs[verdict], input.mode, instead])] if {
 	some row, described in concerns
 	some [what, instead] in described
 	verdict := mode[row]
 }
 
-# A deny list can't be applied to what was not seen, so a person decides where the mode would not object.
-objections contains ["ask", sprintf("%s needs approval, because %s can't be checked: %s.", [what, concat(" and ", deny_lists), instead])] if {
+# A deny list can't be applied to code that was not inspected, so a person decides even if the mode allows it.
+violations contains ["ask", sprintf("%s needs approval, because %s can't be checked: %s.", [what, concat(" and ", deny_lists), instead])] if {
 	mode.undetected == "allow"
 	count(deny_lists) > 0
 	some [what, instead] in (object.get(concerns, "undetected", set()) | partly_read)
@@ -98,9 +98,9 @@ deny_lists contains sprintf("policy.%s", [key]) if {
 }
 
 concerns.undetected contains [what, instead] if {
-	count(unseen) > 0
+	count(unchecked) > 0
 	not language_admitted
-	what := sprintf("Running %s code that can't be inspected for %s", [input.language, concat(", ", unseen)])
+	what := sprintf("Running %s code that can't be inspected for %s", [input.language, concat(", ", unchecked)])
 	instead := sprintf("use a language that can be inspected in full, or have the user add %q to policy.allow_uninspected", [input.language])
 }
 
@@ -116,15 +116,15 @@ partly_read contains [what, "if that line is valid, write it another way"] if {
 	what := sprintf("Running %s, which sandbox could not inspect in full (line %d: %.200s),", [source_name(first), first.line, first.message])
 }
 
-# What the language's plugin can't see and the mode or a deny list would object to.
-unseen contains capability if {
+# Capabilities that the language's plugin can't detect, and that the mode or a deny list would deny.
+unchecked contains capability if {
 	some capability in input.undetected
 	not tolerated(capability)
 	not granted(capability)
 }
 
-# No plugin says whether it reports imports, so silence counts only from one that detects everything.
-unseen contains "imports" if {
+# Plugins don't declare whether they report imports, so an empty list is trusted only from one that detects everything.
+unchecked contains "imports" if {
 	input.rules.deny_imports[0]
 	input.undetected[0]
 	not input.imports[0]
@@ -132,9 +132,9 @@ unseen contains "imports" if {
 
 language_admitted if input.language in input.rules.allow_uninspected
 
-admissions := [sprintf("This %s code was not inspected for %s, which policy.allow_uninspected lets through.", [input.language, concat(", ", unseen)]) |
+uninspected_warnings := [sprintf("This %s code was not inspected for %s, which policy.allow_uninspected lets through.", [input.language, concat(", ", unchecked)]) |
 	language_admitted
-	count(unseen) > 0
+	count(unchecked) > 0
 ]
 
 concerns.packages contains [what, "use the packages that are already there"] if {
@@ -147,11 +147,11 @@ concerns.mutating contains [what, "choose an environment that only reads"] if {
 	what := sprintf("The environment %q, which can change things outside the box,", [input.environment.name])
 }
 
-denier(capability) := sprintf("policy.deny_capabilities denies, in %s mode as in any", [input.mode]) if {
+denied_by(capability) := sprintf("policy.deny_capabilities denies, in %s mode as in any", [input.mode]) if {
 	forbidden[capability]
 } else := sprintf("%s mode denies", [input.mode])
 
-place(file, line) := sprintf("Line %d", [line]) if {
+location(file, line) := sprintf("Line %d", [line]) if {
 	file == ""
 } else := sprintf("Line %d of %.200q", [line, file])
 
@@ -159,6 +159,6 @@ source_name(source) := sprintf("%.200q", [source.file]) if {
 	source.file != ""
 } else := "this code"
 
-listed(sentences) := sentences if {
+truncate_list(sentences) := sentences if {
 	count(sentences) <= data.code.max_listed
 } else := array.concat(array.slice(sentences, 0, data.code.max_listed), ["Later lines have more of these."])

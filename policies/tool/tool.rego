@@ -16,7 +16,8 @@ passes if input.tool_name in input.rules.always_allow
 
 warnings contains sprintf("%s acts outside the sandbox.", [input.tool_name]) if group in data.tool.flagged
 
-# Names are matched whole. Different servers' names can give one tool name, so the client's word on the server counts too.
+# Names must match exactly. Different server names can produce the same tool name, so the server that the client names
+# must match too.
 group := "always" if {
 	server := data.tool.servers[input.tool_name]
 	object.get(input, ["mcp_server", "name"], server) == server

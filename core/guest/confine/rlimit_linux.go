@@ -44,7 +44,7 @@ func lower(resource int, limit uint64) error {
 }
 
 // tightenLimits takes the guest's spare room away from a new child, and offers the child first to the OOM killer.
-// It only shields the guest: a child that is quicker, or gone, is still held by the limits that it inherited.
+// It only shields the guest: a child that is quicker, or gone, is still bound by the limits that it inherited.
 func tightenLimits(pid int, c wire.Confinement) {
 	if limit := uint64(c.Processes + wire.GuestThreads/2); c.Processes > 0 {
 		_ = unix.Prlimit(pid, unix.RLIMIT_NPROC, &unix.Rlimit{Cur: limit, Max: limit}, nil)

@@ -13,7 +13,7 @@ import (
 	"sandbox/core/guest/wire"
 )
 
-func (r refusal) assemble(syscall uint32) []bpf.Instruction {
+func (r denyRule) assemble(syscall uint32) []bpf.Instruction {
 	const numberOffset, argumentsOffset = 0, 16
 	left := uint8(2*len(r.when) + 1)
 	program := []bpf.Instruction{
@@ -53,9 +53,9 @@ func assembleFilter(c wire.Confinement, landlock int) ([]bpf.Instruction, error)
 	// The library's default can only be EPERM.
 	allowList[len(allowList)-1] = bpf.RetConstant{Val: unix.SECCOMP_RET_ERRNO | uint32(unix.ENOSYS)}
 
-	refused := refusals()
+	refused := denyRules()
 	if c.SharedHost {
-		refused = append(sharedHostRefusals(landlock), refused...)
+		refused = append(sharedHostDenyRules(landlock), refused...)
 	}
 	var program []bpf.Instruction
 	for _, r := range refused {

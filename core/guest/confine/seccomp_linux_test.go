@@ -71,8 +71,8 @@ func TestFilter(t *testing.T) {
 }
 
 // A misspelt name would be passed over like one that the architecture lacks.
-func TestRefusalsNameRealCalls(t *testing.T) {
-	for _, r := range append(refusals(), sharedHostRefusals(0)...) {
+func TestDenyRulesNameRealCalls(t *testing.T) {
+	for _, r := range append(denyRules(), sharedHostDenyRules(0)...) {
 		for name := range strings.FieldsSeq(r.syscalls) {
 			assert.Contains(t, arch.X86_64.SyscallNames, name)
 		}

@@ -2,7 +2,7 @@ package confine
 
 // allowedSyscalls is what ordinary programs use. Every other call fails with ENOSYS, which libraries take as an older
 // kernel and work around: that is how clone3, whose flags a filter can't read, falls back to clone.
-// Names that an architecture lacks are passed over.
+// Names that an architecture lacks are skipped.
 const allowedSyscalls = `
 	read write readv writev pread64 pwrite64 preadv pwritev preadv2 pwritev2 lseek close close_range dup dup2 dup3
 	open openat openat2 creat fcntl ioctl flock fsync fdatasync sync_file_range fadvise64 readahead fallocate

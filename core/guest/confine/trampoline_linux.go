@@ -13,7 +13,7 @@ import (
 	"sandbox/core/guest/wire"
 )
 
-// TrampolineCommand is the guest executable's argument for [Bounce].
+// TrampolineCommand is the guest executable's argument for [RunTrampoline].
 const TrampolineCommand = "confine"
 
 // trampoline starts programs through a second copy of the guest, which confines itself and then becomes the program.
@@ -35,15 +35,16 @@ func (t trampoline) Spawn(_ string, argv []string, attr *syscall.ProcAttr) (int,
 		confinement.CgroupFDs = append(confinement.CgroupFDs, len(attr.Files))
 		attr.Files = append(slices.Clip(attr.Files), uintptr(fd))
 	}
-	orders, err := json.Marshal(confinement)
+	encoded, err := json.Marshal(confinement)
 	if err != nil {
 		return 0, err
 	}
-	return syscall.ForkExec("/proc/self/exe", append([]string{"sandbox-guest", TrampolineCommand, string(orders)}, argv...), attr)
+	return syscall.ForkExec("/proc/self/exe", append([]string{"sandbox-guest", TrampolineCommand, string(encoded)}, argv...), attr)
 }
 
-// Bounce is the trampoline's side, and returns only on failure. It must run on a locked thread.
-func Bounce(args []string) error {
+// RunTrampoline confines this process and then executes the program. It returns only on failure, and must run on a
+// locked thread.
+func RunTrampoline(args []string) error {
 	if len(args) < 2 {
 		return errors.New("no program to confine")
 	}
@@ -56,3 +57,6 @@ func Bounce(args []string) error {
 	}
 	return fmt.Errorf("start %s: %w", args[1], syscall.Exec(args[1], args[1:], os.Environ()))
 }
+
+// Bounce is the former name of [RunTrampoline].
+func Bounce(args []string) error { return RunTrampoline(args) }

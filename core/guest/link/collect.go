@@ -29,20 +29,24 @@ func (f Folder) request() wire.Collect {
 	return wire.Collect{Dir: f.Dir, MaxFiles: f.Files, MaxBytes: int64(f.Bytes), MaxDepth: core.MaxPathDepth, Removals: f.Removed != nil, Empty: f.Empty}
 }
 
-// Then queues the order to send folders after the next exit. It comes before the step, and Collect after Wait.
-func (l *Link) Then(folders ...Folder) {
-	l.then = folders
+// Then is the former name of [Link.CollectAfterExit].
+func (l *Link) Then(folders ...Folder) { l.CollectAfterExit(folders...) }
+
+// CollectAfterExit queues a request for the guest to send these folders after the next exit. Call it before the step
+// starts, and call [Link.Collect] after [Link.Wait].
+func (l *Link) CollectAfterExit(folders ...Folder) {
+	l.toCollect = folders
 	requests := make([]wire.Collect, len(folders))
 	for i, folder := range folders {
 		requests[i] = folder.request()
 	}
-	l.queued = wire.AppendJSON(l.queued, wire.KindThen, requests)
+	l.queued = wire.AppendJSON(l.queued, wire.KindCollectAfterExit, requests)
 }
 
-// Collect reads the folders that were asked for, and gives a sentence for each from which files were left out.
+// Collect reads the requested folders. It returns a note for each folder from which files were left out.
 func (l *Link) Collect() (notes []string, err error) {
-	folders := l.then
-	l.then = nil
+	folders := l.toCollect
+	l.toCollect = nil
 	for _, folder := range folders {
 		note, err := l.collect(folder)
 		if err != nil {
@@ -60,7 +64,7 @@ func Keep(files *[]core.Blob) Sink {
 	return func(header wire.FileHeader, content io.Reader) error {
 		file := core.Blob{Path: string(header.Path), Data: make([]byte, header.Size)}
 		if _, err := io.ReadFull(content, file.Data); err != nil {
-			return lost(err)
+			return lostError(err)
 		}
 		*files = append(*files, file)
 		return nil
@@ -120,7 +124,7 @@ func (l *Link) receive(payload []byte, budget *wire.Collect, refused *wire.Colle
 		return err
 	}
 	if budget.MaxFiles <= 0 || header.Size < 0 || header.Size > budget.MaxBytes {
-		return lost(errors.New("more files than were asked for"))
+		return lostError(errors.New("more files than were asked for"))
 	}
 	budget.MaxFiles--
 	budget.MaxBytes -= header.Size
@@ -131,7 +135,7 @@ func (l *Link) receive(payload []byte, budget *wire.Collect, refused *wire.Colle
 	}
 	err := sink(header, io.LimitReader(l.frames, header.Size))
 	if errors.Is(err, io.EOF) {
-		return lost(err) // the sink is not at fault
+		return lostError(err) // the sink is not at fault
 	}
 	return err
 }
@@ -142,7 +146,7 @@ func describeSkipped(skipped []wire.Skipped, count int, folder Folder) string {
 	}
 	var parts []string
 	for _, s := range skipped[:min(len(skipped), wire.MaxSkipped)] {
-		parts = append(parts, fmt.Sprintf("%.80q %s", s.Path, clause(s.Why)))
+		parts = append(parts, fmt.Sprintf("%.80q %s", s.Path, sanitize(s.Why)))
 	}
 	if count > len(parts) {
 		parts = append(parts, fmt.Sprintf("and %d more", count-len(parts)))

@@ -22,24 +22,24 @@ import (
 func AwaitHello(guest io.Reader) error {
 	hello := make([]byte, len(wire.Hello))
 	if _, err := io.ReadFull(guest, hello); err != nil {
-		return lost(err)
+		return lostError(err)
 	}
 	if string(hello) != wire.Hello {
-		return errors.New("sandbox-guest is of another release than sandbox: install both from the same one")
+		return errors.New("sandbox-guest and sandbox are from different releases: install both from the same release")
 	}
 	return nil
 }
 
-// Link talks to one guest. Orders are queued, and leave together on Flush. Kill, Interrupt and SetDeadline may be
-// called from any goroutine, and the rest from one at a time.
+// Link talks to one guest. Requests are queued, and Flush sends them together. Kill, Interrupt and SetDeadline may be
+// called from any goroutine, and the other methods from one at a time.
 type Link struct {
-	session *yamux.Session
-	stream  *yamux.Stream
-	frames  *wire.Reader
-	queued  []byte
-	then    []Folder
-	input   *yamux.Stream
-	writing sync.Mutex
+	session   *yamux.Session
+	stream    *yamux.Stream
+	frames    *wire.Reader
+	queued    []byte
+	toCollect []Folder
+	input     *yamux.Stream
+	writing   sync.Mutex
 }
 
 // Open starts the conversation. It ends when the box is closed.
@@ -72,13 +72,13 @@ func (l *Link) Remove(dir, name string) {
 	l.queued = wire.Append(l.queued, wire.KindRemove, []byte(dir+"/"+name))
 }
 
-// Run queues the message that has the worker run a program. Feed comes first.
-func (l *Link) Run(fields []string) { l.tell(wire.KindRun, "run", fields) }
+// Run queues the message that has the interpreter run a program. Feed comes first.
+func (l *Link) Run(fields []string) { l.queueMessage(wire.KindRun, "run", fields) }
 
 // Cell is Run for a cell of a session.
-func (l *Link) Cell(fields []string) { l.tell(wire.KindCell, "cell", fields) }
+func (l *Link) Cell(fields []string) { l.queueMessage(wire.KindCell, "cell", fields) }
 
-func (l *Link) tell(kind wire.Kind, verb string, fields []string) {
+func (l *Link) queueMessage(kind wire.Kind, verb string, fields []string) {
 	l.queued = wire.Append(l.queued, kind, []byte(strings.Join(append([]string{verb}, fields...), "\x00")))
 }
 
@@ -96,7 +96,7 @@ func (l *Link) Feed(stdin io.Reader) error {
 	}
 	input, err := l.session.OpenStream()
 	if err != nil {
-		return lost(err)
+		return lostError(err)
 	}
 	l.input, l.queued = input, wire.Append(l.queued, wire.KindInput, nil)
 	go func() {
@@ -117,7 +117,7 @@ func (l *Link) write(frames []byte) error {
 	l.writing.Lock()
 	defer l.writing.Unlock()
 	if _, err := l.stream.Write(frames); err != nil {
-		return lost(err)
+		return lostError(err)
 	}
 	return nil
 }
@@ -125,13 +125,13 @@ func (l *Link) write(frames []byte) error {
 // Kill asks the guest to end the step. Its last output and its exit still follow.
 func (l *Link) Kill() { _ = l.write(wire.Append(nil, wire.KindKill, nil)) }
 
-// Interrupt asks the worker to abandon its cell.
+// Interrupt asks the interpreter to abandon its cell.
 func (l *Link) Interrupt() { _ = l.write(wire.Append(nil, wire.KindInterrupt, nil)) }
 
 // SetDeadline bounds every wait on the guest. The zero time lifts the bound.
 func (l *Link) SetDeadline(t time.Time) { _ = l.stream.SetDeadline(t) }
 
-// Wait passes on the step's output until it exits or its worker answers.
+// Wait passes on the step's output until it exits or its interpreter answers.
 func (l *Link) Wait(stdout, stderr io.Writer) (*wire.Exit, error) {
 	for {
 		kind, payload, err := l.next()
@@ -144,7 +144,7 @@ func (l *Link) Wait(stdout, stderr io.Writer) (*wire.Exit, error) {
 		case kind == wire.KindExit:
 			var exit wire.Exit
 			if err = decode(payload, &exit); err == nil {
-				exit.Code, exit.Signal = exit.Code&0xff, clause(exit.Signal)
+				exit.Code, exit.Signal = exit.Code&0xff, sanitize(exit.Signal)
 				return &exit, nil
 			}
 		default:
@@ -159,10 +159,10 @@ func (l *Link) Wait(stdout, stderr io.Writer) (*wire.Exit, error) {
 func (l *Link) next() (wire.Kind, []byte, error) {
 	kind, payload, err := l.frames.Next()
 	if err != nil {
-		return 0, nil, lost(err)
+		return 0, nil, lostError(err)
 	}
 	if kind == wire.KindFailure {
-		return 0, nil, errors.New(clause(string(payload)))
+		return 0, nil, errors.New(sanitize(string(payload)))
 	}
 	return kind, payload, nil
 }
@@ -170,24 +170,24 @@ func (l *Link) next() (wire.Kind, []byte, error) {
 // ErrLost means that the guest ended, stalled or broke the protocol.
 var ErrLost = errors.New("the box stopped answering")
 
-// hangUps are the ways in which the end of the guest shows on the stream.
-var hangUps = []error{io.EOF, io.ErrUnexpectedEOF, syscall.EPIPE, syscall.ECONNRESET, yamux.ErrStreamClosed, yamux.ErrSessionShutdown, yamux.ErrConnectionReset}
+// disconnectErrors are the errors that the stream returns when the guest has ended.
+var disconnectErrors = []error{io.EOF, io.ErrUnexpectedEOF, syscall.EPIPE, syscall.ECONNRESET, yamux.ErrStreamClosed, yamux.ErrSessionShutdown, yamux.ErrConnectionReset}
 
-func lost(err error) error {
-	if slices.ContainsFunc(hangUps, func(hangUp error) bool { return errors.Is(err, hangUp) }) {
+func lostError(err error) error {
+	if slices.ContainsFunc(disconnectErrors, func(target error) bool { return errors.Is(err, target) }) {
 		return fmt.Errorf("%w, because it was killed or crashed", ErrLost)
 	}
 	return fmt.Errorf("%w (%w)", ErrLost, err)
 }
 
-func unexpected(kind wire.Kind) error { return lost(fmt.Errorf("unexpected frame %d", kind)) }
+func unexpected(kind wire.Kind) error { return lostError(fmt.Errorf("unexpected frame %d", kind)) }
 
 func decode(payload []byte, message any) error {
 	if err := json.Unmarshal(payload, message); err != nil {
-		return lost(errors.New("malformed frame"))
+		return lostError(errors.New("malformed frame"))
 	}
 	return nil
 }
 
-// clause makes a guest's words safe to quote in a message.
-func clause(text string) string { return core.Printable(fmt.Sprintf("%.300s", text)) }
+// sanitize makes text from a guest safe to quote in a message.
+func sanitize(text string) string { return core.Printable(fmt.Sprintf("%.300s", text)) }

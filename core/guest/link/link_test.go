@@ -38,7 +38,7 @@ func fileFrame(path string, size int64, content string) []byte {
 }
 
 func collect(l *Link, files int, size core.Size) (got []core.Blob, note string, err error) {
-	l.Then(Folder{Dir: "work", Files: files, Bytes: size, Sink: Keep(&got)})
+	l.CollectAfterExit(Folder{Dir: "work", Files: files, Bytes: size, Sink: Keep(&got)})
 	notes, err := l.Collect()
 	return got, strings.Join(notes, " "), err
 }

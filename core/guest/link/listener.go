@@ -9,7 +9,7 @@ import (
 	"sandbox/core/guest/wire"
 )
 
-// Listen queues an order to listen on addresses of the box's loopback, and gives the connections made to them.
+// Listen queues a request to listen on addresses of the box's loopback, and gives the connections made to them.
 // Each one's LocalAddr is the address that the guest says it came in on.
 func (l *Link) Listen(addresses []string) net.Listener {
 	l.queued = wire.AppendJSON(l.queued, wire.KindListen, addresses)
@@ -27,18 +27,18 @@ func (l listener) Accept() (net.Conn, error) {
 		_ = stream.SetReadDeadline(time.Now().Add(10 * time.Second))
 		kind, address, err := (&wire.Reader{Reader: stream}).Next()
 		if err == nil && kind == wire.KindConnection {
-			return carried{stream, boxAddress(address)}, stream.SetReadDeadline(time.Time{})
+			return forwardedConn{stream, boxAddress(address)}, stream.SetReadDeadline(time.Time{})
 		}
 		_ = stream.Close()
 	}
 }
 
-type carried struct {
+type forwardedConn struct {
 	net.Conn
 	address boxAddress
 }
 
-func (c carried) LocalAddr() net.Addr { return c.address }
+func (c forwardedConn) LocalAddr() net.Addr { return c.address }
 
 type boxAddress string
 

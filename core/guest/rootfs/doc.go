@@ -1,2 +1,2 @@
-// Package rootfs furnishes a native box's new namespaces. It runs in the guest.
+// Package rootfs sets up a native box's new namespaces. It runs in the guest.
 package rootfs

@@ -24,7 +24,7 @@ func Devices() []string {
 	return []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"}
 }
 
-// maskedProc tell more of the host than programs need. An empty file covers each.
+// maskedProc are files that reveal more about the host than programs need. An empty file is mounted over each.
 var maskedProc = []string{"proc/keys", "proc/key-users", "proc/cmdline"}
 
 // Writable lists what code may write to, apart from the box's root.
@@ -43,13 +43,13 @@ func Enter(spec wire.RootFS, boxRoot string) error {
 		{"clone the host's mounts", func() error { return cloneAll(entries) }},
 		{"mount the root", mountRoot},
 		{"mount the disk", func() error { return mountDisk(spec.DiskSize, boxRoot) }},
-		{"write /etc", func() error { return writeMadeUpFiles(boxRoot, spec.CPUs) }},
+		{"write /etc", func() error { return writeGeneratedFiles(boxRoot, spec.CPUs) }},
 		{"mount the system and the toolchain", func() error { return attachAll(entries) }},
 		{"mount /dev", mountDevices},
 		{"mount /proc", mountProc},
 		{"leave the host's root", pivot},
 		{"name the host", func() error { return unix.Sethostname([]byte(wire.UserName)) }},
-		{"bring up loopback", raiseLoopback},
+		{"bring up loopback", bringUpLoopback},
 	} {
 		if err := stage.do(); err != nil {
 			return fmt.Errorf("%s: %w", stage.name, err)
@@ -91,7 +91,7 @@ func mountRoot() error {
 	return os.Chdir(staging)
 }
 
-// mountDisk gives every writable folder a part of one tmpfs, so that one limit holds for them all.
+// mountDisk gives every writable folder a part of one tmpfs, so that one limit applies to them all.
 func mountDisk(size int64, boxRoot string) error {
 	const disk = "var/tmp"
 	if err := mountAt(disk, "tmpfs", "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, fmt.Sprintf("size=%d,nr_inodes=%d", size, maxInodes)); err != nil {
@@ -164,7 +164,7 @@ func mountDevices() error {
 	return mountAt("dev/pts", "devpts", "devpts", unix.MS_NOSUID|unix.MS_NOEXEC, "newinstance,ptmxmode=0666,max=16")
 }
 
-// mountProc must come before pivot: the kernel allows a new /proc only while a whole one is in sight.
+// mountProc must come before pivot: the kernel allows a new /proc only while an unmasked one is visible.
 func mountProc() error {
 	if err := mountAt("proc", "proc", "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, "hidepid=invisible"); err != nil {
 		return err
@@ -193,7 +193,7 @@ func pivot() error {
 	return os.Chdir("/")
 }
 
-func raiseLoopback() error {
+func bringUpLoopback() error {
 	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return err

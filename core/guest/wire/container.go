@@ -1,6 +1,6 @@
 package wire
 
-// Container is what is left for the guest to do in a box that a container engine made.
+// Container is what is left for the guest to do in a box that the Docker daemon made.
 type Container struct {
 	// Links are made beneath the box's root, by name. The root is a tmpfs, which hides what the image has there.
 	Links map[string]string `json:",omitempty"`

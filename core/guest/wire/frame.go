@@ -1,4 +1,4 @@
-// Package wire is what host and guest say to each other.
+// Package wire defines the protocol between the host and the guest.
 //
 // The guest reads its [Setup] from its command line and answers with [Hello]. From then on the stream is multiplexed.
 // The host opens one stream for a conversation of frames, and one more for each run that has input.
@@ -30,16 +30,19 @@ const (
 
 // Frames from the host.
 const (
-	KindStart     Kind = iota + 16 // a Start
-	KindInput                      // stdin is on the next stream that the host opens
-	KindNoInput                    // stdin is empty
-	KindKill                       // end every process
-	KindThen                       // a list of Collect, to answer right after the next exit
-	KindRun                        // a message to the worker, which answers by exiting
-	KindCell                       // a message to the worker, which answers with one and is then stopped
-	KindInterrupt                  // send the cell SIGINT
-	KindListen                     // addresses whose connections go to the host, as a JSON list
+	KindStart            Kind = iota + 16 // a Start
+	KindInput                             // stdin is on the next stream that the host opens
+	KindNoInput                           // stdin is empty
+	KindKill                              // end every process
+	KindCollectAfterExit                  // a list of Collect, to answer right after the next exit
+	KindRun                               // a message to the interpreter, which answers by exiting
+	KindCell                              // a message to the interpreter, which answers with one and is then stopped
+	KindInterrupt                         // send the cell SIGINT
+	KindListen                            // addresses whose connections go to the host, as a JSON list
 )
+
+// KindThen is the former name of [KindCollectAfterExit].
+const KindThen = KindCollectAfterExit
 
 // Frames from the guest.
 const (
@@ -51,7 +54,7 @@ const (
 	KindConnection // starts a stream that carries a connection, with the address that it was made to
 )
 
-// MaxPayload bounds a frame, so that neither side allocates on the other's word.
+// MaxPayload limits the size of a frame, so that neither side can make the other allocate a large buffer.
 const MaxPayload = 1 << 20
 
 // MaxConnections bounds the connections that a box has open at once. More of them wait.

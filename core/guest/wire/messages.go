@@ -28,9 +28,9 @@ type Setup struct {
 	// RootFS, if set, is the file system that the guest builds in its new namespaces.
 	RootFS      *RootFS `json:",omitempty"`
 	Confinement Confinement
-	// Disposable holds when Root is a folder on the host, which the guest removes as it ends.
+	// Disposable is set when Root is a folder on the host, which the guest removes as it ends.
 	Disposable bool `json:",omitempty"`
-	// Container is set when a container engine made the box.
+	// Container is set when the Docker daemon made the box.
 	Container *Container `json:",omitempty"`
 }
 
@@ -61,9 +61,9 @@ type Confinement struct {
 	CPUs []int `json:",omitempty"`
 	// CgroupFDs are "tasks" files of version 1 cgroups to join.
 	CgroupFDs []int `json:",omitempty"`
-	// WatchedMemory is set when a watchdog holds this memory limit, rather than the kernel.
+	// WatchedMemory is set when a watchdog enforces this memory limit, rather than the kernel.
 	WatchedMemory int64 `json:",omitempty"`
-	// SharedHost holds for a box without namespaces, which seccomp must keep from the host's sockets and processes.
+	// SharedHost is set for a box without namespaces, which seccomp must keep from the host's sockets and processes.
 	SharedHost bool `json:",omitempty"`
 	// MaxFileSize, if set, bounds each file.
 	MaxFileSize int64 `json:",omitempty"`
@@ -87,13 +87,13 @@ type Start struct {
 	Control bool `json:",omitempty"`
 }
 
-// Exit says how a step ended, with none of its processes left, or else that its worker has answered.
+// Exit says how a step ended, with none of its processes left, or else that its interpreter has answered.
 type Exit struct {
-	// Answer is the worker's message. Code and Signal are not set with it.
+	// Answer is the interpreter's message. Code and Signal are not set with it.
 	Answer []string `json:",omitempty"`
 	Code   int
 	Signal string `json:",omitempty"`
-	// Killed holds if the step was still running when the host asked for its end.
+	// Killed is set if the step was still running when the host asked for its end.
 	Killed   bool `json:",omitempty"`
 	DiskFull bool `json:",omitempty"`
 	CPU      time.Duration

@@ -14,22 +14,22 @@ import (
 	"sandbox/core/procfs"
 )
 
-// maxAnswer bounds a worker's message.
-const maxAnswer = 1 << 10
+// maxReplySize bounds an interpreter's message.
+const maxReplySize = 1 << 10
 
-// tell passes a message to the worker.
-func (s *step) tell(message []byte, isCell bool) {
+// sendMessage passes a message to the interpreter.
+func (s *step) sendMessage(message []byte, isCell bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.state != waiting {
 		return // it has just ended, and the guest is hanging up
 	}
-	s.state, s.cutShort = running, false
+	s.state, s.stopRequested = running, false
 	if isCell {
 		s.state = inCell
 		s.signalAll(unix.SIGCONT)
 	}
-	// Only a worker that has stopped reading fills the socket, and the host's deadline sees to that one.
+	// Only an interpreter that has stopped reading fills the socket, and the host's deadline handles that case.
 	_ = s.control.SetWriteDeadline(time.Now().Add(time.Second))
 	_, _ = fmt.Fprintf(s.control, "%d\n%s", len(message), message)
 }
@@ -38,24 +38,24 @@ func (s *step) interrupt() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.state == inCell {
-		s.cutShort = true
+		s.stopRequested = true
 		_ = unix.Kill(-s.pid, unix.SIGINT)
 	}
 }
 
-// listen passes on the worker's answers.
-func (s *step) listen() {
+// readReplies forwards the interpreter's replies to the host.
+func (s *step) readReplies() {
 	messages := bufio.NewReaderSize(s.control, 64)
 	for {
 		var size int
-		if _, err := fmt.Fscanf(messages, "%d\n", &size); err != nil || size <= 0 || size > maxAnswer {
+		if _, err := fmt.Fscanf(messages, "%d\n", &size); err != nil || size <= 0 || size > maxReplySize {
 			return
 		}
 		message := make([]byte, size)
 		if _, err := io.ReadFull(messages, message); err != nil {
 			return
 		}
-		if exit, expected := s.answered(); expected {
+		if exit, expected := s.handleReply(); expected {
 			exit.Answer = strings.Split(string(message), "\x00")
 			s.stdout.drain()
 			s.stderr.drain()
@@ -64,8 +64,8 @@ func (s *step) listen() {
 	}
 }
 
-// answered stops all that a cell left running, so that a session uses no CPU between calls.
-func (s *step) answered() (exit wire.Exit, expected bool) {
+// handleReply stops all that a cell left running, so that a session uses no CPU between calls.
+func (s *step) handleReply() (exit wire.Exit, expected bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.state != booting && s.state != inCell {
@@ -73,11 +73,11 @@ func (s *step) answered() (exit wire.Exit, expected bool) {
 	}
 	if s.state == inCell {
 		s.signalAll(unix.SIGSTOP)
-		s.guardRest()
+		s.watchIdle()
 	}
 	used := s.childCPU + processCPU(s.pid)
 	resident := procfs.Read(fmt.Sprintf("/proc/%d/statm", s.pid)).Number(1) * int64(os.Getpagesize())
-	exit = wire.Exit{Killed: s.cutShort, CPU: max(0, used-s.countedCPU), PeakRSS: resident}
+	exit = wire.Exit{Killed: s.stopRequested, CPU: max(0, used-s.countedCPU), PeakRSS: resident}
 	s.state, s.countedCPU = waiting, used
 	return exit, true
 }

@@ -8,8 +8,9 @@ import (
 	"sandbox/core/guest/wire"
 )
 
-// writeMadeUpFiles answers what programs ask about their user and machine, without a word of the host's.
-func writeMadeUpFiles(boxRoot string, cpus int) error {
+// writeGeneratedFiles writes the files in which programs look up their user and machine. They reveal nothing about the
+// host.
+func writeGeneratedFiles(boxRoot string, cpus int) error {
 	const name, id = wire.UserName, wire.UserID
 	home := filepath.Join(boxRoot, wire.HomeDir)
 	// Libraries size their pools by the count of CPUs, and a large host's would exceed the process limit.

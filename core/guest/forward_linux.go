@@ -8,7 +8,7 @@ import (
 	"sandbox/core/guest/wire"
 )
 
-// listen carries every connection to the addresses over to the host, which decides on it.
+// listen forwards every connection to these addresses to the host, which decides whether to allow it.
 func (g *guest) listen(addresses []string) error {
 	slots := make(chan struct{}, wire.MaxConnections)
 	for _, address := range addresses {
@@ -24,7 +24,7 @@ func (g *guest) listen(addresses []string) error {
 				}
 				slots <- struct{}{}
 				go func() {
-					g.carry(conn.(*net.TCPConn), address)
+					g.forwardConnection(conn.(*net.TCPConn), address)
 					<-slots
 				}()
 			}
@@ -33,7 +33,7 @@ func (g *guest) listen(addresses []string) error {
 	return nil
 }
 
-func (g *guest) carry(conn *net.TCPConn, address string) {
+func (g *guest) forwardConnection(conn *net.TCPConn, address string) {
 	defer conn.Close()
 	stream, err := g.session.Open()
 	if err != nil {
@@ -48,7 +48,7 @@ func (g *guest) carry(conn *net.TCPConn, address string) {
 		_ = stream.Close() // for yamux, only the sending half
 	}()
 	if _, err := io.Copy(conn, stream); err != nil {
-		// A stream can't be reset. Unread, it would keep the host writing, and one of its slots taken.
+		// A yamux stream can't be reset. If it were left unread, the host would block writing to it and keep its slot.
 		_, _ = io.Copy(io.Discard, stream)
 	}
 }

@@ -11,36 +11,36 @@ import (
 )
 
 const (
-	restInterval = time.Second
-	// restAllowance is CPU time for a process that was deep in a system call when it was stopped.
-	restAllowance = 250 * time.Millisecond
+	idleCheckInterval = time.Second
+	// idleCPUAllowance is CPU time for a process that was deep in a system call when it was stopped.
+	idleCPUAllowance = 250 * time.Millisecond
 )
 
-// guardRest kills a session that runs between calls, where no time limit holds. Its processes were stopped, but code
-// can have a timer continue them. The guard ends with the rest that it was started for. The caller holds s.mu.
-func (s *step) guardRest() {
+// watchIdle kills a session that uses CPU time between calls, when no time limit applies. Its processes were stopped,
+// but code can set a timer that continues them. The watch ends when the next call starts. The caller holds s.mu.
+func (s *step) watchIdle() {
 	var last, used time.Duration
 	var timer *time.Timer
-	timer = time.AfterFunc(restInterval, func() {
+	timer = time.AfterFunc(idleCheckInterval, func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if s.state != waiting || s.restGuard != timer {
+		if s.state != waiting || s.idleTimer != timer {
 			return
 		}
 		now, seenAll := descendantsCPU()
 		if last > 0 {
 			used += (now - last).Abs() // the sum falls when a process ends
 		}
-		if last = now; used > restAllowance || !seenAll {
+		if last = now; used > idleCPUAllowance || !seenAll {
 			s.signalAll(unix.SIGKILL)
 			return
 		}
-		timer.Reset(restInterval)
+		timer.Reset(idleCheckInterval)
 	})
-	if s.restGuard != nil {
-		s.restGuard.Stop()
+	if s.idleTimer != nil {
+		s.idleTimer.Stop()
 	}
-	s.restGuard = timer
+	s.idleTimer = timer
 }
 
 // descendantsCPU adds up the CPU clocks of the box's processes. One can hide its children, by hiding from /proc.

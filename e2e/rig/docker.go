@@ -15,52 +15,52 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// Image is on the tests' engine. It has Python with pip, numpy, pandas and matplotlib, Node with npm, Bash and curl.
+// Image is on the tests' Docker daemon. It has Python with pip, numpy, pandas and matplotlib, Node with npm, Bash and curl.
 const Image = "sandbox-tests:latest"
 
-// engine is the one that .ci/engine gives, from the first test that needs it until the package's last has ended.
-var engine struct {
+// dockerDaemon is provided by .ci/engine. It runs from the first test that needs it until the package's last test ends.
+var dockerDaemon struct {
 	start   sync.Once
 	address string
 	err     error
 	script  *exec.Cmd
-	hold    io.Closer
+	stdin   io.Closer
 }
 
-func startEngine() (err error) {
-	var complaint strings.Builder
+func startDockerDaemon() (err error) {
+	var stderr strings.Builder
 	script := exec.Command("bash", Checkout(".ci", "engine"))
-	// Out of Ctrl-C's reach, it cleans up when its stdin ends with this process.
-	script.Stderr, script.SysProcAttr = &complaint, &syscall.SysProcAttr{Setpgid: true}
-	hold, holdErr := script.StdinPipe()
+	// The script has its own process group, so Ctrl-C doesn't kill it. It cleans up when this process closes its stdin.
+	script.Stderr, script.SysProcAttr = &stderr, &syscall.SysProcAttr{Setpgid: true}
+	stdin, stdinErr := script.StdinPipe()
 	out, outErr := script.StdoutPipe()
-	if err := errors.Join(holdErr, outErr, script.Start()); err != nil {
+	if err := errors.Join(stdinErr, outErr, script.Start()); err != nil {
 		return err
 	}
 	line, err := bufio.NewReader(out).ReadString('\n')
 	if err != nil {
-		return fmt.Errorf("%w: %s", script.Wait(), strings.TrimSpace(complaint.String()))
+		return fmt.Errorf("%w: %s", script.Wait(), strings.TrimSpace(stderr.String()))
 	}
-	engine.address, engine.script, engine.hold = strings.TrimSpace(line), script, hold
+	dockerDaemon.address, dockerDaemon.script, dockerDaemon.stdin = strings.TrimSpace(line), script, stdin
 	return nil
 }
 
-func stopEngine() {
-	if engine.script != nil {
-		_ = engine.hold.Close()
-		_ = engine.script.Wait()
+func stopDockerDaemon() {
+	if dockerDaemon.script != nil {
+		_ = dockerDaemon.stdin.Close()
+		_ = dockerDaemon.script.Wait()
 	}
 }
 
-// Engine gives the address of the tests' Docker engine.
+// Engine gives the address of the tests' Docker daemon.
 func Engine(t *testing.T) string {
 	t.Helper()
-	engine.start.Do(func() { engine.err = startEngine() })
-	Need(t, engine.err == nil, fmt.Sprintf("a Docker engine (%v)", engine.err))
-	return engine.address
+	dockerDaemon.start.Do(func() { dockerDaemon.err = startDockerDaemon() })
+	Need(t, dockerDaemon.err == nil, fmt.Sprintf("a Docker daemon (%v)", dockerDaemon.err))
+	return dockerDaemon.address
 }
 
-// Docker runs the docker command on the tests' engine, and gives the words that it printed.
+// Docker runs the docker command on the tests' daemon, and gives the words that it printed.
 func Docker(t *testing.T, args ...string) []string {
 	t.Helper()
 	out, err := capture(exec.Command("docker", append([]string{"--host", Engine(t)}, args...)...), "")

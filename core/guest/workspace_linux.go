@@ -18,8 +18,8 @@ import (
 	"sandbox/core/guest/wire"
 )
 
-// folders are the box's own files. Everything goes through an os.Root, so no link that code made leads out.
-type folders struct {
+// workspace is the box's own files. All access goes through an os.Root, so no link that code made can lead outside.
+type workspace struct {
 	// mu is held for each operation: the host puts files from one goroutine, and steps report from others.
 	mu   sync.Mutex
 	root *os.Root
@@ -33,7 +33,7 @@ type content struct {
 	hash uint64
 }
 
-func openFolders(dir string) (*folders, error) {
+func openWorkspace(dir string) (*workspace, error) {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return nil, err
@@ -43,10 +43,10 @@ func openFolders(dir string) (*folders, error) {
 			return nil, err
 		}
 	}
-	return &folders{root: root, seed: maphash.MakeSeed(), known: map[string]content{}}, nil
+	return &workspace{root: root, seed: maphash.MakeSeed(), known: map[string]content{}}, nil
 }
 
-func (f *folders) put(header wire.FileHeader, stream io.Reader) error {
+func (f *workspace) put(header wire.FileHeader, stream io.Reader) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	name := string(header.Path)
@@ -59,7 +59,7 @@ func (f *folders) put(header wire.FileHeader, stream io.Reader) error {
 	return nil
 }
 
-func (f *folders) write(name string, size int64, stream io.Reader) error {
+func (f *workspace) write(name string, size int64, stream io.Reader) error {
 	if err := f.root.MkdirAll(path.Dir(name), 0o755); err != nil {
 		return err
 	}
@@ -76,14 +76,14 @@ func (f *folders) write(name string, size int64, stream io.Reader) error {
 	return errors.Join(err, file.Close())
 }
 
-func (f *folders) remove(name string) error {
+func (f *workspace) remove(name string) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	delete(f.known, name)
 	return f.root.RemoveAll(name)
 }
 
-func (f *folders) hash(r io.Reader, size int64) (uint64, error) {
+func (f *workspace) hash(r io.Reader, size int64) (uint64, error) {
 	var hash maphash.Hash
 	hash.SetSeed(f.seed)
 	_, err := io.CopyN(&hash, r, size)
@@ -91,7 +91,7 @@ func (f *folders) hash(r io.Reader, size int64) (uint64, error) {
 }
 
 // collect sends the new and changed files of a folder, in order of name.
-func (f *folders) collect(request wire.Collect, out *bufio.Writer) {
+func (f *workspace) collect(request wire.Collect, out *bufio.Writer) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	seen := map[string]bool{}
@@ -137,8 +137,8 @@ func (f *folders) collect(request wire.Collect, out *bufio.Writer) {
 	_, _ = out.Write(wire.AppendJSON(nil, wire.KindCollected, summary))
 }
 
-// list does without fs.ReadDir, which refuses names that are not UTF-8 and would block on a FIFO.
-func (f *folders) list(name string) ([]fs.DirEntry, error) {
+// list avoids fs.ReadDir, which rejects names that are not UTF-8 and would block on a FIFO.
+func (f *workspace) list(name string) ([]fs.DirEntry, error) {
 	dir, err := f.root.OpenFile(name, os.O_RDONLY|unix.O_DIRECTORY, 0)
 	if err != nil {
 		return nil, err
@@ -156,7 +156,7 @@ var (
 )
 
 // sendIfChanged takes what it sends out of the budget.
-func (f *folders) sendIfChanged(name, relative string, budget *wire.Collect, out *bufio.Writer) error {
+func (f *workspace) sendIfChanged(name, relative string, budget *wire.Collect, out *bufio.Writer) error {
 	file, err := f.root.OpenFile(name, os.O_RDONLY|unix.O_NONBLOCK, 0)
 	if err != nil {
 		return errUnreadable
@@ -181,8 +181,8 @@ func (f *folders) sendIfChanged(name, relative string, budget *wire.Collect, out
 	budget.MaxFiles--
 	budget.MaxBytes -= size
 	_, _ = out.Write(wire.AppendJSON(nil, wire.KindFile, wire.FileHeader{Path: []byte(relative), Size: size, Executable: info.Mode()&0o100 != 0}))
-	// A session's background process may still shrink the file as it is stopped. The stream must keep its word, and the
-	// hash makes the next call send the file again.
+	// A session's background process may still shrink the file while it is being stopped. The stream must carry the
+	// announced size, so it is padded with zeros, and the hash makes the next call send the file again.
 	hash, _ := f.hash(io.TeeReader(io.MultiReader(io.NewSectionReader(file, 0, size), zeros{}), out), size)
 	f.known[name] = content{size, hash}
 	return nil
