@@ -21,6 +21,13 @@ packages() {
   modules "$1" | sed 's|$|/...|'
 }
 
+# go_tool PACKAGE@VERSION puts a Go program on the PATH.
+go_tool() {
+  local dir=$tools/${1##*/}
+  [[ -x $dir/$(basename "${1%@*}") ]] || GOBIN=$dir go install "$1"
+  PATH=$dir:$PATH
+}
+
 use_npm_tools() {
   [[ .ci/node_modules/.package-lock.json -nt .ci/package-lock.json ]] ||
     npm ci --prefix .ci --ignore-scripts --no-audit --no-fund --silent || return

@@ -16,20 +16,25 @@ const restartDelay = 200 * time.Millisecond
 
 // Janitor is a process that waits for its host's end. One that is killed is replaced.
 type Janitor struct {
-	guest    string
-	prefixes []string
+	*job
 	// stdin and lifeline are the ends of one pipe. Each janitor in turn reads it, and only the host holds it open.
 	stdin, lifeline *os.File
 	closing, closed chan struct{}
 }
 
-// Start has the guest executable watch over every cgroup whose path starts with one of the prefixes.
+// job is behind a pointer so that Janitor stays comparable, as it was when released.
+type job struct {
+	guest    string
+	prefixes []string
+}
+
+// Start runs the guest executable as a janitor for every cgroup whose path starts with one of the prefixes.
 func Start(guest string, prefixes []string) (*Janitor, error) {
 	stdin, lifeline, err := os.Pipe()
 	if err != nil {
 		return nil, fmt.Errorf("start the janitor: %w", err)
 	}
-	j := &Janitor{guest: guest, prefixes: prefixes, stdin: stdin, lifeline: lifeline, closing: make(chan struct{}), closed: make(chan struct{})}
+	j := &Janitor{job: &job{guest, prefixes}, stdin: stdin, lifeline: lifeline, closing: make(chan struct{}), closed: make(chan struct{})}
 	first := j.command()
 	if err := first.Start(); err != nil {
 		_, _ = stdin.Close(), lifeline.Close()

@@ -26,7 +26,7 @@ type Folder struct {
 	last atomic.Pointer[snapshot]
 
 	mu     sync.Mutex
-	reader userfile.Reader
+	reader *userfile.Reader
 }
 
 // sources are the texts of Rego files, by path.
@@ -38,7 +38,7 @@ type snapshot struct {
 }
 
 // NewFolder does no I/O.
-func NewFolder(path string) *Folder { return &Folder{path: path} }
+func NewFolder(path string) *Folder { return &Folder{path: path, reader: &userfile.Reader{}} }
 
 // Check compiles the policies and lists their files, tests aside.
 func (f *Folder) Check() ([]string, error) {
