@@ -19,6 +19,7 @@ require (
 	github.com/felixge/httpsnoop v1.1.0 // indirect
 	github.com/go-logr/logr v1.4.4 // indirect
 	github.com/go-logr/stdr v1.2.2 // indirect
+	github.com/hashicorp/golang-lru/v2 v2.0.7 // indirect
 	github.com/klauspost/compress v1.20.3 // indirect
 	github.com/moby/docker-image-spec v1.3.1 // indirect
 	github.com/moby/sys/sequential v0.8.0 // indirect
@@ -46,7 +47,7 @@ require (
 
 replace sandbox/core/sdk => ../core/sdk
 
-require sandbox/policies v0.0.0
+require sandbox/policies v0.0.0 // indirect
 
 replace sandbox/policies => ../policies
 
@@ -57,6 +58,7 @@ replace sandbox/adapters/mcp => ../adapters/mcp
 require (
 	github.com/kballard/go-shellquote v0.0.0-20180428030007-95032a82bc51
 	github.com/mattn/go-isatty v0.0.24
+	github.com/natefinch/atomic v1.0.1
 	github.com/stretchr/testify v1.12.1
 	github.com/tailscale/hujson v0.0.0-20260727124030-b80ff77dac4f
 	github.com/urfave/cli/v2 v2.27.7

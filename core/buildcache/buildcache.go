@@ -1,36 +1,39 @@
-// Package buildcache keeps what compilers made, so that the same source need not be built again.
+// Package buildcache caches compiled programs, so that the same source is not built twice.
 package buildcache
 
 import (
 	"archive/zip"
-	"errors"
+	"bytes"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
+	"github.com/natefinch/atomic"
+
 	"sandbox/core"
+	"sandbox/core/internal/prune"
 )
 
-// The builds that were used longest ago go first.
+// Beyond these limits, the least recently used builds are removed.
 const (
 	maxBuilds = 500
 	maxTotal  = 512 * core.MiB
 )
 
-// Dir is a folder of builds, a zip file each, whose checksums make a damaged one a miss.
+// Dir is a folder with a zip file for each build. The zip's checksums turn a damaged build into a cache miss.
 type Dir string
 
-// Build is a compiler's work.
+// Build is a compiler's output.
 type Build struct {
 	Files []core.Blob
 	// Warnings are what it printed.
 	Warnings string
 }
 
-// Load reports whether it found a whole build for the key, which must be fit for a file's name.
+// Load reports whether it found a whole build for the key, which must be a valid file name.
 func (d Dir) Load(key string) (Build, bool) {
 	path := filepath.Join(string(d), key)
 	archive, err := zip.OpenReader(path)
@@ -50,25 +53,20 @@ func (d Dir) Load(key string) (Build, bool) {
 			build.Warnings = string(data)
 		}
 	}
-	_ = os.Chtimes(path, time.Time{}, time.Now()) // at worst it is built again
+	_ = os.Chtimes(path, time.Time{}, time.Now()) // At worst, it is built again.
 	return build, true
 }
 
 const filesPrefix = "files/"
 
-// Store keeps a build if it can.
+// Store saves a build. It ignores errors.
 func (d Dir) Store(key string, build Build) {
-	if os.MkdirAll(string(d), 0o700) != nil {
+	var archive bytes.Buffer
+	if os.MkdirAll(string(d), 0o700) != nil || write(zip.NewWriter(&archive), build) != nil {
 		return
 	}
-	file, err := os.CreateTemp(string(d), "partial")
-	if err != nil {
-		return
-	}
-	if errors.Join(write(zip.NewWriter(file), build), file.Close()) != nil || os.Rename(file.Name(), filepath.Join(string(d), key)) != nil {
-		_ = os.Remove(file.Name())
-	}
-	d.prune()
+	_ = atomic.WriteFile(filepath.Join(string(d), key), &archive) // At worst, it is built again.
+	prune.Policy{MaxSize: maxTotal, MaxEntries: maxBuilds, MaxAge: math.MaxInt64}.Apply(string(d))
 }
 
 func write(archive *zip.Writer, build Build) error {
@@ -86,21 +84,4 @@ func write(archive *zip.Writer, build Build) error {
 		}
 	}
 	return archive.Close()
-}
-
-func (d Dir) prune() {
-	entries, _ := os.ReadDir(string(d))
-	var builds []fs.FileInfo
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil {
-			builds = append(builds, info)
-		}
-	}
-	slices.SortFunc(builds, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
-	var total core.Size
-	for i, build := range builds {
-		if total += core.Size(build.Size()); i >= maxBuilds || total > maxTotal {
-			_ = os.Remove(filepath.Join(string(d), build.Name()))
-		}
-	}
 }

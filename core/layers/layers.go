@@ -7,36 +7,41 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
 
 	"sandbox/core"
+	"sandbox/core/internal/prune"
 )
 
-// A layer goes when it was not used for maxAge, or to keep the store under maxTotal. One used within inUse stays
-// regardless, as a box may have it mounted.
+// A layer is removed when it has not been used for maxAge, or to keep the store under maxTotal. A layer that was used
+// within inUse always stays, because a box may have it mounted.
 const (
 	maxAge   = 30 * 24 * time.Hour
 	maxTotal = 8 * core.GiB
 	inUse    = 24 * time.Hour
 )
 
-const partialSuffix = ".partial"
+const (
+	partialSuffix = ".partial"
+	// lockPrefix is how many characters of a key name its lock file.
+	lockPrefix = 2
+)
 
 // Store is a folder of layers that many processes share. A layer appears whole or not at all.
 type Store string
 
-// Key names a layer by all that decides its content.
+// Key derives a layer's name from everything that determines its content.
 func Key(parts ...string) string {
 	return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%q", parts)))
 }
 
-// Find gives a layer's folder if it is there, and notes the use.
+// Find returns a layer's folder if it exists, and marks it as recently used.
 func (s Store) Find(key string) (dir string, found bool) {
 	dir = filepath.Join(string(s), key)
 	info, err := os.Stat(dir)
@@ -44,12 +49,12 @@ func (s Store) Find(key string) (dir string, found bool) {
 		return dir, false
 	}
 	if now := time.Now(); now.Sub(info.ModTime()) > time.Hour {
-		_ = os.Chtimes(dir, now, now) // at worst the layer is made again
+		_ = os.Chtimes(dir, now, now) // At worst, the layer is made again.
 	}
 	return dir, true
 }
 
-// Make gives a layer's folder, and has fill make its content if no other process has or is doing so.
+// Make returns a layer's folder. It calls fill to create the content, unless another process gets there first.
 func (s Store) Make(ctx context.Context, key string, fill func(*os.Root) error) (string, error) {
 	if err := os.MkdirAll(string(s), 0o700); err != nil {
 		return "", s.unwritable(err)
@@ -66,7 +71,7 @@ func (s Store) Make(ctx context.Context, key string, fill func(*os.Root) error) 
 
 	partial := dir + partialSuffix
 	defer os.RemoveAll(partial)
-	// A box's user may be another, so the modes are set whatever the umask.
+	// The box may run as another user, so publish sets the modes regardless of the umask.
 	if err := errors.Join(os.RemoveAll(dir), os.RemoveAll(partial), os.Mkdir(partial, 0o755)); err != nil {
 		return "", s.unwritable(err)
 	}
@@ -86,14 +91,14 @@ func (s Store) Make(ctx context.Context, key string, fill func(*os.Root) error) 
 
 // lock shares a few lock files between all keys, so that none ever has to be removed.
 func (s Store) lock(key string) *flock.Flock {
-	return flock.New(filepath.Join(string(s), key[:2]+".lock"))
+	return flock.New(filepath.Join(string(s), key[:lockPrefix]+".lock"))
 }
 
 func (s Store) unwritable(err error) error {
 	return core.FileError("can't write to the cache", string(s), err)
 }
 
-// publish lets every user read a tree, and run what its owner can.
+// publish lets every user read a tree, and execute the files that its owner can execute.
 func publish(dir string) error {
 	return filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil {
@@ -107,45 +112,25 @@ func publish(dir string) error {
 	})
 }
 
-// prune removes old layers, and what interrupted processes left.
+// prune removes old layers, and the partial ones that interrupted processes left.
 func (s Store) prune() {
-	entries, _ := os.ReadDir(string(s))
-	var layers []fs.FileInfo
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && info.IsDir() && len(info.Name()) > 2 {
-			layers = append(layers, info)
-		}
-	}
-	slices.SortFunc(layers, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
-	var total core.Size
-	for _, layer := range layers {
-		dir, age := filepath.Join(string(s), layer.Name()), time.Since(layer.ModTime())
-		total += size(dir)
-		if strings.HasSuffix(dir, partialSuffix) || age > maxAge || (total > maxTotal && age > inUse) {
-			s.remove(dir)
-		}
-	}
+	prune.Policy{
+		MaxSize: maxTotal, MaxEntries: math.MaxInt, MaxAge: maxAge, OnlyDirs: true, PartialSuffix: partialSuffix, Remove: s.remove,
+		Protect: func(name string, age time.Duration) bool {
+			return len(name) <= lockPrefix || (age <= inUse && !strings.HasSuffix(name, partialSuffix))
+		},
+	}.Apply(string(s))
 }
 
-// remove takes the layer's name away first, so that a removal cut short leaves no half of a layer to be found.
-func (s Store) remove(dir string) {
+// remove skips a layer that is being made. It renames the layer first, so that an interrupted removal does not leave
+// half a layer under the real name.
+func (s Store) remove(dir string) error {
 	lock := s.lock(filepath.Base(dir))
 	defer lock.Close()
-	if locked, _ := lock.TryLock(); locked {
-		partial := strings.TrimSuffix(dir, partialSuffix) + partialSuffix
-		_ = os.Rename(dir, partial)
-		_ = os.RemoveAll(partial)
+	if locked, err := lock.TryLock(); !locked {
+		return err
 	}
-}
-
-func size(dir string) (total core.Size) {
-	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
-		if err == nil {
-			if info, err := entry.Info(); err == nil {
-				total += core.Size(info.Size())
-			}
-		}
-		return nil
-	})
-	return total
+	partial := strings.TrimSuffix(dir, partialSuffix) + partialSuffix
+	_ = os.Rename(dir, partial)
+	return os.RemoveAll(partial)
 }

@@ -7,40 +7,42 @@ import (
 	"slices"
 	"sync"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"sandbox/core"
 )
 
-// These bound what is remembered of one question.
+// These limit the decision cache of each query.
 const (
-	maxRemembered     = 256
-	maxRememberedSize = 4 << 10
+	maxCached      = 256
+	maxCachedInput = 4 << 10
 )
 
 // builtIn is a question of the built-in policy. Its rules can see nothing but their input, and most programs have the
-// same few facts, so it remembers its decisions.
+// same few facts, so its decisions are cached.
 type builtIn struct {
 	name     string
 	compiled func() (*question, error)
-
-	mu      sync.Mutex
-	decided map[string]core.Decision // by input
+	// decisions are keyed by input.
+	decisions *lru.Cache[string, core.Decision]
 }
 
 func newBuiltIn(rules fs.FS, name string) *builtIn {
 	compiled := sync.OnceValues(func() (*question, error) { return compile(rules, name) })
-	return &builtIn{name: name, compiled: compiled, decided: map[string]core.Decision{}}
+	decisions, _ := lru.New[string, core.Decision](maxCached) // It fails only for a size below 1.
+	return &builtIn{name: name, compiled: compiled, decisions: decisions}
 }
 
-// decide gives a decision that is the caller's to change.
+// decide returns a copy of the decision, which the caller may change.
 func (b *builtIn) decide(ctx context.Context, input []byte) (decision core.Decision, err error) {
-	b.mu.Lock()
-	decision, known := b.decided[string(input)]
-	b.mu.Unlock()
-	if !known {
+	decision, cached := b.decisions.Get(string(input))
+	if !cached {
 		if decision, err = b.evaluate(ctx, input); err != nil {
 			return decision, err
 		}
-		b.remember(input, decision)
+		if len(input) <= maxCachedInput {
+			b.decisions.Add(string(input), decision)
+		}
 	}
 	decision.Reasons, decision.Warnings = slices.Clone(decision.Reasons), slices.Clone(decision.Warnings)
 	return decision, nil
@@ -56,16 +58,4 @@ func (b *builtIn) evaluate(ctx context.Context, input []byte) (core.Decision, er
 		return core.Decision{}, err
 	}
 	return parseDecision(value)
-}
-
-func (b *builtIn) remember(input []byte, decision core.Decision) {
-	if len(input) > maxRememberedSize {
-		return
-	}
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if len(b.decided) >= maxRemembered {
-		clear(b.decided)
-	}
-	b.decided[string(input)] = decision
 }

@@ -51,7 +51,7 @@ func TestTheOldestRunsGoFirst(t *testing.T) {
 		"expiry": {Size: core.GiB, Runs: 9, Expiry: 150 * time.Minute},
 	} {
 		dir, files := t.TempDir(), []core.File{core.NewFile("f", make([]byte, 100*core.KiB))}
-		for id, age := range map[string]time.Duration{"a": 4 * time.Hour, "b": 3 * time.Hour, "c": 2 * time.Hour, "crashed" + unfinished: 5 * time.Hour} {
+		for id, age := range map[string]time.Duration{"a": 4 * time.Hour, "b": 3 * time.Hour, "c": 2 * time.Hour, "crashed" + partialSuffix: 5 * time.Hour} {
 			require.NoError(t, write(filepath.Join(dir, id), files))
 			require.NoError(t, os.Chtimes(filepath.Join(dir, id), time.Time{}, time.Now().Add(-age)))
 		}

@@ -7,12 +7,15 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/natefinch/atomic"
 )
 
-// staged is a finished temporary file, and the path that it is to take. With no temporary file, that path is removed.
+// staged is a finished temporary file, and the path that it will replace. If temporary is empty, target is removed.
 type staged struct{ temporary, target string }
 
 // Save writes the changed files, in order. Each is replaced in one step, and none before all are ready.
+// atomic.WriteFile would not do: it can't wait for the other files, and it does not keep a file's owner.
 func Save(files ...*File) error {
 	var ready []staged
 	defer func() {
@@ -36,7 +39,7 @@ func Save(files ...*File) error {
 	}
 	for _, s := range ready {
 		if err := s.commit(); err != nil {
-			return fmt.Errorf("can't replace %s (%w): mend that, and run the command again to finish", s.target, err)
+			return fmt.Errorf("can't replace %s (%w): fix that, and run the command again to finish", s.target, err)
 		}
 	}
 	return nil
@@ -46,7 +49,7 @@ func (s staged) commit() error {
 	if s.temporary == "" {
 		return os.Remove(s.target)
 	}
-	return os.Rename(s.temporary, s.target)
+	return atomic.ReplaceFile(s.temporary, s.target)
 }
 
 func (f *File) stage() (ready []staged, err error) {
@@ -87,7 +90,7 @@ func (f *File) prepare(target string, data []byte, mode fs.FileMode) (staged, er
 	return staged{file.Name(), target}, errors.Join(err, file.Chmod(mode), file.Sync(), file.Close())
 }
 
-// followLinks finds the file that a path stands for, also when that file is yet to be made. Read has ruled out a loop.
+// followLinks resolves a path to the file behind it, even if that file does not exist yet. Read has ruled out a loop.
 func followLinks(path string) string {
 	for {
 		link, err := os.Readlink(path)
