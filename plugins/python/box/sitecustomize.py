@@ -1,4 +1,4 @@
-"""Holds the interpreter at the end of its start-up until the code has arrived.
+"""Pauses the interpreter at the end of its start-up until the code has arrived.
 
 For a run, the interpreter then opens and runs the source itself, so nothing of ours is on the stack.
 """
@@ -7,7 +7,7 @@ import sys
 
 import _sandbox
 
-_sandbox.withdraw()
+_sandbox.restore_path()
 del sys.modules[__name__]
 try:
     __import__(__name__)  # The toolchain's own sitecustomize takes this one's place.

@@ -1,4 +1,4 @@
-"""The worker. This file is compiled at every start: keep it short, and import only what is built in or loaded."""
+"""Waits for code. Python compiles this at every start, so keep it short and import only modules that are loaded."""
 
 import os
 import sys
@@ -27,8 +27,8 @@ def receive() -> list[str]:
         return [os.fsdecode(field) for field in host.read(int(length)).split(b"\0")]
 
 
-def withdraw() -> None:
-    """Gives our place on the module path to the packages, so that children find those and not us."""
+def restore_path() -> None:
+    """Replaces this folder on the module path with the packages, so that child processes import only those."""
     packages = [BOX + "/packages"] if os.path.isdir(BOX + "/packages") else []
     place = sys.path.index(FOLDER)
     sys.path[place : place + 1] = packages
@@ -39,7 +39,7 @@ def withdraw() -> None:
 
 
 class PlotWatcher:
-    """Brings in our support for plots when matplotlib is imported, and no sooner."""
+    """Loads the support for plots when matplotlib is imported, and no sooner."""
 
     @staticmethod
     def find_spec(name: str, path: "Sequence[str] | None", _target: object = None) -> "ModuleSpec | None":
@@ -63,7 +63,7 @@ def serve() -> None:
     send(b"ready")
     message = receive()
     if preloaded:
-        preloaded.give_way()
+        preloaded.unload_shadowed()
     if message[0] == "cell":
         from .cells import Session
 

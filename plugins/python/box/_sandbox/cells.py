@@ -14,6 +14,7 @@ import traceback
 from types import CodeType, FrameType
 
 from . import BOX, FOLDER, HOST, outputs, receive, send
+from .display import display, forms_of
 
 SOURCE = BOX + "/support/cell.py"
 CO_COROUTINE = 0x80  # As in inspect, which is slow to import.
@@ -29,16 +30,16 @@ class Session:
         self.stdin = sys.stdin
         os.set_inheritable(HOST, False)
         sys.path.insert(0, os.getcwd())
-        vars(builtins)["display"] = outputs.display
+        vars(builtins)["display"] = display
 
     def serve(self, message: list[str]) -> None:
         signal.signal(signal.SIGINT, self.interrupt)
         while True:
             _, number, *arguments = message
             sys.argv = [self.program, *arguments]
-            self.renew_stdin()
-            notice_new_files()
-            code = self.attempt(f"<cell {number}>")
+            self.reopen_stdin()
+            invalidate_import_caches()
+            code = self.run_and_report(f"<cell {number}>")
             for stream in sys.stdout, sys.stderr:
                 with contextlib.suppress(Exception):  # The cell may have closed or replaced it.
                     stream.flush()
@@ -51,14 +52,14 @@ class Session:
         if self.interruptible:
             raise KeyboardInterrupt
 
-    def renew_stdin(self) -> None:
+    def reopen_stdin(self) -> None:
         """Drops what the last cell left in the buffer. exit() closes the stream, so the descriptor must outlive it."""
         with contextlib.suppress(OSError):  # A cell has closed the descriptor itself.
             stream = io.TextIOWrapper(open(0, "rb", closefd=False), self.stdin.encoding, self.stdin.errors, "\n")  # noqa: SIM115
             vars(sys).update(stdin=stream, __stdin__=stream)
 
-    def attempt(self, name: str) -> int:
-        """Runs the cell and gives its exit code."""
+    def run_and_report(self, name: str) -> int:
+        """Runs the cell and returns its exit code."""
         try:
             try:
                 self.interruptible = True
@@ -90,7 +91,7 @@ class Session:
         value = self.evaluate(expression) if expression else None
         if value is not None and os.getpid() == self.pid:
             self.variables["_"] = value
-            outputs.write(outputs.forms_of(value), "-result")
+            outputs.write(forms_of(value), "-result")
 
     def evaluate(self, code: CodeType) -> object:
         if not code.co_flags & CO_COROUTINE:
@@ -101,7 +102,7 @@ class Session:
 
 
 def take_last_expression(tree: ast.Module, lines: list[bytes]) -> ast.Expression | None:
-    """Removes and gives the expression that ends the cell, unless a semicolon follows it."""
+    """Removes and returns the expression that ends the cell, unless a semicolon follows it."""
     last = tree.body[-1] if tree.body else None
     if not isinstance(last, ast.Expr) or lines[(last.end_lineno or 1) - 1][last.end_col_offset :].lstrip()[:1] == b";":
         return None
@@ -109,8 +110,8 @@ def take_last_expression(tree: ast.Module, lines: list[bytes]) -> ast.Expression
     return ast.Expression(last.value)
 
 
-def notice_new_files() -> None:
-    """Does the work of importlib.invalidate_caches, which in some versions imports much besides."""
+def invalidate_import_caches() -> None:
+    """Does the work of importlib.invalidate_caches, which in some versions imports many other modules."""
     for folder, finder in list(sys.path_importer_cache.items()):
         if finder is None:
             del sys.path_importer_cache[folder]
@@ -119,7 +120,7 @@ def notice_new_files() -> None:
 
 
 def report(error: BaseException) -> int:
-    """Prints what the interpreter would print if the error ended it, and gives the exit code."""
+    """Prints what the interpreter would print if the error ended it, and returns the exit code."""
     if isinstance(error, SystemExit) and (error.code is None or isinstance(error.code, int)):
         return (error.code or 0) & 0xFF
     with contextlib.suppress(Exception):  # The cell may have closed stderr.
@@ -134,7 +135,7 @@ def report(error: BaseException) -> int:
 
 def hide_own_frames(summary: traceback.TracebackException) -> None:
     frames = summary.stack
-    if frames and frames[0].filename == __file__:  # With ours go those of asyncio that lead to the cell.
+    if frames and frames[0].filename == __file__:  # Also drop asyncio's frames that lead to the cell.
         del frames[: next((i for i, frame in enumerate(frames) if frame.filename.startswith("<cell ")), 0)]
     frames[:] = [frame for frame in frames if not frame.filename.startswith(FOLDER)]
     for linked in summary.__cause__, summary.__context__, *(getattr(summary, "exceptions", None) or ()):

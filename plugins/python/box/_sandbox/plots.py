@@ -16,31 +16,31 @@ from weakref import WeakKeyDictionary
 
 from . import BOX, outputs
 
-# The host returns such files by itself.
+# The host returns such files anyway.
 PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 
 # The figures that have not changed since they were saved as a picture in the working folder.
 saved: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
 
-# Every box builds the cache, and on a busy machine matplotlib remarks on it.
+# Every box builds the cache, and on a busy machine matplotlib logs a warning about it.
 logging.getLogger("matplotlib.font_manager").addFilter(lambda record: "building the font cache" not in str(record.msg))
 
 
 def find_pyplot(name: str, path: Sequence[str] | None) -> ModuleSpec | None:
-    """Finds pyplot, and has it adapted once it has loaded."""
+    """Finds pyplot, and patches it once it has loaded."""
     spec = PathFinder.find_spec(name, path)
     if spec and spec.loader:
         load = spec.loader.exec_module
 
-        def load_and_adapt(module: ModuleType) -> None:
+        def load_and_patch(module: ModuleType) -> None:
             load(module)
-            adapt(module)
+            patch(module)
 
-        vars(spec.loader)["exec_module"] = load_and_adapt
+        vars(spec.loader)["exec_module"] = load_and_patch
     return spec
 
 
-def adapt(pyplot: Any) -> None:
+def patch(pyplot: Any) -> None:
     save = pyplot.Figure.savefig
 
     @functools.wraps(save)
@@ -92,7 +92,7 @@ def close(figure: Any) -> None:
 
 
 def take(figure: Any) -> dict[str, bytes]:
-    """Closes the figure and gives its picture, unless it is blank or reaches the caller as a file."""
+    """Closes the figure and returns its picture, unless it is blank or reaches the caller as a file."""
     try:
         if len(figure.get_children()) == 1 or os.path.exists(saved.get(figure, "")):
             return {}
@@ -104,7 +104,7 @@ def take(figure: Any) -> dict[str, bytes]:
 
 
 def show(figure: Any, warn: bool = True) -> None:
-    """Stands in for Figure.show, and so has its parameters."""
+    """Replaces Figure.show, so it takes the same parameters."""
     if outputs.has_room():
         outputs.write(take(figure))
     else:

@@ -5,7 +5,7 @@ import sys
 
 
 def local_sources() -> dict[str, tuple[int, int]]:
-    """Names the modules in the working folder, each with what changes when its file is written."""
+    """Maps each module in the working folder to its modification time and size."""
     found = {}
     for name in os.listdir():
         source = name if name.endswith(".py") else name + "/__init__.py"
@@ -24,14 +24,14 @@ class Preloaded:
             try:  # noqa: SIM105 - contextlib is slow to import.
                 __import__(name)
             except (Exception, SystemExit):
-                pass  # Code that imports the module meets the error itself.
+                pass  # Code that imports the module gets the error itself.
         sys.path.remove(work)
         sys.path_importer_cache.pop(work, None)
         self.names = set(sys.modules) - before
         self.helpers = local_sources()
 
-    def give_way(self) -> None:
-        """Forgets the modules that a file of the request shadows, so that the code imports that file."""
+    def unload_shadowed(self) -> None:
+        """Unloads the modules that a file of the request shadows, so that the code imports that file."""
         for name, version in local_sources().items():
             if name in self.names and version != self.helpers.get(name):
                 for loaded in self.names:

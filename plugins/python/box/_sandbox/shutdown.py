@@ -1,4 +1,4 @@
-"""Makes the interpreter's exit cheap: it finalises what the code made, and leaves alone what was there before."""
+"""Speeds up the interpreter's exit, by finalising only what the code created and skipping what was loaded before."""
 
 import atexit
 import gc
@@ -8,29 +8,29 @@ import sys
 
 class Shutdown:
     def __init__(self) -> None:
-        self.spared: dict[str, object] = {}
+        self.skipped: dict[str, object] = {}
         self.cycle = self  # Once frozen, a cycle is never freed.
-        atexit.register(self.spare)  # The first to be registered is the last to run.
+        atexit.register(self.skip_startup_modules)  # The first to be registered is the last to run.
 
     def freeze(self, helpers: set[str]) -> None:
         """Marks the end of the start-up. The user's own helper modules are finalised as usual."""
         finalised = helpers | {"__main__", "builtins", "sys"}
-        self.spared = {name: module for name, module in sys.modules.items() if name.split(".")[0] not in finalised}
+        self.skipped = {name: module for name, module in sys.modules.items() if name.split(".")[0] not in finalised}
         gc.freeze()
         # Collections skip what is frozen. __main__ must not be, or its unclosed files would never be flushed.
         main = type(sys)("__main__")
         vars(main).update(vars(sys.modules["__main__"]))
         sys.modules["__main__"] = main
 
-    def spare(self) -> None:
-        for name, module in self.spared.items():
+    def skip_startup_modules(self) -> None:
+        for name, module in self.skipped.items():
             if sys.modules.get(name) is module:
                 del sys.modules[name]
         vars(sys)["_sandbox_sweeper"] = Sweeper()
 
 
 class Sweeper:
-    """Finishes off what the spared modules keep alive: one class in typing's cache holds all of __main__.
+    """Finalises what the skipped modules keep alive: one class in typing's cache can refer to all of __main__.
 
     It is kept in sys, which the interpreter clears after all other modules.
     """
