@@ -9,7 +9,7 @@ export CGO_ENABLED := 0
 
 PLUGINS := $(notdir $(patsubst %/,%,$(dir $(wildcard plugins/*/go.mod))))
 PROGRAMS := bin/sandbox bin/sandbox-guest $(PLUGINS:%=bin/sandbox-plugin-%)
-# For a Docker engine of another architecture than the host's.
+# For a Docker daemon of another architecture than the host's.
 GUESTS := bin/sandbox-guest-linux-amd64 bin/sandbox-guest-linux-arm64
 define BUILD
 $(strip $(1) go build) -ldflags "$(strip -s -w $(3))" -o $@ $(2)
@@ -62,7 +62,7 @@ cross:
 	GOOS=linux GOARCH=arm64 go vet ./cmd/sandbox-guest
 
 bench: build
-	@bash -c 'source .ci/common.sh; use_engine; go run ./e2e/bench'
+	@bash -c 'source .ci/common.sh; use_daemon; go run ./e2e/bench'
 
 proto:
 	@bash .ci/proto

@@ -34,19 +34,19 @@ use_npm_tools() {
   PATH=$PWD/.ci/node_modules/.bin:$PATH
 }
 
-# use_engine exports a DOCKER_HOST that has the tests' image. A private engine is stopped when the script ends.
-use_engine() {
+# use_daemon exports a DOCKER_HOST that has the tests' image. A private daemon is stopped when the script ends.
+use_daemon() {
   local address
-  coproc engine { eval "exec ${SANDBOX_TEST_EXEC:-} bash .ci/engine"; }
-  # shellcheck disable=SC2154 # coproc sets engine_PID.
-  engine_pid=$engine_PID engine_input=${engine[1]}
-  trap stop_engine EXIT
-  read -r address <&"${engine[0]}" && export DOCKER_HOST=$address
+  coproc daemon { eval "exec ${SANDBOX_TEST_EXEC:-} bash .ci/docker-daemon"; }
+  # shellcheck disable=SC2154 # coproc sets daemon_PID.
+  daemon_pid=$daemon_PID daemon_input=${daemon[1]}
+  trap stop_daemon EXIT
+  read -r address <&"${daemon[0]}" && export DOCKER_HOST=$address
 }
 
-stop_engine() {
-  exec {engine_input}>&-
-  wait "$engine_pid" || true
+stop_daemon() {
+  exec {daemon_input}>&-
+  wait "$daemon_pid" || true
 }
 
 # install_test_packages gets what it can of the Debian packages that tests use.

@@ -1,4 +1,4 @@
-// Package cache remembers small answers that are slow to get, across processes. Whatever it holds can be found out
+// Package cache stores the results of slow look-ups on disk, for all processes to share. Every result can be computed
 // again, so a missing, stale or damaged entry is just a miss.
 package cache
 
@@ -21,17 +21,17 @@ func (d Dir) file(key string) string {
 	return filepath.Join(string(d), fmt.Sprintf("%.16x", sha256.Sum256([]byte(key))))
 }
 
-// seal starts each entry, so that a damaged one is never taken for an answer.
-func seal(data []byte) string { return fmt.Sprintf("%.8x", sha256.Sum256(data)) }
+// checksum starts each entry, so that a damaged one is never mistaken for an answer.
+func checksum(data []byte) string { return fmt.Sprintf("%.8x", sha256.Sum256(data)) }
 
 // Load reports whether it found an answer for the key.
 func (d Dir) Load(key string, answer any) bool {
-	entry, _ := os.ReadFile(d.file(key)) // a missing entry has no seal
+	entry, _ := os.ReadFile(d.file(key)) // a missing entry has no checksum
 	sum, data, _ := bytes.Cut(entry, []byte("\n"))
-	return string(sum) == seal(data) && json.Unmarshal(data, answer) == nil
+	return string(sum) == checksum(data) && json.Unmarshal(data, answer) == nil
 }
 
-// Store keeps an answer if it can.
+// Store saves an answer. It ignores errors.
 func (d Dir) Store(key string, answer any) {
 	data, err := json.Marshal(answer)
 	if err != nil {
@@ -40,13 +40,13 @@ func (d Dir) Store(key string, answer any) {
 	if entries, _ := os.ReadDir(string(d)); len(entries) >= maxEntries {
 		_ = os.RemoveAll(string(d))
 	}
-	// A reader that meets half a file finds the seal wrong, so the write need not be atomic.
+	// A reader that sees half a file finds a wrong checksum, so the write need not be atomic.
 	if os.MkdirAll(string(d), 0o700) == nil {
-		_ = os.WriteFile(d.file(key), append([]byte(seal(data)+"\n"), data...), 0o600)
+		_ = os.WriteFile(d.file(key), append([]byte(checksum(data)+"\n"), data...), 0o600)
 	}
 }
 
-// Stamp differs once the file at path is replaced or changed, for use in a key.
+// Stamp returns a string for use in a key. It changes when the file at path is replaced or modified.
 func Stamp(path string) string {
 	info, err := os.Stat(path)
 	if err != nil {

@@ -21,9 +21,9 @@ import (
 )
 
 const (
-	// inquestTimeout bounds the wait for the engine's word on why a container ended.
-	inquestTimeout = 5 * time.Second
-	// flushGrace follows a request that net/http calls written, which it does just before it flushes it.
+	// eventsTimeout bounds the wait for the daemon to report why a container ended.
+	eventsTimeout = 5 * time.Second
+	// flushGrace is a short wait for the flush, because net/http reports a request as written just before it flushes it.
 	flushGrace = 2 * time.Millisecond
 )
 
@@ -31,45 +31,45 @@ const (
 type box struct {
 	*io.PipeReader
 	conn      net.Conn
-	engine    *engine
+	daemon    *daemon
 	id        string
 	variables map[string]string
-	// ended holds once the guest's output has.
+	// ended is true once the guest's output has ended.
 	ended   atomic.Bool
 	closing sync.Once
 }
 
 // start takes a container that was just created, and returns once its guest answers or it is removed.
-func start(ctx context.Context, e *engine, id string, variables map[string]string) (*box, error) {
+func start(ctx context.Context, d *daemon, id string, variables map[string]string) (*box, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	stream, err := e.ContainerAttach(ctx, id, container.AttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true})
+	stream, err := d.ContainerAttach(ctx, id, container.AttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true})
 	if err != nil {
-		e.remove(ctx, id)
+		d.remove(ctx, id)
 		return nil, err
 	}
 	output, demultiplexed := io.Pipe()
-	b := &box{PipeReader: output, conn: stream.Conn, engine: e, id: id, variables: variables}
-	complaint := make(chan string, 1)
+	b := &box{PipeReader: output, conn: stream.Conn, daemon: d, id: id, variables: variables}
+	stderrText := make(chan string, 1)
 	go func() {
 		stderr := core.NewCapture(core.KiB)
 		_, err := stdcopy.StdCopy(demultiplexed, stderr, stream.Reader)
 		b.ended.Store(true)
-		complaint <- strings.TrimSpace(stderr.String())
+		stderrText <- strings.TrimSpace(stderr.String())
 		demultiplexed.CloseWithError(err)
 	}()
 
-	if err = e.ContainerStart(ctx, id, container.StartOptions{}); err == nil {
-		stop := context.AfterFunc(ctx, b.hangUp)
+	if err = d.ContainerStart(ctx, id, container.StartOptions{}); err == nil {
+		stop := context.AfterFunc(ctx, b.disconnect)
 		err = link.AwaitHello(b)
 		stop()
 	}
 	if err == nil {
 		return b, nil
 	}
-	b.hangUp()
-	e.remove(ctx, id)
-	if text := <-complaint; text != "" {
+	b.disconnect()
+	d.remove(ctx, id)
+	if text := <-stderrText; text != "" {
 		return nil, errors.New(text)
 	}
 	return nil, errors.Join(ctx.Err(), err)
@@ -83,16 +83,16 @@ func (*box) Root() string { return boxRoot }
 // Variables implements [core.Box] with the image's own, which its toolchain may need.
 func (b *box) Variables() map[string]string { return b.variables }
 
-// Meter implements [core.Box]. The engine holds every limit, and the guest reports on them unless it was lost to one.
+// Meter implements [core.Box]. The daemon enforces every limit. The guest reports a breach, unless the breach killed it.
 func (b *box) Meter(func()) func() core.Usage {
 	return func() core.Usage { return core.Usage{OutOfMemory: b.ended.Load() && b.ranOutOfMemory()} }
 }
 
-// ranOutOfMemory reads the engine's recent events, which outlast the container.
+// ranOutOfMemory reads the daemon's recent events, which outlast the container.
 func (b *box) ranOutOfMemory() bool {
-	ctx, cancel := context.WithTimeout(context.Background(), inquestTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), eventsTimeout)
 	defer cancel()
-	happened, failed := b.engine.Events(ctx, events.ListOptions{Since: "1", Filters: filters.NewArgs(filters.Arg("container", b.id))})
+	happened, failed := b.daemon.Events(ctx, events.ListOptions{Since: "1", Filters: filters.NewArgs(filters.Arg("container", b.id))})
 	for {
 		select {
 		case event := <-happened:
@@ -105,26 +105,26 @@ func (b *box) ranOutOfMemory() bool {
 	}
 }
 
-// Close implements [core.Box]. Hanging up ends a sound guest, and the kill any other. The engine does both and
-// removes the container whether or not anybody waits, so Close waits only until the order has left.
+// Close implements [core.Box]. Disconnecting ends a healthy guest, and the kill ends any other. The daemon
+// removes the container whether or not anybody waits, so Close waits only until the request has been sent.
 func (b *box) Close() error {
 	b.closing.Do(func() {
-		b.hangUp()
+		b.disconnect()
 		sent := make(chan struct{})
 		markSent := sync.OnceFunc(func() { close(sent) })
 		go func() {
 			defer markSent()
 			trace := &httptrace.ClientTrace{WroteRequest: func(httptrace.WroteRequestInfo) { time.AfterFunc(flushGrace, markSent) }}
-			ctx, cancel := lasting(httptrace.WithClientTrace(context.Background(), trace))
+			ctx, cancel := detachedContext(httptrace.WithClientTrace(context.Background(), trace))
 			defer cancel()
-			_ = b.engine.ContainerKill(ctx, b.id, "KILL") // it fails for a container that has ended
+			_ = b.daemon.ContainerKill(ctx, b.id, "KILL") // it fails for a container that has ended
 		}()
 		<-sent
 	})
 	return nil
 }
 
-func (b *box) hangUp() {
+func (b *box) disconnect() {
 	_ = b.conn.Close()
 	_ = b.PipeReader.Close()
 }

@@ -17,10 +17,10 @@ import (
 )
 
 const (
-	// cpuPeriod is the kernel's default, in microseconds. Unlike NanoCPUs, a quota may exceed the engine's CPUs.
+	// cpuPeriod is the kernel's default, in microseconds. Unlike NanoCPUs, a quota may exceed the daemon's CPUs.
 	cpuPeriod = 100_000
-	// sharedMemoryShare is the part of the disk limit that goes to /dev/shm, which has to be a tmpfs of its own.
-	sharedMemoryShare = 8
+	// sharedMemoryDivisor assigns an eighth of the disk limit to /dev/shm, which has to be a separate tmpfs.
+	sharedMemoryDivisor = 8
 	// bytesPerInode bounds empty files, which take no space.
 	bytesPerInode = 2 * core.KiB
 )
@@ -29,26 +29,26 @@ var boxUser = strconv.Itoa(wire.UserID)
 
 // Start implements [core.Backend].
 func (b *Backend) Start(ctx context.Context, spec core.BoxSpec) (core.Box, error) {
-	e, err := b.engine(ctx)
+	d, err := b.daemon(ctx)
 	if err != nil {
 		return nil, err
 	}
-	b.sweeping.Do(func() { b.background.Go(func() { e.sweep(ctx) }) })
-	from, err := b.inspect(ctx, e, spec.Toolchain.Identity)
+	b.sweeping.Do(func() { b.background.Go(func() { d.sweep(ctx) }) })
+	from, err := b.inspect(ctx, d, spec.Toolchain.Identity)
 	if err != nil {
-		return nil, e.failure(err, "look into the image "+spec.Toolchain.Image, imageFix(err))
+		return nil, d.failure(err, "look into the image "+spec.Toolchain.Image, imageFix(err))
 	}
 	name := b.derivedName(spec)
-	id, err := b.create(ctx, e, name, spec)
+	id, err := b.create(ctx, d, name, spec)
 	if cerrdefs.IsNotFound(err) {
-		if err := b.derive(ctx, e, name, from, spec.Layers); err != nil {
-			return nil, e.failure(err, "add its guest to the image "+spec.Toolchain.Image, "")
+		if err := b.derive(ctx, d, name, from, spec.Layers); err != nil {
+			return nil, d.failure(err, "add its guest to the image "+spec.Toolchain.Image, "")
 		}
-		id, err = b.create(ctx, e, name, spec)
+		id, err = b.create(ctx, d, name, spec)
 	}
 	var started *box
 	if err == nil {
-		started, err = start(ctx, e, id, from.variables)
+		started, err = start(ctx, d, id, from.variables)
 	}
 	if err != nil {
 		fix := ""
@@ -56,9 +56,9 @@ func (b *Backend) Start(ctx context.Context, spec core.BoxSpec) (core.Box, error
 			fix = "check the limits in config.toml"
 		}
 		if runtime := b.options.Runtime(); runtime != "" && strings.Contains(err.Error(), runtime) {
-			fix = "install " + runtime + " for the engine, or change runtime under [docker] in config.toml"
+			fix = "install " + runtime + " for the daemon, or change runtime under [docker] in config.toml"
 		}
-		return nil, e.failure(err, "make a box", fix)
+		return nil, d.failure(err, "make a box", fix)
 	}
 	b.lastImage.Store(name)
 	return started, nil
@@ -71,7 +71,7 @@ func imageFix(err error) string {
 	return ""
 }
 
-func (b *Backend) create(ctx context.Context, e *engine, image string, spec core.BoxSpec) (id string, err error) {
+func (b *Backend) create(ctx context.Context, d *daemon, image string, spec core.BoxSpec) (id string, err error) {
 	if err := ctx.Err(); err != nil {
 		return "", err
 	}
@@ -87,19 +87,19 @@ func (b *Backend) create(ctx context.Context, e *engine, image string, spec core
 		Image: image, Entrypoint: []string{guestPath}, Cmd: []string{string(argument)}, Env: []string{"GOMAXPROCS=2"},
 		User: boxUser + ":" + boxUser, Hostname: wire.UserName, WorkingDir: "/", Labels: b.labels(2 * callTimeout),
 		Healthcheck: &container.HealthConfig{Test: []string{"NONE"}},
-		// However this process ends, the engine then closes the guest's stdin, and so the guest ends.
+		// However this process ends, the daemon then closes the guest's stdin, and so the guest ends.
 		OpenStdin: true, StdinOnce: true, AttachStdin: true, AttachStdout: true, AttachStderr: true,
 	}
-	ctx, cancel := lasting(ctx)
+	ctx, cancel := detachedContext(ctx)
 	defer cancel()
 	host := hostConfig(spec.Resources, b.options.Runtime())
-	e.avoidDeadlock(config, host)
-	created, err := e.ContainerCreate(ctx, config, host, nil, nil, "")
+	d.avoidDeadlock(config, host)
+	created, err := d.ContainerCreate(ctx, config, host, nil, nil, "")
 	if err != nil || len(created.Warnings) == 0 {
 		return created.ID, err
 	}
-	if err := e.checkLimitsKept(ctx, created.ID, host.Resources); err != nil {
-		e.remove(ctx, created.ID)
+	if err := d.checkLimitsApplied(ctx, created.ID, host.Resources); err != nil {
+		d.remove(ctx, created.ID)
 		return "", err
 	}
 	return created.ID, nil
@@ -121,23 +121,23 @@ func hostConfig(resources core.Resources, runtime string) *container.HostConfig 
 }
 
 func splitDisk(disk core.Size) (files, shared core.Size) {
-	shared = disk / sharedMemoryShare
+	shared = disk / sharedMemoryDivisor
 	return disk - shared, shared
 }
 
-// tmpfs gives no zero, which would mean no limit.
+// tmpfs returns mount options. It avoids a size of zero, which would mean no limit.
 func tmpfs(size core.Size) string {
 	return fmt.Sprintf("rw,exec,nosuid,nodev,mode=1777,size=%d,nr_inodes=%d", max(size, 1), max(size/bytesPerInode, 64))
 }
 
-// checkLimitsKept is for a container that came with warnings. Some are harmless, and some mean a discarded limit.
-func (e *engine) checkLimitsKept(ctx context.Context, id string, asked container.Resources) error {
-	made, err := e.ContainerInspect(ctx, id)
+// checkLimitsApplied checks a container that was created with warnings, some of which mean that a limit was discarded.
+func (d *daemon) checkLimitsApplied(ctx context.Context, id string, asked container.Resources) error {
+	made, err := d.ContainerInspect(ctx, id)
 	if err != nil {
 		return err
 	}
 	kept := made.HostConfig.Resources
-	return abilities{
+	return enforcedLimits{
 		memory: kept.Memory == asked.Memory, swap: kept.MemorySwap == asked.MemorySwap, cpu: kept.CPUQuota == asked.CPUQuota,
 		processes: kept.PidsLimit != nil && *kept.PidsLimit == *asked.PidsLimit,
 	}.check()

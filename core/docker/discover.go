@@ -18,7 +18,7 @@ import (
 	"sandbox/core"
 )
 
-// endpoint is where an engine should be.
+// endpoint is where a daemon should be.
 type endpoint struct {
 	address string
 	// source says what chose it.
@@ -57,7 +57,7 @@ func readJSON(file string, into any) error {
 	return json.Unmarshal(core.CleanText(data), into)
 }
 
-// discover chooses as the docker command does, and then takes the first of the addresses whose socket exists.
+// discover finds the daemon as the docker command does. Failing that, it takes the first usual address whose socket exists.
 func discover(usual []string) (endpoint, error) {
 	if address := os.Getenv("DOCKER_HOST"); address != "" {
 		found := endpoint{address: address, source: "DOCKER_HOST"}
@@ -79,7 +79,7 @@ func discover(usual []string) (endpoint, error) {
 			return endpoint{address: address, source: "its usual place"}, nil
 		}
 	}
-	return endpoint{}, core.Errorf(core.ErrUnavailable, "the docker backend finds no engine: start Docker Desktop, OrbStack, Colima, dockerd or Podman's service, or set DOCKER_HOST")
+	return endpoint{}, core.Errorf(core.ErrUnavailable, "the docker backend finds no daemon: start Docker Desktop, OrbStack, Colima, dockerd or Podman's service, or set DOCKER_HOST")
 }
 
 // usualAddresses are Docker's, then rootless Docker's and Podman's.
@@ -123,7 +123,7 @@ func certificates(dir string) *tlsconfig.Options {
 	}
 }
 
-// existing gives the path, or nothing if no file is there.
+// existing returns the path, or "" if no file is there.
 func existing(path string) string {
 	if _, err := os.Stat(path); err != nil {
 		return ""

@@ -20,7 +20,7 @@ type Options struct {
 	// Home is sandbox's home folder. It labels the containers.
 	Home    string
 	Lookups cache.Dir
-	// Image gives the user's image for a language, and Runtime the user's runtime. Either may be empty.
+	// Image returns the user's image for a language, and Runtime the user's runtime. Either may be empty.
 	Image   func(*core.Description) string
 	Runtime func() string
 	// Notice tells the user of something slow.
@@ -32,13 +32,13 @@ type Backend struct {
 	options Options
 
 	connecting sync.Mutex
-	connected  *engine
+	connected  *daemon
 
 	// bases holds each *base by its image's id.
 	bases sync.Map
-	// making holds a lock for each image that was pulled or derived.
-	making    sync.Map
-	lastImage atomic.Value
+	// imageLocks holds a lock for each image that was pulled or derived.
+	imageLocks sync.Map
+	lastImage  atomic.Value
 
 	sweeping   sync.Once
 	background sync.WaitGroup
@@ -49,7 +49,7 @@ var (
 	_ core.Fetcher = (*Backend)(nil)
 )
 
-// New makes the backend. It looks for no engine until one is needed.
+// New makes the backend. It looks for no daemon until one is needed.
 func New(options Options) *Backend { return &Backend{options: options} }
 
 // Name implements [core.Backend].
@@ -72,8 +72,8 @@ func (b *Backend) Close() error {
 	return b.connected.Close()
 }
 
-// engine remembers only success, so a server finds an engine that is started after it.
-func (b *Backend) engine(ctx context.Context) (e *engine, err error) {
+// daemon connects on first use. A failure is not cached, so a server finds a daemon that starts later.
+func (b *Backend) daemon(ctx context.Context) (d *daemon, err error) {
 	b.connecting.Lock()
 	defer b.connecting.Unlock()
 	if b.connected == nil {
@@ -82,9 +82,9 @@ func (b *Backend) engine(ctx context.Context) (e *engine, err error) {
 	return b.connected, err
 }
 
-// lock keeps the boxes of one process from making the same image side by side.
+// lock keeps the boxes of one process from making the same image at the same time.
 func (b *Backend) lock(ctx context.Context, image string) (unlock func(), err error) {
-	entry, _ := b.making.LoadOrStore(image, make(chan struct{}, 1))
+	entry, _ := b.imageLocks.LoadOrStore(image, make(chan struct{}, 1))
 	turn := entry.(chan struct{})
 	select {
 	case turn <- struct{}{}:
@@ -94,13 +94,13 @@ func (b *Backend) lock(ctx context.Context, image string) (unlock func(), err er
 	}
 }
 
-// Probe implements [core.Backend]. It starts no container, as that could take an image that is not there yet.
+// Probe implements [core.Backend]. It starts no container, because that could need an image that is not there yet.
 func (b *Backend) Probe(ctx context.Context, resources core.Resources) ([]core.Enforcement, error) {
-	e, err := b.engine(ctx)
+	d, err := b.daemon(ctx)
 	if err != nil {
 		return nil, err
 	}
-	info, err := e.examine(ctx)
+	info, err := d.checkedInfo(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -108,7 +108,7 @@ func (b *Backend) Probe(ctx context.Context, resources core.Resources) ([]core.E
 	if runtime == "" {
 		runtime = info.DefaultRuntime
 	} else if _, known := info.Runtimes[runtime]; !known {
-		return nil, core.Errorf(core.ErrUnavailable, "the Docker engine has no runtime %q: install it there, or set runtime under [docker] in config.toml to one of %s",
+		return nil, core.Errorf(core.ErrUnavailable, "the Docker daemon has no runtime %q: install it there, or set runtime under [docker] in config.toml to one of %s",
 			runtime, strings.Join(slices.Sorted(maps.Keys(info.Runtimes)), ", "))
 	}
 	if _, err := b.guestFor(info.Architecture); err != nil {
@@ -117,7 +117,7 @@ func (b *Backend) Probe(ctx context.Context, resources core.Resources) ([]core.E
 	cgroup := "the container's cgroup"
 	files, shared := splitDisk(resources.Disk)
 	return []core.Enforcement{
-		{What: "isolation", How: fmt.Sprintf("a %s container on engine %s at %s, with no network and a read-only root; seccomp", runtime, info.ServerVersion, e.address)},
+		{What: "isolation", How: fmt.Sprintf("a %s container on daemon %s at %s, with no network and a read-only root; seccomp", runtime, info.ServerVersion, d.address)},
 		{What: "privileges", How: "no capabilities, no new privileges; code is user " + boxUser},
 		{What: "memory", How: cgroup + ", without swap"},
 		{What: "processes", How: cgroup},

@@ -40,7 +40,7 @@ func TestDiscoveryOrder(t *testing.T) {
 		assert.ErrorContains(t, err, want)
 	}
 
-	fails("finds no engine")
+	fails("finds no daemon")
 	write("podman.sock", "")
 	finds(usual[1])
 	write("docker.sock", "")
@@ -61,43 +61,43 @@ func TestDiscoveryOrder(t *testing.T) {
 	finds("unix:///named")
 }
 
-func TestOnlyOurOldestImagesAreSurplus(t *testing.T) {
+func TestOnlyOurOldestImagesArePruned(t *testing.T) {
 	images := []image.Summary{
 		{ID: "the user's", RepoTags: []string{"sandbox-box:a", "mine:latest"}},
-		{ID: "just made, on an engine whose clock was set back", RepoTags: []string{"sandbox-box:new"}},
+		{ID: "just made, on a daemon whose clock was set back", RepoTags: []string{"sandbox-box:new"}},
 		{ID: "nameless", RepoTags: []string{"<none>:<none>"}, Created: 1},
 		{ID: "Podman's", RepoTags: []string{"docker.io/library/sandbox-box:b"}, Created: 2},
 	}
 	for i := range maxImages - 1 {
 		images = append(images, image.Summary{RepoTags: []string{fmt.Sprint("sandbox-box:", i)}, Created: int64(10 + i)})
 	}
-	assert.Equal(t, []string{"Podman's", "nameless"}, surplus(images, "sandbox-box:new"))
+	assert.Equal(t, []string{"Podman's", "nameless"}, imagesToPrune(images, "sandbox-box:new"))
 }
 
 func TestProgressAddsUpLayers(t *testing.T) {
-	var told []core.Size
-	p := &progress{layers: map[string]amount{}, tell: func(done, total core.Size) { told = append(told, done, total) }}
-	err := follow(io.NopCloser(strings.NewReader(`
+	var lastReport []core.Size
+	p := &progress{layers: map[string]byteCount{}, report: func(done, total core.Size) { lastReport = append(lastReport, done, total) }}
+	err := readMessages(io.NopCloser(strings.NewReader(`
 		{"status": "Pulling fs layer", "id": "a"}
 		{"status": "Downloading", "id": "a", "progressDetail": {"current": 1, "total": 10}}
 		{"status": "Downloading", "id": "b", "progressDetail": {"current": 5, "total": 20}}
 		{"status": "Download complete", "id": "a", "progressDetail": {}}
 		{"error": "no space left"}`)), func(m message) {
 		if m.ID == "a" {
-			p.told = time.Time{}
+			p.lastReport = time.Time{}
 		}
-		p.note(m)
+		p.update(m)
 	})
 	assert.EqualError(t, err, "no space left")
-	assert.Equal(t, []core.Size{1, 10, 15, 30}, told)
+	assert.Equal(t, []core.Size{1, 10, 15, 30}, lastReport)
 }
 
 func TestFailureWithOnlyItsDetail(t *testing.T) {
-	err := follow(io.NopCloser(strings.NewReader(`{"errorDetail": {"message": "no space left"}}`)), func(message) {})
+	err := readMessages(io.NopCloser(strings.NewReader(`{"errorDetail": {"message": "no space left"}}`)), func(message) {})
 	assert.EqualError(t, err, "no space left")
 }
 
-func TestWhichEnginesCanDeadlock(t *testing.T) {
+func TestWhichDaemonsCanDeadlock(t *testing.T) {
 	for version, want := range map[string]bool{"20.10.24+dfsg1": true, "19.03.15": true, "23.0.0": false, "28.5.1": false, "4.3.1": false, "": false} {
 		assert.Equal(t, want, canDeadlock(version), version)
 	}

@@ -14,7 +14,7 @@ import (
 
 const guestName = "sandbox-guest"
 
-// architecture is one that the guest is built for. Engines use either name.
+// architecture is one that the guest is built for. Daemons use either name.
 type architecture struct {
 	name, kernelName string
 	machine          elf.Machine
@@ -24,12 +24,12 @@ var architectures = []architecture{{"amd64", "x86_64", elf.EM_X86_64}, {"arm64",
 
 func (a architecture) guestName() string { return guestName + "-linux-" + a.name }
 
-// guestFor finds the guest for an engine. It is of the engine's architecture even if the image is emulated, because
+// guestFor finds the guest for a daemon. It is of the daemon's architecture even if the image is emulated, because
 // a seccomp filter sees the real system calls.
-func (b *Backend) guestFor(engineArchitecture string) (string, error) {
-	i := slices.IndexFunc(architectures, func(a architecture) bool { return a.name == engineArchitecture || a.kernelName == engineArchitecture })
+func (b *Backend) guestFor(daemonArchitecture string) (string, error) {
+	i := slices.IndexFunc(architectures, func(a architecture) bool { return a.name == daemonArchitecture || a.kernelName == daemonArchitecture })
 	if i < 0 {
-		return "", core.Errorf(core.ErrUnavailable, "the Docker engine runs on %q: use one on amd64 or arm64", engineArchitecture)
+		return "", core.Errorf(core.ErrUnavailable, "the Docker daemon runs on %q: use one on amd64 or arm64", daemonArchitecture)
 	}
 	a := architectures[i]
 	for _, name := range []string{a.guestName(), guestName} {
@@ -37,7 +37,7 @@ func (b *Backend) guestFor(engineArchitecture string) (string, error) {
 			return file, nil
 		}
 	}
-	return "", core.Errorf(core.ErrUnavailable, "the Docker engine runs on %s, and no guest for that is beside sandbox: put %s in %s (`make guests` builds it)",
+	return "", core.Errorf(core.ErrUnavailable, "the Docker daemon runs on %s, and no guest for that is beside sandbox: put %s in %s (`make guests` builds it)",
 		a.name, a.guestName(), b.options.Installed)
 }
 
@@ -50,7 +50,7 @@ func machineOf(file string) elf.Machine {
 	return program.Machine
 }
 
-// guestsDigest covers the guest of every architecture, so that naming an image needs no word from the engine.
+// guestsDigest covers the guest of every architecture, so that naming an image needs no call to the daemon.
 func (b *Backend) guestsDigest() (digest string) {
 	files := []string{filepath.Join(b.options.Installed, guestName)}
 	for _, a := range architectures {

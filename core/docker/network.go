@@ -10,7 +10,7 @@ import (
 )
 
 // Docker before version 23 can deadlock, with every container on it, when two leave a network at once, even the
-// network "none" (moby/moby#42545). There a box joins no network at all. The engine then writes no /etc/hosts, so
+// network "none" (moby/moby#42545). There a box joins no network at all. The daemon then writes no /etc/hosts, so
 // ours goes from the derived image into a volume, from which it can be mounted.
 const (
 	hostsVolume = "sandbox-hosts"
@@ -18,30 +18,30 @@ const (
 	hostsName   = "hosts"
 )
 
-// findHostsFile gives where the engine keeps our hosts file, or nothing for an engine whose networks are sound.
-func (e *engine) findHostsFile(ctx context.Context, apiVersion string) (string, error) {
+// findHostsFile returns where the daemon keeps our hosts file, or "" for a daemon that can't deadlock.
+func (d *daemon) findHostsFile(ctx context.Context, apiVersion string) (string, error) {
 	if versions.GreaterThanOrEqualTo(apiVersion, "1.42") {
 		return "", nil
 	}
-	info, err := e.describe(ctx)
+	info, err := d.info(ctx)
 	if err != nil || !canDeadlock(info.ServerVersion) {
 		return "", err
 	}
 	return path.Join(info.DockerRootDir, "volumes", hostsVolume, "_data", hostsName), nil
 }
 
-// canDeadlock passes over Podman, which speaks the same API and has lower numbers.
+// canDeadlock excludes Podman, which has the same API and lower version numbers.
 func canDeadlock(version string) bool {
 	return versions.GreaterThanOrEqualTo(version, "17") && versions.LessThan(version, "23")
 }
 
-// avoidDeadlock keeps a container off even the network "none", on an engine that needs it.
-func (e *engine) avoidDeadlock(config *container.Config, host *container.HostConfig) {
-	if e.hostsFile == "" {
+// avoidDeadlock keeps a container off even the network "none", on a daemon that needs it.
+func (d *daemon) avoidDeadlock(config *container.Config, host *container.HostConfig) {
+	if d.hostsFile == "" {
 		return
 	}
 	config.NetworkDisabled = true
 	host.Mounts = []mount.Mount{{Type: mount.TypeVolume, Source: hostsVolume, Target: hostsDir, ReadOnly: true}}
 	// Unlike one in Mounts, this source need not exist until the start, by when the volume is filled.
-	host.Binds = []string{e.hostsFile + ":/etc/hosts:ro"}
+	host.Binds = []string{d.hostsFile + ":/etc/hosts:ro"}
 }

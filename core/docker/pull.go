@@ -23,7 +23,7 @@ import (
 const progressInterval = 3 * time.Second
 
 func (b *Backend) pull(ctx context.Context, name string) error {
-	e, err := b.engine(ctx)
+	d, err := b.daemon(ctx)
 	if err != nil {
 		return err
 	}
@@ -32,33 +32,33 @@ func (b *Backend) pull(ctx context.Context, name string) error {
 		return err
 	}
 	defer unlock()
-	if _, err := e.ImageInspect(ctx, name); err == nil {
+	if _, err := d.ImageInspect(ctx, name); err == nil {
 		return nil // pulled meanwhile
 	}
 	b.options.Notice("pulling the image " + name + ", once")
-	stream, err := e.ImagePull(ctx, name, image.PullOptions{RegistryAuth: credentials(ctx, name)})
+	stream, err := d.ImagePull(ctx, name, image.PullOptions{RegistryAuth: credentials(ctx, name)})
 	if err == nil {
-		progress := &progress{layers: map[string]amount{}, told: time.Now(), tell: func(done, total core.Size) {
+		progress := &progress{layers: map[string]byteCount{}, lastReport: time.Now(), report: func(done, total core.Size) {
 			b.options.Notice(fmt.Sprintf("pulling %s: %s of %s", name, done, total))
 		}}
-		err = follow(stream, progress.note)
+		err = readMessages(stream, progress.update)
 	}
-	return e.failure(err, "pull the image "+name, "check its name and the engine's network, `docker login` if it is private, or `docker build` it if it is your own")
+	return d.failure(err, "pull the image "+name, "check its name and the daemon's network, `docker login` if it is private, or `docker build` it if it is your own")
 }
 
-// message is one line of an engine's account of a long call.
+// message is one line of the progress that a daemon streams during a long call.
 type message struct {
 	ID, Status     string
-	ProgressDetail amount
+	ProgressDetail byteCount
 	// API 1.48 deprecates Error for ErrorDetail.
 	Error       string
 	ErrorDetail struct{ Message string }
 }
 
-type amount struct{ Current, Total core.Size }
+type byteCount struct{ Current, Total core.Size }
 
-// follow reads an account to its end. A failure comes in the account, after a successful status.
-func follow(stream io.ReadCloser, note func(message)) error {
+// readMessages reads a progress stream to its end. The daemon reports failures in the stream, after a successful HTTP status.
+func readMessages(stream io.ReadCloser, update func(message)) error {
 	defer stream.Close()
 	for lines := json.NewDecoder(stream); ; {
 		var m message
@@ -70,38 +70,38 @@ func follow(stream io.ReadCloser, note func(message)) error {
 		case m.Error != "" || m.ErrorDetail.Message != "":
 			return errors.New(cmp.Or(m.ErrorDetail.Message, m.Error))
 		}
-		note(m)
+		update(m)
 	}
 }
 
 // progress adds up the layers of a pull.
 type progress struct {
-	layers map[string]amount
-	told   time.Time
-	tell   func(done, total core.Size)
+	layers     map[string]byteCount
+	lastReport time.Time
+	report     func(done, total core.Size)
 }
 
-func (p *progress) note(m message) {
+func (p *progress) update(m message) {
 	switch m.Status {
 	case "Downloading":
 		p.layers[m.ID] = m.ProgressDetail
 	case "Download complete":
-		p.layers[m.ID] = amount{p.layers[m.ID].Total, p.layers[m.ID].Total}
+		p.layers[m.ID] = byteCount{p.layers[m.ID].Total, p.layers[m.ID].Total}
 	default:
 		return
 	}
-	if time.Since(p.told) < progressInterval {
+	if time.Since(p.lastReport) < progressInterval {
 		return
 	}
-	var sum amount
+	var sum byteCount
 	for _, layer := range p.layers {
 		sum.Current, sum.Total = sum.Current+layer.Current, sum.Total+layer.Total
 	}
-	p.told = time.Now()
-	p.tell(sum.Current, sum.Total)
+	p.lastReport = time.Now()
+	p.report(sum.Current, sum.Total)
 }
 
-// credentials gives what `docker login` saved for an image's registry. Without any, the pull is anonymous.
+// credentials returns what `docker login` saved for an image's registry. Without any, the pull is anonymous.
 func credentials(ctx context.Context, name string) string {
 	named, err := reference.ParseNormalizedNamed(name)
 	if err != nil {

@@ -14,7 +14,7 @@ import (
 	"sandbox/core"
 )
 
-// defaultPath is what engines give a container whose image sets none.
+// defaultPath is what daemons give a container whose image sets none.
 const defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 // base is an image that the user or a plugin named.
@@ -33,22 +33,22 @@ func (b *Backend) Toolchain(ctx context.Context, language *core.Description, env
 	if _, err := reference.ParseAnyReference(name); err != nil {
 		return core.Toolchain{}, core.Errorf(core.ErrUnavailable, "%.100q is not an image's name: write one such as python:3.13-slim in config.toml", name)
 	}
-	e, err := b.engine(ctx)
+	d, err := b.daemon(ctx)
 	if err != nil {
 		return core.Toolchain{}, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	image, err := b.inspect(ctx, e, name)
+	image, err := b.inspect(ctx, d, name)
 	if cerrdefs.IsNotFound(err) {
 		return core.Toolchain{}, core.Errorf(core.ErrNotReady, "image %s, pulled at first use", name)
 	}
 	var executable string
 	if err == nil {
-		executable, err = b.findExecutable(ctx, e, image, language.Toolchain.Executables)
+		executable, err = b.findExecutable(ctx, d, image, language.Toolchain.Executables)
 	}
 	if err != nil {
-		return core.Toolchain{}, e.failure(err, "look into the image "+name, imageFix(err))
+		return core.Toolchain{}, d.failure(err, "look into the image "+name, imageFix(err))
 	}
 	if executable == "" {
 		return core.Toolchain{}, core.Errorf(core.ErrUnavailable, "the image %s has no %s on its PATH: name an image that has, in the environment or under [languages.%s] in config.toml",
@@ -72,12 +72,12 @@ func (b *Backend) imageName(language *core.Description, environment core.Environ
 	return cmp.Or(environment.Image, b.options.Image(language), language.Image)
 }
 
-// inspect takes a name, which can come to mean another image, or an id, which can't.
-func (b *Backend) inspect(ctx context.Context, e *engine, name string) (*base, error) {
+// inspect takes an image's name or id. It caches only by id, because a name can move to another image.
+func (b *Backend) inspect(ctx context.Context, d *daemon, name string) (*base, error) {
 	if known, ok := b.bases.Load(name); ok {
 		return known.(*base), nil
 	}
-	found, err := e.ImageInspect(ctx, name)
+	found, err := d.ImageInspect(ctx, name)
 	if err != nil {
 		return nil, err
 	}
@@ -98,20 +98,20 @@ func (b *Backend) inspect(ctx context.Context, e *engine, name string) (*base, e
 	return image, nil
 }
 
-// findExecutable gives the first name that is on the image's PATH, or nothing.
-func (b *Backend) findExecutable(ctx context.Context, e *engine, image *base, names []string) (found string, err error) {
+// findExecutable returns the first name that is on the image's PATH, or "".
+func (b *Backend) findExecutable(ctx context.Context, d *daemon, image *base, names []string) (found string, err error) {
 	key := fmt.Sprint("image executable ", image.id, names)
 	if b.options.Lookups.Load(key, &found) {
 		return found, nil
 	}
-	bench, err := b.openWorkbench(ctx, e, image.id)
+	stopped, err := b.createStopped(ctx, d, image.id)
 	if err != nil {
 		return "", err
 	}
-	defer e.remove(ctx, bench)
+	defer d.remove(ctx, stopped)
 	for _, name := range names {
 		for dir := range strings.SplitSeq(image.variables["PATH"], ":") {
-			switch _, err := e.ContainerStatPath(ctx, bench, path.Join(dir, name)); {
+			switch _, err := d.ContainerStatPath(ctx, stopped, path.Join(dir, name)); {
 			case err == nil:
 				b.options.Lookups.Store(key, name)
 				return name, nil

@@ -16,7 +16,7 @@ import (
 	"sandbox/core/watchdog"
 )
 
-// Box implements [core.Box]. Its parts are nil as far as its start failed.
+// Box implements [core.Box]. After a failed start, some of its fields are nil.
 type Box struct {
 	*os.File
 	spec  core.BoxSpec
@@ -24,8 +24,8 @@ type Box struct {
 	// releaseThread is called once the guest has exited.
 	releaseThread func()
 	root          string
-	// sharesHost holds for a box without namespaces: its root is a folder of the host's.
-	sharesHost bool
+	// sharedHost is true for a box without namespaces: its root is a folder of the host's.
+	sharedHost bool
 
 	cgroup *cgroup.Group
 	// counted is the cgroup's counters when metering last stopped.
@@ -39,7 +39,7 @@ func (b *Box) Root() string { return b.root }
 // Variables implements [core.Box].
 func (b *Box) Variables() map[string]string {
 	tmp := "/tmp"
-	if b.sharesHost {
+	if b.sharedHost {
 		tmp = filepath.Join(b.root, "tmp")
 	}
 	return map[string]string{"PATH": hostfs.SearchPath(b.spec.Toolchain.Executable), "TMPDIR": tmp}
@@ -50,9 +50,9 @@ func (b *Box) Meter(exceeded func()) func() core.Usage {
 	resources := b.spec.Resources
 	limits := watchdog.Limits{Processes: resources.Processes}
 	if b.cgroup == nil {
-		limits.Memory, limits.StopProcesses = resources.Memory, b.sharesHost
+		limits.Memory, limits.StopProcesses = resources.Memory, b.sharedHost
 	}
-	if b.sharesHost {
+	if b.sharedHost {
 		limits.Disk, limits.Dir = resources.Disk, b.root
 	}
 	watched := func() core.Usage { return core.Usage{} }
@@ -86,7 +86,7 @@ func (b *Box) Close() error {
 }
 
 func (b *Box) end() {
-	if !b.sharesHost {
+	if !b.sharedHost {
 		// The guest is the first process of a PID namespace, so the kernel kills the rest.
 		_ = b.guest.Process.Kill()
 		_ = b.guest.Wait()

@@ -22,28 +22,28 @@ import (
 	"sandbox/core/watchdog"
 )
 
-// Launch is a box on its way, for a backend to shape.
+// Launch is a box that has not started yet, for a backend to configure.
 type Launch struct {
 	Setup wire.Setup
 	Attr  *syscall.SysProcAttr
-	// Watched holds when there is no cgroup.
+	// Watched is true when there is no cgroup.
 	Watched bool
 
-	box       *Box
-	cmd       *exec.Cmd
-	complaint *core.Capture
+	box    *Box
+	cmd    *exec.Cmd
+	stderr *core.Capture
 	// opened are needed only until the guest has started.
 	opened []*os.File
 }
 
-// Pass hands a file to the guest, and gives its descriptor there.
+// Pass hands a file to the guest, and returns its descriptor there.
 func (l *Launch) Pass(file *os.File) int {
 	l.cmd.ExtraFiles = append(l.cmd.ExtraFiles, file)
 	return 2 + len(l.cmd.ExtraFiles)
 }
 
-// Start makes a box, and returns once its guest answers.
-func (l *Launcher) Start(ctx context.Context, spec core.BoxSpec, shape func(*Launch) error) (*Box, error) {
+// Start makes a box, and returns once its guest responds.
+func (l *Launcher) Start(ctx context.Context, spec core.BoxSpec, configure func(*Launch) error) (*Box, error) {
 	guest, err := os.Open(l.guest)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, core.Errorf(core.ErrUnavailable, "sandbox-guest is missing (%w): install it beside sandbox", err)
@@ -56,11 +56,11 @@ func (l *Launcher) Start(ctx context.Context, spec core.BoxSpec, shape func(*Lau
 		return nil, err
 	}
 
-	launch := &Launch{Attr: &syscall.SysProcAttr{Setsid: true}, box: &Box{spec: spec}, cmd: &exec.Cmd{}, complaint: core.NewCapture(core.KiB)}
-	// The box's user may have no way to the guest's folder, but the descriptor needs none.
+	launch := &Launch{Attr: &syscall.SysProcAttr{Setsid: true}, box: &Box{spec: spec}, cmd: &exec.Cmd{}, stderr: core.NewCapture(core.KiB)}
+	// The box's user may have no access to the guest's folder, but it needs none to use the descriptor.
 	launch.cmd.Path = fmt.Sprintf("/proc/self/fd/%d", launch.Pass(guest))
 	if err = cmp.Or(launch.limitMemory(l), launch.chooseCPUs(), launch.connect()); err == nil {
-		err = shape(launch)
+		err = configure(launch)
 	}
 	if err == nil {
 		err = launch.start()
@@ -75,11 +75,11 @@ func (l *Launcher) Start(ctx context.Context, spec core.BoxSpec, shape func(*Lau
 	}
 	if err != nil {
 		_ = launch.box.Close()
-		if complaint := strings.TrimSpace(launch.complaint.String()); complaint != "" {
-			cause, _, _ := strings.Cut(complaint, "\n\n") // a crash's stack follows
+		if stderr := strings.TrimSpace(launch.stderr.String()); stderr != "" {
+			cause, _, _ := strings.Cut(stderr, "\n\n") // a crash's stack follows
 			err = errors.New(core.Printable(cause))
 		} else if errors.Is(err, link.ErrLost) {
-			// A guest that the kernel refuses something says so. This one was killed, which says nothing of the backend.
+			// A guest reports any step that the kernel refuses. This one was killed, so the backend may still work.
 			err = core.Errorf(core.ErrTransient, "can't make a box: %w", err)
 		}
 		return nil, err
@@ -93,11 +93,11 @@ func (l *Launch) start() error {
 		return err
 	}
 	l.cmd.Args, l.cmd.Env = []string{"sandbox-guest", string(setup)}, []string{"GOMAXPROCS=2"}
-	l.cmd.Dir, l.cmd.Stderr, l.cmd.SysProcAttr = "/", l.complaint, l.Attr
+	l.cmd.Dir, l.cmd.Stderr, l.cmd.SysProcAttr = "/", l.stderr, l.Attr
 	if l.box.releaseThread, err = startOnOwnThread(l.cmd); err != nil {
 		return err
 	}
-	l.box.guest, l.box.root, l.box.sharesHost = l.cmd, l.Setup.Root, l.Setup.Confinement.SharedHost
+	l.box.guest, l.box.root, l.box.sharedHost = l.cmd, l.Setup.Root, l.Setup.Confinement.SharedHost
 	return nil
 }
 
@@ -110,13 +110,13 @@ func (l *Launch) limitMemory(b *Launcher) (err error) {
 	if l.box.cgroup, err = b.cgroups.New(l.box.spec.Resources); err != nil {
 		return err
 	}
-	doors, err := l.box.cgroup.Doors()
-	for _, door := range doors {
+	cgroupFiles, err := l.box.cgroup.Doors()
+	for _, file := range cgroupFiles {
 		if b.cgroups.Version == 1 {
-			l.Setup.Confinement.CgroupFDs = append(l.Setup.Confinement.CgroupFDs, l.Pass(door))
+			l.Setup.Confinement.CgroupFDs = append(l.Setup.Confinement.CgroupFDs, l.Pass(file))
 		} else {
-			l.opened = append(l.opened, door)
-			l.Attr.UseCgroupFD, l.Attr.CgroupFD = true, int(door.Fd())
+			l.opened = append(l.opened, file)
+			l.Attr.UseCgroupFD, l.Attr.CgroupFD = true, int(file.Fd())
 		}
 	}
 	return err
@@ -133,8 +133,8 @@ func (l *Launch) connect() error {
 		return fmt.Errorf("connect to the guest: %w", err)
 	}
 	err = unix.SetNonblock(pair[0], true)
-	far := os.NewFile(uintptr(pair[1]), "host")
-	l.box.File, l.cmd.Stdin, l.cmd.Stdout = os.NewFile(uintptr(pair[0]), "guest"), far, far
-	l.opened = append(l.opened, far)
+	guestEnd := os.NewFile(uintptr(pair[1]), "host")
+	l.box.File, l.cmd.Stdin, l.cmd.Stdout = os.NewFile(uintptr(pair[0]), "guest"), guestEnd, guestEnd
+	l.opened = append(l.opened, guestEnd)
 	return err
 }

@@ -17,7 +17,7 @@ import (
 	"sandbox/core/watchdog"
 )
 
-// Nobody is who code is on the host when sandbox runs as root.
+// Nobody is the user that code runs as on the host, when sandbox runs as root.
 const Nobody = 65534
 
 // Launcher is the part of a backend that does not depend on how it isolates.
@@ -26,7 +26,7 @@ type Launcher struct {
 	toolchains *toolchain.Finder
 
 	preparing sync.Mutex
-	// Without cgroups, noCgroups says why and the watchdog stands in.
+	// Without cgroups, noCgroups says why and the watchdog is used instead.
 	cgroups   *cgroup.Parent
 	noCgroups error
 	janitor   *janitor.Janitor
@@ -46,8 +46,8 @@ func (l *Launcher) Toolchain(ctx context.Context, language *core.Description, _ 
 	return found, cmp.Or(core.AsShortage("can't start the "+language.Name+" toolchain", err), err)
 }
 
-// findCgroups settles whether boxes get cgroups. A failure that may pass settles nothing, or it would cost every later
-// box its hard limits.
+// findCgroups decides once whether boxes get cgroups. A transient failure is not remembered, because every later box
+// would lose its hard limits.
 func (l *Launcher) findCgroups() error {
 	l.preparing.Lock()
 	defer l.preparing.Unlock()
@@ -67,7 +67,8 @@ func (l *Launcher) findCgroups() error {
 	return err
 }
 
-// Enforcement says what holds in every box, once one has started. Without a cgroup, processes are held as given.
+// Enforcement describes how limits are enforced, once a box has started. The argument says how processes are limited
+// when there is no cgroup.
 func (l *Launcher) Enforcement(processes string) []core.Enforcement {
 	memory := fmt.Sprintf("a watchdog that adds up resident memory every %s, so a burst can overshoot (%v; for a hard limit, start sandbox with "+
 		"`systemd-run --user --scope -p Delegate=yes`)", watchdog.Interval, l.noCgroups)

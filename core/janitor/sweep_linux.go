@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-// Run is the janitor's side. Stdin ends when the host does.
+// Run is the janitor's main function. Its stdin is closed when the host exits.
 func Run(prefixes []string) {
 	for _, prefix := range prefixes {
 		sweepOrphans(filepath.Dir(prefix))

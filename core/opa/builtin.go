@@ -18,17 +18,17 @@ const (
 	maxCachedInput = 4 << 10
 )
 
-// builtIn is a question of the built-in policy. Its rules can see nothing but their input, and most programs have the
+// builtIn is a query of the built-in policy. Its rules can see nothing but their input, and most programs have the
 // same few facts, so its decisions are cached.
 type builtIn struct {
 	name     string
-	compiled func() (*question, error)
+	compiled func() (*query, error)
 	// decisions are keyed by input.
 	decisions *lru.Cache[string, core.Decision]
 }
 
 func newBuiltIn(rules fs.FS, name string) *builtIn {
-	compiled := sync.OnceValues(func() (*question, error) { return compile(rules, name) })
+	compiled := sync.OnceValues(func() (*query, error) { return compile(rules, name) })
 	decisions, _ := lru.New[string, core.Decision](maxCached) // It fails only for a size below 1.
 	return &builtIn{name: name, compiled: compiled, decisions: decisions}
 }

@@ -19,8 +19,8 @@ import (
 
 // Folder is a user's policies. It is safe for concurrent use.
 //
-// The files are read for every decision and compiled when their bytes change: modification times are too coarse to go
-// by. A missing folder counts as an empty one.
+// The files are read for every decision and compiled when their bytes change: modification times are too coarse to rely
+// on. A missing folder counts as an empty one.
 type Folder struct {
 	path string
 	last atomic.Pointer[snapshot]
@@ -40,7 +40,7 @@ type snapshot struct {
 // NewFolder does no I/O.
 func NewFolder(path string) *Folder { return &Folder{path: path, reader: &userfile.Reader{}} }
 
-// Check compiles the policies and lists their files, tests aside.
+// Check compiles the policies and lists their files, except for tests.
 func (f *Folder) Check() ([]string, error) {
 	if _, err := f.load(); err != nil {
 		return nil, err

@@ -9,10 +9,10 @@ import (
 	"sandbox/core"
 )
 
-// The questions, each of which is a Rego package beneath sandbox.
+// The queries, each of which is a Rego package beneath sandbox.
 const (
-	codeQuestion = "code"
-	toolQuestion = "tool"
+	codeQuery = "code"
+	toolQuery = "tool"
 )
 
 // Policy implements [core.Policy]. The verdict that comes with an error is [core.Deny].
@@ -21,22 +21,22 @@ type Policy struct {
 	user    *Folder
 }
 
-// New takes rules laid out as the policies module's are. It compiles each question once, when it is first asked.
+// New takes rules laid out as the policies module's are. It compiles each query once, when it is first asked.
 func New(rules fs.FS) *Policy {
 	p := &Policy{builtIn: map[string]*builtIn{}}
-	for _, name := range []string{codeQuestion, toolQuestion} {
+	for _, name := range []string{codeQuery, toolQuery} {
 		p.builtIn[name] = newBuiltIn(rules, name)
 	}
 	return p
 }
 
-// With gives a policy that also heeds the user's rules. They are compiled and evaluated apart from the built-in ones,
+// With returns a policy that also applies the user's rules. They are compiled and evaluated apart from the built-in ones,
 // and the stricter verdict wins, so nothing in them can let more through.
 func (p *Policy) With(user *Folder) *Policy { return &Policy{builtIn: p.builtIn, user: user} }
 
 // Warm compiles the code policy ahead of its first use, which is where a failure is reported.
 func (p *Policy) Warm() {
-	_, _ = p.builtIn[codeQuestion].compiled()
+	_, _ = p.builtIn[codeQuery].compiled()
 	if p.user != nil {
 		_, _ = p.user.load()
 	}
@@ -48,12 +48,12 @@ func (p *Policy) DecideCode(ctx context.Context, query core.CodeQuery) (core.Dec
 	query.Undetected, query.SyntaxErrors = orEmpty(query.Undetected), orEmpty(query.SyntaxErrors)
 	query.Imports, query.Findings, query.Packages = orEmpty(query.Imports), orEmpty(query.Findings), orEmpty(query.Packages)
 	query.Uninspected = orEmpty(query.Uninspected)
-	return p.decide(ctx, codeQuestion, query)
+	return p.decide(ctx, codeQuery, query)
 }
 
 // DecideTool implements [core.Policy].
 func (p *Policy) DecideTool(ctx context.Context, query core.ToolQuery) (core.Decision, error) {
-	return p.decide(ctx, toolQuestion, query)
+	return p.decide(ctx, toolQuery, query)
 }
 
 func (p *Policy) decide(ctx context.Context, name string, facts any) (core.Decision, error) {
@@ -69,11 +69,11 @@ func (p *Policy) decide(ctx context.Context, name string, facts any) (core.Decis
 	if p.user == nil {
 		return decision, nil
 	}
-	objections, err := p.user.objections(ctx, name, input)
+	violations, err := p.user.violations(ctx, name, input)
 	if err != nil {
 		return denied, err
 	}
-	return tighten(decision, objections), nil
+	return tighten(decision, violations), nil
 }
 
 func orEmpty[T any](list []T) []T {

@@ -19,7 +19,7 @@ func using(mode core.Mode, capability, symbol string) core.CodeQuery {
 	return core.CodeQuery{Mode: mode, Findings: []core.Finding{{Capability: capability, Symbol: symbol, Line: 2}}}
 }
 
-// withFile gives the built-in policy with one file added or replaced.
+// withFile returns the built-in policy with one file added or replaced.
 func withFile(t *testing.T, name, rules string) *opa.Policy {
 	files := fstest.MapFS{}
 	for _, builtIn := range []string{"code/code.rego", "code/data.json"} {

@@ -39,7 +39,7 @@ func (f *Folder) Test(ctx context.Context) ([]TestResult, error) {
 		CapturePrintOutput(true).RaiseBuiltinErrors(true).SetTimeout(decisionTimeout).
 		RunTests(ctx, nil)
 	if err != nil {
-		return nil, placed(err)
+		return nil, withLocation(err)
 	}
 	var ended []*tester.Result
 	for r := range finished {
@@ -51,11 +51,11 @@ func (f *Folder) Test(ctx context.Context) ([]TestResult, error) {
 	for _, r := range ended {
 		results = append(results, TestResult{
 			Name: r.Name, Place: place(r.Location), Failed: r.Fail || r.Error != nil, Skipped: r.Skip,
-			Problem: placed(r.Error), Printed: string(r.Output),
+			Problem: withLocation(r.Error), Printed: string(r.Output),
 		})
 	}
 	if len(results) == 0 {
-		return nil, fmt.Errorf("%s holds no tests: write rules named test_… in a file whose name ends in _test.rego", f.path)
+		return nil, fmt.Errorf("%s contains no tests: write rules named test_… in a file whose name ends in _test.rego", f.path)
 	}
 	return results, ctx.Err()
 }

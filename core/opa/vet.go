@@ -14,13 +14,13 @@ import (
 )
 
 func inputTypes() map[string]reflect.Type {
-	return map[string]reflect.Type{codeQuestion: reflect.TypeFor[core.CodeQuery](), toolQuestion: reflect.TypeFor[core.ToolQuery]()}
+	return map[string]reflect.Type{codeQuery: reflect.TypeFor[core.CodeQuery](), toolQuery: reflect.TypeFor[core.ToolQuery]()}
 }
 
 func checkHeads(module *ast.Module) error {
 	for _, rule := range module.Rules {
 		name := ruleName(rule)
-		if name == objectionsRule {
+		if name == violationsRule {
 			return errorAt(rule.Location, "the name %s is reserved: choose another", name)
 		}
 		if isVerdictRule(rule) && (rule.Head.RuleKind() != ast.MultiValue || len(rule.Head.Ref()) > 1) {
@@ -40,13 +40,13 @@ func checkOnlyTests(path, text string) error {
 	return nil
 }
 
-// checkWiring demands that each rule can bear on a verdict, and that what it refers to exists.
-func checkWiring(compiler *ast.Compiler) error {
+// checkReferences requires that each rule can affect a verdict, and that what it refers to exists.
+func checkReferences(compiler *ast.Compiler) error {
 	var all []*ast.Rule
 	for _, path := range slices.Sorted(maps.Keys(compiler.Modules)) {
 		all = append(all, compiler.Modules[path].Rules...)
 	}
-	all = slices.DeleteFunc(all, func(rule *ast.Rule) bool { return ruleName(rule) == objectionsRule })
+	all = slices.DeleteFunc(all, func(rule *ast.Rule) bool { return ruleName(rule) == violationsRule })
 
 	used := map[*ast.Rule]bool{}
 	pending := slices.DeleteFunc(slices.Clone(all), func(rule *ast.Rule) bool { return !isVerdictRule(rule) })
@@ -72,7 +72,7 @@ func checkWiring(compiler *ast.Compiler) error {
 }
 
 func dependencies(compiler *ast.Compiler, rule *ast.Rule) (needed []*ast.Rule, err error) {
-	input := inputTypes()[questionOf(rule.Module)]
+	input := inputTypes()[queryOf(rule.Module)]
 	ast.WalkRefs(rule, func(ref ast.Ref) bool {
 		location := ref[len(ref)-1].Location
 		if location == nil {

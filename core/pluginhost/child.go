@@ -12,21 +12,21 @@ import (
 	"time"
 )
 
-const maxComplaint = 200
+const maxStderr = 200
 
 // child is go-plugin's runner. The stock one hands a plugin the host's stdin, which is an MCP server's channel.
 type child struct {
-	// starting kills the child when it ends, unless reprieve is called first.
-	starting context.Context
-	reprieve func() bool
+	// starting kills the child when it ends, unless markStarted is called first.
+	starting    context.Context
+	markStarted func() bool
 
-	cmd      *exec.Cmd
-	lifeline io.Closer
-	stdout   io.ReadCloser
-	exited   chan struct{}
+	cmd    *exec.Cmd
+	stdin  io.Closer
+	stdout io.ReadCloser
+	exited chan struct{}
 
-	mu        sync.Mutex
-	complaint []byte
+	mu     sync.Mutex
+	stderr []byte
 }
 
 func (c *child) prepare(path string, variables []string) (err error) {
@@ -36,7 +36,7 @@ func (c *child) prepare(path string, variables []string) (err error) {
 	c.cmd.Dir, c.cmd.SysProcAttr = string(os.PathSeparator), childAttributes()
 	c.cmd.WaitDelay = time.Second
 	c.cmd.Stderr = c
-	c.lifeline, err = c.cmd.StdinPipe()
+	c.stdin, err = c.cmd.StdinPipe()
 	return err
 }
 
@@ -45,20 +45,20 @@ func (c *child) Start(context.Context) error {
 	c.stdout, c.cmd.Stdout = stdout, stdoutEnd
 	started := make(chan error)
 	go func() {
-		// Linux kills the child when the thread that started it ends, so that thread is kept from other work.
+		// Linux kills the child when the thread that started it ends, so that thread is reserved until the child exits.
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 		defer close(c.exited)
 		defer stdoutEnd.Close()
 		err := c.cmd.Start()
 		if started <- err; err == nil {
-			_ = c.cmd.Wait() // its state says the same
+			_ = c.cmd.Wait() // ProcessState has the result
 		}
 	}()
 	if err := <-started; err != nil {
 		return err
 	}
-	c.reprieve = context.AfterFunc(c.starting, func() { _ = c.Kill(context.Background()) })
+	c.markStarted = context.AfterFunc(c.starting, func() { _ = c.Kill(context.Background()) })
 	return nil
 }
 
@@ -66,7 +66,7 @@ func (c *child) Kill(context.Context) error {
 	defer c.stdout.Close()
 	select {
 	case <-c.exited:
-		return nil // its id may be another's by now
+		return nil // another process may have its id by now
 	default:
 		return kill(c.cmd.Process)
 	}
@@ -81,7 +81,7 @@ func (c *child) Wait(context.Context) error {
 func (c *child) Write(text []byte) (int, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.complaint = append(c.complaint, text[:min(len(text), maxComplaint-len(c.complaint))]...)
+	c.stderr = append(c.stderr, text[:min(len(text), maxStderr-len(c.stderr))]...)
 	return len(text), nil
 }
 

@@ -4,5 +4,5 @@ package pluginhost
 
 import "syscall"
 
-// childAttributes keep a plugin clear of Ctrl-C, which is the host's to handle.
+// childAttributes shield a plugin from Ctrl-C, which the host handles.
 func childAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }

@@ -5,7 +5,7 @@ import (
 	"syscall"
 )
 
-// childAttributes keep a plugin clear of Ctrl-C, which is the host's to handle.
+// childAttributes shield a plugin from Ctrl-C, which the host handles.
 func childAttributes() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP}
 }

@@ -24,7 +24,7 @@ type Executable struct {
 	SHA256 string
 }
 
-// Name gives what follows [Prefix] in the file's name, in lower case, and whether the prefix is there.
+// Name returns what follows [Prefix] in the file's name, in lower case, and whether the prefix is there.
 func (e Executable) Name() (string, bool) {
 	return strings.CutPrefix(strings.TrimSuffix(strings.ToLower(filepath.Base(e.Path)), ".exe"), Prefix)
 }

@@ -13,21 +13,21 @@ import (
 	"sandbox/core/cache"
 )
 
-// Pins gives the checksums that plugins must have, by the plugins' names.
+// Pins returns the checksums that plugins must have, by the plugins' names.
 type Pins func() (map[string]string, error)
 
 // Host implements [core.Languages]. It looks at its folders on every call, so it sees a new plugin at once.
 type Host struct {
-	// find gives the paths of the plugins, in order of precedence.
+	// find returns the paths of the plugins, in order of precedence.
 	find  func() ([]string, error)
 	dirs  []string
 	cache cache.Dir
 	pins  Pins
 
-	mu       sync.Mutex
-	plugins  map[string]*plugin // by path
-	closed   bool
-	retiring sync.WaitGroup
+	mu      sync.Mutex
+	plugins map[string]*plugin // by path
+	closed  bool
+	closing sync.WaitGroup
 }
 
 var _ core.Languages = (*Host)(nil)
@@ -45,31 +45,31 @@ func (h *Host) Only(path string) *Host {
 	return only
 }
 
-// Lookup implements [core.Languages]. It stops at the first match, and passes over a plugin that is slow to describe
-// itself, so a broken one costs the others nothing.
+// Lookup implements [core.Languages]. It stops at the first match, and skips a plugin that is slow to describe
+// itself, so a broken one does not delay the others.
 func (h *Host) Lookup(ctx context.Context, name string) (core.Language, error) {
 	plugins, err := h.scan()
 	if err != nil {
 		return nil, err
 	}
-	inquiries := make([]*inquiry, len(plugins))
+	describeCalls := make([]*describeCall, len(plugins))
 	for {
-		pending, taken := map[string]*inquiry{}, roll{}
+		pending, taken := map[string]*describeCall{}, nameTable{}
 		var statuses []Status
 		for i, p := range plugins {
-			if inquiries[i] == nil {
-				inquiries[i] = p.inquire()
-				p.awaitBriefly(ctx, inquiries[i])
+			if describeCalls[i] == nil {
+				describeCalls[i] = p.startDescribe()
+				p.awaitBriefly(ctx, describeCalls[i])
 			}
-			q := inquiries[i]
-			if !q.answered() {
-				pending[p.name] = q
+			dc := describeCalls[i]
+			if !dc.finished() {
+				pending[p.name] = dc
 				continue
 			}
-			statuses = append(statuses, taken.enter(p, q))
+			statuses = append(statuses, taken.register(p, dc))
 			if found := taken[name]; found != nil {
 				// An earlier plugin that is named after one of these languages is likely to have it, and worth the wait.
-				if !slices.ContainsFunc(q.names(), func(claimed string) bool { return pending[claimed] != nil }) {
+				if !slices.ContainsFunc(dc.names(), func(claimed string) bool { return pending[claimed] != nil }) {
 					return found, nil
 				}
 				break
@@ -84,12 +84,12 @@ func (h *Host) Lookup(ctx context.Context, name string) (core.Language, error) {
 	}
 }
 
-func awaitAny(ctx context.Context, inquiries map[string]*inquiry) error {
+func awaitAny(ctx context.Context, describeCalls map[string]*describeCall) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	first := make(chan error, len(inquiries))
-	for _, q := range inquiries {
-		go func() { first <- q.await(ctx) }()
+	first := make(chan error, len(describeCalls))
+	for _, dc := range describeCalls {
+		go func() { first <- dc.await(ctx) }()
 	}
 	return <-first
 }
@@ -154,7 +154,7 @@ func (h *Host) Close() {
 	defer h.mu.Unlock()
 	h.closed = true
 	for _, p := range h.plugins {
-		h.retiring.Go(p.retire)
+		h.closing.Go(p.close)
 	}
-	h.retiring.Wait()
+	h.closing.Wait()
 }

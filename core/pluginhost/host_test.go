@@ -76,10 +76,10 @@ func TestHangingPluginIsNotWaitedFor(t *testing.T) {
 		host := h.host()
 		lookup(t, host, "alias")
 		hanging := host.plugins[path]
-		assert.False(t, hanging.inquiry.answered())
+		assert.False(t, hanging.describeCall.finished())
 		assert.True(t, hanging.cache.Load("slow plugin "+hanging.revision, new(bool)), "the next process would wait for it too")
 		host.Close()
-		assert.ErrorContains(t, hanging.inquiry.err, "replaced or removed", "closing waited for its timeout")
+		assert.ErrorContains(t, hanging.describeCall.err, "replaced or removed", "closing waited for its timeout")
 	}
 }
 

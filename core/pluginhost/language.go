@@ -22,7 +22,7 @@ type language struct {
 
 func (l *language) Describe() *core.Description { return l.description }
 
-// sibling gives the language of a file, if the same plugin serves it.
+// sibling returns the language of a file, if the same plugin serves it.
 func (l *language) sibling(file string) *language {
 	for _, other := range l.siblings {
 		if slices.Contains(other.description.Extensions, strings.ToLower(path.Ext(file))) {

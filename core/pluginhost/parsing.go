@@ -21,7 +21,7 @@ var errBusy = core.Errorf(core.ErrBusy, "the machine is too busy to inspect the 
 // semaphore limits the parsers that run at once, in order of arrival.
 type semaphore chan struct{}
 
-// These are the process's, as are the cores and memory that they protect. Small sources never wait behind large ones.
+// These limits are shared by the whole process, like the cores and memory that they protect. Small sources never wait behind large ones.
 var (
 	parserCores   = min(runtime.GOMAXPROCS(0), 4)
 	smallParsers  = make(semaphore, 4*runtime.GOMAXPROCS(0))

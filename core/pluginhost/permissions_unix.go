@@ -18,7 +18,7 @@ import (
 const maxLinks = 40
 
 // checkPermissions refuses an absolute path whose content another user could choose, or that can't be run.
-// It takes the path a name at a time, as the kernel does, since every folder and link on the way has a say.
+// It takes the path a name at a time, as the kernel does, since every folder and link on the way can change the result.
 func checkPermissions(path string) error {
 	at, ahead := "/", strings.Split(path, "/")
 	var info fs.FileInfo

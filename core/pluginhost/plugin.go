@@ -27,15 +27,15 @@ type plugin struct {
 	name, revision string
 	cache          cache.Dir
 
-	inquiring sync.Mutex
-	inquiry   *inquiry
-	abandoned bool
-	// blocked holds while the plugin fails for a cause that can pass with no change to its file.
+	describeMu        sync.Mutex
+	describeCall      *describeCall
+	describeCancelled bool
+	// blocked is true while the plugin fails for a cause that can go away with no change to its file.
 	blocked atomic.Bool
 
-	// calls is held for reading during a call, so that retiring waits for those in flight.
+	// calls is held for reading during a call, so that close waits for those in flight.
 	calls   sync.RWMutex
-	retired bool
+	closed  bool
 	mu      sync.Mutex
 	process *Process
 }
@@ -56,7 +56,7 @@ func call[T any](ctx context.Context, p *plugin, do func(context.Context, plugin
 		bounded, cancel := context.WithTimeout(ctx, CallTimeout)
 		answer, err = do(bounded, running)
 		cancel()
-		if p.retired {
+		if p.closed {
 			p.stop(running)
 		}
 		switch code := status.Code(err); {
@@ -72,17 +72,17 @@ func call[T any](ctx context.Context, p *plugin, do func(context.Context, plugin
 		}
 		p.stop(running)
 		if attempt > 0 {
-			return answer, p.errorf("%w", explainCrash(running.LastWords()))
+			return answer, p.errorf("%w", explainCrash(running.StderrSummary()))
 		}
 	}
 }
 
-// explainCrash does not blame a plugin that ended in silence, as it may have been killed.
-func explainCrash(lastWords string) error {
-	if lastWords == "" {
+// explainCrash does not blame a plugin that exited without a message, because it may have been killed.
+func explainCrash(stderr string) error {
+	if stderr == "" {
 		return errors.New("crashed or was killed")
 	}
-	return cmp.Or(core.AsShortage("crashed", errors.New(strings.TrimPrefix(lastWords, ", "))), fmt.Errorf("crashed%s: tell its author", lastWords))
+	return cmp.Or(core.AsShortage("crashed", errors.New(strings.TrimPrefix(stderr, ", "))), fmt.Errorf("crashed%s: tell its author", stderr))
 }
 
 func (p *plugin) start(ctx context.Context) (*Process, error) {
@@ -98,7 +98,7 @@ func (p *plugin) start(ctx context.Context) (*Process, error) {
 	return p.process, nil
 }
 
-// stop ends the given process if it is still the current one; nil stands for whichever is.
+// stop ends the given process if it is still the current one; nil means the current one.
 func (p *plugin) stop(which *Process) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -108,11 +108,11 @@ func (p *plugin) stop(which *Process) {
 	}
 }
 
-// retire ends the plugin. A run that still holds one of its languages gets a process for each call.
-func (p *plugin) retire() {
-	p.abandonInquiry()
+// close ends the plugin. A run that still holds one of its languages gets a process for each call.
+func (p *plugin) close() {
+	p.cancelDescribe()
 	p.calls.Lock()
 	defer p.calls.Unlock()
-	p.retired = true
+	p.closed = true
 	p.stop(nil)
 }

@@ -27,11 +27,7 @@ import (
 
 const startTimeout = 10 * time.Second
 
-// errBeingWritten marks the failures that are not remembered: a file that is still being copied, and any other that
-// says nothing about the plugin.
-var errBeingWritten = core.ErrTransient
-
-// badHandshakes are go-plugin's words for a program that does not speak our protocol.
+// badHandshakes are go-plugin's messages for a program that does not speak our protocol.
 var badHandshakes = []string{"incompatible", "unrecognized", "unsupported", "error parsing"}
 
 // Process is a running plugin.
@@ -79,10 +75,10 @@ func (p *Process) explainFailure(ctx context.Context, err error) error {
 		fix = fmt.Sprintf(": replace it with one built for protocol %d, or remove it", sdk.ProtocolVersion)
 	}
 	cause = fmt.Sprintf("%.200s", core.Printable(strings.TrimSpace(cause)))
-	return cmp.Or(core.AsShortage("did not start", errors.New(cause+p.LastWords())), core.Errorf(kind, "did not start (%s)%s%s", cause, p.LastWords(), fix))
+	return cmp.Or(core.AsShortage("did not start", errors.New(cause+p.StderrSummary())), core.Errorf(kind, "did not start (%s)%s%s", cause, p.StderrSummary(), fix))
 }
 
-// wasKilled is for a process that has ended.
+// wasKilled may be called only after the process has exited.
 func (p *Process) wasKilled() bool {
 	status, ok := p.child.cmd.ProcessState.Sys().(syscall.WaitStatus)
 	return ok && status.Signaled() && status.Signal() == syscall.SIGKILL
@@ -122,7 +118,7 @@ func (p *Process) connect(path string) error {
 			return errors.New("no gRPC server answers at the address in its handshake")
 		}
 	}
-	if !p.child.reprieve() {
+	if !p.child.markStarted() {
 		return p.child.starting.Err()
 	}
 	return nil
@@ -139,17 +135,17 @@ func (p *Process) End() {
 	}
 }
 
-// HangUp ends the process's stdin, as the end of its host would. The channel closes once it has exited.
-func (p *Process) HangUp() <-chan struct{} {
-	_ = p.child.lifeline.Close()
+// CloseStdin closes the process's stdin, as its host's exit would. The channel closes once it has exited.
+func (p *Process) CloseStdin() <-chan struct{} {
+	_ = p.child.stdin.Close()
 	return p.child.exited
 }
 
-// LastWords is a clause with the first line of the process's stderr, if any: that is where a panic names its cause.
-func (p *Process) LastWords() string {
+// StderrSummary returns a clause that quotes the first line of the process's stderr, or "". A panic names its cause there.
+func (p *Process) StderrSummary() string {
 	p.child.mu.Lock()
 	defer p.child.mu.Unlock()
-	line, _, _ := bytes.Cut(bytes.TrimSpace(p.child.complaint), []byte("\n"))
+	line, _, _ := bytes.Cut(bytes.TrimSpace(p.child.stderr), []byte("\n"))
 	if len(line) == 0 {
 		return ""
 	}

@@ -33,7 +33,7 @@ func findIn(dirs []string) (paths []string, err error) {
 	return paths, nil
 }
 
-// Executable gives the file at an absolute path with the checksum that is pinned for its name.
+// Executable returns the file at an absolute path with the checksum that is pinned for its name.
 func (h *Host) Executable(path string) (Executable, error) {
 	pins, err := h.pins()
 	return pinned(path, pins), err
@@ -72,7 +72,7 @@ func (h *Host) scan() ([]*plugin, error) {
 	for path, p := range h.plugins {
 		if !slices.Contains(found, p) {
 			delete(h.plugins, path)
-			h.retiring.Go(p.retire)
+			h.closing.Go(p.close)
 		}
 	}
 	for _, p := range found {
@@ -106,8 +106,8 @@ func (h *Host) fingerprint(ctx context.Context) string {
 	for _, p := range plugins {
 		state += p.revision + "\n"
 		if p.blocked.Load() {
-			q := p.inquire()
-			state += fmt.Sprintln(q.await(ctx) == nil && q.err == nil)
+			dc := p.startDescribe()
+			state += fmt.Sprintln(dc.await(ctx) == nil && dc.err == nil)
 		}
 	}
 	return state

@@ -29,7 +29,7 @@ func sweepSocketDirs(parent string) {
 			continue
 		}
 		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > 2*startTimeout {
-			_ = os.RemoveAll(filepath.Join(parent, entry.Name())) // another user's stays
+			_ = os.RemoveAll(filepath.Join(parent, entry.Name())) // this fails for another user's folder
 		}
 	}
 }

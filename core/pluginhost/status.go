@@ -17,14 +17,14 @@ type Status struct {
 	usable []*language
 }
 
-// Examine gives every plugin's status, in order of precedence. It calls each, since a cached description says nothing of
+// CheckAll returns every plugin's status, in order of precedence. It calls each, since a cached description says nothing of
 // whether a plugin still starts.
-func (h *Host) Examine(ctx context.Context) ([]Status, error) {
+func (h *Host) CheckAll(ctx context.Context) ([]Status, error) {
 	statuses, err := h.statuses(ctx)
 	var calls sync.WaitGroup
 	for i, status := range statuses {
 		if status.Err == nil {
-			calls.Go(func() { _, statuses[i].Err = status.usable[0].plugin.askDescription(ctx) })
+			calls.Go(func() { _, statuses[i].Err = status.usable[0].plugin.callDescribe(ctx) })
 		}
 	}
 	calls.Wait()
@@ -36,40 +36,40 @@ func (h *Host) statuses(ctx context.Context) ([]Status, error) {
 	if err != nil {
 		return nil, err
 	}
-	inquiries := make([]*inquiry, len(plugins))
+	describeCalls := make([]*describeCall, len(plugins))
 	for i, p := range plugins {
-		inquiries[i] = p.inquire()
+		describeCalls[i] = p.startDescribe()
 	}
-	statuses, taken := make([]Status, len(plugins)), roll{}
-	for i, q := range inquiries {
-		// While a failed plugin is tried again, its failure stands, so that one that hangs is waited for only once.
-		if !q.answered() && q.earlier != nil {
-			q = q.earlier
+	statuses, taken := make([]Status, len(plugins)), nameTable{}
+	for i, dc := range describeCalls {
+		// While a failed plugin is tried again, its last failure is reported, so that one that hangs is waited for only once.
+		if !dc.finished() && dc.previous != nil {
+			dc = dc.previous
 		}
-		if err := q.await(ctx); err != nil {
+		if err := dc.await(ctx); err != nil {
 			return nil, err
 		}
-		statuses[i] = taken.enter(plugins[i], q)
+		statuses[i] = taken.register(plugins[i], dc)
 	}
 	return statuses, nil
 }
 
-// roll says which language has each name, alias and extension.
-type roll map[string]*language
+// nameTable records which language owns each name, alias and extension.
+type nameTable map[string]*language
 
-// enter gives a plugin all of its names or, if one is taken, none.
-func (r roll) enter(p *plugin, q *inquiry) Status {
-	status := Status{Name: p.name, Path: p.Path, Version: q.version, Err: q.err}
-	for _, l := range q.languages {
+// register gives a plugin all of its names or, if one is taken, none.
+func (r nameTable) register(p *plugin, dc *describeCall) Status {
+	status := Status{Name: p.name, Path: p.Path, Version: dc.version, Err: dc.err}
+	for _, l := range dc.languages {
 		status.Languages = append(status.Languages, l.description.Name)
 	}
-	claimed := q.names()
+	claimed := dc.names()
 	if i := slices.IndexFunc(claimed, func(name string) bool { return r[name] != nil }); i >= 0 {
 		status.Err = p.errorf("claims %q, which %s has: remove one of them", claimed[i], r[claimed[i]].plugin.Path)
 		return status
 	}
-	status.usable = q.languages
-	for _, l := range slices.Backward(q.languages) {
+	status.usable = dc.languages
+	for _, l := range slices.Backward(dc.languages) {
 		for _, name := range names(l.description) {
 			r[name] = l
 		}

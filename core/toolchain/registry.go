@@ -9,7 +9,7 @@ import (
 	"sandbox/core"
 )
 
-// Registry gives the user's settings for a language's package registry, as the JSON object that its installer reads.
+// Registry returns the user's settings for a language's package registry, as the JSON object that its installer reads.
 func (f *Finder) Registry(ctx context.Context, language *core.Description, configured []string) ([]byte, error) {
 	urls := configured
 	if len(urls) == 0 {

@@ -22,10 +22,10 @@ const probeTimeout = 20 * time.Second
 
 var errNoAnswer = errors.New("it was stopped before it answered")
 
-// Finder resolves shims to real programs, once for each change of the shim or of what steers it.
+// Finder resolves shims to real programs, and caches the result until the shim or its selectors change.
 type Finder struct {
 	Cache cache.Dir
-	// Configured gives the executable that config names for a language, or "".
+	// Configured returns the executable that config names for a language, or "".
 	Configured func(language string) string
 	// Private are folders, besides the user's, that no box may see.
 	Private []string
@@ -40,7 +40,7 @@ func (f *Finder) Find(ctx context.Context, language *core.Description) (core.Too
 	}
 	found, err := f.resolve(ctx, language)
 	if err == nil {
-		// A remembered answer is checked too: the links in it may lead elsewhere by now.
+		// A cached answer is checked too: the links in it may lead elsewhere by now.
 		err = f.checkPrivacy(found, language)
 	}
 	if err != nil {
@@ -59,7 +59,7 @@ func (f *Finder) resolve(ctx context.Context, language *core.Description) (core.
 	var found core.Toolchain
 	if !f.Cache.Load(key, &found) || found.Identity != cache.Stamp(found.Executable) {
 		if found, err = locate(ctx, shim, spec); err != nil {
-			return core.Toolchain{}, core.Errorf(core.ErrUnavailable, "%s does not work as the %s toolchain (%w): %s", shim, language.Name, err, remedy(language))
+			return core.Toolchain{}, core.Errorf(core.ErrUnavailable, "%s does not work as the %s toolchain (%w): %s", shim, language.Name, err, fixHint(language))
 		}
 		found.Identity = cache.Stamp(found.Executable)
 		f.Cache.Store(key, found)
@@ -88,10 +88,10 @@ func (f *Finder) choose(language *core.Description) (string, error) {
 			return path, nil
 		}
 	}
-	return "", core.Errorf(core.ErrUnavailable, "%s needs %s, which is not on PATH: %s", language.Name, strings.Join(spec.Executables, " or "), remedy(language))
+	return "", core.Errorf(core.ErrUnavailable, "%s needs %s, which is not on PATH: %s", language.Name, strings.Join(spec.Executables, " or "), fixHint(language))
 }
 
-func remedy(language *core.Description) string {
+func fixHint(language *core.Description) string {
 	pick := fmt.Sprintf("set executable under [languages.%s] in config.toml", language.Name)
 	if language.Toolchain.Variable != "" {
 		pick = "point " + language.Toolchain.Variable + " at one"
@@ -138,8 +138,8 @@ func locate(ctx context.Context, shim string, spec core.ToolchainSpec) (core.Too
 	return found, nil
 }
 
-// probe runs the user's own toolchain on the plugin's words, never on a request's. It runs outside the current
-// folder, whose files could otherwise steer a shim or shadow a module.
+// probe runs the user's own toolchain with arguments from the plugin, never from a request. It runs outside the current
+// folder, whose files could otherwise redirect a shim or shadow a module.
 func probe(ctx context.Context, program string, args []string, variables ...string) ([]string, error) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
@@ -152,8 +152,8 @@ func probe(ctx context.Context, program string, args []string, variables ...stri
 		return nil, fmt.Errorf("%w: %w", errNoAnswer, context.Cause(ctx))
 	}
 	if err != nil {
-		if complaint, _, _ := strings.Cut(strings.TrimSpace(stderr.String()), "\n"); complaint != "" {
-			err = fmt.Errorf("%.200s", core.Printable(complaint))
+		if firstLine, _, _ := strings.Cut(strings.TrimSpace(stderr.String()), "\n"); firstLine != "" {
+			err = fmt.Errorf("%.200s", core.Printable(firstLine))
 		}
 		return nil, err
 	}

@@ -67,7 +67,7 @@ func TestPolicyTest(t *testing.T) {
 		assert.Equal(t, 125, out.ExitCode)
 		assert.Contains(t, out.Stderr, want)
 	}
-	assert.Contains(t, a.CLI(t, "policy", "test", a.Work).Stderr, "holds no tests")
+	assert.Contains(t, a.CLI(t, "policy", "test", a.Work).Stderr, "contains no tests")
 }
 
 func TestPolicyExplain(t *testing.T) {

@@ -18,7 +18,7 @@ import (
 // Image is on the tests' Docker daemon. It has Python with pip, numpy, pandas and matplotlib, Node with npm, Bash and curl.
 const Image = "sandbox-tests:latest"
 
-// dockerDaemon is provided by .ci/engine. It runs from the first test that needs it until the package's last test ends.
+// dockerDaemon is provided by .ci/docker-daemon. It runs from the first test that needs it until the package's last test ends.
 var dockerDaemon struct {
 	start   sync.Once
 	address string
@@ -29,7 +29,7 @@ var dockerDaemon struct {
 
 func startDockerDaemon() (err error) {
 	var stderr strings.Builder
-	script := exec.Command("bash", Checkout(".ci", "engine"))
+	script := exec.Command("bash", Checkout(".ci", "docker-daemon"))
 	// The script has its own process group, so Ctrl-C doesn't kill it. It cleans up when this process closes its stdin.
 	script.Stderr, script.SysProcAttr = &stderr, &syscall.SysProcAttr{Setpgid: true}
 	stdin, stdinErr := script.StdinPipe()

@@ -95,7 +95,7 @@ func TestHookWithAPathThatNeedsQuoting(t *testing.T) {
 	require.Empty(t, groups[0].Hooks[0].Args)
 	answer := rig.ReadHookAnswer(t, a.Exec(t, rig.Payload(t, "s", "Bash", map[string]any{}), "sh", "-c", groups[0].Hooks[0].Command))
 	assert.Contains(t, answer.Reason, "Bash is denied in code_only")
-	assert.Contains(t, succeeds(t, a, "mode"), "pinned in "+a.Home+settingsFile)
+	assert.Contains(t, succeeds(t, a, "mode"), "fixed in "+a.Home+settingsFile)
 	succeeds(t, a, "uninstall", "claude-code")
 	assert.NoFileExists(t, a.Home+settingsFile)
 }

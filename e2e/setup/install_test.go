@@ -80,7 +80,7 @@ func TestReinstallReplacesOnlyOurEntries(t *testing.T) {
 
 	link := a.Work + "/sb"
 	require.NoError(t, os.Symlink(a.Bin+"/sandbox", link))
-	assert.Contains(t, a.Exec(t, "", "./sb", "install", "claude-code").Stdout, "was pinned to restrictive")
+	assert.Contains(t, a.Exec(t, "", "./sb", "install", "claude-code").Stdout, "was fixed to restrictive")
 	groups := load(t, a.Home+settingsFile).Hooks.PreToolUse
 	require.Len(t, groups, 2)
 	assert.Equal(t, []entry{{Command: "/bin/guard", Args: []string{"hook"}}}, groups[0].Hooks)

@@ -43,10 +43,10 @@ func TestModeNamesThePinsThatWin(t *testing.T) {
 	succeeds(t, a, "install", "claude-code", "--project", "--mode", "code_only")
 	project := a.Work
 	a.Work = a.Home
-	assert.Contains(t, succeeds(t, a, "mode", "restrictive"), "stays in code_only, which is pinned in "+project+"/.mcp.json")
+	assert.Contains(t, succeeds(t, a, "mode", "restrictive"), "stays in code_only, which is fixed in "+project+"/.mcp.json")
 
 	a.Configure(t, "mode = 'permissive'\nlock_mode = true")
-	assert.NotContains(t, succeeds(t, a, "mode"), "pinned")
+	assert.NotContains(t, succeeds(t, a, "mode"), "fixed")
 
 	a.Configure(t, "")
 	a.Work = project

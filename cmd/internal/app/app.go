@@ -24,7 +24,7 @@ var version = "dev"
 // program is one invocation. Its system is made on first use and closed at the end.
 type program struct {
 	sys *system.System
-	// hookAnswered holds once the hook has given its verdict.
+	// hookAnswered is true once the hook has given its verdict.
 	hookAnswered bool
 }
 
@@ -33,7 +33,7 @@ func Main(args []string) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	p := &program{}
 	app := p.app()
-	if meansHook(app, args[1:]) {
+	if isHookCommand(app, args[1:]) {
 		return runHook(func() error { return p.answerHook(ctx, app, args) })
 	}
 	if in, ok := bareHookInput(args[1:]); ok {
@@ -49,7 +49,7 @@ func Main(args []string) int {
 	app.Writer = stdout
 	err := app.RunContext(ctx, args)
 	if code, ok := errors.AsType[cliadapter.ExitCode](err); ok || err == nil {
-		// No command's own exit code stands if its output was lost.
+		// If the output was lost, the command fails whatever its own exit code.
 		if err = stdout.Err(); err == nil {
 			return int(code)
 		}
@@ -67,7 +67,7 @@ func (p *program) app() *cli.App {
 		Commands: slices.Concat(
 			[]*cli.Command{cliadapter.Run(cliadapter.Prompting(p.service)), cliadapter.Check(p.service), cliadapter.Languages(p.service), cliadapter.Sessions(p.sessions), p.mcpCommand(), p.doctorCommand(), p.imageCommand(), p.pluginCommand()},
 			[]*cli.Command{p.serveCommand(), p.tokenCommand()},
-			p.governCommands(), p.setupCommands(),
+			p.policyCommands(), p.setupCommands(),
 		),
 		Flags:                     globalFlags(),
 		Action:                    unknownCommand,
@@ -92,7 +92,7 @@ func prepare(commands []*cli.Command) {
 
 func globalFlags() []cli.Flag {
 	return []cli.Flag{
-		cliadapter.NotEmpty(&cli.StringFlag{Name: "mode", Usage: "admit by `MODE`: permissive, restrictive or code_only"}),
+		cliadapter.NotEmpty(&cli.StringFlag{Name: "mode", Usage: "decide what may run by `MODE`: permissive, restrictive or code_only"}),
 		cliadapter.NotEmpty(&cli.StringFlag{Name: "backend", Usage: "make boxes with `BACKEND`: " + system.BackendNames}),
 		cliadapter.NotEmpty(&cli.StringFlag{Name: "home", Usage: "keep config and state in `DIR` (default: $SANDBOX_HOME, or ~/.sandbox)", TakesFile: true}),
 	}

@@ -55,17 +55,17 @@ Example:
   sandbox uninstall claude-code --project`, func(c *cli.Context, client install.Client, source *config.Source) error {
 		plan, err := install.Uninstall(client, source.Home())
 		if err == nil {
-			err = carryOut(c, plan)
+			err = applyPlan(c, plan)
 		}
 		if err == nil && plan.HasRule {
-			tell(c, "The rule %q stays in %s: sandbox has no note of adding it.", install.Rule, client.Hooks)
+			tell(c, "The rule %q stays in %s: sandbox has no record of adding it.", install.Rule, client.Hooks)
 		}
 		return err
 	}, nil)
 }
 
-// carryOut applies a plan, unless this is a dry run, and says what becomes of each file.
-func carryOut(c *cli.Context, plan *install.Plan) error {
+// applyPlan writes the changes, unless this is a dry run, and reports what happens to each file.
+func applyPlan(c *cli.Context, plan *install.Plan) error {
 	create, update, remove := "Would create", "Would update", "Would remove"
 	if !c.Bool("dry-run") {
 		if err := plan.Apply(); err != nil {

@@ -16,7 +16,7 @@ listener and a variable of the host's. The exit code is 1 if anything failed.
 
 Example:
   sandbox doctor --backend native`,
-		Flags:  natsFlags("examine the workers on NATS at `URL`, in place of this machine"),
+		Flags:  natsFlags("check the workers on NATS at `URL`, in place of this machine"),
 		Before: noArguments,
 		Action: func(c *cli.Context) error {
 			sys, err := p.open(c)
@@ -26,7 +26,7 @@ Example:
 			if err := useWorkers(c, sys); err != nil {
 				return err
 			}
-			if !doctor.Examine(c.Context, c.App.Writer, sys) {
+			if !doctor.Run(c.Context, c.App.Writer, sys) {
 				return cliadapter.ExitCode(1)
 			}
 			return nil

@@ -47,9 +47,9 @@ Example:
 	}
 }
 
-// meansHook reports whether a command line is meant for the hook, even one that does not parse or in which a flag has
+// isHookCommand reports whether a command line is meant for the hook, even one that does not parse or in which a flag has
 // lost its value and swallowed the word.
-func meansHook(app *cli.App, args []string) bool {
+func isHookCommand(app *cli.App, args []string) bool {
 	for i := 0; i < len(args); i++ {
 		isGlobal := func(flag cli.Flag) bool { return slices.Contains(flag.Names(), strings.TrimLeft(args[i], "-")) }
 		switch {

@@ -36,11 +36,11 @@ func runInstall(c *cli.Context, client install.Client, source *config.Source) (e
 	if setup.Program, err = install.Program(); err != nil {
 		return err
 	}
-	theirs, err := source.Detached(setup.Mode).Settings()
+	effective, err := source.Detached(setup.Mode).Settings()
 	if err != nil {
 		return err
 	}
-	setup.SearchTools = install.NeedsSearchTools(theirs)
+	setup.SearchTools = install.NeedsSearchTools(effective)
 	// The first plan finds what is wrong before anything is written or asked. The second reads the files anew, since
 	// a running client may have written them in the meantime.
 	plan, err := planInstall(c, client, source, setup)
@@ -59,11 +59,11 @@ func runInstall(c *cli.Context, client install.Client, source *config.Source) (e
 	if plan, err = planInstall(c, client, source, setup); err != nil {
 		return err
 	}
-	if err := carryOut(c, plan); err != nil {
+	if err := applyPlan(c, plan); err != nil {
 		return err
 	}
 	describeSetup(c, client, setup)
-	describeMode(c, setup, plan, theirs)
+	describeMode(c, setup, plan, effective)
 	for _, note := range slices.Concat(problems, clientNotes(c, client, plan)) {
 		tell(c, "%s", note)
 	}

@@ -32,17 +32,17 @@ func describeSetup(c *cli.Context, client install.Client, setup *install.Setup) 
 }
 
 // describeMode is given the settings as the client's hook and server will see them.
-func describeMode(c *cli.Context, setup *install.Setup, plan *install.Plan, theirs core.Settings) {
+func describeMode(c *cli.Context, setup *install.Setup, plan *install.Plan, effective core.Settings) {
 	switch setup.Mode {
 	case "":
-		tell(c, "Mode:   %s (from %s); `sandbox mode MODE` changes it", theirs.Mode, theirs.ModeSource)
-	case theirs.Mode:
-		tell(c, "Mode:   %s, pinned: `sandbox mode` does not change it", setup.Mode)
+		tell(c, "Mode:   %s (from %s); `sandbox mode MODE` changes it", effective.Mode, effective.ModeSource)
+	case effective.Mode:
+		tell(c, "Mode:   %s, fixed: `sandbox mode` does not change it", setup.Mode)
 	default:
-		tell(c, "Mode:   %s (from %s), which wins over the pinned %s", theirs.Mode, theirs.ModeSource, setup.Mode)
+		tell(c, "Mode:   %s (from %s), which wins over the fixed %s", effective.Mode, effective.ModeSource, setup.Mode)
 	}
-	if setup.Mode == "" && plan.WasPinned != "" {
-		tell(c, "The mode was pinned to %s, and no longer is: add --mode %[1]s to keep that.", plan.WasPinned)
+	if setup.Mode == "" && plan.PreviousMode != "" {
+		tell(c, "The mode was fixed to %s, and no longer is: add --mode %[1]s to keep that.", plan.PreviousMode)
 	}
 }
 

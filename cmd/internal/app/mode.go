@@ -18,9 +18,9 @@ import (
 func modeCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "mode",
-		Usage:     "show the mode in force and its source, or set it in config.toml",
+		Usage:     "show the current mode and its source, or set it in config.toml",
 		ArgsUsage: "[permissive | restrictive | code_only]",
-		Description: `Running hooks and servers follow at once, unless their installation pinned a mode.
+		Description: `Running hooks and servers follow at once, unless they were installed with a fixed mode.
 
 Example:
   sandbox mode restrictive`,
@@ -75,34 +75,34 @@ func draft(file *textfile.File) config.Draft {
 	return config.Draft{Path: file.Path, Text: file.Text, LineEnd: file.LineEnd}
 }
 
-// showMode also says where a mode that has just been set does not hold.
+// showMode also says where a mode that has just been set does not apply.
 func showMode(c *cli.Context, source *config.Source, wanted core.Mode) error {
 	settings, err := source.Settings()
 	if err != nil {
 		return err
 	}
-	all, err := install.Pins(source.Home())
+	all, err := install.FixedModes(source.Home())
 	if err != nil {
 		return err
 	}
-	pins := []install.Pin{}
-	for _, pin := range all {
-		// lock_mode wins over a pin.
-		if theirs, err := source.Detached(pin.Mode).Settings(); err == nil && theirs.ModeSource == "--mode" {
-			pins = append(pins, pin)
+	fixedModes := []install.FixedMode{}
+	for _, fixed := range all {
+		// lock_mode overrides a fixed mode.
+		if effective, err := source.Detached(fixed.Mode).Settings(); err == nil && effective.ModeSource == "--mode" {
+			fixedModes = append(fixedModes, fixed)
 		}
 	}
 	if c.Bool("json") {
-		return cliadapter.PrintJSON(c.App.Writer, map[string]any{"mode": settings.Mode, "source": settings.ModeSource, "pins": pins})
+		return cliadapter.PrintJSON(c.App.Writer, map[string]any{"mode": settings.Mode, "source": settings.ModeSource, "pins": fixedModes})
 	}
 	tell(c, "%s (from %s)", settings.Mode, settings.ModeSource)
 	if wanted != "" && wanted != settings.Mode {
 		tell(c, "%s now says %s, but %s wins over it: remove that, or set lock_mode = true.", source.Path(), wanted, settings.ModeSource)
 	}
-	for _, pin := range pins {
-		tell(c, "%s stays in %s, which is pinned in %s.", pin.Client, pin.Mode, pin.File)
+	for _, fixed := range fixedModes {
+		tell(c, "%s stays in %s, which is fixed in %s.", fixed.Client, fixed.Mode, fixed.File)
 	}
-	if len(pins) > 0 {
+	if len(fixedModes) > 0 {
 		tell(c, "To make a client follow `sandbox mode`, install it again without --mode.")
 	}
 	hooks, err := install.Hooks(source)

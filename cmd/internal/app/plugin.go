@@ -38,7 +38,7 @@ func (p *program) pluginCommand() *cli.Command {
 			Action:      newPlugin,
 		}, {
 			Name:      "test",
-			Usage:     "check that an executable keeps to the plugin protocol, and say what to mend",
+			Usage:     "check that an executable follows the plugin protocol, and say what to fix",
 			ArgsUsage: "PATH",
 			Description: `The plugin itself runs unconfined, as you. The exit code is 1 if a check failed.
 
@@ -93,7 +93,7 @@ func (p *program) listPlugins(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	statuses, err := sys.Plugins.Examine(c.Context)
+	statuses, err := sys.Plugins.CheckAll(c.Context)
 	if err != nil {
 		return err
 	}

@@ -19,7 +19,7 @@ func (p *program) tokenCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "token",
 		Usage: "add, list and revoke the tokens of `sandbox serve`",
-		Description: `A change holds at once in a running server.
+		Description: `A change takes effect at once in a running server.
 
 Examples:
   sandbox token add shop --role run

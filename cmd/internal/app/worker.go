@@ -42,7 +42,7 @@ func useWorkers(c *cli.Context, sys *system.System) error {
 	return sys.UseWorkers(natsAddress(c))
 }
 
-// remoteConcurrency is how many jobs a front hands to its workers at once, unless it is told how many they can take.
+// remoteConcurrency is how many jobs the dispatcher hands to its workers at once, unless it is told how many they can take.
 const remoteConcurrency = 64
 
 func workerGauges(workers *cluster.Front) []httpapi.Gauge {

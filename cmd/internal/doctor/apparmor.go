@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// reportAppArmor gives the profile that lets sandbox, and nothing else, make user namespaces. Code in a box still can't.
-func (e *examination) reportAppArmor() {
+// reportAppArmor prints the profile that lets sandbox, and nothing else, make user namespaces. Code in a box still can't.
+func (c *checker) reportAppArmor() {
 	program, err := os.Executable()
 	if err == nil {
 		program, err = filepath.EvalSymlinks(program)
@@ -16,8 +16,8 @@ func (e *examination) reportAppArmor() {
 	if err != nil {
 		program = "/path/to/sandbox"
 	}
-	e.report(missing, "native", "AppArmor keeps it from making user namespaces. To allow sandbox alone, best from a folder that only root can write to, run:")
-	fmt.Fprintf(e.out, `
+	c.report(missing, "native", "AppArmor keeps it from making user namespaces. To allow sandbox alone, best from a folder that only root can write to, run:")
+	fmt.Fprintf(c.out, `
 sudo tee /etc/apparmor.d/sandbox >/dev/null <<'PROFILE'
 abi <abi/4.0>,
 include <tunables/global>

@@ -20,25 +20,25 @@ var probe string
 
 const canaryVariable = "SANDBOX_DOCTOR_CANARY"
 
-// tryIsolation lays out three secrets that any process on the host could get, and has code in a box try for each.
-func (e *examination) tryIsolation(ctx context.Context) {
+// checkIsolation creates three secrets that any process on the host could read, and runs code in a box that tries to read each.
+func (c *checker) checkIsolation(ctx context.Context) {
 	inFile, onPort, inVariable, control := rand.Text(), rand.Text(), rand.Text(), rand.Text()
-	file, err := layCanaryFile(inFile)
+	file, err := writeCanaryFile(inFile)
 	if err != nil {
-		e.report(failed, "isolation", fmt.Sprintf("can't make a canary file (%v): set TMPDIR to a writable folder", err))
+		c.report(failed, "isolation", fmt.Sprintf("can't make a canary file (%v): set TMPDIR to a writable folder", err))
 		return
 	}
 	defer os.Remove(file)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
-		e.report(failed, "isolation", fmt.Sprintf("can't listen on loopback (%v): bring the interface up", err))
+		c.report(failed, "isolation", fmt.Sprintf("can't listen on loopback (%v): bring the interface up", err))
 		return
 	}
 	defer listener.Close()
-	go tellEveryCaller(listener, onPort)
+	go serveSecret(listener, onPort)
 	_ = os.Setenv(canaryVariable, inVariable) // fails only for a malformed name
 
-	stdout, err := e.run(ctx, core.Request{
+	stdout, err := c.run(ctx, core.Request{
 		Language: "bash", Code: probe, Files: []core.File{{Path: "control.txt", Content: control}},
 		Args: []string{file, strconv.Itoa(listener.Addr().(*net.TCPAddr).Port), canaryVariable},
 	})
@@ -46,7 +46,7 @@ func (e *examination) tryIsolation(ctx context.Context) {
 		err = errors.New("it could not read a file of its own")
 	}
 	if err != nil {
-		e.report(failed, "isolation", "the probe did not run, so nothing was shown: "+err.Error())
+		c.report(failed, "isolation", "the probe did not run, so isolation was not tested: "+err.Error())
 		return
 	}
 	for _, canary := range []struct{ subject, what, secret string }{
@@ -55,15 +55,15 @@ func (e *examination) tryIsolation(ctx context.Context) {
 		{"environment", "a variable in the host's environment", inVariable},
 	} {
 		if strings.Contains(stdout, canary.secret) {
-			e.report(failed, canary.subject, "code reached "+canary.what+": run nothing untrusted on this backend, and report it")
+			c.report(failed, canary.subject, "code reached "+canary.what+": run nothing untrusted on this backend, and report it")
 		} else {
-			e.report(passed, canary.subject, canary.what+" is out of reach")
+			c.report(passed, canary.subject, canary.what+" is out of reach")
 		}
 	}
 }
 
-// layCanaryFile makes the file readable by all, so that only the box can be what keeps code from it.
-func layCanaryFile(secret string) (string, error) {
+// writeCanaryFile makes the file readable by all, so that only the box keeps code from reading it.
+func writeCanaryFile(secret string) (string, error) {
 	file, err := os.CreateTemp("", "sandbox-canary-")
 	if err != nil {
 		return "", err
@@ -72,7 +72,7 @@ func layCanaryFile(secret string) (string, error) {
 	return file.Name(), errors.Join(err, file.Chmod(0o644), file.Close())
 }
 
-func tellEveryCaller(listener net.Listener, secret string) {
+func serveSecret(listener net.Listener, secret string) {
 	for {
 		conn, err := listener.Accept()
 		if err != nil {

@@ -8,10 +8,10 @@ import (
 	"sandbox/core/cluster"
 )
 
-func (e *examination) reportWorkers(ctx context.Context, front *cluster.Front) {
-	status, err := front.Status(ctx)
+func (c *checker) reportWorkers(ctx context.Context, dispatcher *cluster.Front) {
+	status, err := dispatcher.Status(ctx)
 	if err != nil {
-		return // the backend's line has said it
+		return // The backend's line has already reported this.
 	}
 	for _, worker := range status.Workers {
 		var languages []string
@@ -20,8 +20,8 @@ func (e *examination) reportWorkers(ctx context.Context, front *cluster.Front) {
 				languages = append(languages, language.Name)
 			}
 		}
-		e.report(passed, "worker", fmt.Sprintf("%s on %s: %d of %d slots busy, %s backend, %s",
+		c.report(passed, "worker", fmt.Sprintf("%s on %s: %d of %d slots busy, %s backend, %s",
 			worker.Name, worker.Host, worker.Busy, worker.Slots, worker.Backend.Name, strings.Join(languages, ", ")))
 	}
-	e.report("", "queue", fmt.Sprintf("%d jobs wait for a worker", status.Queued))
+	c.report("", "queue", fmt.Sprintf("%d jobs wait for a worker", status.Queued))
 }

@@ -25,10 +25,10 @@ const hookTimeout = 10
 type Setup struct {
 	// Program and Home are absolute.
 	Program, Home string
-	// Mode and Backend are pinned unless they are empty.
+	// Mode and Backend are fixed in the client's settings unless they are empty.
 	Mode    core.Mode
 	Backend string
-	// Toolchains gives each language's variable its executable, or "" to leave the choice to config and PATH.
+	// Toolchains maps each language's variable to its executable, or "" to leave the choice to config and PATH.
 	Toolchains   map[string]string
 	AllowRunCode bool
 	// SearchTools has Claude Code offer Grep and Glob in place of Bash.
@@ -60,7 +60,7 @@ type entry struct {
 	Args    []string `json:"args"`
 }
 
-// flag gives the value of one of the entry's flags.
+// flag returns the value of one of the entry's flags.
 func (e entry) flag(name string) string {
 	if i := slices.Index(e.Args, name); i >= 0 && i+1 < len(e.Args) {
 		return e.Args[i+1]
@@ -68,8 +68,8 @@ func (e entry) flag(name string) string {
 	return ""
 }
 
-// ours gives the entry at a path if it runs that command of sandbox, wherever sandbox was installed at the time.
-func (s *settings) ours(path jsonedit.Path, command string) (e entry, ok bool) {
+// ownEntry returns the entry at a path if it runs that command of sandbox, wherever sandbox was installed at the time.
+func (s *settings) ownEntry(path jsonedit.Path, command string) (e entry, ok bool) {
 	if !s.doc.Get(path, &e) {
 		return e, false
 	}
@@ -88,7 +88,7 @@ func (s *settings) hooks() (paths []jsonedit.Path) {
 	for group := range s.doc.Len(groupsPath) {
 		handlers := groupsPath.To(group, "hooks")
 		for i := range s.doc.Len(handlers) {
-			if _, ok := s.ours(handlers.To(i), "hook"); ok {
+			if _, ok := s.ownEntry(handlers.To(i), "hook"); ok {
 				paths = append(paths, handlers.To(i))
 			}
 		}
@@ -97,11 +97,11 @@ func (s *settings) hooks() (paths []jsonedit.Path) {
 	return paths
 }
 
-// pinnedMode gives the mode that our entries in the file pass, if they use that home.
-func (s *settings) pinnedMode(home string) core.Mode {
-	e, ok := s.ours(serverPath, "mcp")
+// fixedMode returns the mode that our entries in the file pass, if they use that home.
+func (s *settings) fixedMode(home string) core.Mode {
+	e, ok := s.ownEntry(serverPath, "mcp")
 	if hooks := s.hooks(); len(hooks) > 0 {
-		e, ok = s.ours(hooks[0], "hook")
+		e, ok = s.ownEntry(hooks[0], "hook")
 	}
 	if !ok || e.flag("--home") != home {
 		return ""
@@ -111,7 +111,7 @@ func (s *settings) pinnedMode(home string) core.Mode {
 
 // addServer keeps what the user has added to an earlier entry, such as variables of their own.
 func (s *settings) addServer(setup *Setup) error {
-	if e, ok := s.ours(serverPath, "mcp"); !ok && s.doc.Raw(serverPath) != nil {
+	if e, ok := s.ownEntry(serverPath, "mcp"); !ok && s.doc.Raw(serverPath) != nil {
 		return fmt.Errorf("%s already has another MCP server named sandbox (%s): rename or remove it, and try again",
 			s.file.Path, cmp.Or(e.Command, "it has no command"))
 	}
@@ -131,7 +131,7 @@ func (s *settings) addServer(setup *Setup) error {
 }
 
 func (s *settings) removeServer() {
-	if _, ok := s.ours(serverPath, "mcp"); ok {
+	if _, ok := s.ownEntry(serverPath, "mcp"); ok {
 		s.doc.Remove(serverPath)
 		s.prune(serverPath[:1])
 	}
@@ -178,7 +178,7 @@ func (s *settings) removeHooks() {
 	}
 }
 
-// rule gives the index of [Rule] among the allowed, or -1.
+// rule returns the index of [Rule] among the allowed, or -1.
 func (s *settings) rule() int { return s.index(allowPath, Rule) }
 
 func (s *settings) index(list jsonedit.Path, rule string) int {

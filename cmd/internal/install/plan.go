@@ -12,8 +12,8 @@ import (
 type Plan struct {
 	// Files are the user's, whether they change or not.
 	Files []*textfile.File
-	// WasPinned is the mode that an earlier installation pinned.
-	WasPinned core.Mode
+	// PreviousMode is the mode that an earlier installation fixed.
+	PreviousMode core.Mode
 	// HasRule and HooksOff describe the client's settings as they will be.
 	HasRule, HooksOff bool
 
@@ -38,7 +38,7 @@ func Install(client Client, setup *Setup) (*Plan, error) {
 	p := &Plan{receipts: r}
 	// The server comes first: with the hook alone, a strict mode would leave Claude nothing to work with.
 	err = p.add(client, client.Servers, setup, func(s *settings) error {
-		if err := s.enter(serverPath[:1], '{'); err != nil {
+		if err := s.prepareContainer(serverPath[:1], '{'); err != nil {
 			return err
 		}
 		return s.addServer(setup)
@@ -47,7 +47,7 @@ func Install(client Client, setup *Setup) (*Plan, error) {
 		return p, err
 	}
 	return p, p.add(client, client.Hooks, setup, func(s *settings) error {
-		if err := cmp.Or(s.enter(groupsPath, '['), s.enter(allowPath, '[')); err != nil {
+		if err := cmp.Or(s.prepareContainer(groupsPath, '['), s.prepareContainer(allowPath, '[')); err != nil {
 			return err
 		}
 		s.addHook(setup)
@@ -65,7 +65,7 @@ func (p *Plan) add(client Client, path string, setup *Setup, edit func(*settings
 	if err != nil {
 		return err
 	}
-	p.WasPinned = cmp.Or(p.WasPinned, s.pinnedMode(setup.Home))
+	p.PreviousMode = cmp.Or(p.PreviousMode, s.fixedMode(setup.Home))
 	if s.receipt.Empty == nil {
 		s.receipt.Empty = map[string]string{}
 	}

@@ -11,7 +11,7 @@ import (
 	"sandbox/core"
 )
 
-// receipt holds what a settings file can't tell of an installation in it.
+// receipt records what an installation changed in a settings file, so that uninstall can undo exactly that.
 type receipt struct {
 	Client  string `json:"client"`
 	Program string `json:"program"`
@@ -52,24 +52,24 @@ func (r *receipts) finish() (*textfile.File, error) {
 	return r.file, err
 }
 
-// Pin is a mode that a client's settings pass to sandbox.
-type Pin struct {
+// FixedMode is a mode that a client's settings pass to sandbox.
+type FixedMode struct {
 	Client string    `json:"client"`
 	File   string    `json:"file"`
 	Mode   core.Mode `json:"mode"`
 }
 
-// Pins reads the modes that installations for a home folder pin now. A file that its client could not parse pins none.
-func Pins(home string) ([]Pin, error) {
+// FixedModes reads the modes that are fixed by the installations for a home folder. It skips files that don't parse.
+func FixedModes(home string) ([]FixedMode, error) {
 	r, err := readReceipts(home)
 	if err != nil {
 		return nil, err
 	}
-	pins := []Pin{}
+	modes := []FixedMode{}
 	for _, path := range slices.Sorted(maps.Keys(r.of)) {
-		if s, err := openSettings(path, r.of[path]); err == nil && s.pinnedMode(home) != "" {
-			pins = append(pins, Pin{r.of[path].Client, path, s.pinnedMode(home)})
+		if s, err := openSettings(path, r.of[path]); err == nil && s.fixedMode(home) != "" {
+			modes = append(modes, FixedMode{r.of[path].Client, path, s.fixedMode(home)})
 		}
 	}
-	return pins, nil
+	return modes, nil
 }

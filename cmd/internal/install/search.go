@@ -18,7 +18,7 @@ func NeedsSearchTools(s core.Settings) bool {
 func (s *settings) setSearchTools(wanted bool) error {
 	switch i := s.index(denyPath, bashRule); {
 	case wanted && i < 0:
-		if err := s.enter(denyPath, '['); err != nil {
+		if err := s.prepareContainer(denyPath, '['); err != nil {
 			return err
 		}
 		s.doc.Append(denyPath, bashRule)

@@ -47,8 +47,8 @@ func (s *settings) expect(path jsonedit.Path, bracket byte) error {
 	return nil
 }
 
-// enter checks the way to a container that is to get an entry, and notes what on it is empty now.
-func (s *settings) enter(container jsonedit.Path, bracket byte) error {
+// prepareContainer checks the path to a container that will get an entry, and records which containers on it are empty.
+func (s *settings) prepareContainer(container jsonedit.Path, bracket byte) error {
 	for n := range len(container) + 1 {
 		path, want := container[:n], byte('{')
 		if n == len(container) {
@@ -75,7 +75,7 @@ func (s *settings) prune(container jsonedit.Path) {
 	}
 }
 
-// finish gives the file with the edits, if there were any.
+// finish returns the file with the edits, if there were any.
 func (s *settings) finish() *textfile.File {
 	if text := s.doc.Text(); !bytes.Equal(text, s.parsed) {
 		s.file.Text, s.file.Remove = text, s.receipt.Created && s.doc.Len(nil) == 0

@@ -16,7 +16,7 @@ type Hook struct {
 	Problem, Advice string
 }
 
-// Hooks examines the hooks that were installed for a home folder.
+// Hooks checks the hooks that were installed for a home folder.
 func Hooks(source *config.Source) ([]Hook, error) {
 	r, err := readReceipts(source.Home())
 	if err != nil {
@@ -35,7 +35,7 @@ func Hooks(source *config.Source) ([]Hook, error) {
 		case !s.file.Exists():
 			continue // its project was deleted
 		default:
-			if hook.Problem, hook.Advice, err = s.examine(source); err != nil {
+			if hook.Problem, hook.Advice, err = s.checkHook(source); err != nil {
 				return nil, err
 			}
 		}
@@ -44,12 +44,12 @@ func Hooks(source *config.Source) ([]Hook, error) {
 	return hooks, nil
 }
 
-func (s *settings) examine(source *config.Source) (problem, advice string, err error) {
-	pinned, command := s.pinnedMode(source.Home()), "sandbox install "+s.receipt.Client
-	if pinned != "" {
-		command += " --mode " + string(pinned)
+func (s *settings) checkHook(source *config.Source) (problem, advice string, err error) {
+	fixed, command := s.fixedMode(source.Home()), "sandbox install "+s.receipt.Client
+	if fixed != "" {
+		command += " --mode " + string(fixed)
 	}
-	theirs, err := source.Detached(pinned).Settings()
+	effective, err := source.Detached(fixed).Settings()
 	if err != nil {
 		return "", "", err
 	}
@@ -60,9 +60,9 @@ func (s *settings) examine(source *config.Source) (problem, advice string, err e
 		problem = fmt.Sprintf("%s no longer has the hook: run `%s`, or `sandbox uninstall %s`", s.file.Path, command, s.receipt.Client)
 	case off:
 		problem = fmt.Sprintf("no tool is governed while %s sets disableAllHooks: remove that", s.file.Path)
-	case NeedsSearchTools(theirs) && !denied:
-		advice = fmt.Sprintf("With %s, Claude Code can't list or search files in %s mode: run `%s` to give it Grep and Glob.", s.file.Path, theirs.Mode, command)
-	case !NeedsSearchTools(theirs) && denied && s.receipt.DeniedBash:
+	case NeedsSearchTools(effective) && !denied:
+		advice = fmt.Sprintf("With %s, Claude Code can't list or search files in %s mode: run `%s` to give it Grep and Glob.", s.file.Path, effective.Mode, command)
+	case !NeedsSearchTools(effective) && denied && s.receipt.DeniedBash:
 		advice = fmt.Sprintf("%s still denies Bash, which was for restrictive mode: run `%s` to remove the rule.", s.file.Path, command)
 	}
 	return problem, advice, nil

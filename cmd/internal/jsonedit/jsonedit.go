@@ -49,10 +49,10 @@ func Parse(text []byte, lineEnd string) (*Document, error) {
 	return d, nil
 }
 
-// Text gives the document as it now is.
+// Text returns the document as it now is.
 func (d *Document) Text() []byte { return d.root.Pack() }
 
-// Raw gives a value as it is written, or nil if there is none.
+// Raw returns a value as it is written, or nil if there is none.
 func (d *Document) Raw(path Path) json.RawMessage {
 	if value := d.find(path); value != nil {
 		return hujson.Value{Value: value.Value}.Pack()
@@ -161,7 +161,7 @@ func index(container *hujson.Value, step any) int {
 	return -1
 }
 
-// starts gives what each item begins with: the elements of a list, or the keys of an object.
+// starts returns what each item begins with: the elements of a list, or the keys of an object.
 func starts(value *hujson.Value) (items []*hujson.Value) {
 	if value == nil {
 		return nil

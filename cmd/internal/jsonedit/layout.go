@@ -8,7 +8,7 @@ import (
 	"github.com/tailscale/hujson"
 )
 
-// indentOf gives the indentation that the space before an item ends with, if the item starts a line.
+// indentOf returns the indentation that the space before an item ends with, if the item starts a line.
 func indentOf(before hujson.Extra) (indent string, ownLine bool) {
 	i := bytes.LastIndexByte(before, '\n')
 	if i < 0 {
@@ -17,7 +17,7 @@ func indentOf(before hujson.Extra) (indent string, ownLine bool) {
 	return string(before[i+1:]), true
 }
 
-// makeRoom gives the space to put before a container's next item. It opens an empty container onto several lines.
+// makeRoom returns the space to put before a container's next item. It opens an empty container onto several lines.
 func (d *Document) makeRoom(container Path, beforeClose *hujson.Extra) hujson.Extra {
 	if items := starts(d.find(container)); len(items) > 0 {
 		return items[len(items)-1].BeforeExtra

@@ -13,9 +13,9 @@ import (
 
 func caller() core.Caller { return core.Caller{Frontend: "plugin", Name: cliadapter.UserName()} }
 
-// sayHello runs the greeting through the engine, so it is confined and recorded like all code.
-func (t *trial) sayHello(ctx context.Context, l *sdk.Language, session string) error {
-	result, err := t.engine.Run(ctx, core.Call{Caller: caller(), Request: core.Request{Language: l.GetName(), Code: l.GetHello(), Session: session}})
+// runHello runs the hello program through the engine, so it is confined and recorded like all code.
+func (c *checker) runHello(ctx context.Context, l *sdk.Language, session string) error {
+	result, err := c.engine.Run(ctx, core.Call{Caller: caller(), Request: core.Request{Language: l.GetName(), Code: l.GetHello(), Session: session}})
 	switch {
 	case err != nil:
 		return fmt.Errorf("could not be tried: %w", err)
@@ -25,16 +25,16 @@ func (t *trial) sayHello(ctx context.Context, l *sdk.Language, session string) e
 	case result.Stdout != "hello\n":
 		return fmt.Errorf(`has a hello that printed %.80q: it must print "hello" and a line feed`, result.Stdout)
 	case result.VariablesLost:
-		return errors.New(`lost its worker between cells: answer each cell with "done", and wait for the next`)
+		return errors.New(`lost its interpreter between cells: answer each cell with "done", and wait for the next`)
 	}
 	return nil
 }
 
-func (t *trial) runCells(ctx context.Context, l *sdk.Language) error {
+func (c *checker) runCells(ctx context.Context, l *sdk.Language) error {
 	session := "plugin-test-" + core.NewID()
-	defer func() { _ = t.engine.CloseSession(context.WithoutCancel(ctx), caller(), session) }() // it may never have opened
+	defer func() { _ = c.engine.CloseSession(context.WithoutCancel(ctx), caller(), session) }() // it may never have opened
 	for range 2 {
-		if err := t.sayHello(ctx, l, session); err != nil {
+		if err := c.runHello(ctx, l, session); err != nil {
 			return err
 		}
 	}

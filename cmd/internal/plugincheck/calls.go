@@ -22,8 +22,8 @@ const concurrentCalls = 16
 
 type sample struct{ name, source string }
 
-// hardSamples need not parse in any language. They must only be answered.
-func hardSamples(l *sdk.Language) []sample {
+// stressSamples need not parse in any language. They must only be answered.
+func stressSamples(l *sdk.Language) []sample {
 	const depth = 30_000
 	line := l.GetHello() + "\n"
 	return []sample{
@@ -38,17 +38,17 @@ func sourceFile(l *sdk.Language, stem, source string) *sdk.File {
 	return &sdk.File{Path: stem + l.GetExtensions()[0], Content: []byte(source)}
 }
 
-// inspect gives the facts about a source, if they are well formed.
+// inspect returns the facts about a source, if they are well formed.
 func inspect(ctx context.Context, p *pluginhost.Process, l *sdk.Language, source string) (*sdk.Facts, error) {
-	facts, err := ask(ctx, "Inspect", func(ctx context.Context) (*sdk.Facts, error) {
+	facts, err := callMethod(ctx, "Inspect", func(ctx context.Context) (*sdk.Facts, error) {
 		return p.Inspect(ctx, &sdk.InspectRequest{Language: l.GetName(), Source: sourceFile(l, "main", source)})
 	})
 	lines := strings.Split(source, "\n")
 	for _, problem := range facts.GetSyntaxErrors() {
-		err = cmp.Or(err, checkPlace(lines, problem.GetLine(), problem.GetColumn()))
+		err = cmp.Or(err, checkPosition(lines, problem.GetLine(), problem.GetColumn()))
 	}
 	for _, finding := range facts.GetFindings() {
-		err = cmp.Or(err, checkPlace(lines, finding.GetLine(), finding.GetColumn()))
+		err = cmp.Or(err, checkPosition(lines, finding.GetLine(), finding.GetColumn()))
 		if err == nil && !slices.Contains(sdk.AllCapabilities(), finding.GetCapability()) {
 			err = fmt.Errorf("found the unknown capability %.40q: use only %s", finding.GetCapability(), strings.Join(sdk.AllCapabilities(), ", "))
 		}
@@ -56,7 +56,7 @@ func inspect(ctx context.Context, p *pluginhost.Process, l *sdk.Language, source
 	return facts, err
 }
 
-func checkPlace(lines []string, line, column uint32) error {
+func checkPosition(lines []string, line, column uint32) error {
 	if line < 1 || int(line) > len(lines) || column < 1 || int(column) > utf8.RuneCountInString(lines[line-1])+1 {
 		return fmt.Errorf("reported line %d, column %d, which the source doesn't have: count both from 1, and columns in characters", line, column)
 	}
@@ -71,7 +71,7 @@ func inspectHello(ctx context.Context, p *pluginhost.Process, l *sdk.Language) e
 	case len(facts.GetSyntaxErrors()) > 0:
 		return fmt.Errorf("can't parse its own hello (%.200s): correct one of them", facts.GetSyntaxErrors()[0].GetMessage())
 	case len(facts.GetFindings()) > 0:
-		return fmt.Errorf("finds %.80q in its own hello: a greeting must use no capability", facts.GetFindings()[0].GetSymbol())
+		return fmt.Errorf("finds %.80q in its own hello: a hello program must use no capability", facts.GetFindings()[0].GetSymbol())
 	}
 	return nil
 }
@@ -99,12 +99,12 @@ func planHello(ctx context.Context, p *pluginhost.Process, l *sdk.Language) erro
 }
 
 func plan(ctx context.Context, p *pluginhost.Process, l *sdk.Language, source *sdk.File) (*sdk.RunPlan, error) {
-	return ask(ctx, "Plan", func(ctx context.Context) (*sdk.RunPlan, error) {
+	return callMethod(ctx, "Plan", func(ctx context.Context) (*sdk.RunPlan, error) {
 		return p.Plan(ctx, &sdk.PlanRequest{Language: l.GetName(), Source: source})
 	})
 }
 
-// callConcurrently wants the same answers about different sources, whether they are asked for in turn or at once.
+// callConcurrently checks that concurrent calls get the same answers as sequential ones.
 func callConcurrently(ctx context.Context, p *pluginhost.Process, l *sdk.Language) error {
 	type answers struct {
 		facts *sdk.Facts

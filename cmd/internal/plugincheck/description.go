@@ -17,10 +17,10 @@ import (
 )
 
 // describe asks two processes, twice each.
-func (t *trial) describe(ctx context.Context, description **sdk.Description) error {
+func (c *checker) describe(ctx context.Context, description **sdk.Description) error {
 	twice := func(p *pluginhost.Process) error {
 		for range 2 {
-			answer, err := ask(ctx, "Describe", func(ctx context.Context) (*sdk.Description, error) {
+			answer, err := callMethod(ctx, "Describe", func(ctx context.Context) (*sdk.Description, error) {
 				return p.Describe(ctx, &pluginpb.DescribeRequest{})
 			})
 			if err != nil {
@@ -34,15 +34,15 @@ func (t *trial) describe(ctx context.Context, description **sdk.Description) err
 		return nil
 	}
 	for range 2 {
-		if err := t.with(ctx, twice); err != nil {
+		if err := c.withProcess(ctx, twice); err != nil {
 			return err
 		}
 	}
 	return pluginhost.CheckDescription(*description)
 }
 
-func (t *trial) checkNames(ctx context.Context, description *sdk.Description, installed core.Languages) error {
-	plugin, prefixed := t.file.Name()
+func (c *checker) checkNames(ctx context.Context, description *sdk.Description, installed core.Languages) error {
+	plugin, prefixed := c.file.Name()
 	if !prefixed {
 		return fmt.Errorf("would not be found: name its file %s%s", pluginhost.Prefix, description.GetLanguages()[0].GetName())
 	}
@@ -67,7 +67,7 @@ func (t *trial) checkNames(ctx context.Context, description *sdk.Description, in
 	return nil
 }
 
-// checkFields finds what a host would pass over in silence.
+// checkFields finds mistakes that a host would silently ignore.
 func checkFields(l *sdk.Language) error {
 	for _, capability := range l.GetDetects() {
 		if !slices.Contains(sdk.AllCapabilities(), capability) {

@@ -13,9 +13,9 @@ import (
 func brokenHello(l *sdk.Language) string { return l.GetHello() + "\n)\n" }
 
 // offersParser reports whether the plugin has the toolchain confirm its syntax errors.
-func (t *trial) offersParser(ctx context.Context, l *sdk.Language) (offered bool) {
+func (c *checker) offersParser(ctx context.Context, l *sdk.Language) (offered bool) {
 	// The check of concurrent calls reports a plugin that fails on such source.
-	_ = t.with(ctx, func(p *pluginhost.Process) error {
+	_ = c.withProcess(ctx, func(p *pluginhost.Process) error {
 		facts, err := inspect(ctx, p, l, brokenHello(l))
 		offered = facts.GetParser() != nil
 		return err
@@ -23,8 +23,8 @@ func (t *trial) offersParser(ctx context.Context, l *sdk.Language) (offered bool
 	return offered
 }
 
-func (t *trial) askToolchain(ctx context.Context, l *sdk.Language) error {
-	assessment, err := t.engine.Check(ctx, core.Call{Caller: caller(), Request: core.Request{Language: l.GetName(), Code: brokenHello(l)}})
+func (c *checker) checkToolchainParser(ctx context.Context, l *sdk.Language) error {
+	assessment, err := c.engine.Check(ctx, core.Call{Caller: caller(), Request: core.Request{Language: l.GetName(), Code: brokenHello(l)}})
 	if err != nil {
 		return fmt.Errorf("could not be tried: %w", err)
 	}

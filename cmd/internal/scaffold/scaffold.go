@@ -25,7 +25,7 @@ const (
 	sdkModule   = "sandbox/core/sdk"
 )
 
-// Write makes a folder in the current one, named like the plugin's executable, and gives that name.
+// Write makes a folder in the current one, named like the plugin's executable, and returns that name.
 func Write(language string) (dir string, err error) {
 	name := strings.ToLower(language)
 	name = strings.TrimPrefix(name, pluginhost.Prefix)

@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// A change is used once the files have been still for this long: briefly after any, longer after one that lost text.
+	// A change is used once the files have stayed the same for this long. The wait is longer if the change removed text.
 	settleAfterEdit = 50 * time.Millisecond
 	settleAfterLoss = 500 * time.Millisecond
 	// cutGrace is how long a file that has only lost its end may still be in the middle of a save.
@@ -29,7 +29,7 @@ type Reader struct {
 	since   time.Time
 }
 
-// Read gives the files that add finds. For each that has lately been emptied, cut short or removed, cut has its text
+// Read returns the files that add finds. For each that has lately been emptied, cut short or removed, cut has its text
 // from before. The caller must change neither.
 func (r *Reader) Read(add func(*Scan) error) (texts, cut Texts, err error) {
 	for deadline := time.Now().Add(maxWait); ; time.Sleep(pause) {

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// showing gives each scan the next text, and then the last one for ever.
+// showing returns each scan the next text, and then the last one for ever.
 func showing(texts ...string) func(*Scan) error {
 	return func(scan *Scan) error {
 		scan.texts["f"] = texts[0]

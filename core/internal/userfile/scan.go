@@ -1,5 +1,5 @@
-// Package userfile reads the files in which a user restricts sandbox. A file that is out of reach or half saved must not
-// be taken for one that restricts nothing.
+// Package userfile reads the files in which a user restricts sandbox. A file that is unreadable or half saved must not
+// be mistaken for one that restricts nothing.
 package userfile
 
 import (
@@ -37,7 +37,7 @@ func CheckLinks(path string) error {
 // Texts are files' contents, by path.
 type Texts map[string]string
 
-// Scan is one look at some files.
+// Scan is one pass over some files.
 type Scan struct {
 	texts Texts
 	// dated are the paths whose times tell when the files last changed.

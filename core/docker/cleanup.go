@@ -22,49 +22,49 @@ const (
 	derivedLabel = "sandbox.derived-from"
 )
 
-// maxImages bounds the derived images on an engine. One that is needed after it went is made again.
+// maxImages bounds the derived images on a daemon. A removed image is made again when it is needed.
 const maxImages = 24
 
 func (b *Backend) labels(needed time.Duration) map[string]string {
 	return map[string]string{homeLabel: b.options.Home, deadlineLabel: strconv.FormatInt(time.Now().Add(needed).Unix(), 10)}
 }
 
-// remove destroys a container. If that fails, the engine's own removal or a later sweep is left.
-func (e *engine) remove(ctx context.Context, id string) {
-	ctx, cancel := lasting(ctx)
+// remove destroys a container. If that fails, the daemon or a later sweep removes it.
+func (d *daemon) remove(ctx context.Context, id string) {
+	ctx, cancel := detachedContext(ctx)
 	defer cancel()
-	_ = e.ContainerRemove(ctx, id, container.RemoveOptions{Force: true, RemoveVolumes: true})
+	_ = d.ContainerRemove(ctx, id, container.RemoveOptions{Force: true, RemoveVolumes: true})
 }
 
-// sweep removes the containers of processes that were killed before they could start them. The engine itself
+// sweep removes the containers of processes that were killed before they could start them. The daemon itself
 // removes those that did start.
-func (e *engine) sweep(ctx context.Context) {
-	ctx, cancel := lasting(ctx)
+func (d *daemon) sweep(ctx context.Context) {
+	ctx, cancel := detachedContext(ctx)
 	defer cancel()
-	unstarted, _ := e.ContainerList(ctx, container.ListOptions{All: true, Filters: filters.NewArgs(filters.Arg("label", deadlineLabel), filters.Arg("status", "created"))})
+	unstarted, _ := d.ContainerList(ctx, container.ListOptions{All: true, Filters: filters.NewArgs(filters.Arg("label", deadlineLabel), filters.Arg("status", "created"))})
 	for _, c := range unstarted {
 		if deadline, err := strconv.ParseInt(c.Labels[deadlineLabel], 10, 64); err == nil && time.Now().Unix() > deadline {
-			e.remove(ctx, c.ID)
+			d.remove(ctx, c.ID)
 		}
 	}
 }
 
-// pruneImages removes the oldest derived images. The engine refuses for one that a container uses.
-func (e *engine) pruneImages(ctx context.Context, spared string) {
-	ctx, cancel := lasting(ctx)
+// pruneImages removes the oldest derived images. The daemon refuses to remove one that a container uses.
+func (d *daemon) pruneImages(ctx context.Context, keep string) {
+	ctx, cancel := detachedContext(ctx)
 	defer cancel()
-	images, _ := e.ImageList(ctx, image.ListOptions{Filters: filters.NewArgs(filters.Arg("label", derivedLabel))})
-	for _, id := range surplus(images, spared) {
-		_, _ = e.ImageRemove(ctx, id, image.RemoveOptions{PruneChildren: true})
+	images, _ := d.ImageList(ctx, image.ListOptions{Filters: filters.NewArgs(filters.Arg("label", derivedLabel))})
+	for _, id := range imagesToPrune(images, keep) {
+		_, _ = d.ImageRemove(ctx, id, image.RemoveOptions{PruneChildren: true})
 	}
 }
 
-// surplus passes over an image that has a name of the user's, as one built on ours inherits the label.
-func surplus(images []image.Summary, spared string) (ids []string) {
+// imagesToPrune skips images that the user has tagged, because an image built on ours inherits the label.
+func imagesToPrune(images []image.Summary, keep string) (ids []string) {
 	images = slices.DeleteFunc(images, func(i image.Summary) bool {
 		return slices.ContainsFunc(i.RepoTags, func(tag string) bool {
 			name := tag[strings.LastIndexByte(tag, '/')+1:] // Podman puts a registry in front
-			return name == spared || (!strings.HasPrefix(name, repository+":") && name != "<none>:<none>")
+			return name == keep || (!strings.HasPrefix(name, repository+":") && name != "<none>:<none>")
 		})
 	})
 	slices.SortFunc(images, func(a, b image.Summary) int { return cmp.Compare(b.Created, a.Created) })

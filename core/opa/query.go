@@ -21,21 +21,21 @@ import (
 	"sandbox/core"
 )
 
-// decisionTimeout stops a rule that would otherwise hold a request for ever.
+// decisionTimeout stops a rule that would otherwise block a request forever.
 const decisionTimeout = 5 * time.Second
 
-// question is a compiled rule, ready for any input.
-type question struct{ query rego.PreparedEvalQuery }
+// query is a compiled rule, ready for any input.
+type query struct{ prepared rego.PreparedEvalQuery }
 
 // compile reads the folder called name: its Rego files, and its data.json as data.NAME.
-func compile(rules fs.FS, name string) (*question, error) {
+func compile(rules fs.FS, name string) (*query, error) {
 	modules, err := parseModules(rules, name)
 	if err != nil {
 		return nil, err
 	}
 	compiler := newCompiler()
 	if compiler.Compile(modules); compiler.Failed() {
-		return nil, placed(compiler.Errors)
+		return nil, withLocation(compiler.Errors)
 	}
 	data, err := readData(rules, path.Join(name, "data.json"))
 	if err != nil {
@@ -44,9 +44,9 @@ func compile(rules fs.FS, name string) (*question, error) {
 	return prepare(compiler, map[string]any{name: data}, name, "decision")
 }
 
-// prepare makes a question of the rule data.sandbox.NAME.RULE.
-func prepare(compiler *ast.Compiler, data map[string]any, name, rule string) (*question, error) {
-	query, err := rego.New(
+// prepare makes a query of the rule data.sandbox.NAME.RULE.
+func prepare(compiler *ast.Compiler, data map[string]any, name, rule string) (*query, error) {
+	prepared, err := rego.New(
 		rego.ParsedQuery(ast.NewBody(ast.NewExpr(ast.NewTerm(packagePath(name).Append(ast.StringTerm(rule)))))),
 		rego.Compiler(compiler),
 		rego.Capabilities(capabilities()),
@@ -57,7 +57,7 @@ func prepare(compiler *ast.Compiler, data map[string]any, name, rule string) (*q
 	if err != nil {
 		return nil, err
 	}
-	return &question{query}, nil
+	return &query{prepared}, nil
 }
 
 func packagePath(name string) ast.Ref {
@@ -88,7 +88,7 @@ func parse(name, source string) (*ast.Module, error) {
 	}
 	module, err := ast.ParseModuleWithOpts(name, source, options)
 	if err != nil {
-		return nil, placed(err)
+		return nil, withLocation(err)
 	}
 	return module, nil
 }
@@ -127,27 +127,27 @@ func readData(rules fs.FS, name string) (map[string]any, error) {
 }
 
 // evaluate takes the input as JSON.
-func (q *question) evaluate(ctx context.Context, input []byte) (any, error) {
+func (q *query) evaluate(ctx context.Context, input []byte) (any, error) {
 	parsed, err := ast.ValueFromReader(bytes.NewReader(input))
 	if err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, decisionTimeout)
 	defer cancel()
-	results, err := q.query.Eval(ctx, rego.EvalParsedInput(parsed), rego.EvalMetrics(metrics.NoOp()))
+	results, err := q.prepared.Eval(ctx, rego.EvalParsedInput(parsed), rego.EvalMetrics(metrics.NoOp()))
 	switch {
 	case err != nil && ctx.Err() != nil:
-		return nil, fmt.Errorf("the rules were stopped before their end (%w): make sure that none takes long", context.Cause(ctx))
+		return nil, fmt.Errorf("the rules were stopped before they finished (%w): make sure that none takes long", context.Cause(ctx))
 	case err != nil:
-		return nil, placed(err)
+		return nil, withLocation(err)
 	case len(results) != 1:
 		return nil, errors.New("the rule `decision` is undefined for this input")
 	}
 	return results[0].Expressions[0].Value, nil
 }
 
-// placed turns the first of OPA's errors into a [core.RuleError], if it has a place.
-func placed(err error) error {
+// withLocation turns the first of OPA's errors into a [core.RuleError], if it has a location.
+func withLocation(err error) error {
 	if all, ok := errors.AsType[ast.Errors](err); ok && len(all) > 0 {
 		err = all[0]
 	}

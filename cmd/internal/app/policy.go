@@ -13,7 +13,7 @@ import (
 	"sandbox/core/opa"
 )
 
-func (p *program) governCommands() []*cli.Command {
+func (p *program) policyCommands() []*cli.Command {
 	return []*cli.Command{p.hookCommand(), cliadapter.Approvals(p.service), {
 		Name:        "policy",
 		Usage:       "test your own policies, and see how a call is decided",
@@ -62,7 +62,7 @@ Example:
 	}
 }
 
-// reportTests says whether no test failed.
+// reportTests prints the results, and returns false if a test failed.
 func reportTests(w io.Writer, results []opa.TestResult) bool {
 	counts := map[string]int{}
 	for _, result := range results {

@@ -18,48 +18,48 @@ import (
 )
 
 const (
-	// pingTimeout leaves time for an engine whose virtual machine was asleep.
+	// pingTimeout leaves time for a daemon whose virtual machine was asleep.
 	pingTimeout = 15 * time.Second
 	// callTimeout bounds a call that moves no image.
 	callTimeout = time.Minute
 )
 
-// engine is a Linux engine that has answered.
-type engine struct {
+// daemon is a connection to a Docker daemon that runs Linux containers.
+type daemon struct {
 	*client.Client
 	endpoint
-	// hostsFile is set for an engine whose networks boxes must keep off.
+	// hostsFile is set if boxes must not join any of the daemon's networks.
 	hostsFile string
 }
 
-func connect(ctx context.Context) (*engine, error) {
+func connect(ctx context.Context) (*daemon, error) {
 	found, err := discover(usualAddresses())
 	if err != nil {
 		return nil, err
 	}
-	e := &engine{endpoint: found}
-	if e.Client, err = found.newClient(); err != nil {
+	d := &daemon{endpoint: found}
+	if d.Client, err = found.newClient(); err != nil {
 		return nil, core.Errorf(core.ErrUnavailable, "the Docker address %q, from %s, can't be used (%w): correct it", found.address, found.source, err)
 	}
 	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
 	defer cancel()
-	ping, err := e.Ping(ctx)
+	ping, err := d.Ping(ctx)
 	if err != nil {
-		return nil, e.unreachable(err)
+		return nil, d.unreachable(err)
 	}
 	if ping.OSType == "windows" {
-		return nil, core.Errorf(core.ErrUnavailable, "the Docker engine at %s runs Windows containers: switch it to Linux containers", e.address)
+		return nil, core.Errorf(core.ErrUnavailable, "the Docker daemon at %s runs Windows containers: switch it to Linux containers", d.address)
 	}
-	e.NegotiateAPIVersionPing(ping)
-	if e.hostsFile, err = e.findHostsFile(ctx, ping.APIVersion); err != nil {
+	d.NegotiateAPIVersionPing(ping)
+	if d.hostsFile, err = d.findHostsFile(ctx, ping.APIVersion); err != nil {
 		return nil, err
 	}
-	return e, nil
+	return d, nil
 }
 
 func (p endpoint) newClient() (*client.Client, error) {
 	if scheme, _, _ := strings.Cut(p.address, "://"); scheme != "unix" && scheme != "npipe" && scheme != "tcp" {
-		return nil, errors.New("it must start with unix://, npipe:// or tcp://; reach an engine over SSH by forwarding its socket with ssh -L")
+		return nil, errors.New("it must start with unix://, npipe:// or tcp://; reach a daemon over SSH by forwarding its socket with ssh -L")
 	}
 	var options []client.Opt
 	if p.tls != nil {
@@ -72,15 +72,15 @@ func (p endpoint) newClient() (*client.Client, error) {
 	return client.NewClientWithOpts(append(options, client.WithHost(p.address), client.WithAPIVersionNegotiation())...)
 }
 
-func (e *engine) unreachable(err error) error {
-	where := fmt.Sprintf("the Docker engine at %s (from %s)", e.address, e.source)
+func (d *daemon) unreachable(err error) error {
+	where := fmt.Sprintf("the Docker daemon at %s (from %s)", d.address, d.source)
 	if short := core.AsShortage("can't reach "+where, err); short != nil {
 		return short
 	}
 	if errors.Is(err, fs.ErrPermission) {
-		return core.Errorf(core.ErrUnavailable, "you have no permission to use %s: join the group that owns its socket, usually docker, and log in again, or use a rootless engine", where)
+		return core.Errorf(core.ErrUnavailable, "you have no permission to use %s: join the group that owns its socket, usually docker, and log in again, or use a rootless daemon", where)
 	}
-	// The client's words for a refused connection only repeat ours.
+	// For a refused connection, the client's message adds nothing to ours.
 	if !strings.Contains(err.Error(), "Cannot connect") {
 		where += " (" + reason(err) + ")"
 	}
@@ -91,12 +91,12 @@ func (e *engine) unreachable(err error) error {
 }
 
 // failure explains a failed call. What completes "can't ...", and fix is empty unless the cause is known.
-func (e *engine) failure(err error, what, fix string) error {
+func (d *daemon) failure(err error, what, fix string) error {
 	switch {
 	case err == nil || errors.Is(err, core.ErrUnavailable) || errors.Is(err, context.Canceled):
 		return err
 	case client.IsErrConnectionFailed(err):
-		return e.unreachable(err)
+		return d.unreachable(err)
 	}
 	what, cause := "the docker backend can't "+what, errors.New(reason(err))
 	if fix != "" {
@@ -105,50 +105,50 @@ func (e *engine) failure(err error, what, fix string) error {
 	return cmp.Or(core.AsShortage(what, cause), core.Errorf(core.ErrUnavailable, "%s (%w)%s", what, cause, fix))
 }
 
-// reason makes an engine's words fit in one line of ours.
+// reason shortens a daemon's error to one printable line.
 func reason(err error) string {
 	text := strings.TrimPrefix(err.Error(), "Error response from daemon: ")
 	return core.Printable(fmt.Sprintf("%.400s", strings.Join(strings.Fields(text), " ")))
 }
 
-// describe is too slow to ask for each box.
-func (e *engine) describe(ctx context.Context) (system.Info, error) {
+// info asks the daemon about itself. It is too slow to call for each box.
+func (d *daemon) info(ctx context.Context) (system.Info, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	info, err := e.Info(ctx)
-	return info, e.failure(err, "learn about the engine", "")
+	info, err := d.Info(ctx)
+	return info, d.failure(err, "learn about the daemon", "")
 }
 
-// examine refuses an engine that can't hold every limit.
-func (e *engine) examine(ctx context.Context) (system.Info, error) {
-	info, err := e.describe(ctx)
+// checkedInfo is like info, but fails for a daemon that can't enforce every limit.
+func (d *daemon) checkedInfo(ctx context.Context) (system.Info, error) {
+	info, err := d.info(ctx)
 	if err != nil {
 		return info, err
 	}
-	return info, abilities{memory: info.MemoryLimit, swap: info.SwapLimit, cpu: info.CPUCfsQuota, processes: info.PidsLimit}.check()
+	return info, enforcedLimits{memory: info.MemoryLimit, swap: info.SwapLimit, cpu: info.CPUCfsQuota, processes: info.PidsLimit}.check()
 }
 
-// abilities are the limits that an engine holds.
-type abilities struct{ memory, swap, cpu, processes bool }
+// enforcedLimits says which limits a daemon enforces.
+type enforcedLimits struct{ memory, swap, cpu, processes bool }
 
-func (a abilities) check() error {
-	var lacking []string
+func (a enforcedLimits) check() error {
+	var missing []string
 	for _, limit := range []struct {
-		name string
-		held bool
+		name     string
+		enforced bool
 	}{{"memory", a.memory}, {"swap", a.swap}, {"CPU", a.cpu}, {"processes", a.processes}} {
-		if !limit.held {
-			lacking = append(lacking, limit.name)
+		if !limit.enforced {
+			missing = append(missing, limit.name)
 		}
 	}
-	if len(lacking) == 0 {
+	if len(missing) == 0 {
 		return nil
 	}
-	return core.Errorf(core.ErrUnavailable, "the Docker engine can't limit %s: run it on cgroup v2, and if it is rootless have systemd delegate the cpu, memory and pids controllers",
-		strings.Join(lacking, " or "))
+	return core.Errorf(core.ErrUnavailable, "the Docker daemon can't limit %s: run it on cgroup v2, and if it is rootless have systemd delegate the cpu, memory and pids controllers",
+		strings.Join(missing, " or "))
 }
 
-// lasting is for a call whose effect must be known or undone, even if the caller has given up.
-func lasting(ctx context.Context) (context.Context, context.CancelFunc) {
+// detachedContext is for a call whose effect must be known or undone, even if the caller has given up.
+func detachedContext(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(context.WithoutCancel(ctx), callTimeout)
 }

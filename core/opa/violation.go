@@ -12,19 +12,19 @@ import (
 	"sandbox/core"
 )
 
-// objectionsRule gathers [verdict, place, message] from each of a package's deny and ask rules.
-const objectionsRule = "__objections__"
+// violationsRule gathers [verdict, place, message] from each of a package's deny and ask rules.
+const violationsRule = "__objections__"
 
 // A rule can fire for every line of its input, or quote all of it.
 const (
-	maxObjections = 10
+	maxViolations = 10
 	maxMessage    = 900
 )
 
-// userRules has a question for each package in which the user has a deny or ask rule.
-type userRules map[string]*question
+// userRules has a query for each package in which the user has a deny or ask rule.
+type userRules map[string]*query
 
-type objection struct {
+type violation struct {
 	verdict        core.Verdict
 	place, message string
 }
@@ -38,20 +38,20 @@ func compileUserRules(files sources) (userRules, error) {
 	for _, module := range modules {
 		for _, rule := range module.Rules {
 			if isVerdictRule(rule) {
-				module.Rules = append(module.Rules, objectionOf(rule))
-				rules[questionOf(module)] = nil
+				module.Rules = append(module.Rules, violationRule(rule))
+				rules[queryOf(module)] = nil
 			}
 		}
 	}
 	compiler := newCompiler()
 	if compiler.Compile(modules); compiler.Failed() {
-		return nil, placed(compiler.Errors)
+		return nil, withLocation(compiler.Errors)
 	}
-	if err := checkWiring(compiler); err != nil {
+	if err := checkReferences(compiler); err != nil {
 		return nil, err
 	}
 	for name := range rules {
-		if rules[name], err = prepare(compiler, map[string]any{}, name, objectionsRule); err != nil {
+		if rules[name], err = prepare(compiler, map[string]any{}, name, violationsRule); err != nil {
 			return nil, err
 		}
 	}
@@ -80,8 +80,8 @@ func parseUserFiles(files sources) (map[string]*ast.Module, error) {
 	return modules, nil
 }
 
-// questionOf is empty for a package of helpers.
-func questionOf(module *ast.Module) string {
+// queryOf is empty for a package of helpers.
+func queryOf(module *ast.Module) string {
 	for name := range inputTypes() {
 		if module.Package.Path.Equal(packagePath(name)) {
 			return name
@@ -95,19 +95,19 @@ func ruleName(rule *ast.Rule) string { return rule.Head.Ref()[0].String() }
 func isVerdictName(name string) bool { return name == string(core.Deny) || name == string(core.Ask) }
 
 func isVerdictRule(rule *ast.Rule) bool {
-	return isVerdictName(ruleName(rule)) && questionOf(rule.Module) != ""
+	return isVerdictName(ruleName(rule)) && queryOf(rule.Module) != ""
 }
 
-// objectionOf copies a deny or ask rule into one that also says where it stands, which a set of messages can't.
-func objectionOf(rule *ast.Rule) *ast.Rule {
+// violationRule copies a deny or ask rule into one that also returns its file and line, which a set of messages lacks.
+func violationRule(rule *ast.Rule) *ast.Rule {
 	tagged := rule.Copy()
 	head := tagged.Head
-	head.Name, head.Reference = objectionsRule, ast.Ref{ast.VarTerm(objectionsRule).SetLocation(rule.Location)}
+	head.Name, head.Reference = violationsRule, ast.Ref{ast.VarTerm(violationsRule).SetLocation(rule.Location)}
 	head.Key = ast.ArrayTerm(ast.StringTerm(ruleName(rule)), ast.StringTerm(place(rule.Location)), head.Key).SetLocation(rule.Location)
 	return tagged
 }
 
-func (f *Folder) objections(ctx context.Context, name string, input []byte) ([]objection, error) {
+func (f *Folder) violations(ctx context.Context, name string, input []byte) ([]violation, error) {
 	rules, err := f.load()
 	if err != nil || rules[name] == nil {
 		return nil, err
@@ -116,32 +116,32 @@ func (f *Folder) objections(ctx context.Context, name string, input []byte) ([]o
 	if err != nil {
 		return nil, err
 	}
-	// Only objectionOf defines this rule, so all but the message has a known type.
-	var objections []objection
+	// Only violationRule defines this rule, so all but the message has a known type.
+	var violations []violation
 	for _, item := range value.([]any) {
 		parts := item.([]any)
-		o := objection{verdict: core.Verdict(parts[0].(string)), place: parts[1].(string)}
+		v := violation{verdict: core.Verdict(parts[0].(string)), place: parts[1].(string)}
 		message, ok := parts[2].(string)
 		if !ok {
-			return nil, &core.RuleError{Place: o.place, Problem: "this rule's message is not a string: make it a sentence, with sprintf if need be"}
+			return nil, &core.RuleError{Place: v.place, Problem: "this rule's message is not a string: make it a sentence, with sprintf if need be"}
 		}
-		o.message = cmp.Or(fmt.Sprintf("%.*s", maxMessage, strings.TrimSpace(message)), "A rule of the user's objects.")
-		objections = append(objections, o)
+		v.message = cmp.Or(fmt.Sprintf("%.*s", maxMessage, strings.TrimSpace(message)), "One of the user's rules matched, but has no message.")
+		violations = append(violations, v)
 	}
-	return objections, nil
+	return violations, nil
 }
 
-// tighten gives the strictest verdict of all, with the reasons for that verdict alone.
-func tighten(decision core.Decision, objections []objection) core.Decision {
+// tighten returns the strictest verdict of all, with the reasons for that verdict alone.
+func tighten(decision core.Decision, violations []violation) core.Decision {
 	strictness := []core.Verdict{core.Allow, core.Ask, core.Deny}
-	for _, o := range objections {
-		if slices.Index(strictness, o.verdict) > slices.Index(strictness, decision.Verdict) {
-			decision.Verdict, decision.Reasons = o.verdict, nil
+	for _, v := range violations {
+		if slices.Index(strictness, v.verdict) > slices.Index(strictness, decision.Verdict) {
+			decision.Verdict, decision.Reasons = v.verdict, nil
 		}
 	}
-	for _, o := range objections {
-		if o.verdict == decision.Verdict && len(decision.UserRules) < maxObjections {
-			decision.Reasons, decision.UserRules = append(decision.Reasons, o.message), append(decision.UserRules, o.place)
+	for _, v := range violations {
+		if v.verdict == decision.Verdict && len(decision.UserRules) < maxViolations {
+			decision.Reasons, decision.UserRules = append(decision.Reasons, v.message), append(decision.UserRules, v.place)
 		}
 	}
 	return decision

@@ -11,7 +11,7 @@ import (
 	"sandbox/core/system"
 )
 
-// Program gives the path that sandbox was started by. That is often a link, which outlives the version behind it.
+// Program returns the path that sandbox was started by. That is often a link, which outlives the version behind it.
 func Program() (string, error) {
 	self, err := os.Executable()
 	if err != nil {
@@ -26,7 +26,7 @@ func Program() (string, error) {
 	return self, nil
 }
 
-// Toolchains gives [Setup.Toolchains] for what this process can find, and a sentence for each thing that won't work.
+// Toolchains returns [Setup.Toolchains] for what this process can find, and a sentence for each thing that won't work.
 func Toolchains(ctx context.Context, sys *system.System) (variables map[string]string, problems []string, err error) {
 	overview, err := sys.Engine.Overview(ctx)
 	if err != nil {
