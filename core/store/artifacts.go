@@ -3,13 +3,10 @@ package store
 import (
 	"context"
 	"database/sql"
-	"database/sql/driver"
 	"errors"
 	"strings"
 	"time"
 	"unicode/utf8"
-
-	"modernc.org/sqlite"
 
 	"sandbox/core"
 )
@@ -22,18 +19,29 @@ const (
 	maxLabel         = 40
 )
 
-// SQLite's own lower() knows only ASCII.
-func init() {
-	sqlite.MustRegisterDeterministicScalarFunction("fold", 1, func(_ *sqlite.FunctionContext, args []driver.Value) (driver.Value, error) {
-		text, _ := args[0].(string)
-		return strings.ToLower(text), nil
-	})
-}
-
 type artifacts struct{ *Store }
 
 // Artifacts gives the store's artifacts.
 func (s *Store) Artifacts() core.Artifacts { return artifacts{s} }
+
+// readArtifacts leaves connections free for token checks and writes, however many callers read their libraries.
+func (s artifacts) readArtifacts(ctx context.Context, do func(*sql.DB) error) error {
+	if err := s.artifactReaders.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer s.artifactReaders.Release(1)
+	return s.read(ctx, do)
+}
+
+// writeArtifacts lets each owner queue one write at a time, so that owners take turns.
+func (s artifacts) writeArtifacts(ctx context.Context, owner core.Caller, do func(*sql.Tx) error) error {
+	done, err := s.artifactWriters.Wait(ctx, owner)
+	if err != nil {
+		return err
+	}
+	defer done()
+	return s.write(ctx, do)
+}
 
 const artifactColumns = "id, title, type, language, revision, created, updated"
 
@@ -56,7 +64,7 @@ func noArtifact(id string, err error) error {
 func (s artifacts) Create(ctx context.Context, owner core.Caller, a core.Artifact) (core.Artifact, error) {
 	a.ID, a.Revision, a.Created = core.NewID(), 1, time.Now().UTC()
 	a.Updated = a.Created
-	err := s.write(ctx, func(tx *sql.Tx) error { return save(tx, owner, &a) })
+	err := s.writeArtifacts(ctx, owner, func(tx *sql.Tx) error { return save(tx, owner, &a) })
 	return a, err
 }
 
@@ -84,33 +92,15 @@ func save(tx *sql.Tx, owner core.Caller, a *core.Artifact) error {
 }
 
 func (s artifacts) Get(ctx context.Context, owner core.Caller, id string) (a core.Artifact, err error) {
-	err = s.read(ctx, func(db *sql.DB) error {
+	err = s.readArtifacts(ctx, func(db *sql.DB) error {
 		a, err = scanArtifact(db.QueryRowContext(ctx, selectArtifact, id, ownerKey(owner)))
 		return noArtifact(id, err)
 	})
 	return a, err
 }
 
-func (s artifacts) List(ctx context.Context, owner core.Caller, q core.ArtifactQuery) (page []core.Artifact, total int, err error) {
-	// instr takes its text as it is, where LIKE would take % and _ for wildcards.
-	const matching = ` FROM artifacts WHERE owner = ?1 AND ?2 IN ('', type) AND ?3 IN ('', language)
-		AND (?4 = '' OR instr(fold(title), ?4) OR instr(fold(content), ?4))`
-	args := []any{ownerKey(owner), strings.ToLower(q.Type), strings.ToLower(q.Language), strings.ToLower(q.Search)}
-	if q.Limit <= 0 {
-		q.Limit = maxArtifacts
-	}
-	err = s.read(ctx, func(db *sql.DB) error {
-		if err := db.QueryRowContext(ctx, "SELECT count(*)"+matching, args...).Scan(&total); err != nil {
-			return err
-		}
-		page, err = queryAll(ctx, db, scanArtifact, "SELECT "+artifactColumns+", ''"+matching+" ORDER BY updated DESC LIMIT ?5 OFFSET ?6", append(args, q.Limit, q.Offset)...)
-		return err
-	})
-	return page, total, err
-}
-
 func (s artifacts) Update(ctx context.Context, owner core.Caller, id string, change func(*core.Artifact) error) (a core.Artifact, err error) {
-	err = s.write(ctx, func(tx *sql.Tx) error {
+	err = s.writeArtifacts(ctx, owner, func(tx *sql.Tx) error {
 		old, err := scanArtifact(tx.QueryRow(selectArtifact, id, ownerKey(owner)))
 		if err != nil {
 			return noArtifact(id, err)
@@ -126,7 +116,7 @@ func (s artifacts) Update(ctx context.Context, owner core.Caller, id string, cha
 }
 
 func (s artifacts) Delete(ctx context.Context, owner core.Caller, id string) error {
-	return s.write(ctx, func(tx *sql.Tx) error {
+	return s.writeArtifacts(ctx, owner, func(tx *sql.Tx) error {
 		return noArtifact(id, tx.QueryRow("DELETE FROM artifacts WHERE id = ? AND owner = ? RETURNING id", id, ownerKey(owner)).Scan(new(string)))
 	})
 }

@@ -16,10 +16,12 @@ import (
 	"sync"
 
 	"github.com/gofrs/flock"
+	"golang.org/x/sync/semaphore"
 	"modernc.org/sqlite"
 	codes "modernc.org/sqlite/lib"
 
 	"sandbox/core"
+	"sandbox/core/turns"
 )
 
 // migrations run in order of name, each once. PRAGMA user_version counts those that have. A released one never changes.
@@ -27,14 +29,22 @@ import (
 //go:embed migrations/*.sql
 var migrations embed.FS
 
-// maxPages bounds the database at 4 GiB.
-const maxPages = 1 << 20
+const (
+	// maxPages bounds the database at 4 GiB.
+	maxPages = 1 << 20
+	// Of the connections, one writes and at most maxArtifactReaders read artifacts. The rest are for tokens and approvals.
+	maxConnections, maxArtifactReaders = 6, 3
+)
 
 // Store opens its database at first use, so a command that needs none pays nothing.
 type Store struct {
 	path     string
 	waiters  presence
 	revision revisionCache
+
+	// writer queues this process's writes. In SQLite's own queue, each would occupy a connection while it waits.
+	writer, artifactReaders *semaphore.Weighted
+	artifactWriters         turns.Queues[core.Caller]
 
 	mu sync.Mutex
 	db *sql.DB
@@ -43,7 +53,12 @@ type Store struct {
 }
 
 // New takes the database's path.
-func New(path string) *Store { return &Store{path: path, waiters: presence{dir: path + ".waiters"}} }
+func New(path string) *Store {
+	return &Store{
+		path: path, waiters: presence{dir: path + ".waiters"},
+		writer: semaphore.NewWeighted(1), artifactReaders: semaphore.NewWeighted(maxArtifactReaders),
+	}
+}
 
 // Close may come before any use.
 func (s *Store) Close() error {
@@ -94,8 +109,8 @@ func (s *Store) open(ctx context.Context) (*sql.DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	db.SetMaxOpenConns(4)
-	db.SetMaxIdleConns(4)
+	db.SetMaxOpenConns(maxConnections)
+	db.SetMaxIdleConns(maxConnections)
 	if err := transact(ctx, db, s.migrate); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
@@ -159,21 +174,26 @@ func (s *Store) read(ctx context.Context, do func(*sql.DB) error) error {
 	if err == nil {
 		err = do(db)
 	}
-	return s.explain(err)
+	return s.withHint(err)
 }
 
 func (s *Store) write(ctx context.Context, do func(*sql.Tx) error) error {
+	if err := s.writer.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer s.writer.Release(1)
 	return s.read(ctx, func(db *sql.DB) error {
 		err := transact(ctx, db, do)
 		if err == nil {
-			// This makes the file whole without its log, for whoever moves it. If it fails, the log still has the change.
+			// The checkpoint makes the file complete without its log, in case someone moves it. It waits for all readers,
+			// so every read must be short. If it fails, the log still has the change.
 			_, _ = db.ExecContext(context.WithoutCancel(ctx), "PRAGMA wal_checkpoint(TRUNCATE)")
 		}
 		return err
 	})
 }
 
-func (s *Store) explain(err error) error {
+func (s *Store) withHint(err error) error {
 	what := "can't use the database " + s.path
 	if _, ok := errors.AsType[*fs.PathError](err); ok {
 		return core.FileError(what, filepath.Dir(s.path), err)
@@ -189,7 +209,7 @@ func (s *Store) explain(err error) error {
 	case codes.SQLITE_FULL:
 		fix = ": free some disk space, or delete artifacts"
 	case codes.SQLITE_BUSY:
-		fix = ": another program holds it, so try again"
+		fix = ": another program has locked it, so try again"
 	case codes.SQLITE_READONLY, codes.SQLITE_PERM:
 		fix = ": make it and its folder writable"
 	case codes.SQLITE_CANTOPEN, codes.SQLITE_IOERR:
