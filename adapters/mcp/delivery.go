@@ -55,8 +55,8 @@ type deliveredOutput struct {
 	Data     string `json:"data,omitempty"`
 	Note     string `json:"note,omitempty"`
 	SavedAt  string `json:"saved_at,omitempty"`
-	// isSpare holds for a richer form of a value that has a plain one too.
-	isSpare bool
+	// isAlternative is true for a richer form of a value that has a plain one too.
+	isAlternative bool
 }
 
 func (d *delivery) addNote(note string) { d.Message = strings.TrimPrefix(d.Message+"\n"+note, "\n") }
@@ -118,7 +118,7 @@ func (d *delivery) addOutputs(outputs []core.Output) (attached map[string]bool) 
 			delivered.Note = name + " is not shown, because clients show no SVG: save it as PNG to see it."
 		default:
 			delivered.Data = output.Data
-			delivered.isSpare = output.MIMEType != "text/plain" && slices.ContainsFunc(outputs, func(other core.Output) bool {
+			delivered.isAlternative = output.MIMEType != "text/plain" && slices.ContainsFunc(outputs, func(other core.Output) bool {
 				return other.Bundle == output.Bundle && other.MIMEType == "text/plain"
 			})
 		}
@@ -127,7 +127,7 @@ func (d *delivery) addOutputs(outputs []core.Output) (attached map[string]bool) 
 	return attached
 }
 
-// fitImages gives each raster image as content, or why not, at its output's index. They share the room evenly, and
+// fitImages gives each raster image as content, or why not, at its output's index. They divide the budget evenly, and
 // what the small ones leave goes to the large.
 func fitImages(outputs []core.Output) (images []*sdk.ImageContent, problems []error) {
 	images, problems = make([]*sdk.ImageContent, len(outputs)), make([]error, len(outputs))
@@ -140,11 +140,11 @@ func fitImages(outputs []core.Output) (images []*sdk.ImageContent, problems []er
 		}
 	}
 	slices.SortStableFunc(chosen, func(a, b int) int { return cmp.Compare(len(outputs[a].Data), len(outputs[b].Data)) })
-	room := imageRoom{bytes: maxImageBytes, pixels: 3 * maxPixels}
+	budget := imageBudget{bytes: maxImageBytes, pixels: 3 * maxPixels}
 	for done, i := range chosen {
 		var data []byte
 		if data, problems[i] = base64.StdEncoding.DecodeString(outputs[i].Data); problems[i] == nil {
-			images[i], problems[i] = room.fit(data, room.bytes/(len(chosen)-done))
+			images[i], problems[i] = budget.fit(data, budget.bytes/(len(chosen)-done))
 		}
 	}
 	return images, problems

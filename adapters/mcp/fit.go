@@ -48,15 +48,15 @@ func largest(most int, fits func(n int) bool) int {
 }
 
 // fitResult cuts a result to what clients take, and says in its message what is missing. The message, the findings,
-// the list of outputs and the names of absent files each get a small share. Files may fill the rest up to half, and
+// the list of outputs and the names of absent files each get a small part. Files may fill the rest up to half, and
 // beyond that where the output leaves room.
 func fitResult(d delivery) reply {
 	limit := d.limit()
-	if whole, fits := d.whole(); fits {
+	if whole, fits := d.replyIfFits(); fits {
 		return whole
 	}
-	d.Outputs = slices.DeleteFunc(slices.Clone(d.Outputs), func(o deliveredOutput) bool { return o.isSpare })
-	if whole, fits := d.whole(); fits {
+	d.Outputs = slices.DeleteFunc(slices.Clone(d.Outputs), func(o deliveredOutput) bool { return o.isAlternative })
+	if whole, fits := d.replyIfFits(); fits {
 		return whole
 	}
 	findings := clipFindings(d.Findings)
@@ -73,8 +73,8 @@ func fitResult(d delivery) reply {
 	return fitTexts(fitFiles(d))
 }
 
-// whole gives the reply if it fits, and spares encoding one that plainly does not.
-func (d *delivery) whole() (_ reply, fits bool) {
+// replyIfFits avoids encoding a reply that is clearly too large.
+func (d *delivery) replyIfFits() (_ reply, fits bool) {
 	size := len(d.Stdout) + len(d.Stderr)
 	for _, file := range d.Files {
 		if file.Content != nil {
@@ -132,7 +132,7 @@ func fitFiles(d delivery) delivery {
 	return keeping(largest(len(files), func(n int) bool {
 		kept := keeping(n)
 		kept.Stdout, kept.Stderr, kept.Outputs = least.Stdout, least.Stderr, least.Outputs
-		rest, fits := kept.whole()
+		rest, fits := kept.replyIfFits()
 		return fits && rest.size() <= limit-max(forTexts, 0)-len(cutNote)-len(`,"message":"\n"`)
 	}))
 }
@@ -158,7 +158,7 @@ func (d *delivery) absentFilesNote(files []deliveredFile) string {
 const cutNote = "The middle of the output is left out to fit this result: print less to see all of it."
 
 func fitTexts(d delivery) reply {
-	if whole, fits := d.whole(); fits {
+	if whole, fits := d.replyIfFits(); fits {
 		return whole
 	}
 	d.addNote(cutNote)

@@ -32,11 +32,11 @@ var decoding sync.Mutex
 
 var errNotAnImage = errors.New("it is not a valid PNG, JPEG, GIF or WebP image")
 
-// imageRoom is what is left of a result's allowance for images.
-type imageRoom struct{ bytes, pixels int }
+// imageBudget is what is left of a result's allowance for images.
+type imageBudget struct{ bytes, pixels int }
 
-// fit gives an image that decodes in full, under its true type and in at most size bytes, and takes it from the room.
-func (r *imageRoom) fit(data []byte, size int) (_ *sdk.ImageContent, err error) {
+// fit gives an image that decodes in full, under its true type and in at most size bytes, and takes it from the budget.
+func (r *imageBudget) fit(data []byte, size int) (_ *sdk.ImageContent, err error) {
 	// A decoder's flaw on a box's bytes must not end the server.
 	defer func() {
 		if recover() != nil {

@@ -55,7 +55,7 @@ func resultReply(result delivery) reply {
 		text.WriteString("The program printed nothing.\n")
 	}
 	for _, output := range result.Outputs {
-		if !output.isSpare {
+		if !output.isAlternative {
 			writeSection(&text, fmt.Sprintf("output %q%s", output.MIMEType, whereSaved(output.SavedAt)), output.Data+output.Note)
 		}
 	}

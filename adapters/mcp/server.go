@@ -20,7 +20,7 @@ type Options struct {
 	Files FileSaver
 	// MayApprove says whether a call's client may ask its own user for an approval. With nil, none may.
 	MayApprove func(context.Context) bool
-	// Overview finds the languages to offer, on behalf of no caller. With nil, the service's is used.
+	// Overview finds the languages that the tools list, on behalf of no caller. With nil, the service's is used.
 	Overview func(context.Context) (core.Overview, error)
 }
 
@@ -36,7 +36,7 @@ type Server struct {
 	files      FileSaver
 	mayApprove func(context.Context) bool
 	protocol   *sdk.Server
-	offer      offer
+	languages  languageSchema
 	arrivals   *arrivals
 }
 
@@ -49,15 +49,15 @@ func New(service core.Service, o Options) *Server {
 		o.Logger = slog.New(slog.DiscardHandler)
 	}
 	s := &Server{service: service, logger: o.Logger, files: o.Files, mayApprove: o.MayApprove, arrivals: newArrivals()}
-	if s.offer.overview = o.Overview; o.Overview == nil {
-		s.offer.overview = service.Overview
+	if s.languages.overview = o.Overview; o.Overview == nil {
+		s.languages.overview = service.Overview
 	}
 	s.protocol = sdk.NewServer(&sdk.Implementation{Name: "sandbox", Version: o.Version}, &sdk.ServerOptions{
 		Instructions: instructions,
 		Logger:       o.Logger,
 		Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{ListChanged: true}},
 	})
-	s.protocol.AddReceivingMiddleware(s.offerLanguages, s.withdrawOnCancel)
+	s.protocol.AddReceivingMiddleware(s.listLanguages, s.withdrawOnCancel)
 	s.addTools()
 	return s
 }

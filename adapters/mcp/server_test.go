@@ -124,7 +124,7 @@ func TestSchemaAndUsageMatchTheRequest(t *testing.T) {
 		}
 	}
 	var root schema
-	require.NoError(t, json.Unmarshal(requestSchema, &root))
+	require.NoError(t, json.Unmarshal(requestSchemaJSON, &root))
 	compare(reflect.TypeFor[core.Request](), root)
 }
 

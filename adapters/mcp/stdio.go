@@ -18,7 +18,7 @@ import (
 	"sandbox/core/runs"
 )
 
-// maxMessageSize holds the largest request, even from a client that escapes every character outside ASCII.
+// maxMessageSize fits the largest request, even from a client that escapes every character outside ASCII.
 const maxMessageSize = 3*(core.MaxInputSize+core.MaxCodeSize) + core.MiB
 
 // edgeSize is how much of each end of a refused message is searched for its id.
@@ -40,7 +40,7 @@ func (s *Server) serve(ctx context.Context, in io.Reader, out io.Writer, maxSize
 		_ = responses.Close()
 	})()
 	go func() {
-		toServer.CloseWithError(s.screen(bufio.NewReaderSize(in, 64<<10), maxSize, toServer, toClient))
+		toServer.CloseWithError(s.filterMessages(bufio.NewReaderSize(in, 64<<10), maxSize, toServer, toClient))
 	}()
 	written := make(chan error, 1)
 	go func() {
@@ -70,14 +70,14 @@ func (s *Server) serve(ctx context.Context, in io.Reader, out io.Writer, maxSize
 	return err
 }
 
-// screen passes each sound message to the server, and itself answers any other line.
-func (s *Server) screen(in *bufio.Reader, maxSize int, server, client io.Writer) error {
+// filterMessages passes each valid message to the server, and itself answers any other line.
+func (s *Server) filterMessages(in *bufio.Reader, maxSize int, server, client io.Writer) error {
 	for {
 		line, tooLong, readErr := readLine(in, maxSize)
 		line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF")))
 		if len(line) > 0 || tooLong {
 			var err error
-			if fault := findFault(line, tooLong, maxSize); fault != nil {
+			if fault := checkMessage(line, tooLong, maxSize); fault != nil {
 				s.logger.Warn("message refused", "error", fault.Message)
 				err = json.NewEncoder(client).Encode(map[string]any{"jsonrpc": "2.0", "id": findID(line), "error": fault})
 			} else {
@@ -107,7 +107,7 @@ func readLine(in *bufio.Reader, maxSize int) (line []byte, tooLong bool, err err
 	}
 }
 
-func findFault(line []byte, tooLong bool, maxSize int) *jsonrpc.Error {
+func checkMessage(line []byte, tooLong bool, maxSize int) *jsonrpc.Error {
 	if tooLong {
 		return &jsonrpc.Error{Code: jsonrpc.CodeInvalidRequest, Message: fmt.Sprintf(
 			"the message is over the limit of %s: send at most %s of code, and %s of stdin and files",

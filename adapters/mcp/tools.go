@@ -4,15 +4,27 @@ import (
 	"context"
 	_ "embed"
 	"encoding/json"
+	"sync"
 	"time"
 
+	"github.com/google/jsonschema-go/jsonschema"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"sandbox/core"
 )
 
 //go:embed request.schema.json
-var requestSchema []byte
+var requestSchemaJSON []byte
+
+// requestSchema is parsed at first use, so that other commands don't pay for it. It must not be changed.
+var requestSchema = sync.OnceValue(func() *jsonschema.Schema {
+	schema := new(jsonschema.Schema)
+	if err := json.Unmarshal(requestSchemaJSON, schema); err != nil {
+		panic(err) // the file is embedded
+	}
+	schema.PropertyOrder = []string{"language", "code", "session"} // models write the arguments in this order
+	return schema
+})
 
 // patience is how long a call waits for an install. Some clients give up on a call after a minute.
 const patience = 25 * time.Second
@@ -43,11 +55,11 @@ const statusDescription = `Show what the sandbox can do now: the installed langu
 
 func (s *Server) addTools() {
 	s.addTool(s.runCode, &sdk.Tool{
-		Name: "run_code", Description: runDescription, InputSchema: json.RawMessage(requestSchema),
+		Name: "run_code", Description: runDescription, InputSchema: requestSchema(),
 		Annotations: annotations("Run code", false),
 	})
 	s.addTool(s.checkCode, &sdk.Tool{
-		Name: "check_code", Description: checkDescription, InputSchema: json.RawMessage(requestSchema),
+		Name: "check_code", Description: checkDescription, InputSchema: requestSchema(),
 		Annotations: annotations("Check code", true),
 	})
 	s.addTool(s.status, &sdk.Tool{

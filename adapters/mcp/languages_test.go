@@ -13,16 +13,16 @@ import (
 	"sandbox/core"
 )
 
-// surveyedService gives each overview that it is sent, once.
-type surveyedService struct {
+// overviewService gives each overview that it is sent, once.
+type overviewService struct {
 	core.Service
 	overviews chan core.Overview
 }
 
-func (s surveyedService) Overview(context.Context) (core.Overview, error) { return <-s.overviews, nil }
+func (s overviewService) Overview(context.Context) (core.Overview, error) { return <-s.overviews, nil }
 
-func TestSchemasOfferWhatCanRun(t *testing.T) {
-	service, told := surveyedService{overviews: make(chan core.Overview, 1)}, make(chan struct{}, 1)
+func TestSchemasNameTheLanguagesThatCanRun(t *testing.T) {
+	service, told := overviewService{overviews: make(chan core.Overview, 1)}, make(chan struct{}, 1)
 	near, far := sdk.NewInMemoryTransports()
 	_, err := New(service, Options{}).protocol.Connect(t.Context(), far, nil)
 	require.NoError(t, err)
@@ -31,7 +31,7 @@ func TestSchemasOfferWhatCanRun(t *testing.T) {
 	}).Connect(t.Context(), near, nil)
 	require.NoError(t, err)
 	defer session.Close()
-	offered := func() (fields []string) {
+	listed := func() (fields []string) {
 		list, err := session.ListTools(t.Context(), nil)
 		require.NoError(t, err)
 		for _, tool := range list.Tools {
@@ -46,21 +46,21 @@ func TestSchemasOfferWhatCanRun(t *testing.T) {
 		return fields
 	}
 
-	assert.NotContains(t, offered()[0], "examples", "the list must not wait for a slow survey")
+	assert.NotContains(t, listed()[0], "examples", "the list must not wait for a slow overview")
 	overview := core.Overview{Languages: []core.LanguageStatus{{Name: "here"}, {Name: "absent", Problem: "no toolchain"}}}
 	service.overviews <- overview
 	select {
 	case <-told:
 	case <-time.After(40 * time.Second):
-		t.Fatal("the client was not told of the survey's end")
+		t.Fatal("the client was not told of the new languages")
 	}
 
 	service.overviews <- overview
-	field := offered()[0]
+	field := listed()[0]
 	assert.Contains(t, field, `"examples":["here"]`)
 	assert.NotRegexp(t, "absent|enum", field)
 
 	overview.Backend.Problem = "no backend"
 	service.overviews <- overview
-	assert.Contains(t, offered()[0], "None can run")
+	assert.Contains(t, listed()[0], "None can run")
 }
