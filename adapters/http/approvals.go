@@ -18,7 +18,7 @@ func getApproval(c *client, in *byID) (core.Approval, error) {
 	if approval.Stdin != nil {
 		size += len(approval.Stdin.Text)
 	}
-	return approval, c.answer.take(size)
+	return approval, c.reserveResponseMemory(size)
 }
 
 // decide answers with the decision as the state, though the run may have used the approval by then.

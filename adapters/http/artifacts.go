@@ -102,7 +102,7 @@ func createArtifact(c *client, _ *noInput) (artifact core.Artifact, err error) {
 func getArtifact(c *client, in *byID) (core.Artifact, error) {
 	artifact, err := c.Artifact(c.r.Context(), in.ID)
 	if err == nil {
-		err = c.answer.take(len(artifact.Content))
+		err = c.reserveResponseMemory(len(artifact.Content))
 	}
 	return artifact, err
 }
@@ -114,7 +114,7 @@ func editArtifact[Edit interface{ applyTo(*core.Artifact) }](c *client, in *byID
 	}
 	artifact, err := c.UpdateArtifact(c.r.Context(), in.ID, edit.applyTo)
 	if err == nil {
-		c.answer.await(c.r.Context(), len(artifact.Content))
+		c.waitForResponseMemory(len(artifact.Content))
 	}
 	return artifact, err
 }
@@ -135,7 +135,7 @@ func (s *Server) executeArtifact(c *client, in *byID) error {
 		return err
 	}
 	// The content stays in memory while its run waits, as a body would.
-	if err := c.body.cover(c.body.cost + core.Size(len(submission.Code))); err != nil {
+	if err := c.body.charge(c.body.cost + core.Size(len(submission.Code))); err != nil {
 		return err
 	}
 	return s.execute(c, submission, artifactResult)

@@ -3,46 +3,79 @@ package httpapi
 import (
 	"context"
 	"net/http"
+	"time"
 
 	"sandbox/core"
 )
 
 // AuditQuery picks the latest records that match all of its fields.
 type AuditQuery struct {
-	Limit  int    `query:"limit" minimum:"1" maximum:"1000" default:"100"`
-	Tool   string `query:"tool" doc:"A tool's name, in which * stands for anything"`
-	Denied bool   `query:"denied"`
-	RunID  string `query:"run" doc:"The start of a run's id"`
+	Limit      int       `query:"limit" minimum:"1" maximum:"1000" default:"100"`
+	Tool       string    `query:"tool" doc:"A tool's name, in which * stands for anything"`
+	Denied     bool      `query:"denied" doc:"Only what the policy or a person denied"`
+	Flagged    bool      `query:"flagged" doc:"Only calls that passed with a warning"`
+	RunID      string    `query:"run" doc:"The start of a run's id"`
+	ApprovalID string    `query:"approval" doc:"The start of an approval's id"`
+	Caller     string    `query:"caller"`
+	User       string    `query:"user" doc:"An end user"`
+	Approver   string    `query:"approver" doc:"The name of the token or the person who decided"`
+	Event      string    `query:"event" enum:"decision,approval,connection,outcome"`
+	Since      time.Time `query:"since" doc:"Only records from this time on"`
+	Until      time.Time `query:"until" doc:"Only records before this time"`
+	Cursor     string    `query:"cursor" doc:"Continues with older records. The Link header of the previous page has it"`
+
+	next *string
 }
 
-// AuditReader visits records, the oldest first. With follow it goes on with new ones until the context ends.
+// SetNextCursor lets an [AuditReader] say that there are older matches, which a query with that Cursor gives.
+func (q AuditQuery) SetNextCursor(cursor string) {
+	if q.next != nil {
+		*q.next = cursor
+	}
+}
+
+// AuditReader visits records, the oldest first. With follow it continues with new ones until the context ends.
 type AuditReader func(ctx context.Context, query AuditQuery, follow bool, visit func(core.Record) error) error
 
 func (s *Server) getAudit(c *client, query *AuditQuery) error {
 	if c.wantsStream() {
-		st := s.openFeed(c)
-		defer st.close()
-		if err := s.options.Audit(st.ctx, *query, true, func(record core.Record) error {
-			st.send(event{"record", record})
-			return nil
-		}); err != nil && st.ctx.Err() == nil {
-			st.fail(err)
-		}
-		return nil
+		return s.followAudit(c, *query)
 	}
-	records, size := []core.Record{}, 0
+	records, size, next := []core.Record{}, 0, ""
+	query.next = &next
 	err := s.options.Audit(c.r.Context(), *query, false, func(record core.Record) error {
 		records = append(records, record)
 		if size += len(record.Code); size > int(maxBody) {
-			return core.Errorf(core.ErrBadRequest, "these records hold more than %s of code: ask for fewer, or for an event stream", maxBody)
+			return core.Errorf(core.ErrBadRequest, "these records contain more than %s of code: ask for fewer, or for an event stream", maxBody)
 		}
 		return nil
 	})
 	if err == nil {
-		err = c.answer.take(size)
+		err = c.reserveResponseMemory(size)
 	}
-	if err == nil {
-		writeJSON(c.w, http.StatusOK, jsonType, records)
+	if err != nil {
+		return err
 	}
-	return err
+	if next != "" {
+		parameters := c.r.URL.Query()
+		parameters.Set("cursor", next)
+		c.w.Header().Set("Link", "</api/audit?"+parameters.Encode()+`>; rel="next"`)
+	}
+	writeJSON(c.w, http.StatusOK, jsonType, records)
+	return nil
+}
+
+func (s *Server) followAudit(c *client, query AuditQuery) error {
+	if query.Cursor != "" {
+		return core.Errorf(core.ErrBadRequest, "an event stream has no pages: leave out cursor, or ask for JSON")
+	}
+	st := s.openFeed(c)
+	defer st.close()
+	if err := s.options.Audit(st.ctx, query, true, func(record core.Record) error {
+		st.send(event{"record", record})
+		return nil
+	}); err != nil && st.ctx.Err() == nil {
+		st.fail(err)
+	}
+	return nil
 }

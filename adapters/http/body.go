@@ -8,68 +8,44 @@ import (
 	"net/http"
 	"os"
 	"strings"
-	"sync"
 	"sync/atomic"
 
 	"sandbox/core"
+	"sandbox/core/runs"
 )
 
 const (
-	// maxBody holds the largest request in base64, with room for escapes.
+	// maxBody fits the largest request in base64, with room for escapes.
 	maxBody = 2 * core.MaxInputSize
-	// freeBytes of each body and each answer are not counted, so that large ones can't shut out the usual ones.
-	freeBytes = 64 * core.KiB
 	// valueCost is what one JSON value may take once it is decoded, however short its text.
 	valueCost = 128
 )
 
-// bodyBudget bounds the request bodies in memory: twice maxBody in all, of which one end user may have half.
-type bodyBudget struct {
-	mu    sync.Mutex
-	total core.Size
-	held  map[core.Caller]core.Size
+// newMeteredBody wraps a request's body. One that declares its length is accepted or refused before any of it is read.
+func newMeteredBody(r *http.Request, lease *runs.Lease) (*meteredBody, error) {
+	body := &meteredBody{ReadCloser: r.Body, lease: lease}
+	body.references.Store(1)
+	return body, body.charge(core.Size(r.ContentLength))
 }
 
-func newBodyBudget() *bodyBudget { return &bodyBudget{held: map[core.Caller]core.Size{}} }
-
-func (b *bodyBudget) add(caller core.Caller, size core.Size) bool {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.total+size > 2*maxBody || b.held[caller]+size > maxBody {
-		return false
-	}
-	b.total += size
-	if b.held[caller] += size; b.held[caller] == 0 {
-		delete(b.held, caller)
-	}
-	return true
-}
-
-// meter replaces a request's body. One that declares its length is taken or refused before any of it is read.
-func (b *bodyBudget) meter(r *http.Request, caller core.Caller) (*meteredBody, error) {
-	body := &meteredBody{ReadCloser: r.Body, budget: b, caller: caller}
-	body.holders.Store(1)
-	return body, body.cover(core.Size(r.ContentLength))
-}
-
-// meteredBody charges a JSON body to the budget, until all who hold what was decoded from it have let go.
+// meteredBody charges a JSON body to the budget, until nothing uses what was decoded from it any more.
 type meteredBody struct {
 	io.ReadCloser
-	budget            *bodyBudget
-	caller            core.Caller
+	lease             *runs.Lease
 	cost, charged     core.Size
 	inString, escaped bool
-	holders           atomic.Int32
+	references        atomic.Int32
 }
 
-func (m *meteredBody) cover(cost core.Size) error {
+// charge raises what the body has taken from the budget to cost.
+func (m *meteredBody) charge(cost core.Size) error {
 	if cost > maxBody {
 		return problem(http.StatusRequestEntityTooLarge, "the body is larger than the limit of %s: send at most %s of code, and %s of stdin and files",
 			maxBody, core.MaxCodeSize, core.MaxInputSize)
 	}
 	if more := cost - freeBytes - m.charged; more > 0 {
-		if !m.budget.add(m.caller, more) {
-			return core.Errorf(core.ErrBusy, "the server holds too many large requests: try again in a moment")
+		if !m.lease.TryAcquire(int(more)) {
+			return core.Errorf(core.ErrBusy, "too many large requests are in progress: try again in a moment")
 		}
 		m.charged += more
 	}
@@ -91,18 +67,17 @@ func (m *meteredBody) Read(p []byte) (int, error) {
 			m.cost += valueCost
 		}
 	}
-	if refused := m.cover(m.cost); refused != nil {
+	if refused := m.charge(m.cost); refused != nil {
 		return 0, refused
 	}
 	return n, err
 }
 
-func (m *meteredBody) hold() { m.holders.Add(1) }
+func (m *meteredBody) retain() { m.references.Add(1) }
 
 func (m *meteredBody) release() {
-	if m.holders.Add(-1) == 0 {
-		m.budget.add(m.caller, -m.charged)
-		m.charged = 0
+	if m.references.Add(-1) == 0 {
+		m.lease.Release()
 	}
 }
 

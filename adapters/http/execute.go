@@ -34,9 +34,9 @@ func (s *Server) execute(c *client, submission runs.Submission, present func(cor
 		return time.Until(approval.Expires)
 	}
 	// The run can outlast the request, and keeps what was decoded from the body.
-	c.body.hold()
+	c.body.retain()
 	submission.KeepFiles, submission.Ended = true, func(result core.Result) {
-		c.awaitRoom(result)
+		c.waitToSend(result)
 		c.body.release()
 	}
 	r, ended, err := c.Start(c.r.Context(), submission)
@@ -71,8 +71,8 @@ func (s *Server) execute(c *client, submission runs.Submission, present func(cor
 	return nil
 }
 
-func (c *client) awaitRoom(result core.Result) {
-	c.answer.await(c.r.Context(), runs.ResultSize(&result))
+func (c *client) waitToSend(result core.Result) {
+	c.waitForResponseMemory(runs.ResultSize(&result))
 }
 
 func pendingResult(runID string, approval core.Approval) core.Result {

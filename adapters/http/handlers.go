@@ -7,7 +7,7 @@ import (
 	"sandbox/core"
 )
 
-// Identity says who the server takes a client for.
+// Identity describes the token and the end user of a request.
 type Identity struct {
 	Name   string      `json:"name" doc:"The token's name"`
 	Caller string      `json:"caller"`

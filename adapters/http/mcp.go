@@ -8,8 +8,8 @@ import (
 	"sandbox/core/runs"
 )
 
-// passTo hands a request to a handler that calls a [requestService].
-func passTo(handler http.Handler) func(*client, *noInput) error {
+// forwardTo hands a request to a handler that calls a [requestService].
+func forwardTo(handler http.Handler) func(*client, *noInput) error {
 	return func(c *client, _ *noInput) error {
 		r := c.r.WithContext(c.context())
 		r.Body = c.body
@@ -33,7 +33,7 @@ func (s requestService) Run(ctx context.Context, call core.Call) (core.Result, e
 	defer cancel()
 	defer context.AfterFunc(c.r.Context(), cancel)()
 	call.KeepFiles = true
-	result, err := c.Submit(ctx, runs.Submission{Call: call, Ended: c.awaitRoom})
+	result, err := c.Submit(ctx, runs.Submission{Call: call, Ended: c.waitToSend})
 	if err != nil {
 		s.server.refusal(err)
 	}

@@ -57,13 +57,13 @@ func (r router) op(route, id, summary string, roles ...core.Role) *operation {
 	}
 	o.Middlewares = huma.Middlewares{func(ctx huma.Context, next func(huma.Context)) {
 		request, w := humago.Unwrap(ctx)
-		c, err := r.server.admit(w, request, roles)
+		c, err := r.server.authorize(w, request, roles)
 		if err != nil {
 			r.server.refuse(w, err)
 			return
 		}
-		defer c.leave()
-		// Handlers decode the body themselves, because huma would hold several copies of one that may be large.
+		defer r.server.release(c)
+		// Handlers decode the body themselves, because huma would keep several copies of one that may be large.
 		bodiless := request.WithContext(c.context())
 		bodiless.Body = http.NoBody
 		next(humago.NewContext(ctx.Operation(), bodiless, w))
@@ -76,14 +76,14 @@ func (o *operation) content(mediaType string, example any) map[string]*huma.Medi
 	return map[string]*huma.MediaType{mediaType: {Schema: o.schemas.Schema(reflect.TypeOf(example), true, "")}}
 }
 
-// takes documents the body.
-func (o *operation) takes(body any) *operation {
+// accepts documents the request's body.
+func (o *operation) accepts(body any) *operation {
 	o.RequestBody = &huma.RequestBody{Content: o.content(jsonType, body)}
 	return o
 }
 
-// gives documents an answer. A nil body is none, and a string is plain text.
-func (o *operation) gives(status int, body any) *operation {
+// returns documents a response. A nil body is none, and a string is plain text.
+func (o *operation) returns(status int, body any) *operation {
 	response := &huma.Response{Description: http.StatusText(status)}
 	switch body.(type) {
 	case nil:
@@ -108,7 +108,7 @@ func (o *operation) streams(events string) *operation {
 	return o
 }
 
-// handle registers a handler that writes its own answer, unless it gives an error.
+// handle registers a handler that writes its own response, unless it returns an error.
 func handle[In any](r router, o *operation, handler func(*client, *In) error) {
 	huma.Register(r.api, o.Operation, func(ctx context.Context, in *In) (*huma.StreamResponse, error) {
 		return &huma.StreamResponse{Body: func(huma.Context) {
@@ -120,9 +120,9 @@ func handle[In any](r router, o *operation, handler func(*client, *In) error) {
 	})
 }
 
-// answer registers a handler whose value is the JSON of the answer.
-func answer[In, Out any](r router, status int, o *operation, handler func(*client, *In) (Out, error)) {
-	handle(r, o.gives(status, *new(Out)), func(c *client, in *In) error {
+// handleJSON registers a handler whose value is sent as JSON.
+func handleJSON[In, Out any](r router, status int, o *operation, handler func(*client, *In) (Out, error)) {
+	handle(r, o.returns(status, *new(Out)), func(c *client, in *In) error {
 		value, err := handler(c, in)
 		if err == nil {
 			writeJSON(c.w, status, jsonType, value)

@@ -72,7 +72,7 @@ func asProblem(err error) *Problem {
 // refusal counts an error on its way to a client.
 func (s *Server) refusal(err error) *Problem {
 	p := asProblem(err)
-	s.metrics.refused(p.Status)
+	s.metrics.countRefusal(p.Status)
 	return p
 }
 

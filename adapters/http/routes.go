@@ -24,40 +24,40 @@ func (s *Server) routes() http.Handler {
 		ok, accepted, noContent = http.StatusOK, http.StatusAccepted, http.StatusNoContent
 		runEvents               = "run, stdout and stderr, then result or error"
 	)
-	answer(r, ok, r.op("GET /api/me", "getIdentity", "Who the token is"), identify)
-	answer(r, ok, r.op("GET /api/status", "getStatus", "What can run here", run), getStatus)
-	answer(r, ok, r.op("GET /api/languages", "listLanguages", "List the languages", run), listLanguages)
-	answer(r, ok, r.op("POST /api/check", "check", "Get the verdict on code, without running it", run).takes(core.Request{}), check)
-	handle(r, r.op("POST /api/execute", "execute", "Run code", run).takes(core.Request{}).
-		gives(ok, core.Result{}).gives(accepted, core.Result{}).streams(runEvents), s.postExecute)
+	handleJSON(r, ok, r.op("GET /api/me", "getIdentity", "Who the token is"), identify)
+	handleJSON(r, ok, r.op("GET /api/status", "getStatus", "What can run here", run), getStatus)
+	handleJSON(r, ok, r.op("GET /api/languages", "listLanguages", "List the languages", run), listLanguages)
+	handleJSON(r, ok, r.op("POST /api/check", "check", "Get the verdict on code, without running it", run).accepts(core.Request{}), check)
+	handle(r, r.op("POST /api/execute", "execute", "Run code", run).accepts(core.Request{}).
+		returns(ok, core.Result{}).returns(accepted, core.Result{}).streams(runEvents), s.postExecute)
 
-	answer(r, ok, r.op("GET /api/runs", "listRuns", "List runs, the newest first", run), listRuns)
-	handle(r, r.op("GET /api/runs/{id}", "getRun", "Get or follow a run", run).gives(ok, Run{}).streams(runEvents), s.getRun)
-	answer(r, ok, r.op("POST /api/runs/{id}/cancel", "cancelRun", "Cancel a run", run), cancelRun)
+	handleJSON(r, ok, r.op("GET /api/runs", "listRuns", "List runs, the newest first", run), listRuns)
+	handle(r, r.op("GET /api/runs/{id}", "getRun", "Get or follow a run", run).returns(ok, Run{}).streams(runEvents), s.getRun)
+	handleJSON(r, ok, r.op("POST /api/runs/{id}/cancel", "cancelRun", "Cancel a run", run), cancelRun)
 	handle(r, r.op("GET /api/events", "followEvents", "Follow the caller's changes", run, approve).
-		gives(ok, nil).streams("run, artifacts and approvals"), s.streamEvents)
+		returns(ok, nil).streams("run, artifacts and approvals"), s.streamEvents)
 
-	answer(r, ok, r.op("GET /api/sessions", "listSessions", "List sessions", run), listSessions)
-	handle(r, r.op("DELETE /api/sessions/{name}", "closeSession", "Close a session", run).gives(noContent, nil), deleteSession)
+	handleJSON(r, ok, r.op("GET /api/sessions", "listSessions", "List sessions", run), listSessions)
+	handle(r, r.op("DELETE /api/sessions/{name}", "closeSession", "Close a session", run).returns(noContent, nil), deleteSession)
 
-	answer(r, ok, r.op("GET /api/artifacts", "listArtifacts", "List or search artifacts", run), listArtifacts)
-	answer(r, http.StatusCreated, r.op("POST /api/artifacts", "createArtifact", "Create an artifact", run).takes(ArtifactDraft{}), createArtifact)
-	answer(r, ok, r.op("GET /api/artifacts/{id}", "getArtifact", "Get an artifact", run), getArtifact)
-	answer(r, ok, r.op("PUT /api/artifacts/{id}", "replaceArtifact", "Replace an artifact", run).takes(ArtifactDraft{}), editArtifact[ArtifactDraft])
-	answer(r, ok, r.op("PATCH /api/artifacts/{id}", "changeArtifact", "Change some fields", run).takes(ArtifactPatch{}), editArtifact[ArtifactPatch])
-	handle(r, r.op("DELETE /api/artifacts/{id}", "deleteArtifact", "Delete an artifact", run).gives(noContent, nil), deleteArtifact)
-	handle(r, r.op("POST /api/artifacts/{id}/execute", "executeArtifact", "Run an artifact", run).takes(ArtifactExecution{}).
-		gives(ok, ArtifactResult{}).gives(accepted, ArtifactResult{}).streams(runEvents), s.executeArtifact)
+	handleJSON(r, ok, r.op("GET /api/artifacts", "listArtifacts", "List or search artifacts", run), listArtifacts)
+	handleJSON(r, http.StatusCreated, r.op("POST /api/artifacts", "createArtifact", "Create an artifact", run).accepts(ArtifactDraft{}), createArtifact)
+	handleJSON(r, ok, r.op("GET /api/artifacts/{id}", "getArtifact", "Get an artifact", run), getArtifact)
+	handleJSON(r, ok, r.op("PUT /api/artifacts/{id}", "replaceArtifact", "Replace an artifact", run).accepts(ArtifactDraft{}), editArtifact[ArtifactDraft])
+	handleJSON(r, ok, r.op("PATCH /api/artifacts/{id}", "changeArtifact", "Change some fields", run).accepts(ArtifactPatch{}), editArtifact[ArtifactPatch])
+	handle(r, r.op("DELETE /api/artifacts/{id}", "deleteArtifact", "Delete an artifact", run).returns(noContent, nil), deleteArtifact)
+	handle(r, r.op("POST /api/artifacts/{id}/execute", "executeArtifact", "Run an artifact", run).accepts(ArtifactExecution{}).
+		returns(ok, ArtifactResult{}).returns(accepted, ArtifactResult{}).streams(runEvents), s.executeArtifact)
 
-	answer(r, ok, r.op("GET /api/approvals", "listApprovals", "List pending approvals", approve), listApprovals)
-	answer(r, ok, r.op("GET /api/approvals/{id}", "getApproval", "Get an approval, with its code", approve), getApproval)
-	answer(r, ok, r.op("POST /api/approvals/{id}/approve", "approve", "Let the run go on", approve), decide(core.ApprovalApproved))
-	answer(r, ok, r.op("POST /api/approvals/{id}/deny", "deny", "Refuse the run", approve), decide(core.ApprovalDenied))
+	handleJSON(r, ok, r.op("GET /api/approvals", "listApprovals", "List pending approvals", approve), listApprovals)
+	handleJSON(r, ok, r.op("GET /api/approvals/{id}", "getApproval", "Get an approval, with its code", approve), getApproval)
+	handleJSON(r, ok, r.op("POST /api/approvals/{id}/approve", "approve", "Let the run continue", approve), decide(core.ApprovalApproved))
+	handleJSON(r, ok, r.op("POST /api/approvals/{id}/deny", "deny", "Refuse the run", approve), decide(core.ApprovalDenied))
 
-	handle(r, r.op("GET /api/audit", "getAudit", "Read or follow the audit log", admin).gives(ok, []core.Record{}).streams("record"), s.getAudit)
-	handle(r, r.op("GET /metrics", "getMetrics", "Prometheus metrics", admin).gives(ok, ""), s.metrics.serve)
+	handle(r, r.op("GET /api/audit", "getAudit", "Read or follow the audit log", admin).returns(ok, []core.Record{}).streams("record"), s.getAudit)
+	handle(r, r.op("GET /metrics", "getMetrics", "Prometheus metrics", admin).returns(ok, ""), s.metrics.serve)
 	if s.options.MCP != nil {
-		handle(r, r.op("POST /mcp", "mcp", "MCP over streamable HTTP", run).gives(ok, nil).streams("JSON-RPC messages"), passTo(s.options.MCP(requestService{s})))
+		handle(r, r.op("POST /mcp", "mcp", "MCP over streamable HTTP", run).returns(ok, nil).streams("JSON-RPC messages"), forwardTo(s.options.MCP(requestService{s})))
 	}
 	huma.Register(r.api, huma.Operation{Method: http.MethodGet, Path: "/healthz", OperationID: "getHealth", Summary: "Whether the server is up"},
 		func(context.Context, *noInput) (*health, error) { return &health{Body: Health{Status: "ok"}}, nil })
@@ -72,7 +72,7 @@ func (s *Server) routes() http.Handler {
 	return mux
 }
 
-// Health is the answer of a server that is up.
+// Health is the response of a server that is up.
 type Health struct {
 	Status string `json:"status"`
 }

@@ -8,7 +8,7 @@ import (
 	"sandbox/core/runs"
 )
 
-// Run is what a client is told of one.
+// Run describes a run to a client.
 type Run struct {
 	ID         string       `json:"id"`
 	State      string       `json:"state" enum:"queued,pending_approval,running,finished"`
@@ -46,7 +46,7 @@ func (s *Server) getRun(c *client, in *byID) error {
 		return err
 	}
 	if !c.wantsStream() {
-		run, err := c.wholeRun(r)
+		run, err := c.runWithResult(r)
 		if err == nil {
 			writeJSON(c.w, http.StatusOK, jsonType, run)
 		}
@@ -57,7 +57,7 @@ func (s *Server) getRun(c *client, in *byID) error {
 	if !st.follow(r) {
 		return nil
 	}
-	switch run, err := c.wholeRun(r); {
+	switch run, err := c.runWithResult(r); {
 	case err != nil:
 		st.fail(err)
 	case run.Error != nil:
@@ -70,14 +70,14 @@ func (s *Server) getRun(c *client, in *byID) error {
 	return nil
 }
 
-func (c *client) wholeRun(r *runs.Run) (Run, error) {
+func (c *client) runWithResult(r *runs.Run) (Run, error) {
 	info, result, err := r.Snapshot()
 	if err != nil {
 		return Run{}, err
 	}
 	run := runOf(info)
 	run.Result = result
-	return run, c.answer.take(runs.ResultSize(result))
+	return run, c.reserveResponseMemory(runs.ResultSize(result))
 }
 
 func listRuns(c *client, _ *noInput) ([]Run, error) {
@@ -94,5 +94,5 @@ func cancelRun(c *client, in *byID) (Run, error) {
 		return Run{}, err
 	}
 	c.Cancel(r, "The run was cancelled.")
-	return c.wholeRun(r)
+	return c.runWithResult(r)
 }

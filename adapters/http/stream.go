@@ -14,7 +14,7 @@ const (
 	eventStreamType = "text/event-stream"
 	// heartbeat keeps proxies from closing a quiet stream.
 	heartbeat = 15 * time.Second
-	// tokenRecheck is how long a stream may go on sending after its token was revoked.
+	// tokenRecheck is how long a stream may keep sending after its token was revoked.
 	tokenRecheck = time.Second
 )
 

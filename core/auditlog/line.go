@@ -15,7 +15,7 @@ import (
 	"sandbox/core"
 )
 
-// Entry is a record as the log holds it. Its Prev is the hash of the last whole record before it.
+// Entry is a record as the log stores it. Its Prev is the hash of the last whole record before it.
 type Entry struct {
 	core.Record
 	// Torn is the hash of the unfinished lines, if any, between that record and this one.
@@ -58,8 +58,8 @@ func isTorn(line []byte) bool {
 	return written[0] == '{' && errors.Is(err, io.ErrUnexpectedEOF)
 }
 
-// bare takes off a line's end, and what an editor adds when it saves a file unchanged.
-func bare(line []byte) []byte {
+// trimLine removes a line's end, and what an editor adds when it saves a file unchanged.
+func trimLine(line []byte) []byte {
 	return bytes.TrimPrefix(bytes.TrimRight(line, "\r\n"), []byte("\ufeff"))
 }
 

@@ -21,7 +21,7 @@ const (
 var errBusy = errors.New("another process has held the lock for too long")
 
 // acquire takes the lock that all writers share, making its folder if need be. The lock is a file of its own so that
-// it holds while the log is renamed. The system frees it when its holder dies.
+// it stays valid while the log is renamed. The system frees it when its holder dies.
 func acquire(path string, deadline time.Time) (*flock.Flock, error) {
 	lock := flock.New(path, flock.SetPermissions(0o600))
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {

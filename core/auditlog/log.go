@@ -35,13 +35,13 @@ type Options struct {
 
 // Log implements [core.Audit]. Any number of goroutines and processes may append to one path.
 //
-// It keeps nothing of the file between records, so a log that is deleted, cut or replaced is carried on as it is found.
+// It keeps nothing of the file between records, so a log that is deleted, cut or replaced is continued as it is found.
 type Log struct {
 	path     string
 	options  func() Options
 	lockWait time.Duration
-	// turn queues this process's goroutines, so that only one of them polls the lock file.
-	turn sync.Mutex
+	// mu queues this process's goroutines, so that only one of them polls the lock file.
+	mu sync.Mutex
 }
 
 // New does no I/O: the file and its folder are made when a record needs them.
@@ -54,16 +54,16 @@ func NewLive(path string, options func() Options) *Log {
 
 // Append implements [core.Audit].
 func (l *Log) Append(record core.Record) error {
-	if err := l.appendInTurn(&record); err != nil {
-		return fmt.Errorf("can't write the audit log %s (%w): %s", l.path, err, remedy(err))
+	if err := l.appendLocked(&record); err != nil {
+		return fmt.Errorf("can't write the audit log %s (%w): %s", l.path, err, fixHint(err))
 	}
 	return nil
 }
 
-func (l *Log) appendInTurn(record *core.Record) (err error) {
+func (l *Log) appendLocked(record *core.Record) (err error) {
 	deadline := time.Now().Add(l.lockWait)
-	l.turn.Lock()
-	defer l.turn.Unlock()
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	lock, err := acquire(l.path+".lock", deadline)
 	if err != nil {
 		return err
@@ -151,7 +151,7 @@ func syncFolder(path string) {
 	}
 }
 
-func remedy(err error) string {
+func fixHint(err error) string {
 	switch {
 	case errors.Is(err, userfile.ErrBrokenLink):
 		return "restore what the link points to, or remove the link"

@@ -13,9 +13,9 @@ type Query struct {
 	Filter
 	// Limit keeps only that many of the latest matches. Zero keeps all.
 	Limit int
-	// Follow goes on with new records, across rotations, until the context ends.
+	// Follow continues with new records, across rotations, until the context ends.
 	Follow bool
-	// Skipped, if set, hears of each line on the way that is no record, with the name of its file.
+	// Skipped, if set, is called for each line that is not a record, with the name of its file.
 	Skipped func(file string)
 }
 

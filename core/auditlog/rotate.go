@@ -38,7 +38,7 @@ func (l *Log) numbers() (rotated []int, live int, err error) {
 	return rotated, live, err
 }
 
-// rotate sets the live file aside and drops the oldest. The caller holds the lock. What fails is tried again later
+// rotate renames the live file and drops the oldest. The caller holds the lock. What fails is tried again later
 // and costs no record: Windows refuses these steps while any program reads the file.
 func (l *Log) rotate(keep int) {
 	rotated, live, err := l.numbers()
@@ -96,5 +96,5 @@ func (l *Log) snapshot(from int) (segments, error) {
 }
 
 func (l *Log) readError(err error) error {
-	return fmt.Errorf("can't read the audit log %s (%w): %s", l.path, err, remedy(err))
+	return fmt.Errorf("can't read the audit log %s (%w): %s", l.path, err, fixHint(err))
 }

@@ -51,7 +51,7 @@ func openSegment(path string, number int) (segment, error) {
 	return opened, err
 }
 
-// endsInLineFeed also holds for an empty file.
+// endsInLineFeed is also true for an empty file.
 func (s segment) endsInLineFeed() bool {
 	last := []byte{'\n'}
 	if s.size > 0 {
@@ -101,7 +101,7 @@ func (all segments) forward(from position, visit func(line []byte, at Place) err
 		lines := bufio.NewScanner(io.NewSectionReader(s.file, start, s.size-start))
 		lines.Buffer(make([]byte, largestBlock), math.MaxInt)
 		for n := 1; lines.Scan(); n++ {
-			if err := visit(bare(lines.Bytes()), Place{s.file.Name(), n}); err != nil {
+			if err := visit(trimLine(lines.Bytes()), Place{s.file.Name(), n}); err != nil {
 				return err
 			}
 		}
@@ -131,7 +131,7 @@ func (all segments) backward(visit func(line []byte, at position) (more bool)) e
 				if cut == 0 && start > 0 {
 					break // the line starts in the next block
 				}
-				if !visit(bare(part[cut:]), position{s.number, start + int64(cut)}) {
+				if !visit(trimLine(part[cut:]), position{s.number, start + int64(cut)}) {
 					return nil
 				}
 				part = part[:cut]

@@ -11,10 +11,10 @@ import (
 // ErrBroken is the kind of error that says that a log is not as it was written.
 var ErrBroken = errors.New("the audit log does not verify")
 
-// Report describes a chain that holds.
+// Report describes an intact chain.
 type Report struct {
 	Records int `json:"records"`
-	// Head is the hash of the last record, and so vouches for all before it.
+	// Head is the hash of the last record, and so covers all records before it.
 	Head string `json:"head"`
 	// Start is the first record's place. If older files are gone, After is the hash of their last record.
 	Start Place  `json:"start"`
@@ -33,7 +33,7 @@ func (l *Log) Verify(ctx context.Context, expect string) (Report, error) {
 	var v verifier
 	found := expect == ""
 	err = all.forward(position{}, func(line []byte, at Place) error {
-		if err := v.take(line, at); err != nil {
+		if err := v.check(line, at); err != nil {
 			return err
 		}
 		found = found || expect == v.Head || expect == v.After
@@ -54,11 +54,11 @@ func (l *Log) Verify(ctx context.Context, expect string) (Report, error) {
 type verifier struct {
 	Report
 	last Place
-	// pending are the torn lines since the last record, which the next one must vouch for.
+	// pending are the torn lines since the last record, which the next one must name by their hash.
 	pending [][]byte
 }
 
-func (v *verifier) take(line []byte, at Place) error {
+func (v *verifier) check(line []byte, at Place) error {
 	var link struct {
 		Prev    *string
 		Torn    string

@@ -34,7 +34,7 @@ func TestRacingApprovalsRunTheCodeOnce(t *testing.T) {
 	racers.Wait()
 	assert.ElementsMatch(t, []int{200, 409, 409, 409}, statuses)
 	assert.Equal(t, "once\n", resultOf(t, app, held.ID).Stdout)
-	assert.NotEqual(t, held.ApprovalID, hold(t, app, "POST /api/execute", rig.Bash("echo once")).ApprovalID)
+	assert.NotEqual(t, held.ApprovalID, submitForApproval(t, app, "POST /api/execute", rig.Bash("echo once")).ApprovalID)
 	assert.Equal(t, 1, executions(t, a))
 	assert.Contains(t, s.Want(t, 200, "GET /api/audit?run="+held.ID, nil).Body, `"approver":"reviewer (http)"`)
 }
@@ -44,7 +44,7 @@ func TestWaitingRunsHoldNoSlot(t *testing.T) {
 	s := a.Serve(t, "--concurrency", "1", "--queue", "1")
 	var held []run
 	for _, code := range []string{"echo 0", "echo 1", "echo 2", "echo 3"} {
-		held = append(held, hold(t, s.API, "POST /api/execute", rig.Bash(code)))
+		held = append(held, submitForApproval(t, s.API, "POST /api/execute", rig.Bash(code)))
 	}
 	require.Zero(t, a.CLI(t, "approvals", "approve", held[3].ApprovalID).ExitCode)
 	assert.Equal(t, "3\n", resultOf(t, s.API, held[3].ID).Stdout)
@@ -53,12 +53,12 @@ func TestWaitingRunsHoldNoSlot(t *testing.T) {
 	assert.Equal(t, 1, executions(t, a))
 }
 
-func TestWhatVoidsAnApproval(t *testing.T) {
+func TestWhatWithdrawsAnApproval(t *testing.T) {
 	a := newAccount(t, askAlways)
 	s := a.Serve(t)
 	for _, route := range []string{"POST RUN/cancel", "PATCH ARTIFACT", "PUT ARTIFACT", "DELETE ARTIFACT"} {
 		artifact := save(t, s.API, "echo old")
-		held := hold(t, s.API, "POST "+artifact+"/execute", nil)
+		held := submitForApproval(t, s.API, "POST "+artifact+"/execute", nil)
 		assert.Equal(t, "A title", get[object](t, s.API, "/api/approvals/"+held.ApprovalID)["title"])
 		reply, err := s.Try(t.Context(), strings.NewReplacer("RUN", "/api/runs/"+held.ID, "ARTIFACT", artifact).Replace(route), object{"title": "New"})
 		require.NoError(t, err)
@@ -85,7 +85,7 @@ func TestAcknowledgedWritesSurviveAKill(t *testing.T) {
 		s.Token = token
 	}
 	artifact, changed := save(t, s.API, "echo kept"), save(t, s.API, "echo old")
-	approvals := []run{hold(t, s.API, "POST "+artifact+"/execute", nil), hold(t, s.API, "POST "+changed+"/execute", nil)}
+	approvals := []run{submitForApproval(t, s.API, "POST "+artifact+"/execute", nil), submitForApproval(t, s.API, "POST "+changed+"/execute", nil)}
 	kill()
 	for _, held := range approvals {
 		s.Want(t, 200, "POST /api/approvals/"+held.ApprovalID+"/approve", nil)
@@ -93,7 +93,7 @@ func TestAcknowledgedWritesSurviveAKill(t *testing.T) {
 	s.Want(t, 200, "PATCH "+changed, object{"title": "Same code"})
 	kill()
 	assert.Equal(t, "Same code", get[object](t, s.API, changed)["title"])
-	hold(t, s.API, "POST "+changed+"/execute", nil)
+	submitForApproval(t, s.API, "POST "+changed+"/execute", nil)
 	assert.Contains(t, s.Want(t, 200, "POST "+artifact+"/execute", nil).Body, `"output":"kept\n"`)
-	hold(t, s.API, "POST "+artifact+"/execute", nil)
+	submitForApproval(t, s.API, "POST "+artifact+"/execute", nil)
 }

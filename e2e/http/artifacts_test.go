@@ -56,6 +56,6 @@ func TestArtifactExecution(t *testing.T) {
 	assert.Contains(t, s.Want(t, 400, "POST "+artifact+"/execute", nil).Body, "only code")
 
 	a.Configure(t, askAlways)
-	held := hold(t, s.API, "POST "+save(t, s.API, "true")+"/execute", nil)
+	held := submitForApproval(t, s.API, "POST "+save(t, s.API, "true")+"/execute", nil)
 	assert.Equal(t, 10.0, get[object](t, s.API, "/api/approvals/"+held.ApprovalID)["timeout_seconds"])
 }

@@ -116,7 +116,7 @@ func TestStreams(t *testing.T) {
 	s.Stream(t, "POST /api/execute", rig.Bash("")).Until(t, "error", `"status":400`)
 }
 
-func TestAnUnreadStreamDoesNotHoldItsRunUp(t *testing.T) {
+func TestAnUnreadStreamDoesNotDelayItsRun(t *testing.T) {
 	s := newAccount(t, "").Serve(t)
 	watcher := s.Stream(t, "GET /api/events", nil)
 	unread := s.Stream(t, "POST /api/execute", rig.Bash("yes line | head -c 30000000; echo end"))

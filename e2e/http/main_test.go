@@ -32,8 +32,8 @@ func get[T any](t *testing.T, api rig.API, path string) T {
 	return rig.Decode[T](t, api.Want(t, 200, "GET "+path, nil).Body)
 }
 
-// hold sends a request that must wait for approval.
-func hold(t *testing.T, api rig.API, route string, body any) run {
+// submitForApproval sends a request that must wait for approval.
+func submitForApproval(t *testing.T, api rig.API, route string, body any) run {
 	t.Helper()
 	return rig.Decode[run](t, api.Want(t, 202, route, body).Body)
 }

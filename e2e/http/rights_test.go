@@ -24,7 +24,7 @@ func TestEveryRouteChecksTokenRoleAndOwner(t *testing.T) {
 
 	owner.Want(t, 200, "POST /api/execute", object{"language": "bash", "code": "true", "session": "private"})
 	a.Configure(t, askAlways)
-	held := hold(t, owner, "POST /api/execute", rig.Bash("echo private"))
+	held := submitForApproval(t, owner, "POST /api/execute", rig.Bash("echo private"))
 	owned := map[string]string{
 		"/api/runs/{id}": held.ID, "/api/approvals/{id}": held.ApprovalID, "/api/sessions/{name}": "private",
 		"/api/artifacts/{id}": strings.TrimPrefix(save(t, owner, "true"), "/api/artifacts/"),
@@ -147,7 +147,7 @@ func TestHostAndOrigin(t *testing.T) {
 	}
 	s.With("Origin", s.URL).Want(t, 200, "GET /api/me", nil)
 	page := s.As("").With("Origin", "https://app.example")
-	preflight := page.With("Access-Control-Request-Headers", "authorization").Want(t, 204, "OPTIONS /api/execute", nil)
+	preflight := page.With("Access-Control-Request-Method", "POST").With("Access-Control-Request-Headers", "authorization").Want(t, 204, "OPTIONS /api/execute", nil)
 	assert.Equal(t, "authorization", preflight.Header.Get("Access-Control-Allow-Headers"))
 	assert.Equal(t, "https://app.example", page.Want(t, 401, "GET /api/me", nil).Header.Get("Access-Control-Allow-Origin"))
 }

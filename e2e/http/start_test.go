@@ -96,7 +96,7 @@ func TestShutdownDrains(t *testing.T) {
 	a := newAccount(t, "")
 	s := a.Serve(t, "--grace", "1m", "--concurrency", "1")
 	a.Configure(t, askAlways)
-	held := hold(t, s.API, "POST /api/execute", rig.Bash("true"))
+	held := submitForApproval(t, s.API, "POST /api/execute", rig.Bash("true"))
 	a.Configure(t, "approval = 'policy'")
 	sleeper := rig.NewSleeper()
 	running := s.Stream(t, "POST /api/execute", rig.Bash(string(sleeper)+"; echo finished").Within(100))

@@ -113,3 +113,28 @@ func TestFollowAndVerifyAcrossRotation(t *testing.T) {
 	require.NoError(t, follow.Cancel())
 	require.NoError(t, follow.Wait())
 }
+
+// In this log, ann's run was approved, bob's was denied, and cy's was approved and also has a warning from the policy.
+func TestApprovalsInTheFirstReleasesLog(t *testing.T) {
+	a := newAccount(t)
+	log := read(t, "testdata/first-release-audit.jsonl")
+	a.Write(t, a.State+"/audit.jsonl", log)
+	assert.Equal(t, log, succeeds(t, a, "audit", "--json"))
+	for flags, want := range map[string]string{
+		"--denied": "bob:approval bob:decision", "--flagged": "cy:decision", "--approval NEKN": "bob:decision bob:approval bob:decision",
+		"--event outcome --caller admin": "ann:outcome cy:outcome", "--caller shop": "", "--approver admin --user bob": "bob:approval bob:decision",
+		"--since 2026-12-26T20:50:15.27Z --until 2026-12-26T20:50:15.29Z": "ann:outcome bob:decision",
+	} {
+		var found []string
+		for line := range strings.Lines(succeeds(t, a, strings.Fields("audit --json "+flags)...)) {
+			record := decode[struct{ User, Event string }](t, line)
+			found = append(found, record.User+":"+record.Event)
+		}
+		assert.Equal(t, want, strings.Join(found, " "), flags)
+	}
+	table := succeeds(t, a, "audit")
+	assert.Regexp(t, `run_code +denied +k5puukdh +python \| approval neknner5nt denied \| Denied by admin`, table)
+	assert.Equal(t, 1, strings.Count(table, "flagged"))
+	refused(t, a, "--until", "audit", "--until", "soon")
+	refused(t, a, "unknown event", "audit", "--event", "party")
+}

@@ -15,7 +15,7 @@ var static embed.FS
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types inert-parser"
 
-// Handler serves the page at / and its files under /assets/. They hold no secret, so it asks for no token.
+// Handler serves the page at / and its files under /assets/. They contain no secret, so it asks for no token.
 func Handler() http.Handler {
 	// The system's own table may call a script text/plain, which browsers refuse to run.
 	contentTypes := map[string]string{

@@ -2,18 +2,29 @@ package app
 
 import (
 	"context"
+	"strings"
 
 	httpapi "sandbox/adapters/http"
 	"sandbox/core"
 	"sandbox/core/auditlog"
 )
 
+// auditReader serves the HTTP API's queries from the log.
 func auditReader(log *auditlog.Log) httpapi.AuditReader {
 	return func(ctx context.Context, q httpapi.AuditQuery, follow bool, visit func(core.Record) error) error {
-		query := auditlog.Query{Limit: q.Limit, Follow: follow, Filter: auditlog.Filter{Tool: q.Tool, RunID: q.RunID}}
-		if q.Denied {
-			query.Verdict = core.Deny
+		filter := auditlog.Filter{
+			Tool: q.Tool, Flagged: q.Flagged, RunID: strings.ToLower(q.RunID), ApprovalID: strings.ToLower(q.ApprovalID),
+			Caller: q.Caller, User: q.User, Approver: q.Approver, Event: core.Event(q.Event), Since: q.Since, Until: q.Until,
 		}
-		return log.Read(ctx, query, func(entry *auditlog.Entry) error { return visit(entry.Record) })
+		if q.Denied {
+			filter.Verdict = core.Deny
+		}
+		visitEntry := func(entry *auditlog.Entry) error { return visit(entry.Record) }
+		if follow {
+			return log.Read(ctx, auditlog.Query{Filter: filter, Limit: q.Limit, Follow: true}, visitEntry)
+		}
+		next, err := log.Page(ctx, filter, q.Limit, q.Cursor, visitEntry)
+		q.SetNextCursor(next)
+		return err
 	}
 }

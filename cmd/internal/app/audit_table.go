@@ -13,15 +13,21 @@ import (
 // The widths are fixed so that rows can be printed as they come. A longer cell pushes the rest of its row along.
 const auditRow = "%-19s  %-6s  %-11s  %-22s  %-13s  %-8s  %s\n"
 
-func printAuditRow(w io.Writer, r *core.Record, first bool) error {
+func printAuditRow(w io.Writer, r core.Record, first bool) error {
 	if first {
 		fmt.Fprintf(w, auditRow, "TIME", "FROM", "MODE", "TOOL", "RESULT", "RUN", "DETAIL")
 	}
 	result := cmp.Or(r.Outcome, string(r.Verdict))
+	if r.Event == core.EventApproval {
+		result = string(r.ApprovalStatus)
+	}
 	if r.Flagged {
 		result = "flagged"
 	}
 	detail := cell(r.Reason, 200)
+	if r.ApprovalID != "" {
+		detail = cell("approval "+r.ApprovalID+" "+string(r.ApprovalStatus), 40) + " | " + detail
+	}
 	if subject := cmp.Or(r.Subject, r.Language); subject != "" {
 		detail = cell(subject, 80) + " | " + detail
 	}

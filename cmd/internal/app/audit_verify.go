@@ -23,7 +23,7 @@ only --expect can show that the log's end was cut, or that all of it was rewritt
 Example:
   sandbox audit verify --expect "$(cat /mnt/backup/head)"`,
 		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "expect", Usage: "fail unless the chain holds `HASH`, an earlier head"},
+			&cli.StringFlag{Name: "expect", Usage: "fail unless the chain contains `HASH`, an earlier head"},
 			front.JSONFlag(),
 		},
 		Action: func(c *cli.Context) error {
@@ -60,6 +60,6 @@ func printReport(c *cli.Context, report auditlog.Report) {
 		tell(c, "start: %s, after %.64s: older files were rotated out or removed", report.Start, report.After)
 	}
 	for _, at := range report.Torn {
-		tell(c, "torn: %s: a write was cut short, and the chain holds around it", at)
+		tell(c, "torn: %s: a write was cut short, and the chain is intact around it", at)
 	}
 }

@@ -4,9 +4,9 @@ import { call, latest } from "./api.js";
 import { onChange } from "./changes.js";
 import { fill, fillList, part } from "./dom.js";
 import { when, who } from "./format.js";
-import { approvalTitle, showApproval } from "./judgement.js";
+import { approvalTitle, showApproval } from "./review.js";
 import { reveal } from "./reveal.js";
-import { badge, empty } from "./widgets.js";
+import { approvalBadge, empty } from "./widgets.js";
 
 const view = part("main", "approvals");
 const body = part("div", "approval-body");
@@ -32,12 +32,18 @@ function render() {
 
   part("div", "decision").hidden = !shown;
   if (!shown) return fill(body, empty("When policy asks for a person, the run waits here with all that it would be given."));
-  const waiting = shown.state === "pending" && pending.some(({ id }) => id === shown?.id);
-  approve.hidden = deny.hidden = !waiting;
-  if (waiting) fill(state, "An approval lets this exact request run once.");
-  else if (shown.state === "pending") fill(state, "No longer waiting: it was decided elsewhere, or has expired.");
-  else fill(state, shown.state === "denied" ? badge("bad", "Denied") : badge("good", "Approved"));
+  const undecided = shown.status === "pending";
+  approve.hidden = deny.hidden = !undecided;
+  if (!undecided) fill(state, approvalBadge(shown.status), " ", reveal(shown.last_change?.reason ?? ""));
+  else if (shown.waiting) fill(state, "An approval lets this exact request run once.");
+  else fill(state, "Nobody is waiting for this request. If you approve it, it runs once when it is sent again.");
 }
+
+// Only the status is updated, so that the request stays as the person scrolled it.
+const updateStatus = latest((/** @type {Approval} */ { id, status, last_change, waiting }) => {
+  if (shown?.id === id) Object.assign(shown, { status, last_change, waiting });
+  render();
+});
 
 const open = latest((/** @type {Approval} */ approval) => {
   shown = approval;
@@ -48,6 +54,9 @@ const open = latest((/** @type {Approval} */ approval) => {
 
 const list = latest((/** @type {Approval[]} */ approvals) => {
   pending = approvals;
+  const listed = pending.find(({ id }) => id === shown?.id);
+  if (shown && listed) shown.waiting = listed.waiting;
+  else if (shown?.status === "pending" || shown?.status === "approved") updateStatus(`approvals/${shown.id}`);
   render();
   if (!shown && pending.length && !view.hidden && location.hash === "#approvals") open(`approvals/${pending[0].id}`);
 });
@@ -59,8 +68,8 @@ async function decide(decision) {
   if (!approval) return;
   approve.disabled = deny.disabled = true;
   try {
-    await call("POST", `approvals/${approval.id}/${decision}`);
-    approval.state = decision === "approve" ? "approved" : "denied";
+    const { status, last_change } = /** @type {Approval} */ (await call("POST", `approvals/${approval.id}/${decision}`));
+    Object.assign(approval, { status, last_change });
   } finally {
     approve.disabled = deny.disabled = false;
     body.focus();

@@ -5,7 +5,7 @@ import { when, who } from "./format.js";
 import { report } from "./problems.js";
 import { reveal } from "./reveal.js";
 import { keepReading, whileVisible } from "./streams.js";
-import { badge, facts, stateBadge } from "./widgets.js";
+import { approvalBadge, badge, facts, stateBadge } from "./widgets.js";
 
 const maxRecords = 300;
 
@@ -15,19 +15,20 @@ const run = part("input", "audit-run");
 const denied = part("input", "audit-denied");
 
 /** @param {AuditRecord} record */
-function mark(record) {
+function recordBadge(record) {
   if (record.outcome) return stateBadge(record.outcome);
-  if (record.event === "approval" && record.allowed) return badge("good", "Approved");
+  // The first release wrote no approval_status, and flagged every approved run.
+  if (record.event === "approval") return approvalBadge(record.approval_status ?? (record.allowed ? "approved" : "denied"));
   if (record.verdict === "ask") return badge("warn", "Asked");
   if (!record.allowed) return badge("bad", "Denied");
-  return record.flagged ? badge("warn", "Flagged") : badge("info", "Allowed");
+  return record.flagged && record.reason !== `Approved by ${record.approver}.` ? badge("warn", "Flagged") : badge("info", "Allowed");
 }
 
 /** @param {AuditRecord} record */
 function showRecord(record) {
   const summary = h("summary", {},
     h("time", { className: "muted", dateTime: record.timestamp }, when(record.timestamp)),
-    h("span", {}, mark(record)),
+    h("span", {}, recordBadge(record)),
     h("strong", {}, reveal(record.tool), h("span", { className: "muted" }, reveal(` ${record.language ?? record.subject ?? ""}`))),
     h("span", { className: "muted" }, reveal(who({ frontend: record.frontend, name: record.caller ?? "", user: record.user }))),
     h("span", {}, reveal(record.reason)));
@@ -41,7 +42,7 @@ function showRecord(record) {
 }
 
 /** @type {import("./streams.js").Listener} */
-function hear(name, data) {
+function onEvent(name, data) {
   const state = part("span", "audit-state");
   if (name === "record") {
     records.prepend(showRecord(data));
@@ -65,7 +66,7 @@ export function startAudit() {
       reading = new AbortController();
       const filters = { limit: String(maxRecords), tool: tool.value.trim(), run: run.value.trim(), denied: denied.checked ? "true" : "" };
       const query = new URLSearchParams(Object.entries(filters).filter(([, value]) => value));
-      whileVisible((signal) => keepReading(`audit?${query}`, signal, hear), AbortSignal.any([reading.signal, leaving]));
+      whileVisible((signal) => keepReading(`audit?${query}`, signal, onEvent), AbortSignal.any([reading.signal, leaving]));
     };
     part("main", "audit").addEventListener("input", read, { signal: leaving });
     read();

@@ -1,4 +1,4 @@
-// News of the caller's runs, artifacts and approvals. One tab reads the stream and tells the others.
+// Changes to the caller's runs, artifacts and approvals. One tab reads the stream and tells the others.
 /** @import {Me} from "./types.js" */
 import { part } from "./dom.js";
 import { report } from "./problems.js";

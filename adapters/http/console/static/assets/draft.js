@@ -1,4 +1,4 @@
-// What is in the editor, and how it stands to its artifact. Edits are dropped or overwritten only when the person says so.
+// What is in the editor, and how it differs from its artifact. Edits are dropped or overwritten only when the person says so.
 /** @import {Artifact, Fields, Overview} from "./types.js" */
 import { call } from "./api.js";
 import { ask } from "./dialog.js";
@@ -13,7 +13,7 @@ const type = part("select", "type");
 const language = part("select", "language");
 const saveButton = part("button", "save");
 
-/** Sends "switch" when the editor starts or stops standing for an artifact. */
+/** Sends "switch" when the editor opens or closes an artifact. */
 export const draftEvents = new EventTarget();
 
 /** @type {Artifact | undefined} */
@@ -30,7 +30,7 @@ const read = () => ({ title: title.value, artifact_type: type.value, language: l
 const isEdited = () =>
   title.value !== baseline.title || type.value !== baseline.artifact_type || language.value !== baseline.language || editor.text !== baseline.content;
 
-/** Gives what the editor holds, with its artifact if it has one. */
+/** Gives the editor's content, with its artifact if it has one. */
 export const draft = () => ({ ...read(), title: title.value.trim() || "Untitled", artifact, edited: isEdited() });
 
 function render() {
@@ -125,7 +125,7 @@ async function remove() {
   load();
 }
 
-/** Takes up what others did to the artifact. If they deleted it, its text stays as an unsaved draft. */
+/** Loads other people's changes to the artifact. If they deleted it, its text stays as an unsaved draft. */
 export async function syncDraft() {
   const known = artifact;
   if (!known) return;

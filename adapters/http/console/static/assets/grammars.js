@@ -1,4 +1,4 @@
-// What to colour in each language. These are patterns for the eye: policy uses the plugins' real parsers.
+// What to colour in each language. These patterns are only for display: the policy uses the plugins' real parsers.
 // A token that can span lines also ends at the end of the text, so that an edit never changes a token that ends before its line.
 
 /** @typedef {{pattern: RegExp, indent: string}} Grammar The pattern has a named group for each kind of token. */

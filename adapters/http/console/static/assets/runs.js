@@ -16,7 +16,7 @@ let runs = [];
 /** @type {RunView | undefined} */
 let shown;
 /**
- * The run that this tab started, while its stream is open. Hanging up cancels it.
+ * The run that this tab started, while its stream is open. Closing the stream cancels it.
  * @type {{view: RunView, connection: AbortController} | undefined}
  */
 let own;

@@ -1,4 +1,4 @@
-// One run as the result panel shows it: its output while it goes, then its result.
+// One run as the result panel shows it: its output while it runs, then its result.
 /** @import {Result, Run} from "./types.js" */
 import { fill, h, part } from "./dom.js";
 import { duration, size } from "./format.js";

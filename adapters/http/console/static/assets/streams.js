@@ -59,7 +59,7 @@ export function readStream(path, body, signal, listener) {
 
 /**
  * Reads a stream again whenever it breaks, until the signal aborts or the server refuses.
- * The listener hears "lost" at each break, and "refused" with a Problem.
+ * The listener gets "lost" at each break, and "refused" with a Problem.
  * @param {string} path
  * @param {AbortSignal} signal
  * @param {Listener} listener

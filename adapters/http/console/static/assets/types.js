@@ -22,14 +22,14 @@
  */
 
 /**
- * @typedef {object} Judgement
+ * @typedef {object} Verdict
  * @property {"allow" | "ask" | "deny"} verdict
  * @property {string} language
  * @property {string[]} reasons
  * @property {string[]} warnings
  * @property {Finding[]} findings
  * @property {SyntaxProblem[]} syntax_errors
- * @typedef {Judgement & Scope} Assessment
+ * @typedef {Verdict & Scope} Assessment
  */
 
 /**
@@ -60,9 +60,11 @@
  */
 
 /**
- * @typedef {object} Asking
+ * @typedef {object} ApprovalRequest
  * @property {string} id
- * @property {string} state
+ * @property {"pending" | "approved" | "denied" | "withdrawn" | "expired" | "used"} status
+ * @property {{by?: string, reason: string, at: string}} [last_change]
+ * @property {boolean} waiting
  * @property {Caller} caller
  * @property {string} created
  * @property {string} expires
@@ -76,7 +78,7 @@
  * @property {Preview} [stdin]
  * @property {boolean} [stdin_stream]
  * @property {Preview[]} [files]
- * @typedef {Asking & Scope} Approval
+ * @typedef {ApprovalRequest & Scope} Approval
  */
 
 /**
@@ -94,6 +96,8 @@
  * @property {string} [language]
  * @property {string} [subject]
  * @property {string} [outcome]
+ * @property {string} [approval_status]
+ * @property {string} [approver]
  */
 
 export {};

@@ -28,6 +28,18 @@ export const badge = (tone, text) => h("span", { className: `badge ${tone}` }, t
 /** @param {string} state A run's state, or its result's status. */
 export const stateBadge = (state) => badge(...(states[state] ?? ["plain", state]));
 
+/** @type {Record<string, [Tone, string] | undefined>} */
+const approvalStatuses = {
+  approved: ["good", "Approved"],
+  used: ["good", "Approved and used"],
+  denied: ["bad", "Denied"],
+  withdrawn: ["plain", "Withdrawn"],
+  expired: ["plain", "Expired"],
+};
+
+/** @param {string} status */
+export const approvalBadge = (status) => badge(...(approvalStatuses[status] ?? ["plain", status]));
+
 /**
  * @param {Tone} tone
  * @param {...Child} content

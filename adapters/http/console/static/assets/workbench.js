@@ -4,7 +4,7 @@ import { call } from "./api.js";
 import { isAsking } from "./dialog.js";
 import { part } from "./dom.js";
 import { draft, save, startDraft } from "./draft.js";
-import { confirmRun } from "./judgement.js";
+import { confirmRun } from "./review.js";
 import { startLibrary } from "./library.js";
 import { refreshSessions, runOptions, startOptions } from "./options.js";
 import { report } from "./problems.js";

@@ -7,13 +7,15 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/rs/cors"
 )
 
-// sites says by which names the server may be reached, and from which pages.
-type sites struct{ hosts, origins []string }
+// allowlist says by which names the server may be reached, and from which pages.
+type allowlist struct{ hosts, origins []string }
 
-func newSites(hosts, origins []string) (sites, error) {
-	s := sites{hosts: []string{"localhost"}}
+func newAllowlist(hosts, origins []string) (allowlist, error) {
+	s := allowlist{hosts: []string{"localhost"}}
 	for _, host := range hosts {
 		if u, err := url.Parse("//" + host); err != nil || u.Host != host || u.Hostname() == "" || strings.Contains(host, "*") {
 			return s, fmt.Errorf("%q is not a host name: write one such as sandbox.example.com", host)
@@ -36,39 +38,37 @@ func hostName(hostPort string) string {
 	return strings.TrimSuffix(strings.ToLower((&url.URL{Host: hostPort}).Hostname()), ".")
 }
 
-// knowsHost passes any IP address, as DNS rebinding takes a name.
-func (s sites) knowsHost(hostPort string) bool {
+func (s allowlist) hasOrigin(origin string) bool {
+	return slices.Contains(s.origins, strings.ToLower(origin))
+}
+
+// hasHost accepts any IP address, because DNS rebinding needs a name.
+func (s allowlist) hasHost(hostPort string) bool {
 	name := hostName(hostPort)
 	_, err := netip.ParseAddr(name)
 	return err == nil || slices.Contains(s.hosts, name)
 }
 
-// checkSite refuses what a strange page has a browser send, and speaks CORS with the pages that may call.
-func (s *Server) checkSite(sites sites, next http.Handler) http.Handler {
+// checkOrigin refuses requests for unknown hosts and from other sites' pages, and adds CORS headers for the allowed origins.
+// CORS alone would only hide the response from such a page.
+func (s *Server) checkOrigin(allowed allowlist, next http.Handler) http.Handler {
+	// With an empty list of origins, the library would allow all of them.
+	withCORS := cors.New(cors.Options{
+		AllowOriginFunc: allowed.hasOrigin, AllowedMethods: append(methods(), http.MethodHead), AllowedHeaders: []string{"*"},
+		ExposedHeaders: []string{"Location", "Retry-After", "Link"}, MaxAge: 600,
+	}).Handler(next)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		header, origin := w.Header(), strings.ToLower(r.Header.Get("Origin"))
-		header.Set("X-Content-Type-Options", "nosniff")
-		header.Set("Cache-Control", "no-store")
-		header.Set("Vary", "Origin")
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Cache-Control", "no-store")
+		origin := r.Header.Get("Origin")
 		_, originHost, _ := strings.Cut(origin, "://")
 		switch {
-		case !sites.knowsHost(r.Host):
+		case !allowed.hasHost(r.Host):
 			s.refuse(w, problem(http.StatusForbidden, "this server is not known as %.100q: start it with --allow-host for that name", hostName(r.Host)))
-			return
-		case slices.Contains(sites.origins, origin):
-			header.Set("Access-Control-Allow-Origin", origin)
-			header.Set("Access-Control-Expose-Headers", "Location, Retry-After")
-			if r.Method == http.MethodOptions {
-				header.Set("Access-Control-Allow-Methods", strings.Join(methods(), ", "))
-				header.Set("Access-Control-Allow-Headers", r.Header.Get("Access-Control-Request-Headers"))
-				header.Set("Access-Control-Max-Age", "600")
-				w.WriteHeader(http.StatusNoContent)
-				return
-			}
-		case origin != "" && !strings.EqualFold(originHost, r.Host):
+		case origin != "" && !allowed.hasOrigin(origin) && !strings.EqualFold(originHost, r.Host):
 			s.refuse(w, problem(http.StatusForbidden, "pages of %.100q may not call this server: start it with --allow-origin for that site", origin))
-			return
+		default:
+			withCORS.ServeHTTP(w, r)
 		}
-		next.ServeHTTP(w, r)
 	})
 }

@@ -20,22 +20,23 @@ const (
 // Admin is the first token.
 func Admin() core.Token { return core.AdminToken() }
 
-// client is a request whose sender is known.
+// client is an authenticated request.
 type client struct {
 	*runs.Client
-	w      http.ResponseWriter
-	r      *http.Request
-	body   *meteredBody
-	answer *answerRoom
+	w    http.ResponseWriter
+	r    *http.Request
+	body *meteredBody
+	// request counts this one among its caller's open requests, and response has the memory of what it will be sent.
+	request, response *runs.Lease
 }
 
 type clientKey struct{}
 
-// clientOf is for code behind [Server.admit].
+// clientOf is for code behind [Server.authorize].
 func clientOf(ctx context.Context) *client { return ctx.Value(clientKey{}).(*client) }
 
-// admit checks who sends a request, before any of its body is read. One of the roles is enough, and none means any token.
-func (s *Server) admit(w http.ResponseWriter, r *http.Request, roles []core.Role) (*client, error) {
+// authorize checks who sends a request, before any of its body is read. One of the roles is enough, and none means any token.
+func (s *Server) authorize(w http.ResponseWriter, r *http.Request, roles []core.Role) (*client, error) {
 	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if secret = strings.TrimSpace(secret); !strings.EqualFold(scheme, "Bearer") || secret == "" {
 		return nil, problem(http.StatusUnauthorized, "the request has no token: send the header Authorization: Bearer TOKEN")
@@ -48,14 +49,25 @@ func (s *Server) admit(w http.ResponseWriter, r *http.Request, roles []core.Role
 	if err := cmp.Or(service.Require(roles...), badUser); err != nil {
 		return nil, err
 	}
-	c := &client{Client: service, w: w, r: r, answer: s.answers.room()}
-	c.body, err = s.bodies.meter(r, c.Caller())
-	return c, err
+	caller := service.Caller()
+	c := &client{Client: service, w: w, r: r, request: s.budgets.requests.Lease(caller), response: s.budgets.responses.Lease(caller)}
+	if !c.request.TryAcquire(1) {
+		return nil, core.Errorf(core.ErrBusy, "too many requests and event streams are open: close some of yours, then try again")
+	}
+	if c.body, err = newMeteredBody(r, s.budgets.bodies.Lease(caller)); err != nil {
+		c.request.Release()
+		return nil, err
+	}
+	s.connections.setBusy(r, true)
+	return c, nil
 }
 
-func (c *client) leave() {
+// release ends a request that [Server.authorize] accepted.
+func (s *Server) release(c *client) {
+	s.connections.setBusy(c.r, false)
 	c.body.release()
-	c.answer.release()
+	c.response.Release()
+	c.request.Release()
 }
 
 // endUser refuses an empty name too: a backend that lost its user's name must not act as the app itself.
