@@ -9,7 +9,7 @@ import (
 const (
 	OS         = "os"         // importing the operating-system module
 	Eval       = "eval"       // dynamic evaluation or import
-	Filesystem = "filesystem" // a literal path for which OutsideBox holds
+	Filesystem = "filesystem" // a literal path for which OutsideBox is true
 	Process    = "process"    // starting programs
 	Native     = "native"     // foreign calls
 	Network    = "network"    // opening connections
@@ -20,8 +20,8 @@ func AllCapabilities() []string {
 	return []string{OS, Eval, Filesystem, Process, Native, Network}
 }
 
-// ownPaths are the program's to use, like the working folder.
-var ownPaths = []string{
+// boxPaths are inside the box, so a program may use them as it does the working folder.
+var boxPaths = []string{
 	"/sandbox/work", "/tmp",
 	"/dev/null", "/dev/zero", "/dev/random", "/dev/urandom", "/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/fd",
 }
@@ -35,7 +35,7 @@ func OutsideBox(literal string) bool {
 	if !path.IsAbs(clean) {
 		return clean == ".." || strings.HasPrefix(clean, "../")
 	}
-	for _, own := range ownPaths {
+	for _, own := range boxPaths {
 		if clean == own || strings.HasPrefix(clean, own+"/") {
 			return false
 		}

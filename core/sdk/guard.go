@@ -13,12 +13,12 @@ import (
 	"google.golang.org/protobuf/proto"
 )
 
-// TooComplex is the reason why source that is nested beyond a parser's means is not inspected.
+// TooComplex is the reason given for source that is not inspected because it is nested too deeply for the parser.
 const TooComplex = "the source is nested too deeply or is too complex to parse; split it into simpler statements"
 
 const parserCrashed = "sandbox's parser crashed on the source"
 
-// GuardOptions says what [Guard] guards.
+// GuardOptions configures [Guard].
 type GuardOptions struct {
 	// SafeBytes is the size of request up to which the parser can do little harm.
 	SafeBytes int
@@ -26,9 +26,10 @@ type GuardOptions struct {
 	Plan bool
 }
 
-// Guard shields a plugin from its parser. A stack overflow is fatal in Go and a parser can't be interrupted, so a
-// large source is handled by a copy of the executable, with limits on its stack, CPU time and memory. Source that
-// exceeds one, or makes the parser panic, is [Uninspected]. No limit is on elapsed time, so load changes no answer.
+// Guard protects a plugin from its own parser. A stack overflow is fatal in Go and a parser can't be interrupted, so a
+// large source is parsed in a child process with limits on its stack, CPU time and memory. Source that exceeds a limit,
+// or makes the parser panic, is [Uninspected]. Elapsed time is not limited, so the machine's load can't change an
+// answer. Call Guard first in main: the child is the same executable, and there Guard handles one call and exits.
 //
 // Call it first in main: in the copy, it does the one call and exits.
 func Guard(impl Plugin, options GuardOptions) Plugin {
@@ -52,7 +53,7 @@ func (g guarded) Inspect(ctx context.Context, req *InspectRequest) (*Facts, erro
 		return g.inspect(ctx, req)
 	}
 	facts := &Facts{}
-	reason, err := callCopy(ctx, "inspect", req, facts)
+	reason, err := callChild(ctx, "inspect", req, facts)
 	if reason != "" {
 		return Uninspected(reason), nil
 	}
@@ -64,7 +65,7 @@ func (g guarded) Plan(ctx context.Context, req *PlanRequest) (*RunPlan, error) {
 		return g.plan(ctx, req)
 	}
 	plan := &RunPlan{}
-	reason, err := callCopy(ctx, "plan", req, plan)
+	reason, err := callChild(ctx, "plan", req, plan)
 	if reason != "" {
 		return &RunPlan{Errors: atStart(reason)}, nil
 	}
@@ -89,8 +90,8 @@ func (g guarded) plan(ctx context.Context, req *PlanRequest) (plan *RunPlan, err
 	return g.Plugin.Plan(ctx, req)
 }
 
-// callCopy gives a reason if the source is why there is no reply.
-func callCopy(ctx context.Context, call string, req, reply proto.Message) (reason string, err error) {
+// callChild makes the call in a child process. If the source caused the child to fail, it returns the reason.
+func callChild(ctx context.Context, call string, req, reply proto.Message) (reason string, err error) {
 	input, err := proto.Marshal(req)
 	if err != nil {
 		return "", err

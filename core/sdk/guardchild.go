@@ -14,7 +14,7 @@ import (
 const (
 	guardVariable     = "SANDBOX_PLUGIN_GUARDED_CALL"
 	guardedStackBytes = 64 << 20
-	// The copy's own exit codes, which come with a message on stderr. The Go runtime's is 2.
+	// The child's own exit codes, which come with a message on stderr. The Go runtime's is 2.
 	exitFailed    = 1
 	exitOverLimit = 3
 )
@@ -25,7 +25,7 @@ var (
 	guardedBytes int64 = 768 << 20
 )
 
-// answerAndExit is all that the copy of a guarded plugin does.
+// answerAndExit is all that a guarded plugin's child process does.
 func answerAndExit[Request, Reply proto.Message](req Request, call func(context.Context, Request) (Reply, error)) {
 	debug.SetMaxStack(guardedStackBytes)
 	debug.SetMemoryLimit(guardedBytes * 3 / 4) // Garbage must not count against the source.

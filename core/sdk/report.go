@@ -7,7 +7,7 @@ import (
 	"unicode/utf8"
 )
 
-// Past these counts, more of the same says nothing new.
+// A report keeps at most this many entries of each kind.
 const (
 	maxSyntaxErrors = 20
 	maxRepeats      = 50
@@ -45,7 +45,8 @@ func (r *Report) Use(offset int, capability, symbol string) {
 	}
 }
 
-// Mention is Use for an import or alias of a dotted symbol. It gives way to any use of the symbol or of a member.
+// Mention is like Use, for an import or alias of a dotted symbol. It is dropped if the symbol or one of its members is
+// also used.
 func (r *Report) Mention(offset int, capability, symbol string) {
 	if capability != "" {
 		r.mentions = append(r.mentions, entry{offset, capability, symbol})

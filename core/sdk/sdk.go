@@ -27,7 +27,7 @@ type (
 	Description    = pluginpb.Description
 	Language       = pluginpb.Language
 	Toolchain      = pluginpb.Toolchain
-	Worker         = pluginpb.Worker
+	Worker         = pluginpb.Worker // the interpreter: the program that starts in a box and waits for code
 	Installer      = pluginpb.Installer
 	Seed           = pluginpb.Seed
 	Hint           = pluginpb.Hint

@@ -1,6 +1,7 @@
 package sdk
 
-// Uninspected gives the facts about source that may be valid, but that the plugin can't read. The reason is a clause.
+// Uninspected returns the facts for source that may be valid, but that the plugin can't parse. The reason becomes part
+// of a sentence, so write it as a clause, such as "its parser crashed".
 func Uninspected(reason string) *Facts {
 	// Without the syntax error, a host that doesn't know the field would take the source for harmless.
 	return &Facts{Uninspected: validText(reason), SyntaxErrors: atStart(reason)}

@@ -123,12 +123,12 @@ func (in *inspector) find(args []word) {
 
 // wrapper describes a command that runs another.
 type wrapper struct {
-	// valued are the options that take the next word.
-	valued string
+	// valueOptions are the options that take the next word.
+	valueOptions string
 	// operands counts the words between the options and the command.
 	operands int
-	// inert are the options with which nothing is run, and scripted those that take a command line as one word.
-	inert, scripted string
+	// noExecOptions are the options with which nothing is run, and scripted those that take a command line as one word.
+	noExecOptions, scriptOptions string
 }
 
 func wrapperOf(name string) (wrapper, bool) {
@@ -136,27 +136,27 @@ func wrapperOf(name string) (wrapper, bool) {
 	case "builtin", "nohup", "setsid", "busybox":
 		return wrapper{}, true
 	case "command":
-		return wrapper{inert: "-v -V"}, true
+		return wrapper{noExecOptions: "-v -V"}, true
 	case "exec":
-		return wrapper{valued: "-a"}, true
+		return wrapper{valueOptions: "-a"}, true
 	case "env":
-		return wrapper{valued: "-u -C --unset --chdir", scripted: "-S --split-string"}, true
+		return wrapper{valueOptions: "-u -C --unset --chdir", scriptOptions: "-S --split-string"}, true
 	case "xargs":
-		return wrapper{valued: "-a -d -E -I -L -n -P -s --arg-file --delimiter --max-args --max-procs --max-chars"}, true
+		return wrapper{valueOptions: "-a -d -E -I -L -n -P -s --arg-file --delimiter --max-args --max-procs --max-chars"}, true
 	case "timeout":
-		return wrapper{valued: "-k -s --kill-after --signal", operands: 1}, true
+		return wrapper{valueOptions: "-k -s --kill-after --signal", operands: 1}, true
 	case "time":
-		return wrapper{valued: "-f -o --format --output"}, true
+		return wrapper{valueOptions: "-f -o --format --output"}, true
 	case "nice", "ionice", "watch":
-		return wrapper{valued: "-n -c --adjustment --interval"}, true
+		return wrapper{valueOptions: "-n -c --adjustment --interval"}, true
 	case "stdbuf":
-		return wrapper{valued: "-i -o -e"}, true
+		return wrapper{valueOptions: "-i -o -e"}, true
 	case "sudo", "doas":
-		return wrapper{valued: "-u -g --user --group", scripted: "-s -i"}, true
+		return wrapper{valueOptions: "-u -g --user --group", scriptOptions: "-s -i"}, true
 	case "taskset", "chroot", "chrt":
 		return wrapper{operands: 1}, true
 	case "flock":
-		return wrapper{valued: "-w -E --timeout", operands: 1, scripted: "-c --command"}, true
+		return wrapper{valueOptions: "-w -E --timeout", operands: 1, scriptOptions: "-c --command"}, true
 	}
 	return wrapper{}, false
 }
@@ -166,12 +166,12 @@ func (in *inspector) wrapped(program word, w wrapper, args []word) {
 		arg := args[i]
 		option, _, assigns := strings.Cut(arg.text, "=")
 		switch {
-		case oneOf(w.inert, arg.text):
+		case oneOf(w.noExecOptions, arg.text):
 			return
-		case arg.isOption() && (oneOf(w.scripted, option) || oneOf(w.scripted, arg.text[:2])):
+		case arg.isOption() && (oneOf(w.scriptOptions, option) || oneOf(w.scriptOptions, arg.text[:2])):
 			in.report.Use(program.offset, sdk.Eval, path.Base(program.text))
 			return
-		case oneOf(w.valued, arg.text):
+		case oneOf(w.valueOptions, arg.text):
 			i++
 		case strings.HasPrefix(arg.text, "-") || assigns:
 		case w.operands > 0:

@@ -38,13 +38,13 @@ func (in *inspector) word(node *syntax.Word) word {
 	}
 	w := word{offset: offsetOf(node.Pos())}
 	var text strings.Builder
-	w.computed = !in.spell(&w, &text, node.Parts, false)
+	w.computed = !in.writeParts(&w, &text, node.Parts, false)
 	w.text = text.String()
 	return w
 }
 
-// spell writes the parts' text, and stops with false at the first that is computed.
-func (in *inspector) spell(w *word, text *strings.Builder, parts []syntax.WordPart, quoted bool) bool {
+// writeParts writes the parts' text, and stops with false at the first that is computed.
+func (in *inspector) writeParts(w *word, text *strings.Builder, parts []syntax.WordPart, quoted bool) bool {
 	for _, part := range parts {
 		switch p := part.(type) {
 		case *syntax.Lit:
@@ -56,7 +56,7 @@ func (in *inspector) spell(w *word, text *strings.Builder, parts []syntax.WordPa
 			}
 			text.WriteString(value)
 		case *syntax.DblQuoted:
-			if !in.spell(w, text, p.Parts, true) {
+			if !in.writeParts(w, text, p.Parts, true) {
 				return false
 			}
 		case *syntax.ParamExp:
@@ -66,7 +66,7 @@ func (in *inspector) spell(w *word, text *strings.Builder, parts []syntax.WordPa
 				return false
 			}
 			w.variable = true
-			if !in.spell(w, text, value.Parts, quoted) {
+			if !in.writeParts(w, text, value.Parts, quoted) {
 				return false
 			}
 		default:

@@ -28,7 +28,7 @@ type unit struct {
 func (plugin) Plan(_ context.Context, req *sdk.PlanRequest) (*sdk.RunPlan, error) {
 	p := program{source: req.GetSource(), folders: map[string][]*sdk.File{".": {req.GetSource()}}, finished: map[string]bool{}}
 	for _, file := range req.GetSiblings() {
-		if dir := path.Dir(file.GetPath()); takesPart(file) {
+		if dir := path.Dir(file.GetPath()); isBuilt(file) {
 			p.folders[dir] = append(p.folders[dir], file)
 		}
 	}
@@ -48,8 +48,8 @@ func (plugin) Plan(_ context.Context, req *sdk.PlanRequest) (*sdk.RunPlan, error
 	}, err
 }
 
-// takesPart leaves out what the go command does: tests, and files whose name or constraint is for another system.
-func takesPart(file *sdk.File) bool {
+// isBuilt leaves out what the go command does: tests, and files whose name or constraint is for another system.
+func isBuilt(file *sdk.File) bool {
 	box := build.Context{
 		GOOS: "linux", GOARCH: runtime.GOARCH, Compiler: "gc", ReleaseTags: build.Default.ReleaseTags,
 		OpenFile: func(string) (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(file.GetContent())), nil },

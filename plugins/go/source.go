@@ -7,10 +7,10 @@ import (
 	"strconv"
 )
 
-// offset holds for a file that is alone in its file set. Unlike a line number, no //line comment can move it.
+// offset is valid for a file that is alone in its file set. Unlike a line number, no //line comment can move it.
 func offset(pos token.Pos) int { return max(0, int(pos)-1) }
 
-// unquote is empty for a literal that the parser has complained of.
+// unquote is empty for a literal that the parser has rejected.
 func unquote(literal *ast.BasicLit) string {
 	text, _ := strconv.Unquote(literal.Value)
 	return text

@@ -66,8 +66,8 @@ func (s source) mentions(words ...string) bool {
 	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(s.text, word) })
 }
 
-// borrowedNames lists the variables of CommonJS that the source uses without declaring them.
-func (s source) borrowedNames() []string {
+// commonJSNames lists the variables of CommonJS that the source uses without declaring them.
+func (s source) commonJSNames() []string {
 	const marker = "__sandbox_undeclared_"
 	names := []string{"require", "module", "exports", "__dirname", "__filename"}
 	if !s.mentions(names...) {

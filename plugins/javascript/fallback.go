@@ -56,7 +56,7 @@ func inspectParsed(file source, parsed []byte) (*sdk.Facts, error) {
 	if err := json.Unmarshal(parsed, &readings); err != nil || len(readings) == 0 {
 		return nil, fmt.Errorf("the toolchain's parser printed no program: %.80q", parsed)
 	}
-	report, offsets := &sdk.Report{}, newGrid(file.text).offsets
+	report, offsets := &sdk.Report{}, newLineIndex(file.text).offsets
 	for _, reading := range readings {
 		nodes, err := parseCode([]byte(reading.Code))
 		if err != nil {

@@ -72,7 +72,7 @@ func TestASourceWithTwoReadingsHasTheFindingsOfBoth(t *testing.T) {
 	assert.Equal(t, "1:11 eval eval", sdktest.Summary(inspectWithToolchain(t, "await /1; eval(a); 1/ + 1")))
 }
 
-func TestEsbuildHasTheLastWordOnTypeScript(t *testing.T) {
+func TestEsbuildDecidesOnTypeScript(t *testing.T) {
 	facts := sdktest.Inspect(t, plugin{}, typescript, "let a: = 1")
 	assert.True(t, facts.GetSyntaxConfirmed())
 	assert.Nil(t, facts.GetParser())

@@ -41,16 +41,16 @@ func (plugin) Inspect(_ context.Context, req *sdk.InspectRequest) (*sdk.Facts, e
 	if bytes.Contains(printed.Map, []byte(`"mappings": ""`)) {
 		return &sdk.Facts{}, nil // Nothing that runs is left, and the map's parser refuses an empty one.
 	}
-	origins, err := newOrigins(file.text, string(printed.Code), printed.Map)
+	sourceMapper, err := newSourceMapper(file.text, string(printed.Code), printed.Map)
 	if err != nil {
 		return nil, err
 	}
 	report := &sdk.Report{}
-	inspectNodes(file, nodes, report, origins.of)
+	inspectNodes(file, nodes, report, sourceMapper.of)
 	return report.Facts(req.GetSource().GetContent()), nil
 }
 
-func inspectNodes(file source, nodes []placed, report *sdk.Report, origin func(offset int) int) {
+func inspectNodes(file source, nodes []locatedNode, report *sdk.Report, origin func(offset int) int) {
 	in := inspector{bindings: newBindings(), origin: origin, report: report, folder: path.Dir(file.name), pathArguments: map[js.INode]bool{}}
 	for _, at := range nodes {
 		in.declare(at.node)
@@ -71,7 +71,7 @@ type inspector struct {
 	pathArguments map[js.INode]bool
 }
 
-func (in *inspector) inspect(at placed) {
+func (in *inspector) inspect(at locatedNode) {
 	switch n := at.node.(type) {
 	case *js.ImportStmt:
 		in.importStatement(at, n.Module, n.List, n.Default != nil)
@@ -97,7 +97,7 @@ func (in *inspector) inspect(at placed) {
 	}
 }
 
-func (in *inspector) importStatement(at placed, literal []byte, names []js.Alias, hasDefault bool) {
+func (in *inspector) importStatement(at locatedNode, literal []byte, names []js.Alias, hasDefault bool) {
 	in.imported(at, unquote(literal))
 	module := moduleValue(stringValue(literal))
 	if hasDefault || len(names) == 0 {
@@ -108,7 +108,7 @@ func (in *inspector) importStatement(at placed, literal []byte, names []js.Alias
 	}
 }
 
-func (in *inspector) imported(at placed, specifier string) {
+func (in *inspector) imported(at locatedNode, specifier string) {
 	offset := in.origin(at.offset)
 	switch name := packageOf(specifier); {
 	case strings.HasSuffix(specifier, ".node"):
@@ -127,7 +127,7 @@ func (in *inspector) imported(at placed, specifier string) {
 	}
 }
 
-func (in *inspector) call(at placed, call *js.CallExpr) {
+func (in *inspector) call(at locatedNode, call *js.CallExpr) {
 	in.markPaths(call.X, &call.Args)
 	if len(call.Args.List) == 0 {
 		return
@@ -165,7 +165,7 @@ func (in *inspector) markPaths(callee js.IExpr, arguments *js.Args) {
 }
 
 // reference reports any reference, not only a call, for texts.map(eval) evaluates too.
-func (in *inspector) reference(at placed) {
+func (in *inspector) reference(at locatedNode) {
 	record := in.report.Use
 	switch parent := at.parent.(type) {
 	case *js.DotExpr:
@@ -194,7 +194,7 @@ func (in *inspector) reference(at placed) {
 	in.record(record, at, in.valueOf(at.node))
 }
 
-func (in *inspector) record(record func(offset int, capability, symbol string), at placed, value sdk.Value) {
+func (in *inspector) record(record func(offset int, capability, symbol string), at locatedNode, value sdk.Value) {
 	for _, symbol := range value.Symbols {
 		if capability := capabilityOf()(symbol); capability != "" {
 			record(in.origin(at.offset), capability, symbol)

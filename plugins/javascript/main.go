@@ -16,13 +16,13 @@ var (
 )
 
 const (
-	typescript = "typescript"
-	workerDir  = sdk.SupportDir + "node/"
+	typescript     = "typescript"
+	interpreterDir = sdk.SupportDir + "node/"
 )
 
 func main() { sdk.Serve(newPlugin()) }
 
-// newPlugin guards early: 16 KiB of nested functions take minutes to parse.
+// newPlugin guards even small sources, because 16 KiB of nested functions take minutes to parse.
 func newPlugin() sdk.Plugin {
 	return sdk.Guard(plugin{}, sdk.GuardOptions{SafeBytes: 3 << 10, Plan: true})
 }
@@ -30,22 +30,22 @@ func newPlugin() sdk.Plugin {
 type plugin struct{}
 
 func (plugin) Describe(context.Context) (*sdk.Description, error) {
-	worker, err := describeWorker()
+	interpreter, err := describeInterpreter()
 	if err != nil {
 		return nil, err
 	}
 	return &sdk.Description{Version: "1.0.0", Languages: []*sdk.Language{
-		onNode(worker, "javascript", []string{"js", "node", "nodejs"}, []string{".js", ".mjs", ".cjs"}),
-		onNode(worker, typescript, []string{"ts"}, []string{".ts", ".mts", ".cts"}),
+		nodeLanguage(interpreter, "javascript", []string{"js", "node", "nodejs"}, []string{".js", ".mjs", ".cjs"}),
+		nodeLanguage(interpreter, typescript, []string{"ts"}, []string{".ts", ".mts", ".cts"}),
 	}}, nil
 }
 
-func describeWorker() (*sdk.Worker, error) {
-	files, err := sdk.Embedded(boxFiles, "box", workerDir)
-	return &sdk.Worker{Files: files, Cells: true, Step: &sdk.Step{Command: []string{sdk.Executable, sdk.BoxRoot + "/" + workerDir + "worker.cjs"}}}, err
+func describeInterpreter() (*sdk.Worker, error) {
+	files, err := sdk.Embedded(boxFiles, "box", interpreterDir)
+	return &sdk.Worker{Files: files, Cells: true, Step: &sdk.Step{Command: []string{sdk.Executable, sdk.BoxRoot + "/" + interpreterDir + "interpreter.cjs"}}}, err
 }
 
-func onNode(worker *sdk.Worker, name string, aliases, extensions []string) *sdk.Language {
+func nodeLanguage(interpreter *sdk.Worker, name string, aliases, extensions []string) *sdk.Language {
 	return &sdk.Language{
 		Name:       name,
 		Aliases:    aliases,
@@ -53,7 +53,7 @@ func onNode(worker *sdk.Worker, name string, aliases, extensions []string) *sdk.
 		Detects:    sdk.AllCapabilities(),
 		Image:      "node:22-slim",
 		Hello:      `console.log("hello")`,
-		Worker:     worker,
+		Worker:     interpreter,
 		Installer:  describeInstaller(),
 		Toolchain: &sdk.Toolchain{
 			Executables: []string{"node", "nodejs"},

@@ -11,7 +11,7 @@ import (
 	"sandbox/core/sdk"
 )
 
-// manifest tells the worker how the program differs from what Node.js runs unaided. box/program.cjs reads it.
+// manifest tells the interpreter how the program differs from what plain Node.js runs. box/program.cjs reads it.
 type manifest struct {
 	Entry string          `json:"entry"`
 	Units map[string]unit `json:"units"`
@@ -30,7 +30,7 @@ type unit struct {
 	Required string `json:"required,omitempty"`
 }
 
-// The worker's handoff says whether there is a manifest.
+// The interpreter's handoff says whether there is a manifest.
 const (
 	plain   = "plain"
 	adapted = "adapted"
@@ -60,7 +60,7 @@ func (plugin) Plan(_ context.Context, req *sdk.PlanRequest) (*sdk.RunPlan, error
 		return plan, nil
 	}
 	encoded, err := json.Marshal(program)
-	plan.Files = append(plan.Files, &sdk.File{Path: workerDir + "manifest.json", Content: encoded})
+	plan.Files = append(plan.Files, &sdk.File{Path: interpreterDir + "manifest.json", Content: encoded})
 	plan.Handoff = []string{sdk.SourceName, adapted}
 	return plan, err
 }
@@ -76,7 +76,7 @@ func planCell(file source, number uint32, siblings map[string]unit) (*sdk.RunPla
 	}
 	compiled.Units = siblings
 	encoded, err := json.Marshal(compiled)
-	return &sdk.RunPlan{Files: []*sdk.File{{Path: workerDir + "cell.json", Content: encoded}}}, err
+	return &sdk.RunPlan{Files: []*sdk.File{{Path: interpreterDir + "cell.json", Content: encoded}}}, err
 }
 
 func (m *manifest) add(file source, isSibling bool) []api.Message {
@@ -87,11 +87,11 @@ func (m *manifest) add(file source, isSibling bool) []api.Message {
 	return problems
 }
 
-// compile fails only for TypeScript: on JavaScript, Node.js has the last word.
+// compile fails only for TypeScript: Node.js itself decides whether JavaScript is valid.
 func compile(file source, isSibling bool) (unit, []api.Message) {
 	compiled := unit{Module: file.isModule()}
 	if compiled.Module {
-		compiled.Borrowed = file.borrowedNames()
+		compiled.Borrowed = file.commonJSNames()
 	}
 	if !file.typed {
 		return compiled, nil

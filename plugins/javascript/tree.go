@@ -8,14 +8,14 @@ import (
 	"github.com/tdewolff/parse/v2/js"
 )
 
-// placed is a node of the syntax tree, with its offset in the code.
-type placed struct {
+// locatedNode is a node of the syntax tree, with its offset in the code.
+type locatedNode struct {
 	node, parent js.INode
 	offset       int
 }
 
 // parseCode lists the nodes of code that esbuild printed without comments, in order.
-func parseCode(code []byte) ([]placed, error) {
+func parseCode(code []byte) ([]locatedNode, error) {
 	start := 0
 	if bytes.HasPrefix(code, []byte("#!")) {
 		start = bytes.IndexByte(code, '\n') + 1
@@ -27,23 +27,23 @@ func parseCode(code []byte) ([]placed, error) {
 			return nil, err
 		}
 	}
-	p := placer{code: code, cursor: start}
+	p := nodeLocator{code: code, cursor: start}
 	p.walk(reflect.ValueOf(&tree.BlockStmt), nil)
 	return p.nodes, nil
 }
 
-// placer supplies the offsets that the parser doesn't keep. It meets names and literals in the order of the code,
+// nodeLocator supplies the offsets that the parser doesn't keep. It meets names and literals in the order of the code,
 // and only keywords and punctuation lie between them, so each is the next occurrence of its text.
-type placer struct {
+type nodeLocator struct {
 	code   []byte
 	cursor int
-	nodes  []placed
+	nodes  []locatedNode
 	// The nodes from this index on have met no text yet.
 	unplaced int
 }
 
 // walk goes through a node's fields, which unlike js.Walk follow the order of the code.
-func (p *placer) walk(v reflect.Value, parent js.INode) {
+func (p *nodeLocator) walk(v reflect.Value, parent js.INode) {
 	switch v.Kind() {
 	case reflect.Interface:
 		p.walk(v.Elem(), parent)
@@ -53,7 +53,7 @@ func (p *placer) walk(v reflect.Value, parent js.INode) {
 		}
 	case reflect.Slice:
 		if v.Type().Elem().Kind() == reflect.Uint8 {
-			p.meet(v.Bytes())
+			p.advancePast(v.Bytes())
 			return
 		}
 		for i := range v.Len() {
@@ -66,7 +66,7 @@ func (p *placer) walk(v reflect.Value, parent js.INode) {
 			v = addressable
 		}
 		if node, isNode := v.Addr().Interface().(js.INode); isNode {
-			p.nodes = append(p.nodes, placed{node: node, parent: parent, offset: p.cursor})
+			p.nodes = append(p.nodes, locatedNode{node: node, parent: parent, offset: p.cursor})
 			parent = node
 		}
 		if !p.walkIrregular(v.Addr().Interface()) {
@@ -79,15 +79,15 @@ func (p *placer) walk(v reflect.Value, parent js.INode) {
 }
 
 // walkIrregular handles the nodes whose fields don't match the code.
-func (p *placer) walkIrregular(node any) bool {
+func (p *nodeLocator) walkIrregular(node any) bool {
 	switch n := node.(type) {
 	case *js.Scope:
 	case *js.Var:
-		p.meet(n.Data)
+		p.advancePast(n.Data)
 	case *js.ImportStmt:
-		p.meet(n.Module)
+		p.advancePast(n.Module)
 	case *js.ExportStmt:
-		p.meet(n.Module)
+		p.advancePast(n.Module)
 		p.walk(reflect.ValueOf(n.Decl), n)
 	case *js.DoWhileStmt:
 		p.walk(reflect.ValueOf(n.Body), n)
@@ -114,7 +114,7 @@ func isShorthand(key *js.PropertyName, value js.INode) bool {
 	return isVariable && key != nil && key.IsIdent(variable.Data)
 }
 
-func (p *placer) meet(text []byte) {
+func (p *nodeLocator) advancePast(text []byte) {
 	for from := p.cursor; len(text) > 0; from++ {
 		i := bytes.Index(p.code[from:], text)
 		if i < 0 {
@@ -131,7 +131,7 @@ func (p *placer) meet(text []byte) {
 	}
 }
 
-func (p *placer) splitsWord(offset int) bool {
+func (p *nodeLocator) splitsWord(offset int) bool {
 	return offset > 0 && offset < len(p.code) &&
 		js.IsIdentifierContinue(p.code[offset-1:offset]) && js.IsIdentifierContinue(p.code[offset:offset+1])
 }

@@ -121,7 +121,7 @@ func (b *bindings) keyValue(key *js.PropertyName) sdk.Value {
 // valueOf gives what an expression may stand for.
 func (b *bindings) valueOf(node js.INode) sdk.Value {
 	if variable, ok := node.(*js.Var); ok {
-		return b.variable(keyOf(variable)).settle()
+		return b.variable(keyOf(variable)).resolve()
 	}
 	if literal, ok := node.(*js.LiteralExpr); ok && literal.TokenType == js.StringToken {
 		return stringValue(literal.Data)
@@ -134,7 +134,7 @@ func (b *bindings) valueOf(node js.INode) sdk.Value {
 	return value
 }
 
-func (v *binding) settle() sdk.Value {
+func (v *binding) resolve() sdk.Value {
 	// Taking them out first ends a cycle such as a = b; b = a.
 	pending := v.pending
 	v.pending = nil

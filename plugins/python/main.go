@@ -15,8 +15,8 @@ var (
 	locateSource string
 )
 
-// workerDir holds nothing but the worker, because it is on the module path while the interpreter starts.
-const workerDir = sdk.SupportDir + "python"
+// interpreterDir holds only the interpreter's start-up code, because it is on the module path while Python starts.
+const interpreterDir = sdk.SupportDir + "python"
 
 func main() { sdk.Serve(newPlugin()) }
 
@@ -25,7 +25,7 @@ func newPlugin() sdk.Plugin { return sdk.Guard(plugin{}, sdk.GuardOptions{SafeBy
 type plugin struct{}
 
 func (plugin) Describe(context.Context) (*sdk.Description, error) {
-	workerFiles, err := sdk.Embedded(boxFiles, "box", workerDir+"/")
+	interpreterFiles, err := sdk.Embedded(boxFiles, "box", interpreterDir+"/")
 	if err != nil {
 		return nil, err
 	}
@@ -49,12 +49,12 @@ func (plugin) Describe(context.Context) (*sdk.Description, error) {
 			InstallHint: "install Python 3.9 or later",
 		},
 		Worker: &sdk.Worker{
-			Files: workerFiles,
+			Files: interpreterFiles,
 			Cells: true,
 			Step: &sdk.Step{
 				Command: []string{sdk.Executable, "--", sdk.SourceName},
 				Variables: map[string]string{
-					"PYTHONPATH":              sdk.BoxRoot + "/" + workerDir,
+					"PYTHONPATH":              sdk.BoxRoot + "/" + interpreterDir,
 					"PYTHONUNBUFFERED":        "1", // What was printed survives a kill.
 					"PYTHONDONTWRITEBYTECODE": "1", // A __pycache__ would be returned to the caller.
 				},

@@ -25,7 +25,7 @@ func dataPython(t *testing.T) sdktest.Toolchain {
 	return sdktest.Locate(t, plugin{}, "python")
 }
 
-// skipFor tells make test what is lacking, as the end-to-end tests do.
+// skipFor tells make test what is missing, as the end-to-end tests do.
 func skipFor(t *testing.T, lacking string) {
 	require.NotEqual(t, "true", os.Getenv("CI"), "CI skips nothing, and this test needs %s", lacking)
 	if skips, err := os.OpenFile(os.Getenv("SANDBOX_TEST_SKIPS"), os.O_APPEND|os.O_WRONLY, 0); err == nil {

@@ -254,7 +254,7 @@ func (ns *names) lookUp(identifier *node) sdk.Value {
 		if b == nil || isClass && s != home {
 			continue
 		}
-		value = value.Or(ns.settle(b))
+		value = value.Or(ns.resolve(b))
 		// In a module or class, a name that is not bound yet is looked up further out.
 		if s != home || identifier.start >= b.from || !isClass && s != ns.module {
 			return value
@@ -280,7 +280,7 @@ func (ns *names) starredMember(name string) sdk.Value {
 	return value
 }
 
-func (ns *names) settle(b *binding) sdk.Value {
+func (ns *names) resolve(b *binding) sdk.Value {
 	// Taking the expressions out first ends a cycle such as a = b; b = a.
 	pending := b.pending
 	b.pending = nil

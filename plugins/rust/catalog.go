@@ -34,8 +34,8 @@ var pathCounts = sync.OnceValue(func() map[string]int {
 	return counts
 })
 
-// leadsToListed has the listed symbols and the modules that they are in: all that a glob import is known to bring.
-var leadsToListed = sync.OnceValue(func() map[string]bool {
+// listedPaths has the listed symbols and the modules that they are in: all that a glob import is known to bring.
+var listedPaths = sync.OnceValue(func() map[string]bool {
 	symbols := slices.Collect(maps.Keys(pathCounts()))
 	for _, listed := range catalog {
 		symbols = append(symbols, strings.Fields(listed)...)

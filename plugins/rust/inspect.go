@@ -25,10 +25,11 @@ func (plugin) Inspect(_ context.Context, req *sdk.InspectRequest) (*sdk.Facts, e
 	for _, imported := range in.imports {
 		in.inspectImport(imported)
 	}
-	// Constants hold before their declaration too, so texts are noted once ahead and again in passing.
+	// A constant can be used before its declaration, so strings are recorded in a first pass and again during
+	// inspection.
 	for i := range ts {
 		if in.scopes[i] != nil && (in.are(i, "const") || in.are(i, "static")) {
-			in.noteText(i)
+			in.recordText(i)
 		}
 	}
 	for i := 0; i < len(ts); {
@@ -66,7 +67,7 @@ func (in inspector) inspect(i int) int {
 			in.report.Use(in.at(i).offset, sdk.Native, "extern")
 		}
 	case in.are(i, "let"):
-		in.noteText(i)
+		in.recordText(i)
 	case in.are(i, "#", "[", "path", "="):
 		in.inspectInclusion(i+4, "#[path]")
 	case in.are(i-1, "."):
@@ -81,20 +82,20 @@ func (in inspector) inspect(i int) int {
 
 func (in inspector) inspectPath(i int) (end int) {
 	path, end := in.path(i)
-	meant := in.scopes[i].resolve(path)
+	resolved := in.scopes[i].resolve(path)
 	if in.are(i-1, "::") && crate(path[0]).found {
-		meant = in.scopes[i].resolve(append([]string{""}, path...))
+		resolved = in.scopes[i].resolve(append([]string{""}, path...))
 	}
-	capability, symbol := classify(meant.symbol)
+	capability, symbol := classify(resolved.symbol)
 	in.report.Use(in.at(i).offset, capability, symbol)
 
 	name := path[len(path)-1]
-	if meant.symbol != "" {
-		name = strings.TrimPrefix(meant.symbol, "std.")
+	if resolved.symbol != "" {
+		name = strings.TrimPrefix(resolved.symbol, "std.")
 	}
 	switch isMacro := in.are(end, "!"); {
 	case in.are(end, "("):
-		in.inspectArguments(end+1, pathCounts()[meant.symbol])
+		in.inspectArguments(end+1, pathCounts()[resolved.symbol])
 	case isMacro && (name == "include_str" || name == "include_bytes"):
 		in.inspectArguments(end+2, 1)
 	case isMacro && name == "include":
@@ -153,8 +154,8 @@ func (in inspector) valueAt(i int, s *scope) sdk.Value {
 	return s.text(in.name(i))
 }
 
-// noteText remembers what the variable or constant that is declared at i starts as.
-func (in inspector) noteText(i int) {
+// recordText remembers what the variable or constant that is declared at i starts as.
+func (in inspector) recordText(i int) {
 	s := in.scopes[i]
 	if in.are(i+1, "mut") {
 		i++

@@ -39,7 +39,7 @@ func newOutline(ts tokens) *outline {
 		case ts.are(i, "{"):
 			isModule := ts.are(i-2, "mod")
 			if current, depth = newScope(current, isModule), depth+1; isModule {
-				current.parent.items[ts.name(i-1)] = meaning{found: true, module: current}
+				current.parent.items[ts.name(i-1)] = resolution{found: true, module: current}
 			}
 			if depth > maxDepth {
 				o.tooDeep = &ts[i]
@@ -47,7 +47,7 @@ func newOutline(ts tokens) *outline {
 		case ts.are(i, "}") && depth > 0:
 			current, depth = current.parent, depth-1
 		case ts.at(i).kind == word && slices.Contains([]string{"mod", "struct", "enum", "trait", "type"}, ts[i].value):
-			current.items[ts.name(i+1)] = meaning{found: true}
+			current.items[ts.name(i+1)] = resolution{found: true}
 		}
 		o.scopes[i] = current
 	}

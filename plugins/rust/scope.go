@@ -8,15 +8,15 @@ type scope struct {
 	// module is the scope itself, or the module that a block is in.
 	module *scope
 	// items are declared here; uses and globs are paths as written.
-	items map[string]meaning
+	items map[string]resolution
 	uses  map[string][]string
 	globs [][]string
 	// texts are the strings that constants and variables start as.
 	texts map[string]sdk.Value
 }
 
-// meaning is what a path stands for.
-type meaning struct {
+// resolution is what a path stands for.
+type resolution struct {
 	found bool
 	// symbol is the dotted name of something in the standard library.
 	symbol string
@@ -25,16 +25,16 @@ type meaning struct {
 }
 
 func newScope(parent *scope, isModule bool) *scope {
-	s := &scope{parent: parent, items: map[string]meaning{}, uses: map[string][]string{}, texts: map[string]sdk.Value{}}
+	s := &scope{parent: parent, items: map[string]resolution{}, uses: map[string][]string{}, texts: map[string]sdk.Value{}}
 	if s.module = s; !isModule {
 		s.module = parent.module
 	}
 	return s
 }
 
-func (s *scope) resolve(path []string) meaning {
+func (s *scope) resolve(path []string) resolution {
 	if len(path) == 0 {
-		return meaning{}
+		return resolution{}
 	}
 	m := s.lookUp(path[0])
 	if path[0] == "" && len(path) > 1 {
@@ -52,7 +52,7 @@ func (s *scope) resolve(path []string) meaning {
 }
 
 // lookUp goes past modules, which Rust does only after `use super::*`. Code that compiles means the same either way.
-func (s *scope) lookUp(name string) meaning {
+func (s *scope) lookUp(name string) resolution {
 	for ; s != nil; s = s.parent {
 		if m := s.member(name); m.found {
 			return m
@@ -61,30 +61,30 @@ func (s *scope) lookUp(name string) meaning {
 	return crate(name)
 }
 
-func crate(name string) meaning {
+func crate(name string) resolution {
 	if name == "std" || name == "core" {
-		return meaning{found: true, symbol: "std"}
+		return resolution{found: true, symbol: "std"}
 	}
-	return meaning{}
+	return resolution{}
 }
 
-func (s *scope) member(name string) meaning {
+func (s *scope) member(name string) resolution {
 	switch {
 	case name == "self", name == "crate" && s.parent == nil:
-		return meaning{found: true, module: s.module}
+		return resolution{found: true, module: s.module}
 	case name == "super" && s.module.parent != nil:
-		return meaning{found: true, module: s.module.parent.module}
+		return resolution{found: true, module: s.module.parent.module}
 	}
 	m, known := s.items[name]
 	if !known && (s.uses[name] != nil || len(s.globs) > 0) {
-		s.items[name] = meaning{} // an import that leads back to itself ends here
+		s.items[name] = resolution{} // an import that leads back to itself ends here
 		m = s.imported(name)
 		s.items[name] = m
 	}
 	return m
 }
 
-func (s *scope) imported(name string) meaning {
+func (s *scope) imported(name string) resolution {
 	if path := s.uses[name]; path != nil {
 		m := s.resolve(path)
 		m.found = true
@@ -94,11 +94,11 @@ func (s *scope) imported(name string) meaning {
 		switch from := s.resolve(glob); {
 		case from.module != nil && from.module.member(name).found:
 			return from.module.member(name)
-		case from.symbol != "" && leadsToListed()[from.symbol+"."+name]:
-			return meaning{found: true, symbol: from.symbol + "." + name}
+		case from.symbol != "" && listedPaths()[from.symbol+"."+name]:
+			return resolution{found: true, symbol: from.symbol + "." + name}
 		}
 	}
-	return meaning{}
+	return resolution{}
 }
 
 func (s *scope) text(name string) sdk.Value {

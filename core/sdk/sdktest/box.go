@@ -48,8 +48,8 @@ func (b *box) stream(name string) *os.File {
 	return file
 }
 
-// refill gives a stream new content, from its start, and returns the old.
-func (b *box) refill(stream *os.File, content string) string {
+// replaceContent gives a stream new content, from its start, and returns the old.
+func (b *box) replaceContent(stream *os.File, content string) string {
 	old, err := os.ReadFile(stream.Name())
 	check(b.t, err)
 	check(b.t, stream.Truncate(0))
@@ -62,7 +62,7 @@ func (b *box) refill(stream *os.File, content string) string {
 
 // put places the program's input and files, and those of its plan.
 func (b *box) put(program Program, planned ...*sdk.File) {
-	b.refill(b.stdin, program.Stdin)
+	b.replaceContent(b.stdin, program.Stdin)
 	for name, content := range program.Files {
 		b.write(&sdk.File{Path: sdk.WorkDir + name, Content: []byte(content)})
 	}
@@ -111,7 +111,7 @@ func (b *box) finish(cmd *exec.Cmd) Outcome {
 
 // collect takes what has been printed and made since the last time.
 func (b *box) collect(exitCode int) Outcome {
-	outcome := Outcome{Stdout: b.refill(b.stdout, ""), Stderr: b.refill(b.stderr, ""), ExitCode: exitCode, Made: b.newFiles(sdk.WorkDir)}
+	outcome := Outcome{Stdout: b.replaceContent(b.stdout, ""), Stderr: b.replaceContent(b.stderr, ""), ExitCode: exitCode, Made: b.newFiles(sdk.WorkDir)}
 	for name := range outcome.Made {
 		b.given[sdk.WorkDir+name] = true
 	}

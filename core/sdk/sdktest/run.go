@@ -21,7 +21,7 @@ type Program struct {
 	Files map[string]string
 	Args  []string
 	Stdin string
-	// Preload is $SANDBOX_PRELOAD, and Early are files beneath the box's root that are there when the worker boots.
+	// Preload is $SANDBOX_PRELOAD, and Early are files beneath the box's root that are there when the interpreter boots.
 	Preload string
 	Early   map[string]string
 }
@@ -67,7 +67,7 @@ func Locate(t testing.TB, plugin sdk.Plugin, name string) Toolchain {
 	return Toolchain{Plugin: plugin, Language: language, Executable: paths[0], Needs: paths[1:]}
 }
 
-// Run runs the program as the plugin plans it, through the worker if there is one.
+// Run runs the program as the plugin plans it, through the interpreter if there is one.
 func (tc Toolchain) Run(t testing.TB, program Program) Outcome {
 	t.Helper()
 	plan := tc.plan(t, tc.request(program))

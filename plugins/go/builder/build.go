@@ -13,8 +13,8 @@ type unit struct {
 	Files, Embeds []string
 }
 
-// toolbox runs the compiler and the linker.
-type toolbox struct {
+// builder runs the compiler and the linker.
+type builder struct {
 	dir string
 	// compiled has a line of configuration for each of the caller's packages so far.
 	compiled string
@@ -33,7 +33,7 @@ func build(manifest string) error {
 	if err != nil {
 		return err
 	}
-	tools := toolbox{dir: string(dir)}
+	tools := builder{dir: string(dir)}
 	var archive string
 	for i, u := range units {
 		archive = fmt.Sprint(scratchDir, i, ".a")
@@ -44,7 +44,7 @@ func build(manifest string) error {
 	return tools.run("link", linkConfig, "-s", "-w", "-buildmode=exe", "-o", buildDir+"main", archive)
 }
 
-func (t *toolbox) compile(u unit, archive string) error {
+func (t *builder) compile(u unit, archive string) error {
 	const embedConfig = scratchDir + "embedcfg"
 	if err := writeEmbedConfig(embedConfig, u); err != nil {
 		return err
@@ -65,7 +65,7 @@ func (t *toolbox) compile(u unit, archive string) error {
 	return err
 }
 
-func (t *toolbox) run(tool, library string, args ...string) error {
+func (t *builder) run(tool, library string, args ...string) error {
 	const importConfig = scratchDir + "importcfg"
 	config, err := os.ReadFile(library)
 	if err != nil {

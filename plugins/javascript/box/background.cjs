@@ -1,9 +1,9 @@
 // Decides what a cell waits for once its own code has finished.
 //
-// As a script does, it waits for timers, requests and child processes. It doesn't wait for what never runs out: servers
-// and their connections are let go at once, and intervals after a second, which lets a short countdown finish. What was
-// let go goes on whenever a later cell runs, and holds none of them up. A cell that fails, exits or is interrupted has its
-// timers cancelled, as a script would, and all else let go.
+// Like a script, a cell waits for its timers, requests and child processes. It doesn't wait for things that never
+// finish. Servers and their connections are unref'd at once, and intervals after one second, so that a short countdown
+// can finish. These keep running during later cells, but never delay them. If a cell fails, exits or is interrupted,
+// its timers are cancelled, as a script's would be, and everything else is unref'd.
 "use strict";
 
 const timers = require("node:timers");
@@ -48,7 +48,7 @@ function watchTimers() {
 }
 
 /** @param {(handle: Handle) => unknown} wanted */
-function letGoOfHandles(wanted) {
+function unrefHandles(wanted) {
   /** @type {Handle[]} */
   const handles = Reflect.get(process, "_getActiveHandles")();
   for (const handle of handles) {
@@ -59,11 +59,11 @@ function letGoOfHandles(wanted) {
 }
 
 /**
- * Lets go of what would hold the cell up for ever.
+ * Unrefs the handles that would otherwise keep the cell from ever finishing.
  * @param {number} waitedMs since the cell's own code finished
  */
-function letGoOfEndless(waitedMs) {
-  letGoOfHandles((handle) => handle.listening || handle.server || handle.addMembership);
+function unrefEndless(waitedMs) {
+  unrefHandles((handle) => handle.listening || handle.server || handle.addMembership);
   if (waitedMs < INTERVAL_GRACE_MS) return;
   for (const timer of started) {
     if (!Reflect.get(timer, "_repeat") || isOver(timer)) continue;
@@ -76,9 +76,9 @@ function letGoOfEndless(waitedMs) {
 function endCell(abandoned) {
   if (abandoned) {
     for (const timer of started) if (timer.hasRef()) clearTimeout(timer);
-    letGoOfHandles(() => true);
+    unrefHandles(() => true);
   }
   started.clear();
 }
 
-module.exports = { watchTimers, letGoOfEndless, endCell, mayWake: () => leftSomething };
+module.exports = { watchTimers, unrefEndless, endCell, mayWake: () => leftSomething };

@@ -63,7 +63,7 @@ function begin([, ...args]) {
 
 /** @param {Running} cell */
 function watch(cell) {
-  if (cell.finishedAt !== undefined) background.letGoOfEndless(performance.now() - cell.finishedAt);
+  if (cell.finishedAt !== undefined) background.unrefEndless(performance.now() - cell.finishedAt);
 }
 
 /** The event loop has run out. */

@@ -34,10 +34,10 @@ async function load() {
 }
 
 /** Forgets the helper modules that a file of the request has replaced. Node.js can't forget an ES module. */
-function giveWay() {
+function dropReplacedHelpers() {
   for (const [file, changed] of helpers) {
     if (changedAt(file) !== changed) delete require.cache[file];
   }
 }
 
-module.exports = { load, giveWay };
+module.exports = { load, dropReplacedHelpers };

@@ -71,7 +71,7 @@ function adaptImport() {
  * @param {string} entry
  * @param {string[]} names
  */
-function lend(entry, names) {
+function exposeCommonJS(entry, names) {
   const main = Object.assign(new Module("."), { filename: entry, path: path.dirname(entry) });
   /** @type {Record<string, unknown>} */
   const variables = {
@@ -90,7 +90,7 @@ function lend(entry, names) {
  * Has forked processes and worker threads adapt themselves too.
  * @param {boolean} threads
  */
-function passOn(threads) {
+function adaptChildren(threads) {
   process.execArgv = ["--require", path.join(__dirname, "preload.cjs")];
   if (!threads) return;
   const workerThreads = require("node:worker_threads");
@@ -134,8 +134,8 @@ function adapt() {
   const main = units.get(entry);
   if ([...units.values()].some((unit) => unit.imported || unit.required)) process.setSourceMapsEnabled(true);
   adaptRequire();
-  lend(entry, main?.borrowed ?? []);
-  passOn(threads);
+  exposeCommonJS(entry, main?.borrowed ?? []);
+  adaptChildren(threads);
   // Before Node.js 22.15 the hooks need a thread of their own, which takes longer to start than most programs run.
   if (!Module.registerHooks && process.features.require_module && units.size === 1 && main?.module) {
     if (primeAsMain(entry, main.imported ?? fs.readFileSync(entry, "utf8"))) return;

@@ -18,21 +18,21 @@ import (
 	"sandbox/core/sdk"
 )
 
-// patience is how long a worker may take over one message before the test fails.
-const patience = 30 * time.Second
+// replyTimeout is how long an interpreter may take over one message before the test fails.
+const replyTimeout = 30 * time.Second
 
-// worker is a booted worker, seen from the host.
-type worker struct {
+// interpreter is a started [sdk.Worker], as the host sees it.
+type interpreter struct {
 	*box
 	cmd     *exec.Cmd
 	socket  *os.File
 	replies *bufio.Reader
 }
 
-func (b *box) boot(description *sdk.Worker, preload string) *worker {
+func (b *box) boot(description *sdk.Worker, preload string) *interpreter {
 	b.write(description.GetFiles()...)
 	host, guest := socketPair(b.t)
-	w := &worker{box: b, cmd: b.command(description.GetStep(), nil), socket: host, replies: bufio.NewReader(host)}
+	w := &interpreter{box: b, cmd: b.command(description.GetStep(), nil), socket: host, replies: bufio.NewReader(host)}
 	w.cmd.ExtraFiles = []*os.File{guest}
 	if preload != "" {
 		w.cmd.Env = append(w.cmd.Env, "SANDBOX_PRELOAD="+preload)
@@ -43,23 +43,23 @@ func (b *box) boot(description *sdk.Worker, preload string) *worker {
 	return w
 }
 
-func (w *worker) send(verb string, plan *sdk.RunPlan, program Program) {
+func (w *interpreter) send(verb string, plan *sdk.RunPlan, program Program) {
 	message := strings.Join(slices.Concat([]string{verb}, w.expand(plan.GetHandoff()), program.Args), "\x00")
 	_, err := fmt.Fprintf(w.socket, "%d\n%s", len(message), message)
 	check(w.t, err)
 }
 
 // expect reads a message and gives what follows its prefix.
-func (w *worker) expect(prefix string) string {
+func (w *interpreter) expect(prefix string) string {
 	w.t.Helper()
-	check(w.t, w.socket.SetReadDeadline(time.Now().Add(patience)))
+	check(w.t, w.socket.SetReadDeadline(time.Now().Add(replyTimeout)))
 	var length int64
 	_, err := fmt.Fscanln(w.replies, &length)
 	message, _ := io.ReadAll(io.LimitReader(w.replies, length))
 	rest, found := strings.CutPrefix(string(message), prefix)
 	if !found {
 		_ = w.cmd.Process.Kill()
-		w.t.Fatalf("the worker sent %q (%v): %+v", message, err, w.finish(w.cmd))
+		w.t.Fatalf("the interpreter sent %q (%v): %+v", message, err, w.finish(w.cmd))
 	}
 	return rest
 }
@@ -78,11 +78,11 @@ func socketPair(t testing.TB) (host, guest *os.File) {
 	return host, os.NewFile(uintptr(pair[1]), "guest")
 }
 
-// Session is a worker that takes cells. It ends with the test.
+// Session is an interpreter that takes cells. It ends with the test.
 type Session struct {
-	toolchain Toolchain
-	worker    *worker
-	cells     uint32
+	toolchain   Toolchain
+	interpreter *interpreter
+	cells       uint32
 }
 
 // Open starts a session.
@@ -90,15 +90,15 @@ func (tc Toolchain) Open(t testing.TB) *Session {
 	t.Helper()
 	w := tc.newBox(t, Program{}).boot(tc.Language.GetWorker(), "")
 	t.Cleanup(func() { _ = w.cmd.Wait() }) // The test's context has killed it.
-	return &Session{toolchain: tc, worker: w}
+	return &Session{toolchain: tc, interpreter: w}
 }
 
-// Switch has the following cells planned as another language that shares the worker.
+// Switch has the following cells planned as another language that shares the interpreter.
 func (s *Session) Switch(tc Toolchain) { s.toolchain = tc }
 
 // Run runs the program as the next cell.
 func (s *Session) Run(program Program) Outcome {
-	s.worker.t.Helper()
+	s.interpreter.t.Helper()
 	s.begin(program)
 	return s.end()
 }
@@ -106,35 +106,37 @@ func (s *Session) Run(program Program) Outcome {
 // Interrupt runs code as the next cell, and sends SIGINT once it has printed something. Like the host, it sends another
 // after a second.
 func (s *Session) Interrupt(code string) Outcome {
-	s.worker.t.Helper()
+	s.interpreter.t.Helper()
 	s.begin(Program{Code: code})
-	for start := time.Now(); time.Since(start) < patience; time.Sleep(5 * time.Millisecond) {
-		if printed, err := s.worker.stdout.Stat(); err != nil || printed.Size() > 0 {
+	for start := time.Now(); time.Since(start) < replyTimeout; time.Sleep(5 * time.Millisecond) {
+		if printed, err := s.interpreter.stdout.Stat(); err != nil || printed.Size() > 0 {
 			break
 		}
 	}
 	s.Signal(os.Interrupt)
-	defer time.AfterFunc(time.Second, func() { _ = s.worker.cmd.Process.Signal(os.Interrupt) }).Stop()
+	defer time.AfterFunc(time.Second, func() { _ = s.interpreter.cmd.Process.Signal(os.Interrupt) }).Stop()
 	return s.end()
 }
 
-// Signal signals the worker.
-func (s *Session) Signal(signal os.Signal) { check(s.worker.t, s.worker.cmd.Process.Signal(signal)) }
+// Signal signals the interpreter.
+func (s *Session) Signal(signal os.Signal) {
+	check(s.interpreter.t, s.interpreter.cmd.Process.Signal(signal))
+}
 
 func (s *Session) begin(program Program) {
 	s.cells++
 	req := s.toolchain.request(program)
 	req.Cell = s.cells
-	plan := s.toolchain.plan(s.worker.t, req)
-	s.worker.put(program, plan.GetFiles()...)
-	s.worker.send("cell", plan, program)
+	plan := s.toolchain.plan(s.interpreter.t, req)
+	s.interpreter.put(program, plan.GetFiles()...)
+	s.interpreter.send("cell", plan, program)
 }
 
 func (s *Session) end() Outcome {
-	s.worker.t.Helper()
-	code, err := strconv.Atoi(s.worker.expect("done\x00"))
-	check(s.worker.t, err)
-	return s.worker.collect(code)
+	s.interpreter.t.Helper()
+	code, err := strconv.Atoi(s.interpreter.expect("done\x00"))
+	check(s.interpreter.t, err)
+	return s.interpreter.collect(code)
 }
 
 // Result is the text of the value that a cell ended with.
@@ -153,9 +155,9 @@ type Cell struct {
 	Exit                         int
 }
 
-// Expect runs the cells in order. None may show a frame of the worker's.
+// Expect runs the cells in order. None may show a frame of the interpreter's.
 func (s *Session) Expect(cells []Cell) {
-	s.worker.t.Helper()
+	s.interpreter.t.Helper()
 	for _, want := range cells {
 		outcome := s.Run(Program{Code: want.Code})
 		got := Cell{Code: want.Code, Result: outcome.Result(), Stdout: outcome.Stdout, Stderr: outcome.Stderr, Exit: outcome.ExitCode}
@@ -163,7 +165,7 @@ func (s *Session) Expect(cells []Cell) {
 			got.Stderr = want.Stderr
 		}
 		if got != want {
-			s.worker.t.Errorf("\nwant %#v\n got %#v", want, got)
+			s.interpreter.t.Errorf("\nwant %#v\n got %#v", want, got)
 		}
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"sandbox/core/sdk/sdktest"
 )
 
-func TestWorkerMatchesBareNode(t *testing.T) {
+func TestInterpreterMatchesBareNode(t *testing.T) {
 	node := sdktest.Locate(t, plugin{}, "javascript")
 	// Which of Node.js's own frames lie beneath the program's depends on how it was called.
 	internalFrames := regexp.MustCompile(`(?m)^ +at .*node:.*\n`)

@@ -12,7 +12,7 @@ import (
 	"sandbox/core/sdk/sdktest"
 )
 
-func TestWorkerMatchesBareInterpreter(t *testing.T) {
+func TestInterpreterMatchesBarePython(t *testing.T) {
 	python := sdktest.Locate(t, plugin{}, "python")
 	const pool = "import multiprocessing as m\ndef square(x): return x * x\nif __name__ == '__main__':\n" +
 		"    with m.get_context(__import__('sys').argv[1]).Pool(2) as p: print(p.map(square, [1, 2, 3]))"

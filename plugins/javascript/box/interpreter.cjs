@@ -1,4 +1,4 @@
-// The worker: boots Node.js, waits for the code, then has Node.js run it as the main program.
+// The interpreter: starts Node.js, waits for the code, then has Node.js run it as the main program.
 "use strict";
 
 const { Console } = require("node:console");
@@ -34,7 +34,7 @@ function warmSourceMaps() {
 function run() {
   host.send("ready");
   const message = host.receive();
-  early?.giveWay();
+  early?.dropReplacedHelpers();
   if (message[0] === "cell") require("./cells.cjs").serve(message);
   else runMain(message);
 }
