@@ -97,9 +97,13 @@ type Prompter func(ctx context.Context, approval Approval) (approve, answered bo
 type Answer struct {
 	ApprovalID string
 	Approve    bool
+	// Dismissed is true if the person closed the dialog without a yes or a no. The approval then stays pending.
+	Dismissed bool
 	// By is the call's Caller if it is zero.
 	By Caller
 }
+
+func (a Answer) no() bool { return !a.Approve && !a.Dismissed }
 
 // Cancellation is the cause of a call's context, for a front end that can say who cancelled it and why.
 type Cancellation struct { //nolint:errname // it is a context's cause, and never returned as a failure

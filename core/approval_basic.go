@@ -17,7 +17,7 @@ func (e *Engine) approvals() ApprovalStore {
 // share an approval, and an approval's Status is its State.
 type basicApprovals struct{ Approvals }
 
-func (b basicApprovals) Claim(ctx context.Context, fresh Approval, _ string, accept func(Approval) error) (Approval, error) {
+func (b basicApprovals) Claim(ctx context.Context, fresh Approval, _ ClaimChoice, accept func(Approval) error) (Approval, error) {
 	approval, err := b.Open(ctx, fresh)
 	if err != nil {
 		return Approval{}, err

@@ -17,11 +17,13 @@ type claim struct {
 	call   Call
 	// approval is as it was last seen, and zero until the policy asks.
 	approval Approval
+	// spent is true once this run, and no other, has used the approval.
+	spent bool
 }
 
 func (c *claim) held() bool { return c.approval.ID != "" }
 
-func (c *claim) saidNo() bool { return c.call.Answer != nil && !c.call.Answer.Approve }
+func (c *claim) saidNo() bool { return c.call.Answer != nil && c.call.Answer.no() }
 
 // acquire finds or makes the approval for a request. The ask is recorded before anyone can see a new approval.
 func (c *claim) acquire(ctx context.Context, fresh Approval, ask Record) error {
@@ -32,7 +34,8 @@ func (c *claim) acquire(ctx context.Context, fresh Approval, ask Record) error {
 	if _, err := e.openApprovals(ctx); err != nil { // nothing else may come by to record expiries
 		return err
 	}
-	approval, err := e.approvals().Claim(ctx, fresh, preferred, func(a Approval) error {
+	choice := ClaimChoice{Preferred: preferred, OnlyDecided: c.call.Dialog != nil && c.call.Dialog(fresh)}
+	approval, err := e.approvals().Claim(ctx, fresh, choice, func(a Approval) error {
 		if a.Status != ApprovalPending {
 			return nil
 		}
@@ -45,7 +48,7 @@ func (c *claim) acquire(ctx context.Context, fresh Approval, ask Record) error {
 		c.abandon(ctx)
 	}
 	c.approval = approval
-	if answer := c.call.Answer; answer != nil && answer.ApprovalID == approval.ID && approval.Status == ApprovalPending {
+	if answer := c.call.Answer; answer != nil && !answer.Dismissed && answer.ApprovalID == approval.ID && approval.Status == ApprovalPending {
 		return c.applyAnswer(ctx)
 	}
 	return nil
@@ -86,6 +89,14 @@ func (c *claim) refresh(ctx context.Context) error {
 	return nil
 }
 
+// refreshIfEnded spares a pending approval the cost of reading its code and input again.
+func (c *claim) refreshIfEnded(ctx context.Context) error {
+	if state, err := c.engine.Approvals.State(context.WithoutCancel(ctx), c.approval.ID); err != nil || state == ApprovalPending {
+		return err
+	}
+	return c.refresh(ctx)
+}
+
 // use spends the approval on the run whose decision is given, and records that. It gives [ErrConflict] if the approval
 // has ended meanwhile.
 func (c *claim) use(ctx context.Context, decision Record) error {
@@ -93,7 +104,7 @@ func (c *claim) use(ctx context.Context, decision Record) error {
 		to: ApprovalUsed, by: c.call.Caller.String(), reason: fmt.Sprintf("Used by the run %s.", c.call.ID), record: &decision,
 	})
 	if err == nil {
-		c.approval = approval
+		c.approval, c.spent = approval, true
 	}
 	return err
 }
@@ -112,10 +123,10 @@ func (c *claim) deliverDenial(ctx context.Context) error {
 
 // restore gives back an approval under which no code started. If that fails it stays used, which lets nothing run.
 func (c *claim) restore(ctx context.Context) {
-	if c.approval.Status != ApprovalUsed {
+	if !c.spent {
 		return
 	}
-	change := transition{from: ApprovalUsed, to: ApprovalApproved, reason: "No code started, so the approval is still valid."}
+	change := transition{from: ApprovalUsed, to: ApprovalApproved, reason: "No code started, so the approval is still valid.", content: &c.approval}
 	if approval, err := c.engine.transition(ctx, c.approval.ID, change); err == nil {
 		c.approval = approval
 	}
@@ -145,7 +156,7 @@ func (c *claim) end(ctx context.Context) error {
 	}
 	why, known := errors.AsType[Cancellation](context.Cause(ctx))
 	if !known {
-		why = Cancellation{By: c.call.Caller, Reason: cancelledMessage}
+		why = Cancellation{By: c.call.Caller, Reason: CancelledMessage}
 	}
 	if why.KeepApproval {
 		return nil
@@ -193,7 +204,7 @@ func (c *claim) watch(ctx context.Context) error {
 	for seen := int64(-1); ; {
 		revision, err := c.engine.approvals().Revision(context.WithoutCancel(ctx))
 		if err == nil && (revision != seen || ctx.Err() != nil || c.approval.overdue(time.Now())) {
-			seen, err = revision, c.refresh(ctx)
+			seen, err = revision, c.refreshIfEnded(ctx)
 		}
 		if err != nil || c.approval.Status != ApprovalPending || ctx.Err() != nil {
 			return err

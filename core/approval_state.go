@@ -22,6 +22,8 @@ type transition struct {
 	by, reason string
 	// record, if set, is written in place of an approval record.
 	record *Record
+	// content, if set, has the code and input that the store dropped when the approval was used.
+	content *Approval
 }
 
 // transition is the only way that an approval's status changes. The record is written first, and if that fails nothing
@@ -43,6 +45,9 @@ func (e *Engine) transition(ctx context.Context, id string, change transition) (
 			a.State = ApprovalUsed
 		}
 		a.LastChange = ApprovalChange{By: change.by, Reason: change.reason, At: time.Now().UTC()}
+		if c := change.content; c != nil {
+			a.Code, a.Args, a.Stdin, a.Files = c.Code, c.Args, c.Stdin, c.Files
+		}
 		record := a.record(settings.Mode)
 		if change.record != nil {
 			record = *change.record

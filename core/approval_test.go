@@ -186,6 +186,7 @@ func TestAnApprovalIsUsedUpOnlyIfCodeMayHaveStarted(t *testing.T) {
 		_, err := e.Run(t.Context(), callOf("ask"))
 		assert.ErrorIs(t, err, c.err)
 		assert.Equal(t, c.want, approval(t, e, id).Status, c)
+		assert.Equal(t, c.want == core.ApprovalApproved, approval(t, e, id).Code == "ask", c)
 		f.execute = nil
 		assert.Equal(t, c.want == core.ApprovalApproved, mustRun(t, e, callOf("ask")).Status == core.StatusOK, c)
 	}
@@ -256,4 +257,27 @@ func TestAStoreWithOnlyTheBasicMethodsWorks(t *testing.T) {
 		assert.Equal(t, core.StatusPendingApproval, mustRun(t, e, callOf("ask")).Status)
 		assert.Equal(t, "pending approved used ok pending denied deny pending", f.log())
 	})
+}
+
+func TestALateNoDoesNotReviveAUsedApproval(t *testing.T) {
+	e, f := newEngine(t)
+	late := callOf("ask")
+	late.Answer = &core.Answer{ApprovalID: approved(t, e)}
+	require.Equal(t, core.StatusOK, mustRun(t, e, callOf("ask")).Status)
+	assert.Equal(t, core.StatusDenied, mustRun(t, e, late).Status)
+	assert.Equal(t, core.StatusPendingApproval, mustRun(t, e, callOf("ask")).Status)
+	assert.Len(t, f.ran, 1)
+}
+
+func TestIdenticalDialogsHaveAnApprovalEach(t *testing.T) {
+	e, _ := newEngine(t)
+	call := callOf("ask")
+	call.Dialog = func(core.Approval) bool { return true }
+	first, second := mustRun(t, e, call).ApprovalID, mustRun(t, e, call).ApprovalID
+	require.NotEqual(t, first, second)
+	call.Answer = &core.Answer{ApprovalID: second, Dismissed: true}
+	assert.Equal(t, second, mustRun(t, e, call).ApprovalID)
+	call.Answer = &core.Answer{ApprovalID: second, Approve: true}
+	assert.Equal(t, core.StatusOK, mustRun(t, e, call).Status)
+	assert.Equal(t, core.ApprovalPending, approval(t, e, first).Status)
 }

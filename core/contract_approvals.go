@@ -20,12 +20,13 @@ type Approvals interface {
 // methods to give identical requests an approval each, and to record a change before it takes effect.
 type ApprovalStore interface {
 	Approvals
-	// Claim makes fresh.RunID the waiter of an open approval that has fresh.Binding and no other waiter. It takes the one
-	// with the preferred id if it can, and stores fresh if there is none. Nothing changes unless accept returns nil.
-	Claim(ctx context.Context, fresh Approval, preferred string, accept func(Approval) error) (Approval, error)
+	// Claim makes fresh.RunID the waiter of an open approval that has fresh.Binding and no other waiter, and stores fresh if
+	// there is none. Nothing changes unless accept returns nil.
+	Claim(ctx context.Context, fresh Approval, choice ClaimChoice, accept func(Approval) error) (Approval, error)
 	// Release ends a run's claim. The claims of a process also end with it.
 	Release(ctx context.Context, id, runID string) error
-	// Update has change edit an approval's State, Status, DecidedBy and LastChange, and no other update comes between.
+	// Update has change edit an approval's State, Status, DecidedBy and LastChange, or put back its code and input,
+	// and no other update comes between.
 	// Nothing changes unless change returns nil.
 	Update(ctx context.Context, id string, change func(*Approval) error) (Approval, error)
 	// Find is Get, but also gives an approval that is past its expiry.
@@ -34,6 +35,14 @@ type ApprovalStore interface {
 	Unsettled(ctx context.Context) ([]Approval, error)
 	// Revision is cheap, and differs soon after any process has changed an approval.
 	Revision(ctx context.Context) (int64, error)
+}
+
+// ClaimChoice says which of several approvals a request takes.
+type ClaimChoice struct {
+	// Preferred is the id of the one to take if it can be had.
+	Preferred string
+	// OnlyDecided passes over the other pending ones.
+	OnlyDecided bool
 }
 
 // Withdrawer is an [Approver] that can also take a request back.

@@ -41,7 +41,7 @@ func (t *task) explain(outcome Outcome, stderr string) string {
 	case StatusOutOfMemory:
 		return fmt.Sprintf("The program was stopped at its memory limit of %s. Work on the data in smaller pieces.", t.limits.Memory)
 	case StatusCancelled:
-		return cancelledMessage
+		return CancelledMessage
 	case StatusCompileError:
 		return sentences("The code did not compile; stderr has the errors.", t.diagnose("", stderr))
 	case StatusError:

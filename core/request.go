@@ -35,6 +35,9 @@ type Call struct {
 	Ask Asker
 	// Prompt, if set, is tried before Ask.
 	Prompt Prompter
+	// Dialog, if set, reports whether the front end will ask about an approval in a dialog that outlasts the call. Such a
+	// call takes no pending approval of an identical request, whose own dialog may be open.
+	Dialog func(Approval) bool
 	// Answer is set when the call repeats one whose caller has been asked since.
 	Answer *Answer
 	// Token names the token that the call came with. Revoking it withdraws the call's approval.

@@ -127,10 +127,11 @@ func NewResult(id, language string) Result {
 // ExitMessage is the whole message of a failed run about which nothing more is known.
 func ExitMessage(code int) string { return fmt.Sprintf("The program exited with code %d.", code) }
 
-const cancelledMessage = "The run was cancelled."
+// CancelledMessage starts the message of a cancelled run.
+const CancelledMessage = "The run was cancelled."
 
 func (r Result) cancelled() Result {
-	r.Status, r.ExitCode, r.Message = StatusCancelled, ExitCancelled, cancelledMessage
+	r.Status, r.ExitCode, r.Message = StatusCancelled, ExitCancelled, CancelledMessage
 	return r
 }
 

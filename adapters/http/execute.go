@@ -49,7 +49,7 @@ func (s *Server) execute(c *client, submission runs.Submission, present func(cor
 		st := s.openStream(c)
 		defer st.close()
 		if !st.follow(r) {
-			c.Cancel(r, connectionClosed)
+			_ = c.Cancel(r, connectionClosed) // nobody is left to tell
 		} else if end := <-ended; end.Err != nil {
 			st.fail(end.Err)
 		} else {
@@ -66,7 +66,7 @@ func (s *Server) execute(c *client, submission runs.Submission, present func(cor
 	case approval := <-asked:
 		writeJSON(c.w, http.StatusAccepted, jsonType, present(pendingResult(r.Info().ID, approval)))
 	case <-c.r.Context().Done():
-		c.Cancel(r, connectionClosed)
+		_ = c.Cancel(r, connectionClosed) // nobody is left to tell
 	}
 	return nil
 }

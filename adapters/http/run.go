@@ -93,6 +93,8 @@ func cancelRun(c *client, in *byID) (Run, error) {
 	if err != nil {
 		return Run{}, err
 	}
-	c.Cancel(r, "The run was cancelled.")
+	if err := c.Cancel(r, core.CancelledMessage); err != nil {
+		return Run{}, err
+	}
 	return c.runWithResult(r)
 }

@@ -18,43 +18,75 @@ const (
 
 const answerSchema = `{"type":"object","required":["approve"],"properties":{"approve":{"type":"boolean","title":"Run this code","default":false}}}`
 
+// firstRoundTripProtocol is the revision from which a server can't call a client. It ends the call with a question instead,
+// and the client calls again with the answer.
+const firstRoundTripProtocol = "2026-07-28"
+
 // elicitation asks the client's user about one call.
 type elicitation struct {
 	request *sdk.CallToolRequest
-	// mayDecide is false for a caller whose word is not enough.
+	// mayDecide is false for a caller who may not approve.
 	mayDecide bool
+	// asked is true once the person has seen a dialog.
+	asked bool
 	// question, once set, is the answer to the call.
 	question *sdk.CallToolResult
 }
 
-// response is nil unless the call comes back from a dialog.
-func (e *elicitation) response() *sdk.ElicitResult {
-	response, _ := e.request.Params.InputResponses[questionKey].(*sdk.ElicitResult)
-	return response
+// attach sets how the call asks for an approval.
+func (e *elicitation) attach(call *core.Call) {
+	call.Ask = e.ask
+	if !e.mayDecide {
+		return
+	}
+	// The state that a client sends back only says which approval its answer is about. The engine checks that this very
+	// request leads to it.
+	if response, ok := e.request.Params.InputResponses[questionKey].(*sdk.ElicitResult); ok {
+		approve, answered := readAnswer(response)
+		call.Answer = &core.Answer{ApprovalID: e.request.Params.RequestState, Approve: approve, Dismissed: !answered}
+	}
+	switch {
+	case !canElicit(e.request):
+	case e.request.ProtocolVersion() < firstRoundTripProtocol:
+		call.Prompt = e.prompt
+	default:
+		call.Dialog = func(approval core.Approval) bool { return dialogFor(approval) != nil }
+	}
 }
 
-// answer is nil for a dismissed dialog too, which leaves the approval pending. The state that a client sends back only
-// says which approval its answer is about: the engine checks that this very request leads to it.
-func (e *elicitation) answer() *core.Answer {
-	response := e.response()
-	if !e.mayDecide || response == nil || (response.Action != "accept" && response.Action != "decline") {
+func readAnswer(response *sdk.ElicitResult) (approve, answered bool) {
+	return response.Action == "accept" && response.Content["approve"] == true, response.Action == "accept" || response.Action == "decline"
+}
+
+// dialogFor gives nil for a request that is too long.
+func dialogFor(approval core.Approval) *sdk.ElicitParams {
+	text := approval.Describe()
+	if len(text) > maxQuestion {
 		return nil
 	}
-	return &core.Answer{ApprovalID: e.request.Params.RequestState, Approve: response.Action == "accept" && response.Content["approve"] == true}
+	return &sdk.ElicitParams{Mode: "form", Message: text + "\nRun it?", RequestedSchema: json.RawMessage(answerSchema)}
+}
+
+// prompt implements [core.Prompter]. If the dialog fails, the approval stays pending and the result says how to go on.
+func (e *elicitation) prompt(ctx context.Context, approval core.Approval) (approve, answered bool) {
+	dialog := dialogFor(approval)
+	if e.asked = dialog != nil; !e.asked {
+		return false, false
+	}
+	response, err := e.request.Session.Elicit(ctx, dialog)
+	if err != nil {
+		return false, false
+	}
+	return readAnswer(response)
 }
 
 // ask implements [core.Asker].
-func (e *elicitation) ask(ctx context.Context, approval core.Approval, repeated bool) time.Duration {
-	if e.mayDecide && e.response() != nil && e.request.Params.RequestState == approval.ID {
+func (e *elicitation) ask(_ context.Context, approval core.Approval, repeated bool) time.Duration {
+	if e.asked || e.mayDecide && e.request.Params.RequestState == approval.ID {
 		return 0
 	}
-	if text := approval.Describe(); e.mayDecide && canElicit(e.request) && len(text) <= maxQuestion {
-		e.question = &sdk.CallToolResult{RequestState: approval.ID, InputRequests: sdk.InputRequestMap{
-			questionKey: &sdk.ElicitParams{Mode: "form", Message: text + "\nRun it?", RequestedSchema: json.RawMessage(answerSchema)},
-		}}
-		if asked, ok := ctx.Value(askedKey{}).(*core.Approval); ok {
-			*asked = approval
-		}
+	if dialog := dialogFor(approval); dialog != nil && e.mayDecide && canElicit(e.request) {
+		e.question = &sdk.CallToolResult{RequestState: approval.ID, InputRequests: sdk.InputRequestMap{questionKey: dialog}}
 		return 0
 	}
 	// The first answer comes at once, so that the model can tell the person. A second call waits for them.
@@ -70,21 +102,4 @@ func canElicit(request *sdk.CallToolRequest) bool {
 		return false
 	}
 	return capabilities.Elicitation.Form != nil || capabilities.Elicitation.URL == nil
-}
-
-type askedKey struct{}
-
-// withdrawOnCancel covers older protocols, in which the SDK keeps a call open during its dialog, outside the service.
-func (s *Server) withdrawOnCancel(next sdk.MethodHandler) sdk.MethodHandler {
-	return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
-		var asked core.Approval
-		result, err := next(context.WithValue(ctx, askedKey{}, &asked), method, request)
-		if withdrawer, ok := s.service.(core.Withdrawer); ok && asked.ID != "" && err != nil && ctx.Err() != nil {
-			why := core.Cancellation{By: asked.Caller, Reason: "The run was cancelled."}
-			if err := withdrawer.Withdraw(context.WithoutCancel(ctx), asked.ID, why); err != nil {
-				s.logger.Warn("approval not withdrawn", "id", asked.ID, "error", err)
-			}
-		}
-		return result, err
-	}
 }

@@ -57,7 +57,7 @@ func New(service core.Service, o Options) *Server {
 		Logger:       o.Logger,
 		Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{ListChanged: true}},
 	})
-	s.protocol.AddReceivingMiddleware(s.listLanguages, s.withdrawOnCancel)
+	s.protocol.AddReceivingMiddleware(s.listLanguages)
 	s.addTools()
 	return s
 }

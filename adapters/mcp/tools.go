@@ -103,7 +103,7 @@ func (s *Server) runCode(ctx context.Context, request *sdk.CallToolRequest) (rep
 	call.KeepFiles, call.Patience = true, patience
 	defer reportProgress(ctx, request, &call)()
 	person := &elicitation{request: request, mayDecide: s.mayApprove != nil && s.mayApprove(ctx)}
-	call.Ask, call.Answer = person.ask, person.answer()
+	person.attach(&call)
 	result, err := s.service.Run(ctx, call)
 	if err != nil {
 		return reply{}, err

@@ -2,6 +2,7 @@ package runs
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"sandbox/core"
@@ -57,10 +58,10 @@ func (c *Client) artifactChanged(id string, err error) error {
 	c.manager.events.publish(c.caller, Event{Kind: ArtifactsChanged})
 	for _, r := range c.manager.registry.matching(func(r *Run) bool { return r.owner == c.caller }) {
 		if info := r.Info(); info.ArtifactID == id && (info.State == Queued || info.State == Pending) {
-			c.Cancel(r, artifactChanged)
+			err = errors.Join(err, c.Cancel(r, artifactChanged))
 		}
 	}
-	return nil
+	return err
 }
 
 // FromArtifact gives the submission that runs an artifact with the request's other fields. Revision 0 is the latest.

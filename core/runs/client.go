@@ -20,10 +20,7 @@ type Client struct {
 	caller core.Caller
 }
 
-var (
-	_ core.Service    = (*Client)(nil)
-	_ core.Withdrawer = (*Client)(nil)
-)
+var _ core.Service = (*Client)(nil)
 
 // Local is the client for front ends that the machine's own user starts. Its runs are not kept once they have ended.
 func (m *Manager) Local() *Client { return &Client{manager: m, local: true, token: core.AdminToken()} }
@@ -107,7 +104,8 @@ func (c *Client) own(call core.Call) (core.Call, error) {
 	}
 	call.Caller, call.Token = c.caller, c.token.Name
 	if call.Answer != nil {
-		call.Answer = &core.Answer{ApprovalID: call.Answer.ApprovalID, Approve: call.Answer.Approve, By: c.person(core.Caller{})}
+		call.Answer = new(*call.Answer)
+		call.Answer.By = c.person(core.Caller{})
 	}
 	if call.Answer != nil || call.Prompt != nil {
 		if err := c.Require(core.RoleApprove); err != nil {

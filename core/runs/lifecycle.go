@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"sandbox/core"
@@ -91,10 +92,10 @@ func (l *lifecycle) complete(ctx context.Context) Outcome {
 	result, err := l.perform(ctx)
 	if err != nil && ctx.Err() != nil {
 		result, err = core.NewResult(l.ID, l.run.Info().Language), nil
-		result.Status, result.ExitCode, result.Message = core.StatusCancelled, core.ExitCancelled, "The run was cancelled before it started."
+		result.Status, result.ExitCode, result.Message = core.StatusCancelled, core.ExitCancelled, core.CancelledMessage+" Its code had not started."
 	}
 	if why, ok := errors.AsType[core.Cancellation](context.Cause(ctx)); ok && result.Status == core.StatusCancelled && why.By == (core.Caller{}) {
-		result.Message = why.Reason
+		result.Message = strings.Replace(result.Message, core.CancelledMessage, why.Reason, 1)
 	}
 	if l.Ended != nil {
 		l.Ended(result)

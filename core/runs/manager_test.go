@@ -156,7 +156,7 @@ func TestAQueuedRunEndsWithItsToken(t *testing.T) {
 		<-r.done
 		_, result, err := r.Snapshot()
 		require.NoError(t, err)
-		assert.Equal(t, core.TokenRevoked, result.Message)
+		assert.Contains(t, result.Message, core.TokenRevoked)
 		assert.NotContains(t, f.service.ran, "late")
 	})
 }
@@ -212,5 +212,16 @@ func TestDrainEndsWaitsAtOnceAndRunsAfterTheGrace(t *testing.T) {
 		assert.ErrorIs(t, err, core.ErrUnavailable)
 		<-drained
 		assert.Equal(t, 5*time.Second, time.Since(began))
+	})
+}
+
+func TestCallsBehindAPendingOneCountAgainstTheQueue(t *testing.T) {
+	withManager(t, Limits{Slots: 1, Queue: 3}, func(t *testing.T, f fixture) {
+		f.start("a1", core.Request{Code: "ask", Session: "s"})
+		for i := range 10 {
+			assert.Equal(t, i >= 3, errors.Is(f.start("a1", core.Request{Session: "s"}).Info().Err, core.ErrBusy), i)
+		}
+		f.start("b1", long)
+		assert.Equal(t, Queued, f.start("b1", long).Info().State)
 	})
 }

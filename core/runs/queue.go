@@ -48,8 +48,10 @@ type ticket struct {
 	// called gives nil for a slot, or the error of a ticket that lost its place.
 	called  chan error
 	running bool
-	// suspended is true while the run waits for a person. A resumed run can't be turned away any more.
+	// suspended is true while the run waits for a person, and resumed once it is back among the waiting.
 	suspended, resumed bool
+	// approved is true for a run that a person has decided on, which can't be turned away any more.
+	approved bool
 }
 
 func newQueue(limits Limits) *queue {
@@ -74,25 +76,26 @@ func (q *queue) join(session core.SessionID, slotless bool) (*ticket, error) {
 	if session.Name != "" {
 		q.sessions[session] = append(q.sessions[session], t)
 	}
-	q.enqueue(t)
-	if len(q.waiting) <= q.limits.Queue {
-		return t, nil
+	if q.enqueue(t); q.turnAway(t) == t {
+		return nil, errQueueFull()
+	}
+	return t, nil
+}
+
+// turnAway makes room for a ticket that has overfilled the queue, and gives the one that lost its place.
+func (q *queue) turnAway(t *ticket) *ticket {
+	if len(q.waiting) <= q.limits.Queue || t.approved || !slices.Contains(q.waiting, t) {
+		return nil
 	}
 	loser := t
 	for _, other := range slices.Backward(q.waiting) {
-		if !other.resumed && cmp.Or(other.app.waiting-loser.app.waiting, other.user.waiting-loser.user.waiting) > 0 {
+		if !other.approved && cmp.Or(other.app.waiting-loser.app.waiting, other.user.waiting-loser.user.waiting) > 0 {
 			loser = other
 		}
 	}
-	if !slices.Contains(q.waiting, t) {
-		return t, nil // resumed runs have overfilled the queue, and this one adds nothing to it
-	}
 	q.drop(loser)
-	if loser == t {
-		return nil, errQueueFull()
-	}
 	loser.called <- errQueueFull()
-	return t, nil
+	return loser
 }
 
 func (q *queue) enqueue(t *ticket) {
@@ -162,7 +165,7 @@ func (q *queue) inOrder(t *ticket) bool {
 		return true
 	}
 	return !t.resumed && line[0].suspended &&
-		!slices.ContainsFunc(line[:slices.Index(line, t)], func(earlier *ticket) bool { return !earlier.suspended && !earlier.resumed })
+		!slices.ContainsFunc(line[:slices.Index(line, t)], func(earlier *ticket) bool { return !earlier.suspended && (t.slotless || !earlier.resumed) })
 }
 
 // dequeue takes a ticket out of the waiting, if it is there, and forgets callers who have nothing left.
@@ -230,9 +233,10 @@ func (t *ticket) suspend() {
 func (t *ticket) resume() {
 	t.queue.mu.Lock()
 	defer t.queue.mu.Unlock()
-	t.suspended, t.resumed = false, true
+	t.suspended, t.resumed, t.approved = false, true, t.approved || t.suspended
 	t.queue.vacate(t)
 	t.queue.enqueue(t)
+	t.queue.turnAway(t)
 }
 
 func (t *ticket) next() bool {

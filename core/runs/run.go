@@ -2,6 +2,7 @@ package runs
 
 import (
 	"context"
+	"errors"
 	"io"
 	"sync"
 	"time"
@@ -72,10 +73,25 @@ func (r *Run) Snapshot() (Info, *core.Result, error) {
 	return r.info, r.result, nil
 }
 
-// Cancel returns once the run has ended. An approval that it has not used is withdrawn for the given reason.
-func (c *Client) Cancel(r *Run, reason string) {
-	r.cancel(core.Cancellation{By: c.person(r.owner), Reason: reason})
+// Cancel returns once the run has ended. An approval that it has not used is withdrawn for the given reason, also if the
+// run had ended already.
+func (c *Client) Cancel(r *Run, reason string) error {
+	why := core.Cancellation{By: c.person(r.owner), Reason: reason}
+	r.cancel(why)
 	<-r.done
+	ctx, service, id := context.Background(), c.manager.options.Service, r.Info().ApprovalID
+	withdrawer, can := service.(core.Withdrawer)
+	if id == "" || !can {
+		return nil
+	}
+	approval, err := service.Approval(ctx, id)
+	if errors.Is(err, core.ErrNotFound) || approval.Waiting {
+		return nil // another run has taken it over
+	}
+	if err == nil {
+		err = withdrawer.Withdraw(ctx, id, why)
+	}
+	return c.Redact(err)
 }
 
 // Follow gives the run's info at first and at each change, and its output as it comes. It reports whether it saw the run

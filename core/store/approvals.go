@@ -86,9 +86,9 @@ func (s approvals) Open(ctx context.Context, approval core.Approval) (open core.
 	return open, err
 }
 
-func (s approvals) Claim(ctx context.Context, fresh core.Approval, preferred string, accept func(core.Approval) error) (claimed core.Approval, err error) {
+func (s approvals) Claim(ctx context.Context, fresh core.Approval, choice core.ClaimChoice, accept func(core.Approval) error) (claimed core.Approval, err error) {
 	err = s.write(ctx, func(tx *sql.Tx) error {
-		id, err := s.unclaimed(ctx, tx, fresh, preferred)
+		id, err := s.unclaimed(ctx, tx, fresh, choice)
 		if err == nil && id == "" {
 			id, err = fresh.ID, insertApproval(tx, fresh)
 		}
@@ -112,13 +112,14 @@ func (s approvals) Claim(ctx context.Context, fresh core.Approval, preferred str
 }
 
 // unclaimed finds an approval that a request may take: the preferred one, else a decided one, else the oldest.
-func (s approvals) unclaimed(ctx context.Context, tx *sql.Tx, fresh core.Approval, preferred string) (string, error) {
+func (s approvals) unclaimed(ctx context.Context, tx *sql.Tx, fresh core.Approval, choice core.ClaimChoice) (string, error) {
 	type candidate struct{ id, process, run string }
 	all, err := queryAll(ctx, tx, func(row scanner) (c candidate, err error) {
 		err = row.Scan(&c.id, &c.process, &c.run)
 		return c, err
-	}, "SELECT id, waiter_process, waiter_run FROM approvals WHERE binding = ? AND expires > ? AND "+unanswered+" ORDER BY id != ?, state = 'pending', rowid",
-		fresh.Binding, time.Now().UnixNano(), preferred)
+	}, "SELECT id, waiter_process, waiter_run FROM approvals WHERE binding = ?1 AND expires > ?2 AND "+unanswered+
+		" AND (id = ?3 OR state != 'pending' OR NOT ?4) ORDER BY id != ?3, state = 'pending', rowid",
+		fresh.Binding, time.Now().UnixNano(), choice.Preferred, choice.OnlyDecided)
 	if i := slices.IndexFunc(all, func(c candidate) bool { return c.run == fresh.RunID || !s.waiters.alive(c.process) }); i >= 0 {
 		return all[i].id, nil
 	}
@@ -190,8 +191,8 @@ func (s approvals) Update(ctx context.Context, id string, change func(*core.Appr
 			return err
 		}
 		// The code and its input are dropped once they can answer no request.
-		_, err := tx.Exec("UPDATE approvals SET state = ?1, status = ?2, decided_by = ?3, last_change = ?4, whole = iif(?1 IN ('used', 'expired'), '', whole), revision = "+
-			nextRevision+" WHERE id = ?5", a.State, a.Status, a.DecidedBy, toJSON(a.LastChange), id)
+		_, err := tx.Exec("UPDATE approvals SET state = ?1, status = ?2, decided_by = ?3, last_change = ?4, whole = iif(?1 IN ('used', 'expired'), '', ?6), revision = "+
+			nextRevision+" WHERE id = ?5", a.State, a.Status, a.DecidedBy, toJSON(a.LastChange), id, toJSON(a))
 		return err
 	})
 	return a, noApproval(id, err)

@@ -3,6 +3,7 @@ package approvals
 import (
 	"context"
 	"encoding/json"
+	"net/http"
 	"os"
 	"strings"
 	"testing"
@@ -119,16 +120,39 @@ func TestACallThatIsCancelledDuringItsDialogWithdrawsItsRequest(t *testing.T) {
 	awaitStatus(t, a, <-ids, "withdrawn")
 }
 
+func TestAnOlderClientsDialogEndsWhenTheRequestIsDecidedElsewhere(t *testing.T) {
+	a := account(t, "")
+	got, err := withDialog(t, a, "2025-06-18", func(dialog context.Context, id string) string {
+		approve(t, a, id)
+		<-dialog.Done()
+		return "cancel"
+	}).Run(t.Context(), rig.Bash("echo ran"))
+	require.NoError(t, err)
+	assert.Equal(t, "ran\n", got.Stdout)
+}
+
+func TestCancellingARunThatHasEndedWithdrawsItsRequest(t *testing.T) {
+	a := account(t, "")
+	a.Wrapper = nil
+	s := a.Serve(t)
+	session, err := mcp.NewClient(&mcp.Implementation{Name: "e2e"}, nil).
+		Connect(t.Context(), &mcp.StreamableClientTransport{Endpoint: s.URL + "/mcp", HTTPClient: &http.Client{Transport: s.API}}, nil)
+	require.NoError(t, err)
+	defer session.Close()
+	var asked result
+	require.NoError(t, rig.MCP{ClientSession: session}.Call(t.Context(), "run_code", rig.Bash("true"), &asked))
+	s.Want(t, 200, "POST /api/runs/"+rig.Decode[[]struct{ ID string }](t, s.Want(t, 200, "GET /api/runs", nil).Body)[0].ID+"/cancel", nil)
+	assert.Equal(t, "withdrawn", show(t, a, asked.ApprovalID).Status)
+}
+
 func TestANoInADialogWinsOverAnApprovalElsewhere(t *testing.T) {
 	a := account(t, "")
-	for _, protocol := range []string{"2025-06-18", "2026-07-28"} {
-		got, err := withDialog(t, a, protocol, func(_ context.Context, id string) string {
-			approve(t, a, id)
-			return "decline"
-		}).Run(t.Context(), rig.Bash("true"))
-		require.NoError(t, err)
-		assert.Equal(t, "denied", got.Status)
-	}
+	got, err := withDialog(t, a, "2026-07-28", func(_ context.Context, id string) string {
+		approve(t, a, id)
+		return "decline"
+	}).Run(t.Context(), rig.Bash("true"))
+	require.NoError(t, err)
+	assert.Equal(t, "denied", got.Status)
 	assert.NotContains(t, auditText(t, a), `"event":"outcome"`)
 }
 
