@@ -75,12 +75,16 @@ func (c *claim) applyAnswer(ctx context.Context) error {
 	return c.refresh(ctx)
 }
 
-// refresh takes an approval that is no longer stored for expired.
+// refresh reads the approval again. One that is no longer stored ends the run, and that is recorded.
 func (c *claim) refresh(ctx context.Context) error {
 	approval, err := c.engine.Approval(context.WithoutCancel(ctx), c.approval.ID)
 	switch {
 	case errors.Is(err, ErrNotFound):
-		c.approval.Status = ApprovalExpired
+		if c.approval = c.approval.asOf(time.Now()); c.approval.open() {
+			c.approval.Status, c.approval.LastChange = ApprovalWithdrawn, ApprovalChange{Reason: "The approval is gone from the database, which was moved or replaced."}
+			settings, _ := c.engine.Settings.Settings()
+			return c.engine.record(c.approval.record(settings.Mode))
+		}
 	case err != nil:
 		return err
 	default:

@@ -2,6 +2,7 @@ package core_test
 
 import (
 	"context"
+	"os"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -280,4 +281,14 @@ func TestIdenticalDialogsHaveAnApprovalEach(t *testing.T) {
 	call.Answer = &core.Answer{ApprovalID: second, Approve: true}
 	assert.Equal(t, core.StatusOK, mustRun(t, e, call).Status)
 	assert.Equal(t, core.ApprovalPending, approval(t, e, first).Status)
+}
+
+func TestAWaitEndsWithItsCauseWhenTheDatabaseIsMoved(t *testing.T) {
+	withClock(t, func(t *testing.T, e *core.Engine, f *fakes) {
+		_, result := waiting(t.Context(), t, e, callOf("ask"))
+		synctest.Wait()
+		require.NoError(t, os.Rename(f.database, f.database+".old"))
+		assert.Contains(t, (<-result).Message, "moved or replaced")
+		assert.Equal(t, "pending withdrawn", f.log())
+	})
 }

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"errors"
 	"regexp"
 	"slices"
 	"strings"
@@ -8,7 +9,7 @@ import (
 )
 
 // hostPath matches an absolute path, after the character before it. A path goes on past a space if a separator follows
-// within three words, as in "/Users/Ann Lee/.sandbox".
+// within three words, as in "/Users/Ann Lee/.sandbox", or an extension does.
 var hostPath = sync.OnceValue(func() *regexp.Regexp {
 	const (
 		before = `(^|[\s"'` + "`" + `(\[{<=,;:])`
@@ -16,7 +17,7 @@ var hostPath = sync.OnceValue(func() *regexp.Regexp {
 		rest   = `[^\s"` + "`" + `]*[^\s"'` + "`" + `)\]}>:;,.]`
 		words  = `(?: [^\s"/\\:;,]+){1,3}[/\\]`
 	)
-	return regexp.MustCompile(`https?://\S+|` + before + `(` + start + rest + `(?:` + words + rest + `)*)`)
+	return regexp.MustCompile(`https?://\S+|` + before + `(` + start + rest + `(?:` + words + rest + `)*(?:(?: [^\s"/\\:;,]+){0,2} [^\s"/\\:;,]+\.\w+\b)?)`)
 })
 
 // RedactText replaces the host's paths in one of sandbox's messages. It goes by their form, so it also finds a
@@ -34,12 +35,29 @@ func RedactText(text string) string {
 	})
 }
 
-func redactAll(texts []string) []string {
-	texts = slices.Clone(texts)
-	for i, text := range texts {
-		texts[i] = RedactText(text)
+// callersText matches where a message about a request repeats what the caller sent: in quotes, or as a refused connection.
+var callersText = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"(?:[^"\\]|\\.)*"|Refused [A-Z]+ \S+ \S+`) })
+
+// redactAroundCallersText is RedactText for a message about a request. The caller's own paths are no secret.
+func redactAroundCallersText(text string) string {
+	var out strings.Builder
+	end := 0
+	for _, at := range callersText().FindAllStringIndex(text, -1) {
+		out.WriteString(RedactText(text[end:at[0]]) + text[at[0]:at[1]])
+		end = at[1]
 	}
-	return texts
+	return out.String() + RedactText(text[end:])
+}
+
+// redactReasons leaves a policy's own sentences as they are. Only its failure can name one of the host's files.
+func redactReasons(reasons ...string) []string {
+	reasons = slices.Clone(reasons)
+	for i, reason := range reasons {
+		if strings.Contains(reason, policyFailed) {
+			reasons[i] = RedactText(reason)
+		}
+	}
+	return reasons
 }
 
 // RedactError gives an error of the same kind, whose text has none of the host's paths.
@@ -52,18 +70,28 @@ func RedactError(err error) error {
 
 type redactedError struct{ cause error }
 
-func (e redactedError) Error() string { return RedactText(e.cause.Error()) }
+func (e redactedError) Error() string {
+	if errors.Is(e.cause, ErrBadRequest) {
+		return redactAroundCallersText(e.cause.Error())
+	}
+	return RedactText(e.cause.Error())
+}
+
 func (e redactedError) Unwrap() error { return e.cause }
 
 // RedactResult takes the host's paths out of what sandbox says of a run. What the program printed stays as it is.
 func RedactResult(result Result) Result {
-	result.Message = RedactText(result.Message)
+	if result.Status == StatusDenied || result.Status == StatusPendingApproval {
+		result.Message = redactReasons(result.Message)[0]
+	} else {
+		result.Message = redactAroundCallersText(result.Message)
+	}
 	return result
 }
 
 // RedactAssessment takes the host's paths out of a verdict's reasons, which can name a broken policy file.
 func RedactAssessment(assessment Assessment) Assessment {
-	assessment.Reasons, assessment.Warnings = redactAll(assessment.Reasons), redactAll(assessment.Warnings)
+	assessment.Reasons = redactReasons(assessment.Reasons...)
 	return assessment
 }
 

@@ -16,6 +16,7 @@ func TestRedactText(t *testing.T) {
 		`open C:\Users\Ann Lee\.sandbox\sandbox.db: denied`:                 "open [path]: denied",
 		"the engine at unix:///run/user/7/docker.sock (from DOCKER_HOST)":   "the engine at [path] (from DOCKER_HOST)",
 		"put them in /a/bin or /b/plugins.":                                 "put them in [path] or [path].",
+		"open /tmp/top secret/mod file.py: no such file":                    "open [path]: no such file",
 		"TMPDIR=/tmp/mine is in /sandbox/state":                             "TMPDIR=[path] is in [path]",
 	} {
 		assert.Equal(t, want, RedactText(text))
@@ -34,4 +35,15 @@ func TestRedactErrorKeepsTheKind(t *testing.T) {
 	assert.EqualError(t, err, "open [path]: busy")
 	assert.ErrorIs(t, err, ErrUnavailable)
 	assert.NoError(t, RedactError(nil))
+}
+
+func TestTheCallersOwnTextIsNotRedacted(t *testing.T) {
+	for _, result := range []Result{
+		{Status: StatusDenied, Message: `Line 1: "/etc/hosts" names a path outside. Use /data.`},
+		{Status: StatusError, Message: `Refused POST api /nodes/1: not allowed. "/x/y" is not installed.`},
+	} {
+		assert.Equal(t, result, RedactResult(result))
+	}
+	assert.Equal(t, policyFailed+": [path]: broken.", RedactResult(Result{Status: StatusDenied, Message: policyFailed + ": /srv/a.rego:1: broken."}).Message)
+	assert.EqualError(t, RedactError(Errorf(ErrBadRequest, `"/etc/x" is not in /srv/share`)), `"/etc/x" is not in [path]`)
 }

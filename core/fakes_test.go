@@ -17,6 +17,7 @@ import (
 // fakes are an engine's parts. The code says what they do: a source with "ask" or "deny" in it gets that verdict.
 type fakes struct {
 	core.Executor
+	database string
 
 	mu       sync.Mutex
 	records  []core.Record
@@ -35,7 +36,8 @@ var (
 
 // newEngine has a real database, since its transactions are part of the approvals' state machine.
 func newEngine(t *testing.T) (*core.Engine, *fakes) {
-	db, f := store.New(filepath.Join(t.TempDir(), "sandbox.db")), &fakes{mode: core.Restrictive}
+	f := &fakes{mode: core.Restrictive, database: filepath.Join(t.TempDir(), "sandbox.db")}
+	db := store.New(f.database)
 	t.Cleanup(func() { _ = db.Close() })
 	return &core.Engine{Settings: f, Languages: f, Policy: f, Audit: f, Approvals: db.Approvals(), Executor: f, Tokens: db.Tokens()}, f
 }

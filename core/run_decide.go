@@ -35,13 +35,15 @@ func (e *Engine) decide(ctx context.Context, t *task) (Facts, Decision, error) {
 	return facts, failClosed(decision, err), nil
 }
 
+const policyFailed = "Denied, because the policy gave no decision"
+
 // failClosed turns anything but a clear verdict into a denial.
 func failClosed(decision Decision, err error) Decision {
 	if err == nil && !slices.Contains([]Verdict{Allow, Ask, Deny}, decision.Verdict) {
 		err = fmt.Errorf("its verdict was %q", decision.Verdict)
 	}
 	if err != nil {
-		return Decision{Verdict: Deny, Reasons: []string{fmt.Sprintf("Denied, because the policy gave no decision: %v.", err)}}
+		return Decision{Verdict: Deny, Reasons: []string{fmt.Sprintf("%s: %v.", policyFailed, err)}}
 	}
 	return decision
 }

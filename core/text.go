@@ -13,14 +13,16 @@ import (
 )
 
 // CleanText undoes how an editor saved a file: its byte-order mark and its CRLF or CR line ends. In text that has
-// any LF, a lone CR ends no line and stays, since it may be part of a string.
+// LF line ends, a lone CR ends no line and stays, since it may be part of a string.
 func CleanText(data []byte) []byte {
 	// The decoders replace what they can't read, so they never fail.
 	decoded, _, _ := transform.Bytes(encoding.BOMOverride(transform.Nop), data)
-	if !bytes.Contains(decoded, []byte("\n")) {
+	// Tools add an LF to the end of a file, whatever its line ends are.
+	onlyCR := !bytes.Contains(bytes.TrimSuffix(decoded, []byte("\r\n")), []byte("\n"))
+	if decoded = bytes.ReplaceAll(decoded, []byte("\r\n"), []byte("\n")); onlyCR {
 		return bytes.ReplaceAll(decoded, []byte("\r"), []byte("\n"))
 	}
-	return bytes.ReplaceAll(decoded, []byte("\r\n"), []byte("\n"))
+	return decoded
 }
 
 // Printable escapes every character that could drive a terminal or break a line.

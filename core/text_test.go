@@ -68,10 +68,10 @@ func TestCaptureHoldsLittleAndGivesValidText(t *testing.T) {
 }
 
 func TestCleanText(t *testing.T) {
-	for _, saved := range []string{"é\nb\n", "é\r\nb\r\n", "\xef\xbb\xbfé\r\nb\n", "\xff\xfe\xe9\x00\r\x00\n\x00b\x00\n\x00"} {
+	for _, saved := range []string{"é\nb\n", "é\r\nb\r\n", "é\rb\r", "é\rb\r\n", "\xef\xbb\xbfé\r\nb\n", "\xff\xfe\xe9\x00\r\x00\n\x00b\x00\n\x00"} {
 		assert.Equal(t, "é\nb\n", string(CleanText([]byte(saved))), "%q", saved)
 	}
-	assert.Equal(t, "\xe9\r.\n", string(CleanText([]byte("\xe9\r.\n"))), "other bytes stay, as does a CR in a file of LF lines")
+	assert.Equal(t, "\xe9\r.\n.", string(CleanText([]byte("\xe9\r.\n."))), "other bytes stay, as does a CR in a file of LF lines")
 }
 
 func TestPrintable(t *testing.T) {

@@ -21,7 +21,7 @@ func TestCommentNeverSwallowsARule(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []string{"No."}, decision.Reasons)
 
-	policy, _ = userPolicy(t, map[string]string{"p.rego": rules + "\n"})
+	policy, _ = userPolicy(t, map[string]string{"p.rego": rules + "\n\n"})
 	_, err = policy.DecideTool(t.Context(), bash(core.Permissive))
 	assert.ErrorContains(t, err, "p.rego:1: a comment ends in CR")
 }
