@@ -35,7 +35,7 @@ func (s requestService) Run(ctx context.Context, call core.Call) (core.Result, e
 	call.KeepFiles = true
 	result, err := c.Submit(ctx, runs.Submission{Call: call, Ended: c.waitToSend})
 	if err != nil {
-		s.server.refusal(err)
+		s.server.metrics.countRefusal(asProblem(err).Status)
 	}
 	return result, err
 }

@@ -79,7 +79,7 @@ func (f *Filter) rulesOut(line []byte) bool {
 		differs(`"caller"`, f.Caller) || differs(`"user"`, f.User) || f.Approver != "" && lacks(`"approver"`) ||
 		f.Tool != "" && fails(`"tool":"`, f.matchesTool) ||
 		f.Frontend != "" && fails(`"frontend":"`, func(name string) bool { return strings.EqualFold(f.Frontend, name) }) ||
-		!(f.Since.IsZero() && f.Until.IsZero()) && fails(`"timestamp":"`, func(text string) bool {
+		(!f.Since.IsZero() || !f.Until.IsZero()) && fails(`"timestamp":"`, func(text string) bool {
 			at, err := time.Parse(time.RFC3339, text)
 			return err != nil || f.matchesTime(at)
 		})

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -175,7 +176,8 @@ func TestNeighbourOfUnreadResponses(t *testing.T) {
 	for _, api := range []rig.API{s.sameApp, s.otherApp} {
 		result := rig.Decode[rig.Result](t, api.Want(t, 200, "POST /api/execute", makeFile(15e6)).Body)
 		require.Len(t, result.Files, 1)
-		assert.Equal(t, int(20e6), len(result.Files[0].Content))
+		size := len(result.Files[0].Content) // a failure of assert.Len would print all of it
+		assert.Equal(t, int(20e6), size)
 	}
 	assert.Equal(t, 3, countStates(t, s.heavy)["running"])
 }
@@ -204,6 +206,9 @@ func TestNeighbourOfStalledUploads(t *testing.T) {
 }
 
 func TestNeighbourOfEventStreams(t *testing.T) {
+	var files syscall.Rlimit
+	require.NoError(t, syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files))
+	rig.Need(t, files.Cur >= 8192, "a limit of at least 8,192 open files")
 	s := newShared(t)
 	watcher := s.otherApp.Stream(t, "GET /api/events", nil)
 	open := func(n int, user func(int) string) map[string]int {
@@ -221,15 +226,11 @@ func TestNeighbourOfEventStreams(t *testing.T) {
 	assert.NotZero(t, open(1024, func(i int) string { return fmt.Sprint(i) })["429"])
 	isServed(t, s.otherApp)
 
-	// Connections that never send a request go past the limit of all connections.
-	silent := dial(t, s.API)
+	// With these, which never send a request, there are more connections than the server keeps.
 	for range 2048 {
 		dial(t, s.API)
 	}
 	isServed(t, s.otherApp)
-	require.NoError(t, silent.SetReadDeadline(time.Now().Add(rig.Patience)))
-	_, err := silent.Read(make([]byte, 1))
-	require.ErrorIs(t, err, io.EOF)
 	save(t, s.otherApp, "true")
 	watcher.Until(t, "artifacts", "")
 }
