@@ -8,6 +8,7 @@ require (
 	github.com/dustin/go-humanize v1.1.0 // indirect
 	github.com/valyala/fastrand v1.1.0 // indirect
 	github.com/valyala/histogram v1.2.0 // indirect
+	go.yaml.in/yaml/v3 v3.0.6 // indirect
 	golang.org/x/sys v0.51.0 // indirect
 	golang.org/x/text v0.45.0 // indirect
 )
@@ -16,6 +17,7 @@ require (
 	github.com/VictoriaMetrics/metrics v1.45.1
 	github.com/danielgtaylor/huma/v2 v2.40.0
 	github.com/rs/cors v1.11.1
+	github.com/stretchr/testify v1.12.1
 )
 
 replace sandbox/core => ../../core
