@@ -23,15 +23,15 @@ type Address struct {
 	Credentials, CA, Certificate, Key string
 }
 
-// Connection is a link to NATS that mends itself.
+// Connection is a link to NATS that reconnects by itself.
 type Connection struct {
 	nats *nats.Conn
 	js   jetstream.JetStream
 	// servers is the URL without its secrets.
 	servers string
-	// since is when the link last came up or went down, and trouble the last error in making it.
+	// since is when the link last came up or went down, and lastErr the last error in making it.
 	since   atomic.Pointer[time.Time]
-	trouble atomic.Pointer[error]
+	lastErr atomic.Pointer[error]
 	// link ends when the link next goes down.
 	link atomic.Pointer[context.Context]
 }
@@ -44,16 +44,16 @@ func Connect(address Address, notice func(string)) (*Connection, error) {
 	// The client tells how its first try went only later, and a first use must be able to say why it failed.
 	firstTry, tried := context.WithTimeout(context.Background(), lostAfter)
 	defer tried()
-	troubled := func(_ *nats.Conn, err error) {
+	onError := func(_ *nats.Conn, err error) {
 		defer tried()
-		if last := c.trouble.Swap(&err); err != nil && (last == nil || *last == nil) {
+		if last := c.lastErr.Swap(&err); err != nil && (last == nil || *last == nil) {
 			notice(fmt.Sprintf("no connection to NATS at %s (%v): trying again", c.servers, err))
 		}
 	}
 	up := func(*nats.Conn) {
 		defer tried()
 		c.since.Store(new(time.Now()))
-		if last := c.trouble.Swap(nil); last != nil && *last != nil {
+		if last := c.lastErr.Swap(nil); last != nil && *last != nil {
 			notice("connected to NATS at " + c.servers)
 		}
 	}
@@ -62,10 +62,10 @@ func Connect(address Address, notice func(string)) (*Connection, error) {
 		nats.ReconnectWait(250 * time.Millisecond), nats.ReconnectJitter(100*time.Millisecond, 100*time.Millisecond),
 		// A message that waited for the link would arrive after its caller was told that NATS is down.
 		nats.ReconnectBufSize(-1), nats.PingInterval(3 * time.Second), nats.Timeout(lostAfter),
-		nats.ConnectHandler(up), nats.ReconnectHandler(up), nats.ReconnectErrHandler(troubled),
+		nats.ConnectHandler(up), nats.ReconnectHandler(up), nats.ReconnectErrHandler(onError),
 		nats.DisconnectErrHandler(func(conn *nats.Conn, err error) {
 			c.since.Store(new(time.Now()))
-			troubled(conn, err)
+			onError(conn, err)
 			defer cut()
 			cut = c.newLink()
 		}),
@@ -100,7 +100,7 @@ func (c *Connection) newLink() (cut context.CancelFunc) {
 	return cut
 }
 
-// within bounds a wait for an answer. The client would sit all of it out after the loss of the link, which loses the answer.
+// within bounds a wait for an answer. It also ends the wait when the link goes down, because the answer is then lost.
 func (c *Connection) within(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	forget := context.AfterFunc(*c.link.Load(), cancel)
@@ -121,8 +121,8 @@ func (c *Connection) Close() {
 	c.nats.Close()
 }
 
-// steadyFor is how long the link has been up, or down.
-func (c *Connection) steadyFor() time.Duration { return time.Since(*c.since.Load()) }
+// stateAge is how long the link has been up, or down.
+func (c *Connection) stateAge() time.Duration { return time.Since(*c.since.Load()) }
 
 // chunk is how much one message carries.
 func (c *Connection) chunk() int { return max(int(min(c.nats.MaxPayload(), 1<<20))/2, 512) }
@@ -130,10 +130,10 @@ func (c *Connection) chunk() int { return max(int(min(c.nats.MaxPayload(), 1<<20
 // unavailable explains a failure to use NATS.
 func (c *Connection) unavailable(err error) error {
 	if c.nats.IsConnected() {
-		return core.Errorf(core.ErrUnavailable, "NATS at %s did not do its part (%v): check that it has JetStream on and lets this user use it, and try again", c.servers, err)
+		return core.Errorf(core.ErrUnavailable, "NATS at %s failed (%v): check that it has JetStream on and lets this user use it, and try again", c.servers, err)
 	}
-	if trouble := c.trouble.Load(); trouble != nil && *trouble != nil {
-		err = *trouble
+	if lastErr := c.lastErr.Load(); lastErr != nil && *lastErr != nil {
+		err = *lastErr
 	}
 	return core.Errorf(core.ErrUnavailable, "there is no connection to NATS at %s (%v): try again once it is back", c.servers, err)
 }

@@ -1,9 +1,10 @@
-// Package cluster executes jobs on other machines, through NATS. [Front] is a [core.Executor], and [Worker] drives one.
+// Package cluster executes jobs on other machines, through NATS. A [Dispatcher] is a [core.Executor] that sends jobs
+// away, and a [Worker] passes them to a local executor.
 //
-// The front puts a ticket for each job in a JetStream work queue, which does the queueing and redelivers a ticket whose
-// worker has gone quiet. A worker that has room pulls a ticket and claims its job from the front. Everything else is the
-// worker's requests to the front, repeated until answered, so a restart of NATS loses nothing. The front's word on a claim
-// decides whether a job may be tried again, and it ignores every attempt but the latest.
+// The dispatcher puts a ticket for each job in a JetStream work queue, which redelivers a ticket if its worker stops
+// reporting. A worker with a free slot pulls a ticket and claims the job from the dispatcher. Everything else travels in
+// the worker's requests to the dispatcher, which are repeated until they are answered, so a restart of NATS loses nothing.
+// The dispatcher decides whether a job may be tried again, and ignores every attempt but the latest.
 //
-// So NATS stores no code, input or output, only tickets and which worker holds each session.
+// NATS therefore stores no code, input or output, only the tickets and the worker that each session is assigned to.
 package cluster

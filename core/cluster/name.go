@@ -16,14 +16,14 @@ import (
 // the folder get one each. The name is held until release is closed.
 func ClaimName(dir string) (name string, release io.Closer, err error) {
 	if err = os.MkdirAll(dir, 0o700); err != nil {
-		return "", nil, unnamed(dir, err)
+		return "", nil, nameError(dir, err)
 	}
 	for n := 1; ; n++ {
 		path := filepath.Join(dir, fmt.Sprint(n))
 		lock := flock.New(path + ".lock")
 		locked, err := lock.TryLock()
 		if err != nil {
-			return "", nil, unnamed(dir, err)
+			return "", nil, nameError(dir, err)
 		}
 		if !locked {
 			continue
@@ -33,13 +33,13 @@ func ClaimName(dir string) (name string, release io.Closer, err error) {
 			name = core.NewID()[:10]
 			if err := os.WriteFile(path, []byte(name+"\n"), 0o600); err != nil {
 				_ = lock.Close()
-				return "", nil, unnamed(dir, err)
+				return "", nil, nameError(dir, err)
 			}
 		}
 		return name, lock, nil
 	}
 }
 
-func unnamed(dir string, err error) error {
+func nameError(dir string, err error) error {
 	return fmt.Errorf("can't keep the worker's name (%w): make %s writable", err, dir)
 }

@@ -16,20 +16,20 @@ const (
 	streamName = "SANDBOX_V1_JOBS"
 	bucketName = "SANDBOX_V1_SESSIONS"
 
-	jobsSubject   = "sandbox.v1.jobs."   // + route: tickets
-	servesSubject = "sandbox.v1.serves." // + route: answered by every worker that takes its tickets
-	frontSubject  = "sandbox.v1.front."  // + the front's id: workers' requests
-	stopSubject   = "sandbox.v1.stop."   // + a worker's name: the id of an attempt to cancel
-	closeSubject  = "sandbox.v1.close."  // + a worker's name: a session to close
-	statusSubject = "sandbox.v1.status"  // answered by every worker
+	jobsSubject       = "sandbox.v1.jobs."   // + route: tickets
+	servesSubject     = "sandbox.v1.serves." // + route: answered by every worker that takes its tickets
+	dispatcherSubject = "sandbox.v1.front."  // + the dispatcher's id: workers' requests
+	stopSubject       = "sandbox.v1.stop."   // + a worker's name: the id of an attempt to cancel
+	closeSubject      = "sandbox.v1.close."  // + a worker's name: a session to close
+	statusSubject     = "sandbox.v1.status"  // answered by every worker
 )
 
 const (
-	// heartbeat is how often a worker speaks of a run, and lostAfter how long a silence means that it is lost.
+	// heartbeat is how often a worker reports on a run. After lostAfter without a report, the worker counts as lost.
 	heartbeat = time.Second
 	lostAfter = 6 * time.Second
-	// outage is how long a run outlasts the loss of NATS.
-	outage = 30 * time.Second
+	// maxOutage is how long a run survives without NATS.
+	maxOutage = 30 * time.Second
 	// requestTimeout bounds a request that is made again if it fails. Any other has lostAfter.
 	requestTimeout = 2 * time.Second
 )
@@ -44,13 +44,13 @@ func route(language string, environment core.Environment) string {
 	return fmt.Sprintf("%.12x", sha256.Sum256([]byte(facts)))
 }
 
-// workerRoute names the queue for the sessions that one worker holds.
+// workerRoute names the queue for the sessions that are assigned to one worker.
 func workerRoute(name string) string { return "worker-" + name }
 
-// ticket is a message of the work queue.
+// ticket is a message of the work queue. Front is the dispatcher's id, under its released name.
 type ticket struct{ Front, Run string }
 
-// The headers of a worker's request to the front, and of the answer.
+// The headers of a worker's request to the dispatcher, and of the answer.
 const (
 	headerRun     = "Run"
 	headerWorker  = "Worker"
@@ -65,18 +65,18 @@ const (
 // What a worker asks.
 const (
 	verbRead    = "read"    // for part of the order; the first read claims the run
-	verbReport  = "report"  // with more of its stream of reports, or none as a sign of life
+	verbReport  = "report"  // with more of its stream of reports, or none as a heartbeat
 	verbWitness = "witness" // for a connection to be recorded
 )
 
-// What the front answers, if not plain assent.
+// What the dispatcher answers, other than plain success.
 const (
 	answerStop  = "stop"  // the caller has cancelled
 	answerLater = "later" // another worker has the run, and seems alive
 	answerGone  = "gone"  // the run is over, or no longer this attempt's
 )
 
-// order is a job as it travels. It names its environment, and holds nothing of its grants.
+// order is a job on the wire. It names its environment, and contains none of the grants.
 type order struct {
 	Language, Environment, Route, SourceName string
 	Resources                                core.Resources
@@ -88,7 +88,7 @@ type order struct {
 	KeepFiles                                bool
 	Caller                                   core.Caller
 	Session                                  string
-	// NewSession has the worker drop what it may still hold of an earlier session of that name.
+	// NewSession tells the worker to delete what it may still have of an earlier session of that name.
 	NewSession bool
 }
 
@@ -102,7 +102,11 @@ type report struct {
 }
 
 // failure is an error with its kind.
-type failure struct{ Kind, Text string }
+type failure struct {
+	Kind, Text string
+	// NotStarted is true if none of the job's code ran in this attempt. Older workers never set it.
+	NotStarted bool `json:",omitempty"`
+}
 
 var kinds = []error{core.ErrBadRequest, core.ErrNotFound, core.ErrNotReady, core.ErrBusy, core.ErrUnavailable, core.ErrUnsuited}
 
@@ -110,14 +114,17 @@ func newFailure(err error) *failure {
 	if err == nil {
 		return nil
 	}
-	for _, kind := range kinds {
-		if errors.Is(err, kind) {
-			return &failure{kind.Error(), err.Error()}
-		}
+	f := &failure{Text: err.Error(), NotStarted: errors.Is(err, core.ErrNotStarted)}
+	if i := slices.IndexFunc(kinds, func(kind error) bool { return errors.Is(err, kind) }); i >= 0 {
+		f.Kind = kinds[i].Error()
 	}
-	return &failure{Text: err.Error()}
+	return f
 }
 
+// notStarted marks an error that came before any of the job's code could run. The error keeps its kind and its text.
+func notStarted(err error) error { return core.Errorf(core.ErrNotStarted, "%w", err) }
+
+// err leaves NotStarted to the dispatcher, which alone knows of earlier attempts.
 func (f *failure) err() error {
 	if f == nil {
 		return nil
@@ -130,7 +137,7 @@ func (f *failure) err() error {
 	return errors.New(f.Text)
 }
 
-// WorkerStatus is what a worker says of itself.
+// WorkerStatus is a worker's description of itself.
 type WorkerStatus struct {
 	Name, Host  string
 	Slots, Busy int

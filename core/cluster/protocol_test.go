@@ -42,7 +42,7 @@ var messages = map[string]any{
 	}},
 	"failure report": report{Failure: &failure{Kind: "bad request", Text: "no such package"}},
 	"connection":     core.Connection{Target: "target", Allowed: true, Reason: "reason"},
-	"assignment":     pin{Worker: "w1", Session: sampleSession},
+	"assignment":     assignment{Worker: "w1", Session: sampleSession},
 	"close":          sampleSession.SessionID,
 	"status": WorkerStatus{
 		Name: "w1", Host: "host", Slots: 2, Busy: 1,
@@ -61,8 +61,8 @@ func names() map[string]any {
 		failures = append(failures, newFailure(kind).Kind)
 	}
 	return map[string]any{
-		"storage":  []string{streamName, bucketName, pinKey(sampleSession.SessionID)},
-		"subjects": []string{jobsSubject, servesSubject, frontSubject, stopSubject, closeSubject, statusSubject},
+		"storage":  []string{streamName, bucketName, assignmentKey(sampleSession.SessionID)},
+		"subjects": []string{jobsSubject, servesSubject, dispatcherSubject, stopSubject, closeSubject, statusSubject},
 		"routes":   []string{route("python", core.Environment{}), route("python", web), workerRoute("w1")},
 		"headers":  []string{headerRun, headerWorker, headerAttempt, headerVerb, headerOffset, headerAnswer, headerSize},
 		"verbs":    []string{verbRead, verbReport, verbWitness, answerStop, answerLater, answerGone},

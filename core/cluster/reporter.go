@@ -4,15 +4,15 @@ import (
 	"time"
 )
 
-// linger lets a short run's output travel with its outcome.
-const linger = 10 * time.Millisecond
+// flushDelay lets a short run's output travel with its outcome.
+const flushDelay = 10 * time.Millisecond
 
-// reporter sends a run's reports to the front in order, and signs of life when there are none. A front that is slow
+// reporter sends a run's reports to the dispatcher in order, and heartbeats when there are none. A dispatcher that is slow
 // to answer slows the program down, as a slow reader does on one machine.
 type reporter struct {
-	front  *caller
-	cancel func()
-	// working tells JetStream that the ticket is still in hand.
+	dispatcher *dispatcherClient
+	cancel     func()
+	// working tells JetStream that the ticket is still being worked on.
 	working func()
 	lines   chan []byte
 	last    chan []byte
@@ -23,8 +23,8 @@ type reporter struct {
 	broken bool
 }
 
-func newReporter(front *caller, cancel, working func()) *reporter {
-	r := &reporter{front: front, cancel: cancel, working: working, lines: make(chan []byte), last: make(chan []byte), done: make(chan struct{})}
+func newReporter(dispatcher *dispatcherClient, cancel, working func()) *reporter {
+	r := &reporter{dispatcher: dispatcher, cancel: cancel, working: working, lines: make(chan []byte), last: make(chan []byte), done: make(chan struct{})}
 	go r.loop()
 	return r
 }
@@ -38,7 +38,7 @@ func (r *reporter) add(next report) {
 	}
 }
 
-// finish returns once the front has the last report, or can't be given it.
+// finish returns once the dispatcher has the last report, or can't be given it.
 func (r *reporter) finish(last report) {
 	r.last <- line(last)
 	<-r.done
@@ -46,7 +46,7 @@ func (r *reporter) finish(last report) {
 
 func (r *reporter) loop() {
 	defer close(r.done)
-	due, beat := time.NewTimer(linger), time.NewTicker(heartbeat)
+	due, beat := time.NewTimer(flushDelay), time.NewTicker(heartbeat)
 	due.Stop()
 	defer due.Stop()
 	defer beat.Stop()
@@ -54,9 +54,9 @@ func (r *reporter) loop() {
 		select {
 		case next := <-r.lines:
 			if len(r.unsent) == 0 {
-				due.Reset(linger)
+				due.Reset(flushDelay)
 			}
-			if r.unsent = append(r.unsent, next...); len(r.unsent) >= r.front.conn.chunk() {
+			if r.unsent = append(r.unsent, next...); len(r.unsent) >= r.dispatcher.conn.chunk() {
 				r.flush()
 			}
 		case next := <-r.last:
@@ -74,8 +74,8 @@ func (r *reporter) loop() {
 
 func (r *reporter) flush() {
 	for rest, first := r.unsent, true; !r.broken && (first || len(rest) > 0); first = false {
-		part := rest[:min(len(rest), r.front.conn.chunk())]
-		answer, err := r.front.ask(verbReport, r.sent, part)
+		part := rest[:min(len(rest), r.dispatcher.conn.chunk())]
+		answer, err := r.dispatcher.request(verbReport, r.sent, part)
 		if r.broken = err != nil; r.broken || answer.Header.Get(headerAnswer) == answerStop {
 			r.cancel()
 		}

@@ -15,89 +15,93 @@ import (
 	"sandbox/core"
 )
 
-// pin says which worker holds a session. Its files and variables are there alone.
-type pin struct {
+// assignment says which worker has a session. The session's files and variables exist only there.
+type assignment struct {
 	Worker  string
 	Session core.SessionInfo
 }
 
 func ownerKey(owner core.Caller) string { return fmt.Sprintf("%.12x", sha256.Sum256(encode(owner))) }
 
-func pinKey(id core.SessionID) string { return fmt.Sprintf("%s.%x", ownerKey(id.Owner), id.Name) }
+func assignmentKey(id core.SessionID) string {
+	return fmt.Sprintf("%s.%x", ownerKey(id.Owner), id.Name)
+}
 
-// withPins gives do the bucket of pins.
-func (f *Front) withPins(ctx context.Context, do func(context.Context, jetstream.KeyValue) error) (err error) {
-	ctx, cancel := f.conn.within(ctx, lostAfter)
+// withAssignments calls do with the bucket of assignments.
+func (d *Dispatcher) withAssignments(ctx context.Context, do func(context.Context, jetstream.KeyValue) error) (err error) {
+	ctx, cancel := d.conn.within(ctx, lostAfter)
 	defer cancel()
-	f.mu.Lock()
-	if expiry := f.limits().Expiry; f.pins == nil || expiry > f.pinsLast {
-		f.pins, err = f.openPins(ctx, expiry)
-		f.pinsLast = expiry
+	d.mu.Lock()
+	if expiry := d.limits().Expiry; d.assignments == nil || expiry > d.assignmentTTL {
+		d.assignments, err = d.openAssignments(ctx, expiry)
+		d.assignmentTTL = expiry
 	}
-	pins := f.pins
-	f.mu.Unlock()
+	assignments := d.assignments
+	d.mu.Unlock()
 	if err == nil {
-		err = do(ctx, pins)
+		err = do(ctx, assignments)
 	}
 	if err == nil || errors.Is(err, core.ErrNotFound) {
 		return err
 	}
-	f.mu.Lock()
-	f.pins = nil // the server may have come back without it
-	f.mu.Unlock()
-	return f.conn.unavailable(err)
+	d.mu.Lock()
+	d.assignments = nil // the server may have come back without it
+	d.mu.Unlock()
+	return d.conn.unavailable(err)
 }
 
-// openPins makes the bucket unless it is there, and has it keep a pin for at least expiry: a session that lost its pin
+// openAssignments makes the bucket unless it is there, and has it keep an assignment for at least expiry: a session that lost its assignment
 // would start again, empty.
-func (f *Front) openPins(ctx context.Context, expiry time.Duration) (jetstream.KeyValue, error) {
-	pins, err := f.conn.js.KeyValue(ctx, bucketName)
+func (d *Dispatcher) openAssignments(ctx context.Context, expiry time.Duration) (jetstream.KeyValue, error) {
+	assignments, err := d.conn.js.KeyValue(ctx, bucketName)
 	if errors.Is(err, jetstream.ErrBucketNotFound) {
-		return f.conn.js.CreateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: bucketName, TTL: expiry, MaxBytes: int64(64 * core.MiB)})
+		return d.conn.js.CreateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: bucketName, TTL: expiry, MaxBytes: int64(64 * core.MiB)})
 	}
 	if err != nil {
 		return nil, err
 	}
-	status, err := pins.Status(ctx)
+	status, err := assignments.Status(ctx)
 	if err != nil {
 		return nil, err
 	}
 	config := status.Config()
 	if config.TTL == 0 || config.TTL >= expiry {
-		return pins, nil
+		return assignments, nil
 	}
 	config.TTL = expiry
-	return f.conn.js.UpdateKeyValue(ctx, config)
+	return d.conn.js.UpdateKeyValue(ctx, config)
 }
 
-func (f *Front) findPin(ctx context.Context, id core.SessionID) (p pin, err error) {
-	err = f.withPins(ctx, func(ctx context.Context, pins jetstream.KeyValue) error {
-		entry, err := pins.Get(ctx, pinKey(id))
+func (d *Dispatcher) findAssignment(ctx context.Context, id core.SessionID) (a assignment, err error) {
+	err = d.withAssignments(ctx, func(ctx context.Context, assignments jetstream.KeyValue) error {
+		entry, err := assignments.Get(ctx, assignmentKey(id))
 		if err == nil {
-			err = json.Unmarshal(entry.Value(), &p)
+			err = json.Unmarshal(entry.Value(), &a)
 		}
-		if errors.Is(err, jetstream.ErrKeyNotFound) || (err == nil && time.Now().After(p.Session.Expires)) {
+		if errors.Is(err, jetstream.ErrKeyNotFound) || (err == nil && time.Now().After(a.Session.Expires)) {
 			return core.NoSession(id.Name)
 		}
 		return err
 	})
-	return p, err
+	return a, err
 }
 
-func (f *Front) savePin(ctx context.Context, p pin) error {
-	return f.withPins(context.WithoutCancel(ctx), func(ctx context.Context, pins jetstream.KeyValue) error {
-		_, err := pins.Put(ctx, pinKey(p.Session.SessionID), encode(p))
+func (d *Dispatcher) saveAssignment(ctx context.Context, a assignment) error {
+	return d.withAssignments(context.WithoutCancel(ctx), func(ctx context.Context, assignments jetstream.KeyValue) error {
+		_, err := assignments.Put(ctx, assignmentKey(a.Session.SessionID), encode(a))
 		return err
 	})
 }
 
-func (f *Front) dropPin(ctx context.Context, id core.SessionID) error {
-	return f.withPins(context.WithoutCancel(ctx), func(ctx context.Context, pins jetstream.KeyValue) error { return pins.Delete(ctx, pinKey(id)) })
+func (d *Dispatcher) dropAssignment(ctx context.Context, id core.SessionID) error {
+	return d.withAssignments(context.WithoutCancel(ctx), func(ctx context.Context, assignments jetstream.KeyValue) error {
+		return assignments.Delete(ctx, assignmentKey(id))
+	})
 }
 
-func (f *Front) listPins(ctx context.Context, keys string) (sessions []core.SessionInfo, err error) {
-	err = f.withPins(ctx, func(ctx context.Context, pins jetstream.KeyValue) error {
-		watcher, err := pins.Watch(ctx, keys, jetstream.IgnoreDeletes())
+func (d *Dispatcher) listAssignments(ctx context.Context, keys string) (sessions []core.SessionInfo, err error) {
+	err = d.withAssignments(ctx, func(ctx context.Context, assignments jetstream.KeyValue) error {
+		watcher, err := assignments.Watch(ctx, keys, jetstream.IgnoreDeletes())
 		if err != nil {
 			return err
 		}
@@ -106,9 +110,9 @@ func (f *Front) listPins(ctx context.Context, keys string) (sessions []core.Sess
 			if entry == nil {
 				return nil // the end of what is there now
 			}
-			var p pin
-			if json.Unmarshal(entry.Value(), &p) == nil && time.Now().Before(p.Session.Expires) {
-				sessions = append(sessions, p.Session)
+			var a assignment
+			if json.Unmarshal(entry.Value(), &a) == nil && time.Now().Before(a.Session.Expires) {
+				sessions = append(sessions, a.Session)
 			}
 		}
 		return nats.ErrTimeout
@@ -118,69 +122,74 @@ func (f *Front) listPins(ctx context.Context, keys string) (sessions []core.Sess
 }
 
 // FindSession implements [core.Sessions].
-func (f *Front) FindSession(ctx context.Context, id core.SessionID) (core.SessionInfo, error) {
-	p, err := f.findPin(ctx, id)
-	return p.Session, err
+func (d *Dispatcher) FindSession(ctx context.Context, id core.SessionID) (core.SessionInfo, error) {
+	a, err := d.findAssignment(ctx, id)
+	return a.Session, err
 }
 
 // ListSessions implements [core.Sessions].
-func (f *Front) ListSessions(ctx context.Context) ([]core.SessionInfo, error) {
-	return f.listPins(ctx, ">")
+func (d *Dispatcher) ListSessions(ctx context.Context) ([]core.SessionInfo, error) {
+	return d.listAssignments(ctx, ">")
 }
 
-// CloseSession implements [core.Sessions]. What a lost worker holds of it expires there.
-func (f *Front) CloseSession(ctx context.Context, id core.SessionID) error {
-	done, err := f.turns.Wait(ctx, id)
+// ListSessionsOf returns one caller's sessions, the last used first, without reading those of other callers.
+func (d *Dispatcher) ListSessionsOf(ctx context.Context, owner core.Caller) ([]core.SessionInfo, error) {
+	return d.listAssignments(ctx, ownerKey(owner)+".*")
+}
+
+// CloseSession implements [core.Sessions]. If its worker is lost, the files there are left to expire.
+func (d *Dispatcher) CloseSession(ctx context.Context, id core.SessionID) error {
+	done, err := d.turns.Wait(ctx, id)
 	if err != nil {
 		return err
 	}
 	defer done()
-	p, err := f.findPin(ctx, id)
+	a, err := d.findAssignment(ctx, id)
 	if err != nil {
 		return err
 	}
-	_, _ = f.conn.nats.Request(closeSubject+p.Worker, encode(id), lostAfter)
-	return f.dropPin(ctx, id)
+	_, _ = d.conn.nats.Request(closeSubject+a.Worker, encode(id), lostAfter)
+	return d.dropAssignment(ctx, id)
 }
 
 // executeInSession sends a session's first call to any worker, and the rest to that one.
-func (f *Front) executeInSession(ctx context.Context, job core.Job, o order) (core.Outcome, error) {
+func (d *Dispatcher) executeInSession(ctx context.Context, job core.Job, o order) (core.Outcome, error) {
 	id := core.SessionID{Owner: job.Caller, Name: job.Session}
-	done, err := f.turns.Wait(ctx, id)
+	done, err := d.turns.Wait(ctx, id)
 	if err != nil {
-		return core.Outcome{}, err
+		return core.Outcome{}, notStarted(err)
 	}
 	defer done()
-	p, err := f.findPin(ctx, id)
-	queue := workerRoute(p.Worker)
+	a, err := d.findAssignment(ctx, id)
+	queue := workerRoute(a.Worker)
 	if o.NewSession = errors.Is(err, core.ErrNotFound); o.NewSession {
-		queue, err = o.Route, f.checkRoom(ctx, id.Owner)
+		queue, err = o.Route, d.checkSessionLimit(ctx, id.Owner)
 	}
 	if err != nil {
-		return core.Outcome{}, err
+		return core.Outcome{}, notStarted(err)
 	}
-	r := f.newRun(job, o, queue)
+	r := d.newRun(job, o, queue)
 	if o.NewSession {
-		// The pin comes before the code runs, so that no session is ever on a worker unbeknown.
+		// The assignment is saved before the code runs, so that no worker has a session that the dispatcher can't find.
 		r.claimed = func(worker string) error {
 			now := time.Now()
-			p = pin{worker, core.SessionInfo{SessionID: id, Environment: o.Environment, LastUsed: now, Expires: now.Add(f.limits().Expiry)}}
-			return f.savePin(ctx, p)
+			a = assignment{worker, core.SessionInfo{SessionID: id, Environment: o.Environment, LastUsed: now, Expires: now.Add(d.limits().Expiry)}}
+			return d.saveAssignment(ctx, a)
 		}
 	}
-	last, err := r.see(ctx)
-	// The pin is right as it is. These only bring what it says of the session up to date.
+	last, err := r.execute(ctx)
+	// The assignment already names the right worker. These only update its description of the session.
 	if last.Session != nil {
-		_ = f.savePin(ctx, pin{p.Worker, *last.Session})
+		_ = d.saveAssignment(ctx, assignment{a.Worker, *last.Session})
 	} else if err == nil && o.NewSession {
-		_ = f.dropPin(ctx, id)
+		_ = d.dropAssignment(ctx, id)
 	}
-	return last.outcome(err)
+	return r.outcome(last, err)
 }
 
-func (f *Front) checkRoom(ctx context.Context, owner core.Caller) error {
-	own, err := f.listPins(ctx, ownerKey(owner)+".*")
-	if most := f.limits().Max; err == nil && len(own) >= most {
+func (d *Dispatcher) checkSessionLimit(ctx context.Context, owner core.Caller) error {
+	own, err := d.ListSessionsOf(ctx, owner)
+	if most := d.limits().Max; err == nil && len(own) >= most {
 		return core.TooManySessions(most)
 	}
 	return err

@@ -23,11 +23,11 @@ const (
 	pullTime = 3 * time.Second
 	// reviewEvery is how soon a worker offers a plugin or an environment that was added.
 	reviewEvery = 3 * time.Second
-	// resurveyEvery is how soon it notices a toolchain or a Docker engine that has come or gone.
+	// resurveyEvery is how soon it notices a toolchain or a Docker daemon that has come or gone.
 	resurveyEvery = time.Minute
 )
 
-// Worker runs the jobs of fronts on this machine. It makes no decision and keeps no audit log: it trusts whoever can
+// Worker runs the jobs of dispatchers on this machine. It makes no decision and keeps no audit log: it trusts whoever can
 // publish to its NATS account.
 type Worker struct {
 	Connection *Connection
@@ -53,7 +53,7 @@ type Worker struct {
 // Serve takes jobs until ctx ends, and then finishes those that it has.
 func (w *Worker) Serve(ctx context.Context) error {
 	w.freed.L, w.began, w.offered = &w.mu, time.Now(), map[string]context.CancelFunc{}
-	routes, basis, err := w.survey(ctx, "")
+	routes, fingerprint, err := w.survey(ctx, "")
 	if err != nil {
 		return err
 	}
@@ -66,9 +66,9 @@ func (w *Worker) Serve(ctx context.Context) error {
 
 	for sleep(ctx, reviewEvery) {
 		// A config that is being edited leaves the offer as it is, and each job says what is wrong.
-		if routes, newBasis, err := w.survey(ctx, basis); err == nil && newBasis != basis {
+		if routes, newFingerprint, err := w.survey(ctx, fingerprint); err == nil && newFingerprint != fingerprint {
 			w.offer(ctx, routes)
-			basis = newBasis
+			fingerprint = newFingerprint
 		}
 	}
 	w.pullers.Wait()
@@ -77,7 +77,7 @@ func (w *Worker) Serve(ctx context.Context) error {
 	return nil
 }
 
-// offer has the worker take the tickets of these routes, and of no others, until ctx ends.
+// offer makes the worker take the tickets of these routes, and of no others, until ctx ends.
 func (w *Worker) offer(ctx context.Context, routes []string) {
 	for route, stop := range w.offered {
 		if !slices.Contains(routes, route) {
@@ -103,19 +103,19 @@ func (w *Worker) offer(ctx context.Context, routes []string) {
 	}
 }
 
-// survey finds the routes that this machine can serve, unless its basis is that of the last survey.
-func (w *Worker) survey(ctx context.Context, lastBasis string) (routes []string, basis string, err error) {
+// survey finds the routes that this machine can serve, unless the settings and plugins have the same fingerprint as last time.
+func (w *Worker) survey(ctx context.Context, lastFingerprint string) (routes []string, fingerprint string, err error) {
 	settings, err := w.Settings.Settings()
 	if err != nil {
 		return nil, "", err
 	}
 	languages, _ := w.Languages.List(ctx) // a broken plugin is a language that is not offered
-	basis = fmt.Sprint(settings.Revision, time.Since(w.began).Truncate(resurveyEvery))
+	fingerprint = fmt.Sprint(settings.Revision, time.Since(w.began).Truncate(resurveyEvery))
 	for _, language := range languages {
-		basis += " " + language.Describe().Revision
+		fingerprint += " " + language.Describe().Revision
 	}
-	if basis == lastBasis {
-		return nil, basis, nil
+	if fingerprint == lastFingerprint {
+		return nil, fingerprint, nil
 	}
 	status := WorkerStatus{Name: w.Name, Slots: w.Slots}
 	status.Host, _ = os.Hostname() // only for people to read
@@ -137,7 +137,7 @@ func (w *Worker) survey(ctx context.Context, lastBasis string) (routes []string,
 		}
 	}
 	w.status.Store(&status)
-	return routes, basis, nil
+	return routes, fingerprint, nil
 }
 
 func (w *Worker) subscribe() error {
@@ -174,8 +174,8 @@ func (w *Worker) subscribe() error {
 // pull takes one route's tickets while there is room.
 func (w *Worker) pull(ctx context.Context, route string) {
 	var consumer jetstream.Consumer
-	var complaint string
-	for w.awaitRoom(ctx) {
+	var lastNotice string
+	for w.awaitSlot(ctx) {
 		var message jetstream.Msg
 		var err error
 		if consumer == nil {
@@ -190,10 +190,10 @@ func (w *Worker) pull(ctx context.Context, route string) {
 		case err == nil:
 			w.start(ctx, message)
 		case !errors.Is(err, nats.ErrTimeout) || consumer == nil:
-			// One route speaks for all, and the connection for itself.
-			speaks := consumer == nil && route == workerRoute(w.Name) && w.Connection.nats.IsConnected() && ctx.Err() == nil
-			if text := w.Connection.unavailable(err).Error(); speaks && text != complaint {
-				complaint = text
+			// Only one route reports an error, and a lost connection has been reported already.
+			reports := consumer == nil && route == workerRoute(w.Name) && w.Connection.nats.IsConnected() && ctx.Err() == nil
+			if text := w.Connection.unavailable(err).Error(); reports && text != lastNotice {
+				lastNotice = text
 				w.Notice(text)
 			}
 			consumer = nil // the server may come back without it
@@ -215,8 +215,8 @@ func (w *Worker) consumer(ctx context.Context, route string) (jetstream.Consumer
 	})
 }
 
-// awaitRoom holds none, since a pull can wait long and the other routes need room too.
-func (w *Worker) awaitRoom(ctx context.Context) bool {
+// awaitSlot waits for a free slot without reserving it, because a pull can wait long and the other routes need slots too.
+func (w *Worker) awaitSlot(ctx context.Context) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	defer context.AfterFunc(ctx, w.wake)()
@@ -237,7 +237,7 @@ func (w *Worker) start(ctx context.Context, message jetstream.Msg) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.busy >= w.Slots || ctx.Err() != nil {
-		_ = message.Nak() // or it comes round after AckWait
+		_ = message.Nak() // otherwise it is redelivered after AckWait
 		return
 	}
 	w.busy++

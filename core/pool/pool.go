@@ -4,15 +4,16 @@ package pool
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"sync"
 	"time"
 
 	"sandbox/core"
+	"sandbox/core/internal/fairshare"
 )
 
-// Box is what a pool holds.
+// Box is what a pool keeps.
+// If it has a method Footprint() core.Size, boxes that were only expected count toward the budget too.
 type Box interface {
 	// Alive is false for a box that ended while it waited.
 	Alive() bool
@@ -24,11 +25,11 @@ type Boot[B Box] func(ctx context.Context) (B, error)
 
 // Options say how a pool grows and shrinks.
 type Options struct {
-	// Budget bounds the memory of all waiting boxes. While it is zero, no box is replaced.
+	// Budget bounds the memory of all waiting boxes. While it is zero, no box is left waiting.
 	Budget func() core.Size
 	// MaxPerKey bounds the boxes that wait under one key.
 	MaxPerKey int
-	// A key that has kept up with its takers for Calm holds half as many boxes, and none when it has had no taker for Idle.
+	// A key's boxes are halved after Calm without a call that had to wait, and all closed after Idle without any call.
 	Calm, Idle time.Duration
 }
 
@@ -41,17 +42,20 @@ type Pool[B Box] struct {
 	busy sync.WaitGroup
 
 	mu      sync.Mutex
-	shelves map[string]*shelf[B]
+	buckets map[string]*bucket[B]
 }
 
-// shelf is the boxes of one key, oldest first.
-type shelf[B Box] struct {
+// bucket is the boxes of one key, oldest first.
+type bucket[B Box] struct {
+	key   string
 	slots []*slot[B]
-	// target is how many boxes demand has called for, and footprint what the last one held.
-	target           int
-	footprint        core.Size
-	lastUse, lastGap time.Time
-	review           *time.Timer
+	// owner is who the bucket counts against when one has to be evicted.
+	owner core.Caller
+	// target is how many boxes recent demand needs, and footprint is the memory that one of them uses.
+	target            int
+	footprint         core.Size
+	lastUse, lastMiss time.Time
+	review            *time.Timer
 }
 
 // slot is a box that is booting or has booted.
@@ -60,6 +64,8 @@ type slot[B Box] struct {
 	box    B
 	err    error
 	cancel context.CancelFunc
+	// reserved is true while a request is expected to take the box, which exempts it from the budget.
+	reserved bool
 }
 
 func (s *slot[B]) hasBooted() bool {
@@ -74,143 +80,159 @@ func (s *slot[B]) hasBooted() bool {
 // New makes an empty pool.
 func New[B Box](options Options) *Pool[B] {
 	ctx, cancel := context.WithCancel(context.Background())
-	return &Pool[B]{options: options, ctx: ctx, cancel: cancel, shelves: map[string]*shelf[B]{}}
+	return &Pool[B]{options: options, ctx: ctx, cancel: cancel, buckets: map[string]*bucket[B]{}}
+}
+
+// Client uses a pool on behalf of one caller. When the pool is full, boxes are evicted from whoever has the most.
+type Client[B Box] struct {
+	pool   *Pool[B]
+	caller core.Caller
+}
+
+// For returns the caller's view of the pool.
+func (p *Pool[B]) For(caller core.Caller) Client[B] { return Client[B]{p, caller} }
+
+// Expect is [Client.Expect] for no particular caller.
+func (p *Pool[B]) Expect(key string, boot Boot[B]) { p.For(core.Caller{}).Expect(key, boot) }
+
+// Take is [Client.Take] for no particular caller.
+func (p *Pool[B]) Take(ctx context.Context, key string, boot Boot[B]) (B, error) {
+	return p.For(core.Caller{}).Take(ctx, key, boot)
+}
+
+// Refill is [Client.Refill] for no particular caller.
+func (p *Pool[B]) Refill(key string, footprint core.Size, boot Boot[B]) {
+	p.For(core.Caller{}).Refill(key, footprint, boot)
 }
 
 // Expect starts a box for the key, unless one is waiting.
-func (p *Pool[B]) Expect(key string, boot Boot[B]) {
+func (c Client[B]) Expect(key string, boot Boot[B]) {
+	p := c.pool
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.ctx.Err() != nil {
 		return
 	}
-	if shelf := p.shelf(key); len(shelf.slots) == 0 {
-		shelf.slots = append(shelf.slots, p.start(boot))
+	if b := c.bucket(key); len(b.slots) == 0 {
+		p.reserve(b, p.start(boot))
 	}
 }
 
-// Take gives a waiting box, or else a new one. If ctx ends first, the box goes on booting for the next taker.
-func (p *Pool[B]) Take(ctx context.Context, key string, boot Boot[B]) (B, error) {
+// Take returns a waiting box, or else a new one. If ctx ends first, the box goes on booting for the next call.
+func (c Client[B]) Take(ctx context.Context, key string, boot Boot[B]) (B, error) {
 	var none B
 	for {
-		s, own, err := p.next(key, boot)
+		s, own, err := c.next(key, boot)
 		if err != nil {
 			return none, err
 		}
 		select {
 		case <-s.booted:
 		case <-ctx.Done():
-			p.putBack(key, s)
+			c.putBack(key, s)
 			return none, ctx.Err()
 		}
-		// Another's boot may have failed long ago, or for a reason that this one does not have.
+		// A boot that another call started may have failed long ago, or for a reason that does not apply to this one.
 		if own || (s.err == nil && s.box.Alive()) {
 			return s.box, s.err
 		}
-		p.mu.Lock()
-		p.drop(s)
-		p.mu.Unlock()
+		c.pool.mu.Lock()
+		c.pool.drop(s)
+		c.pool.mu.Unlock()
 	}
 }
 
-func (p *Pool[B]) next(key string, boot Boot[B]) (s *slot[B], own bool, err error) {
+func (c Client[B]) next(key string, boot Boot[B]) (s *slot[B], own bool, err error) {
+	p := c.pool
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.ctx.Err() != nil {
 		return nil, false, errors.New("sandbox is shutting down")
 	}
-	shelf := p.shelf(key)
-	shelf.lastUse = time.Now()
-	i := slices.IndexFunc(shelf.slots, (*slot[B]).hasBooted)
+	b := c.bucket(key)
+	b.lastUse = time.Now()
+	i := slices.IndexFunc(b.slots, (*slot[B]).hasBooted)
 	if i < 0 {
-		shelf.target, shelf.lastGap = min(shelf.target+1, p.options.MaxPerKey), shelf.lastUse
+		b.target, b.lastMiss = min(b.target+1, p.options.MaxPerKey), b.lastUse
 	}
-	if len(shelf.slots) == 0 {
+	if len(b.slots) == 0 {
 		return p.start(boot), true, nil
 	}
 	i = max(i, 0)
-	s = shelf.slots[i]
-	shelf.slots = slices.Delete(shelf.slots, i, i+1)
+	s = b.slots[i]
+	b.slots = slices.Delete(b.slots, i, i+1)
 	return s, false, nil
 }
 
-func (p *Pool[B]) putBack(key string, s *slot[B]) {
+func (c Client[B]) putBack(key string, s *slot[B]) {
+	p := c.pool
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.ctx.Err() == nil {
-		if shelf := p.shelf(key); len(shelf.slots) < p.options.MaxPerKey {
-			shelf.slots = append(shelf.slots, s)
+		if b := c.bucket(key); len(b.slots) < p.options.MaxPerKey {
+			p.reserve(b, s)
 			return
 		}
 	}
 	p.drop(s)
 }
 
-// Refill starts boxes like one that was taken, as many as demand has called for and the budget allows.
-func (p *Pool[B]) Refill(key string, footprint core.Size, boot Boot[B]) {
+// Refill starts boxes like one that was taken, as many as demand needs and the budget allows.
+func (c Client[B]) Refill(key string, footprint core.Size, boot Boot[B]) {
+	p := c.pool
 	budget := p.options.Budget()
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.shrinkTo(budget) // it may have been lowered
 	if p.ctx.Err() != nil || footprint > budget {
 		return
 	}
-	shelf := p.shelf(key)
-	shelf.footprint = footprint
-	for len(shelf.slots) < max(shelf.target, 1) && p.makeRoom(shelf, budget) {
-		shelf.slots = append(shelf.slots, p.start(boot))
+	b := c.bucket(key)
+	b.footprint = footprint
+	for len(b.slots) < max(b.target, 1) && p.makeRoom(b, budget) {
+		b.slots = append(b.slots, p.start(boot))
 	}
 }
 
-// makeRoom takes boxes from the keys that were used longest ago, but leaves one of each to all but a key that has none.
-func (p *Pool[B]) makeRoom(wanting *shelf[B], budget core.Size) bool {
-	for {
-		held := wanting.footprint
-		var victim *shelf[B]
-		for _, shelf := range p.shelves {
-			held += shelf.footprint * core.Size(len(shelf.slots))
-			spare := len(shelf.slots) > min(len(wanting.slots), 1)
-			if spare && shelf.lastUse.Before(wanting.lastUse) && (victim == nil || shelf.lastUse.Before(victim.lastUse)) {
-				victim = shelf
-			}
-		}
-		if held <= budget || victim == nil {
-			return held <= budget
-		}
-		p.trim(victim, len(victim.slots)-1)
-	}
-}
-
-// maxKeys bounds the boxes that were started for requests which never came to take them.
+// maxKeys bounds the kinds of box that wait at once.
 const maxKeys = 32
 
-func (p *Pool[B]) shelf(key string) *shelf[B] {
-	if s := p.shelves[key]; s != nil {
-		return s
+// bucket finds or makes the key's bucket. One that several end users share counts against their app, and one that
+// several apps share counts against none of them, so that nobody can have it evicted by using it.
+func (c Client[B]) bucket(key string) *bucket[B] {
+	p := c.pool
+	if b := p.buckets[key]; b != nil {
+		if fairshare.App(b.owner) != fairshare.App(c.caller) {
+			b.owner = core.Caller{}
+		} else if b.owner != c.caller {
+			b.owner = fairshare.App(c.caller)
+		}
+		return b
 	}
-	if len(p.shelves) >= maxKeys {
-		p.remove(slices.MinFunc(slices.Collect(maps.Keys(p.shelves)), func(a, b string) int {
-			return p.shelves[a].lastUse.Compare(p.shelves[b].lastUse)
-		}))
+	b := &bucket[B]{key: key, owner: c.caller, lastUse: time.Now()}
+	b.review = time.AfterFunc(p.options.Calm, func() { p.review(key, b) })
+	if len(p.buckets) >= maxKeys {
+		p.remove(victim(append(p.oldestFirst(), b)).key)
 	}
-	s := &shelf[B]{lastUse: time.Now()}
-	s.review = time.AfterFunc(p.options.Calm, func() { p.review(key, s) })
-	p.shelves[key] = s
-	return s
+	p.buckets[key] = b
+	return b
 }
 
-func (p *Pool[B]) review(key string, s *shelf[B]) {
+func (p *Pool[B]) review(key string, s *bucket[B]) {
+	budget := p.options.Budget()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.shelves[key] != s {
+	if p.buckets[key] != s {
 		return
 	}
+	p.shrinkTo(budget)
 	// A box that is still booting may be installing packages, which its caller was told would go on.
 	booting := slices.ContainsFunc(s.slots, func(slot *slot[B]) bool { return !slot.hasBooted() })
 	if time.Since(s.lastUse) >= p.options.Idle && !booting {
 		p.remove(key)
 		return
 	}
-	if time.Since(s.lastGap) >= p.options.Calm && !booting {
+	if time.Since(s.lastMiss) >= p.options.Calm && !booting {
 		s.target = max(s.target/2, 1)
 		p.trim(s, s.target)
 	}
@@ -218,12 +240,12 @@ func (p *Pool[B]) review(key string, s *shelf[B]) {
 }
 
 func (p *Pool[B]) remove(key string) {
-	p.shelves[key].review.Stop()
-	p.trim(p.shelves[key], 0)
-	delete(p.shelves, key)
+	p.buckets[key].review.Stop()
+	p.trim(p.buckets[key], 0)
+	delete(p.buckets, key)
 }
 
-func (p *Pool[B]) trim(s *shelf[B], keep int) {
+func (p *Pool[B]) trim(s *bucket[B], keep int) {
 	for len(s.slots) > keep {
 		p.drop(s.slots[len(s.slots)-1])
 		s.slots = s.slots[:len(s.slots)-1]
@@ -234,7 +256,7 @@ func (p *Pool[B]) trim(s *shelf[B], keep int) {
 func (p *Pool[B]) Close() {
 	p.mu.Lock()
 	p.cancel()
-	for key := range p.shelves {
+	for key := range p.buckets {
 		p.remove(key)
 	}
 	p.mu.Unlock()

@@ -17,10 +17,10 @@ import (
 // bootTimeout bounds the start of an interpreter. It is not part of a run's time.
 const bootTimeout = time.Minute
 
-// boot makes stations that are ready for a job of the shape: the worker, if the language has one, waits for code.
-// Without a job, nothing is fetched.
-func (r *Runner) boot(shape core.Shape, job *core.Job) pool.Boot[*station] {
-	return func(ctx context.Context) (s *station, err error) {
+// boot makes instances that are ready for a job of the shape: the interpreter, if the language has one, is waiting for
+// code. If job is nil, nothing is downloaded or installed.
+func (r *Runner) boot(shape core.Shape, job *core.Job) pool.Boot[*instance] {
+	return func(ctx context.Context) (s *instance, err error) {
 		err = r.firstWorking(ctx, shape.Environment, func(backend core.Backend) error {
 			p, err := place(ctx, backend, shape, job)
 			if err != nil {
@@ -48,7 +48,7 @@ func (r *Runner) boot(shape core.Shape, job *core.Job) pool.Boot[*station] {
 		s.sourceName = shape.SourceName
 		s.link.Put(wire.WorkDir, shape.Modules)
 		if worker := shape.Language.Describe().Worker; worker != nil && shape.Build == nil {
-			if err := s.bootWorker(ctx, worker, shape.Environment.Preload); err != nil {
+			if err := s.bootInterpreter(ctx, worker, shape.Environment.Preload); err != nil {
 				s.Close()
 				what := s.executable + " did not start in its box"
 				return nil, cmp.Or(core.AsShortage(what, err), core.Errorf(core.ErrUnavailable, "%s (%w): run `sandbox doctor`", what, err))
@@ -58,25 +58,25 @@ func (r *Runner) boot(shape core.Shape, job *core.Job) pool.Boot[*station] {
 	}
 }
 
-func (s *station) bootWorker(ctx context.Context, worker *core.Worker, preload []string) error {
+func (s *instance) bootInterpreter(ctx context.Context, worker *core.Worker, preload []string) error {
 	start := s.start(worker.Step, nil, true)
 	if len(preload) > 0 {
 		start.Variables["SANDBOX_PRELOAD"] = strings.Join(preload, ",")
 	}
 	s.link.Put("", worker.Files)
 	s.link.Start(start)
-	complaints := core.NewCapture(core.KiB)
-	ending, err := s.supervise(ctx, bootTimeout, complaints, complaints)
+	stderr := core.NewCapture(core.KiB)
+	result, err := s.supervise(ctx, bootTimeout, stderr, stderr)
 	switch {
 	case err != nil:
 		return err
-	case ending.answered() && ending.stoppedAs == "":
-		s.footprint += core.Size(max(ending.exit.PeakRSS, 0))
+	case result.answered() && result.stoppedAs == "":
+		s.footprint += core.Size(max(result.exit.PeakRSS, 0))
 		return nil
-	case ending.OutOfMemory:
+	case result.OutOfMemory:
 		return fmt.Errorf("it needs more than the memory limit of %s", s.resources.Memory)
-	case ending.stoppedAs != "":
-		return errors.New(cmp.Or(ending.Unmetered, "it was not ready in time"))
+	case result.stoppedAs != "":
+		return errors.New(cmp.Or(result.Unmetered, "it was not ready in time"))
 	}
-	return fmt.Errorf("exit code %d: %s", ending.exit.Code, core.Printable(strings.TrimSpace(complaints.String())))
+	return fmt.Errorf("exit code %d: %s", result.exit.Code, core.Printable(strings.TrimSpace(stderr.String())))
 }

@@ -24,11 +24,11 @@ const (
 	maxWarnings  = 64 * core.KiB
 )
 
-// build has a plan's source compiled, unless this caller has had the same built before, and queues the result for the
-// box that will run it. A failed build gives the job's outcome.
+// build compiles a plan's source, or finds it in this caller's build cache, and queues the result for the box that will
+// run it. If the build fails, it returns the job's outcome.
 //
-// The compiler has a box of its own, which no code of the caller's runs in, so what is cached is what it wrote.
-func (r *Runner) build(ctx context.Context, job core.Job, plan core.Plan, target *station) (failure *core.Outcome, err error) {
+// The compiler has a box of its own, in which none of the caller's code runs, so that code can't change what is cached.
+func (r *Runner) build(ctx context.Context, job core.Job, plan core.Plan, target *instance) (failure *core.Outcome, err error) {
 	if plan.Build == nil {
 		return nil, nil
 	}
@@ -59,14 +59,14 @@ func (r *Runner) compile(ctx context.Context, job core.Job, plan core.Plan) (bui
 	s.link.Put("", plan.Files)
 	s.link.Then(link.Folder{Dir: wire.BuildDir, Files: core.MaxFiles, Bytes: maxBuiltSize, Sink: link.Keep(&built.Files)})
 	printed := core.NewCapture(maxWarnings)
-	ending, err := s.runQuietly(ctx, s.start(plan.Build.Step, nil, false), job.BuildLimits.Timeout, printed)
+	result, err := s.runStep(ctx, s.start(plan.Build.Step, nil, false), job.BuildLimits.Timeout, printed)
 	if err != nil {
 		return built, nil, err
 	}
 	built.Warnings = printed.String()
-	outcome := s.outcome(ending)
-	if outcome.Status == core.StatusError && ending.Unmetered != "" {
-		return built, &outcome, nil // no fault of the code's
+	outcome := s.outcome(result)
+	if outcome.Status == core.StatusError && result.Unmetered != "" {
+		return built, &outcome, nil // the code is not at fault
 	}
 	if outcome.Status == core.StatusOK {
 		s.link.SetDeadline(time.Now().Add(collectTimeout))
@@ -85,9 +85,9 @@ func (r *Runner) compile(ctx context.Context, job core.Job, plan core.Plan) (bui
 }
 
 // buildKey covers the caller, and all that a compiler can read.
-func buildKey(job core.Job, plan core.Plan, s *station) string {
+func buildKey(job core.Job, plan core.Plan, s *instance) string {
 	hash := sha256.New()
-	fmt.Fprintf(hash, "%#v %q %q %q %s\n", job.Caller, s.identity, plan.Build.Step, seedKey(plan.Build.Seed), furnishings(job.Shape))
+	fmt.Fprintf(hash, "%#v %q %q %q %s\n", job.Caller, s.identity, plan.Build.Step, seedKey(plan.Build.Seed), contentsKey(job.Shape))
 	hashBlobs(hash, slices.Concat(plan.Files, job.Files))
 	return fmt.Sprintf("%.20x", hash.Sum(nil))
 }

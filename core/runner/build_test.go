@@ -24,5 +24,5 @@ func TestBuildKeyMatchesTheRelease(t *testing.T) {
 		Resources: core.Resources{Memory: 1, Disk: 2, CPUs: 3, Processes: 4},
 	}}
 	plan := core.Plan{Files: blobs("source"), Build: &core.Build{Step: step, Seed: &core.Seed{Files: blobs("seed"), Step: step}}}
-	assert.Equal(t, "1aca2813ac3ba546a4a91573c136aa8d1c28e837", buildKey(job, plan, &station{identity: "toolchain"}), "the key of c8efaf7")
+	assert.Equal(t, "1aca2813ac3ba546a4a91573c136aa8d1c28e837", buildKey(job, plan, &instance{identity: "toolchain"}), "the key of c8efaf7")
 }

@@ -2,8 +2,8 @@ package runner
 
 import "sandbox/core"
 
-// addCgroupReport takes the guest's word on what only it can see. That explains a run, and holds no limit.
-func (e *ending) addCgroupReport() {
+// addCgroupReport adds the figures that only the guest can see. They explain a run, and no limit depends on them.
+func (e *stepResult) addCgroupReport() {
 	if e.exit == nil {
 		return
 	}

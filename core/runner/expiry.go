@@ -9,7 +9,7 @@ const expiryInterval = time.Minute
 // Calls after the first do nothing.
 func (r *Runner) ExpireSessions() {
 	r.expiring.Do(func() {
-		r.chores.Go(func() {
+		r.background.Go(func() {
 			for {
 				r.options.Sessions.RemoveExpired()
 				select {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"time"
 
 	"sandbox/core"
 	"sandbox/core/guest/link"
@@ -17,71 +18,121 @@ import (
 
 // interpreter is the box in which one plugin's languages keep a session's variables.
 type interpreter struct {
-	// station is nil until the first call has a box.
-	*station
+	// instance is nil before the first call and after the box has ended.
+	*instance
 	session core.SessionID
 	plugin  string
-	// fit differs when the box is not what a call needs.
-	fit   string
+	// shape is that of the last job that the box suited.
+	shape core.Shape
 	cells int
-	// files are the session's as the box has them.
+	// files are the session's files as the box has them.
 	files map[string]sessionstore.File
-	// spent holds when the box can serve no further call.
-	spent bool
-	// wake ends the watch that is kept on it between calls.
-	wake func()
+	// born identifies the saved session that has had variables. It is empty while there is none.
+	born     string
+	lastUsed time.Time
+	// lost is the cause of a loss that the next call must report.
+	lost lossCause
+	// unwatch stops the idle timeout and the metering between calls.
+	unwatch func()
 }
 
-// run brings the box's files up to date, runs the job, and saves what changed.
-func (in *interpreter) run(ctx context.Context, job core.Job, plan core.Plan, session *sessionstore.Session) (core.Outcome, error) {
-	if err := cmp.Or(ctx.Err(), addFiles(session, job.Files)); err != nil {
-		return core.Outcome{}, err
+// dropBox gives up the box, if there is one. Of several losses that no call has reported, the first is kept.
+func (in *interpreter) dropBox(cause lossCause, discard func(*instance)) {
+	if in.instance != nil {
+		discard(in.instance)
+		if in.born != "" {
+			in.lost = cmp.Or(in.lost, cause)
+		}
 	}
-	in.spent = true
-	if err := in.restore(session); err != nil {
-		return core.Outcome{}, err
-	}
+	in.instance, in.shape, in.cells, in.files = nil, core.Shape{}, 0, nil
+}
+
+// run runs the job and saves the files that changed. If the box can't serve another call, lost says why.
+func (in *interpreter) run(ctx context.Context, job core.Job, plan core.Plan, session *sessionstore.Session) (_ core.Outcome, lost lossCause, _ error) {
 	changes := &sessionChanges{session: session, returning: job.KeepFiles, room: core.MaxReturned}
-	report, err := in.station.run(ctx, job, plan, []link.Folder{{
+	report, err := in.instance.run(ctx, job, plan, []link.Folder{{
 		Dir: wire.WorkDir, Files: sessionstore.MaxFiles, Bytes: job.Resources.Disk, Sink: changes.save, Removed: session.Remove,
 	}})
+	if err != nil && ctx.Err() != nil {
+		return core.Outcome{}, causeCancelled, err
+	}
 	if err != nil {
-		return core.Outcome{}, err
+		return core.Outcome{}, causeBoxFailed, err
+	}
+	if !report.answered {
+		lost = causeOf(report.Status)
+	}
+	if in.born != session.Born {
+		in.born = "" // the session of earlier calls is gone, and this one is not saved yet
 	}
 	report.Files = changes.returned
 	if changes.unreturned > 0 {
 		report.Notes = append(report.Notes, fmt.Sprintf("%d of the files made are in the session, but too large or too many to come back.", changes.unreturned))
 	}
-	if err = report.uncollected; err == nil {
+	if err = report.collectErr; err == nil {
 		err = session.Commit(job.Resources.Disk)
 	}
 	if err != nil {
 		report.fail(fmt.Sprintf("This call's changes were not saved, so the session's files stay as they were before it: %v.", err))
-		return report.Outcome, nil
+		return report.Outcome, cmp.Or(lost, causeUnsaved), nil
 	}
-	in.files, in.spent = maps.Clone(session.Files), !report.answered
-	return report.Outcome, nil
+	if in.inSession {
+		in.files, in.born, in.lastUsed = maps.Clone(session.Files), session.Born, time.Now()
+	}
+	return report.Outcome, lost, nil
 }
 
-func addFiles(session *sessionstore.Session, sent []core.Blob) error {
-	if len(sent) == 0 {
+// addFiles adds a request's files to the session. It refuses those that can't fit, because a box ends when its disk
+// fills up during an upload.
+func addFiles(session *sessionstore.Session, job core.Job, plan core.Plan) error {
+	if len(job.Files) == 0 {
 		return nil
 	}
-	for _, file := range sent {
+	sizes := map[string]core.Size{}
+	for name, file := range session.Files {
+		sizes[name] = file.Size
+	}
+	for _, file := range job.Files {
+		sizes[file.Path] = core.Size(len(file.Data))
+	}
+	if len(sizes) > sessionstore.MaxFiles {
+		return core.Errorf(core.ErrBadRequest, "a session keeps at most %d files: send fewer, or delete some", sessionstore.MaxFiles)
+	}
+	var used core.Size
+	for _, size := range sizes {
+		used += onDisk(size)
+	}
+	support := slices.Concat(job.Modules, plan.Files)
+	if worker := job.Language.Describe().Worker; worker != nil {
+		support = append(support, worker.Files...)
+	}
+	for _, file := range support {
+		used += onDisk(core.Size(len(file.Data)))
+	}
+	if used > job.Resources.Disk {
+		return core.Errorf(core.ErrBadRequest, "the files don't fit on the box's disk of %s beside those of the session: send less, delete some, or raise limits.disk in config.toml", job.Resources.Disk)
+	}
+	if err := core.CheckClashes(slices.Collect(maps.Keys(sizes))); err != nil {
+		return err
+	}
+	for _, file := range job.Files {
 		if err := session.Write(file.Path, bytes.NewReader(file.Data), int64(len(file.Data))); err != nil {
 			return err
 		}
 	}
-	return core.CheckClashes(slices.Collect(maps.Keys(session.Files)))
+	return nil
 }
 
-// restore queues what other languages, other processes and the request have changed since the box last had a call.
+// onDisk rounds a file's size up to the whole pages that it takes in a box.
+func onDisk(size core.Size) core.Size {
+	const page = 4 * core.KiB
+	return (size + page - 1) / page * page
+}
+
+// restore queues what other languages, other processes and the request have changed since the box last had a call. If
+// it fails, it has queued nothing.
 func (in *interpreter) restore(session *sessionstore.Session) error {
-	for name := range in.files {
-		if _, kept := session.Files[name]; !kept {
-			in.link.Remove(wire.WorkDir, name)
-		}
-	}
+	var changed []core.Blob
 	for name, file := range session.Files {
 		if in.files[name] == file {
 			continue
@@ -90,12 +141,19 @@ func (in *interpreter) restore(session *sessionstore.Session) error {
 		if err != nil {
 			return err
 		}
-		in.link.Put(wire.WorkDir, []core.Blob{{Path: name, Data: data}})
+		changed = append(changed, core.Blob{Path: name, Data: data})
 	}
+	for name, old := range in.files {
+		// Files that will be replaced go first too, so that the disk never has to hold more than the result.
+		if session.Files[name] != old {
+			in.link.Remove(wire.WorkDir, name)
+		}
+	}
+	in.link.Put(wire.WorkDir, changed)
 	return nil
 }
 
-// sessionChanges saves the files that a call made, and keeps as many for its result as any run's may have.
+// sessionChanges saves the files that a call made, and keeps for its result as many as a run may return.
 type sessionChanges struct {
 	session    *sessionstore.Session
 	returning  bool

@@ -14,7 +14,7 @@ import (
 	"sandbox/core/guest/link"
 )
 
-// A tool is a step of a plugin's that makes a layer. It runs none of a caller's code, so it has limits of its own.
+// A tool is a plugin's step that makes a layer. It runs none of a caller's code, so it has limits of its own.
 const (
 	toolTimeout   = 15 * time.Minute
 	maxLayerFiles = 100_000
@@ -24,23 +24,23 @@ const (
 var toolResources = core.Resources{Memory: 6 * core.GiB, Disk: 4 * core.GiB, CPUs: 2, Processes: 256}
 
 const (
-	noticeAfter = time.Second
-	keepFailure = 3 * time.Minute
+	noticeAfter     = time.Second
+	installErrorTTL = 3 * time.Minute
 )
 
-// errNotAsked means that a box would have to fetch something, which only an admitted job may have it do.
-var errNotAsked = errors.New("not fetched yet")
+// errNeedsFetch means that a box would have to fetch something, which is allowed only for an admitted job.
+var errNeedsFetch = errors.New("not fetched yet")
 
-// layer finds a layer's folder, and for an admitted job has fill make it if there is none.
+// layer finds a layer's folder. If there is none and the job was admitted, it calls fill to make it.
 func (r *Runner) layer(ctx context.Context, layer core.Layer, job *core.Job, fill func(*os.Root) error) ([]core.Layer, error) {
 	var found bool
 	if layer.Dir, found = r.options.Layers.Find(layer.Key); found {
 		return []core.Layer{layer}, nil
 	}
 	if job == nil {
-		return nil, errNotAsked
+		return nil, errNeedsFetch
 	}
-	if failure, ok := r.unheard.LoadAndDelete(layer.Key); ok {
+	if failure, ok := r.installErrors.LoadAndDelete(layer.Key); ok {
 		return nil, failure.(error)
 	}
 	began := time.Now()
@@ -52,22 +52,22 @@ func (r *Runner) layer(ctx context.Context, layer core.Layer, job *core.Job, fil
 	if err != nil && fillErr == nil {
 		err = jobError{err} // the cache is the same for every backend
 	}
-	// The caller may have left. Were the failure not kept, each retry would start the work anew, and be told to retry.
+	// The caller may have been told to retry. Without the saved error, each retry would start again and be told the same.
 	if err != nil && ctx.Err() == nil && job.Patience > 0 && time.Since(began) > job.Patience/2 {
-		r.unheard.Store(layer.Key, err)
-		time.AfterFunc(keepFailure, func() { r.unheard.Delete(layer.Key) })
+		r.installErrors.Store(layer.Key, err)
+		time.AfterFunc(installErrorTTL, func() { r.installErrors.Delete(layer.Key) })
 	}
 	return []core.Layer{layer}, err
 }
 
-// announce tells the user of work that is not over in a moment.
+// announce tells the user about work that takes more than a moment.
 func (r *Runner) announce(work string) (done func()) {
 	notice := time.AfterFunc(noticeAfter, func() { r.options.Notice(work) })
 	return func() { notice.Stop() }
 }
 
-// hostFailure explains an error of runTool's that is no fault of the tool or of what it was asked for, and gives nil for
-// any other.
+// hostFailure explains an error from runTool that neither the tool nor the request caused. It returns nil for any
+// other error.
 func hostFailure(what string, err error) error {
 	if _, inCache := errors.AsType[*fs.PathError](err); inCache {
 		return core.FileError(what, "the cache", err)
@@ -79,19 +79,19 @@ func hostFailure(what string, err error) error {
 }
 
 // runTool runs a step, and copies the folder that it filled.
-func (s *station) runTool(ctx context.Context, step core.Step, args []string, folder string, into *os.Root) error {
+func (s *instance) runTool(ctx context.Context, step core.Step, args []string, folder string, into *os.Root) error {
 	output := core.NewCapture(2 * core.KiB)
 	s.link.Then(link.Folder{Dir: folder, Files: maxLayerFiles, Bytes: maxLayerSize, Sink: link.SaveIn(into)})
-	ending, err := s.runQuietly(ctx, s.start(step, args, false), toolTimeout, output)
+	result, err := s.runStep(ctx, s.start(step, args, false), toolTimeout, output)
 	if err != nil {
 		return err
 	}
-	if outcome := s.outcome(ending); outcome.Status != core.StatusOK {
-		said := core.Printable(strings.Join(strings.Fields(output.String()), " "))
-		if outcome.Status == core.StatusError && said != "" {
-			return errors.New(said)
+	if outcome := s.outcome(result); outcome.Status != core.StatusOK {
+		printed := core.Printable(strings.Join(strings.Fields(output.String()), " "))
+		if outcome.Status == core.StatusError && printed != "" {
+			return errors.New(printed)
 		}
-		return fmt.Errorf("it ended as %s, with exit code %d: %s", outcome.Status, outcome.ExitCode, cmp.Or(ending.Unmetered, said, "it printed nothing"))
+		return fmt.Errorf("it ended as %s, with exit code %d: %s", outcome.Status, outcome.ExitCode, cmp.Or(result.Unmetered, printed, "it printed nothing"))
 	}
 	s.link.SetDeadline(time.Now().Add(toolTimeout))
 	notes, err := s.link.Collect()

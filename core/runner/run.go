@@ -23,13 +23,13 @@ const (
 // report is a job's outcome, with what a session must know of its box.
 type report struct {
 	core.Outcome
-	// answered holds if the worker is there for another cell.
+	// answered is true if the interpreter is ready for another cell.
 	answered bool
-	// uncollected says why the folders did not come back.
-	uncollected error
+	// collectErr says why the folders did not come back.
+	collectErr error
 }
 
-// fail notes a failure of sandbox's own. The program's output stays, and so does its status if it failed too.
+// fail notes a failure of sandbox itself. The program's output is kept, and so is its status if it failed too.
 func (r *report) fail(note string) {
 	r.Notes = append(r.Notes, note)
 	if r.Status == core.StatusOK {
@@ -38,7 +38,7 @@ func (r *report) fail(note string) {
 }
 
 // run carries out a plan, then collects the given folders and the rich outputs.
-func (s *station) run(ctx context.Context, job core.Job, plan core.Plan, folders []link.Folder) (report, error) {
+func (s *instance) run(ctx context.Context, job core.Job, plan core.Plan, folders []link.Folder) (report, error) {
 	s.link.Put("", plan.Files)
 	var displays []core.Blob
 	if job.KeepFiles || s.inSession {
@@ -49,30 +49,30 @@ func (s *station) run(ctx context.Context, job core.Job, plan core.Plan, folders
 		defer s.gateway.Open(job.Caller, job.Witness)()
 	}
 	if err := s.dispatch(job, plan); err != nil {
+		return report{}, notStarted(err)
+	}
+	result, err := s.supervise(ctx, job.Timeout, job.Stdout, job.Stderr)
+	if err != nil && !result.lost {
 		return report{}, err
 	}
-	ending, err := s.supervise(ctx, job.Timeout, job.Stdout, job.Stderr)
-	if err != nil && !ending.lost {
-		return report{}, err
-	}
-	r := report{Outcome: s.outcome(ending), answered: ending.answered(), uncollected: link.ErrLost}
-	if ending.lost {
+	r := report{Outcome: s.outcome(result), answered: result.answered(), collectErr: link.ErrLost}
+	if result.lost {
 		r.fail(fmt.Sprintf("The run was cut short: %v. The output is what the program had printed until then.", err))
 	}
-	if ending.exit != nil {
+	if result.exit != nil {
 		s.link.SetDeadline(time.Now().Add(collectTimeout))
 		var notes []string
-		notes, r.uncollected = s.link.Collect()
+		notes, r.collectErr = s.link.Collect()
 		r.Notes, r.Displays = append(r.Notes, notes...), displays
 	}
-	if r.uncollected != nil && job.KeepFiles && job.Session == "" {
-		r.fail("The run's files could not all be returned: " + r.uncollected.Error() + ".")
+	if r.collectErr != nil && job.KeepFiles && job.Session == "" {
+		r.fail("The run's files could not all be returned: " + r.collectErr.Error() + ".")
 	}
 	return r, nil
 }
 
-// dispatch queues the program's start and its input. A worker must have its input before it is told.
-func (s *station) dispatch(job core.Job, plan core.Plan) error {
+// dispatch queues the program's start and its input. An interpreter must have its input before it is told to run.
+func (s *instance) dispatch(job core.Job, plan core.Plan) error {
 	if job.Language.Describe().Worker == nil {
 		s.link.Start(s.start(plan.Run, job.Args, false))
 		return s.link.Feed(job.Stdin)
@@ -90,7 +90,7 @@ var exitCodes = map[core.Status]int{
 	core.StatusTimeout: core.ExitTimeout, core.StatusCancelled: core.ExitCancelled, core.StatusOutOfMemory: core.ExitOutOfMemory,
 }
 
-func (s *station) outcome(e ending) core.Outcome {
+func (s *instance) outcome(e stepResult) core.Outcome {
 	outcome := core.Outcome{Status: e.stoppedAs, Backend: s.backend, Duration: e.duration, Usage: e.Usage}
 	if e.exit != nil {
 		outcome.ExitCode, outcome.Signal, outcome.CPU = e.exit.Code, e.exit.Signal, e.exit.CPU
@@ -98,7 +98,7 @@ func (s *station) outcome(e ending) core.Outcome {
 		outcome.PeakMemory = max(outcome.PeakMemory, core.Size(e.exit.PeakRSS))
 	}
 	if e.answered() {
-		// Code can send any answer, so one that is not "done" and a code is a failure like another.
+		// Code can send any answer, so one that is not "done" and a code counts as an ordinary failure.
 		code, err := strconv.Atoi(e.exit.Answer[len(e.exit.Answer)-1])
 		if outcome.ExitCode = code & 0xff; err != nil {
 			outcome.ExitCode = 1
@@ -115,7 +115,7 @@ func (s *station) outcome(e ending) core.Outcome {
 	default:
 		outcome.Status = core.StatusError
 	}
-	if code, standsIn := exitCodes[outcome.Status]; standsIn {
+	if code, fixed := exitCodes[outcome.Status]; fixed {
 		outcome.ExitCode = code
 	}
 	if outcome.Status == core.StatusError && e.Unmetered != "" {

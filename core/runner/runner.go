@@ -1,4 +1,4 @@
-// Package runner executes jobs on this machine: it has the language plan a job, and a box's guest carry the plan out.
+// Package runner executes jobs on this machine: the language's plugin plans a job, and the guest in a box carries the plan out.
 package runner
 
 import (
@@ -35,33 +35,33 @@ type Options struct {
 	PoolBudget func() core.Size
 	// Notice tells the user of something slow.
 	Notice func(string)
-	// FellBack is called the first time that a backend stands in for a better one.
+	// FellBack is called the first time that a backend is used because a better one failed.
 	FellBack func(backend, cause string)
 }
 
 // Runner implements [core.Executor].
 type Runner struct {
 	options Options
-	// proven is the set of backends that have made a box.
-	proven sync.Map
-	// unheard has the error of each layer whose install failed late, for the next caller.
-	unheard sync.Map
-	boxes   *pool.Pool[*station]
-	live    *liveSessions
-	// turns line up the calls to each session. The store's lock would do too, but keeps no order.
+	// working is the set of backends that have made a box.
+	working sync.Map
+	// installErrors keeps, by layer, the error of a slow install for the caller's next attempt.
+	installErrors sync.Map
+	boxes         *pool.Pool[*instance]
+	live          *liveSessions
+	// turns queues the calls to each session. The store's lock alone would not keep them in order.
 	turns turns.Queues[core.SessionID]
-	// chores are what is left to do for jobs that have been answered.
-	chores   sync.WaitGroup
-	expiring sync.Once
-	closed   <-chan struct{}
-	stop     context.CancelFunc
+	// background is the work that goes on after a job has been answered.
+	background sync.WaitGroup
+	expiring   sync.Once
+	closed     <-chan struct{}
+	stop       context.CancelFunc
 }
 
 var _ core.Executor = (*Runner)(nil)
 
 // New makes a runner. Close it before its backends.
 func New(options Options) *Runner {
-	r := &Runner{options: options, boxes: pool.New[*station](pool.Options{
+	r := &Runner{options: options, boxes: pool.New[*instance](pool.Options{
 		Budget: options.PoolBudget, MaxPerKey: 2 * runtime.NumCPU(), Calm: 20 * time.Second, Idle: 10 * time.Minute,
 	})}
 	lifetime, stop := context.WithCancel(context.Background())
@@ -75,15 +75,15 @@ func (r *Runner) Close() {
 	r.stop()
 	r.live.close()
 	r.boxes.Close()
-	r.chores.Wait()
+	r.background.Wait()
 }
 
 // Expect implements [core.Executor].
 func (r *Runner) Expect(ctx context.Context, job *core.Job) {
 	language, cell := job.Language.Describe(), 0
 	if job.Session == "" {
-		r.boxes.Expect(key(job.Shape), r.boot(job.Shape, nil))
-	} else if language.Worker != nil && language.Worker.Cells {
+		r.boxes.For(job.Caller).Expect(poolKey(job.Shape), r.boot(job.Shape, nil))
+	} else if hasCells(language) {
 		cell = r.live.cells(core.SessionID{Owner: job.Caller, Name: job.Session}, language.Plugin) + 1
 	}
 	planning := *job
@@ -103,7 +103,7 @@ func (r *Runner) Execute(ctx context.Context, job core.Job) (core.Outcome, error
 	}
 	plan, err := planJob(ctx, job, 0)
 	if err != nil || len(plan.Errors) > 0 {
-		return unplanned, err
+		return syntaxErrorOutcome, err
 	}
 	s, refill, err := r.take(ctx, job)
 	if err != nil {
@@ -126,14 +126,14 @@ func (r *Runner) Execute(ctx context.Context, job core.Job) (core.Outcome, error
 	return report.Outcome, err
 }
 
-// unplanned is the outcome of a job whose plan has errors.
-var unplanned = core.Outcome{Status: core.StatusCompileError, ExitCode: core.ExitCompileError}
+// syntaxErrorOutcome is the outcome of a job whose plan has errors.
+var syntaxErrorOutcome = core.Outcome{Status: core.StatusCompileError, ExitCode: core.ExitCompileError}
 
 func newPlan(ctx context.Context, job core.Job, cell int) (core.Plan, error) {
 	return job.Language.Plan(ctx, core.Blob{Path: job.SourceName, Data: job.Code}, job.Files, cell)
 }
 
-// planJob takes the plan that was made ahead, unless another call to the session came between.
+// planJob uses the plan that Expect made, unless another call to the session has run since.
 func planJob(ctx context.Context, job core.Job, cell int) (plan core.Plan, err error) {
 	plannedFor := -1
 	if job.Planned != nil {
@@ -145,43 +145,51 @@ func planJob(ctx context.Context, job core.Job, cell int) (plan core.Plan, err e
 	if len(plan.Errors) > 0 {
 		_, _ = io.WriteString(job.Stderr, core.FormatSyntaxErrors(plan.Errors)) // the status says it too
 	}
-	return plan, err
+	return plan, notStarted(err)
 }
 
-// Closing and starting boxes takes CPU, so it waits until the answer has left, or the run has proved a long one.
+// notStarted marks an error that came before any of the job's code could run. The error keeps its kind and its text.
+func notStarted(err error) error {
+	if err == nil {
+		return nil
+	}
+	return core.Errorf(core.ErrNotStarted, "%w", err)
+}
+
+// Closing and starting boxes takes CPU, so it waits until the answer has been sent, or the run has turned out to be long.
 const (
 	answerTime = time.Millisecond
 	longRun    = 50 * time.Millisecond
 )
 
-func (r *Runner) afterAnswer(chore func()) {
-	r.chores.Go(func() {
+func (r *Runner) afterAnswer(task func()) {
+	r.background.Go(func() {
 		time.Sleep(answerTime)
-		chore()
+		task()
 	})
 }
 
-func (r *Runner) discard(s *station) { r.afterAnswer(s.Close) }
+func (r *Runner) discard(s *instance) { r.afterAnswer(s.Close) }
 
-// take gets a job its box, and a function to call when the job is done. A box that is slow to come goes on booting,
-// for the caller's next try.
-func (r *Runner) take(ctx context.Context, job core.Job) (s *station, refill func(), err error) {
-	patient := ctx
+// take returns a box for the job, and a function to call when the job is done. If the box takes longer than the job may
+// wait, it goes on booting for the caller's next attempt.
+func (r *Runner) take(ctx context.Context, job core.Job) (s *instance, refill func(), err error) {
+	bounded := ctx
 	if job.Patience > 0 {
 		var cancel context.CancelFunc
-		patient, cancel = context.WithTimeout(ctx, job.Patience)
+		bounded, cancel = context.WithTimeout(ctx, job.Patience)
 		defer cancel()
 	}
-	shelf := key(job.Shape)
-	s, err = r.boxes.Take(patient, shelf, r.boot(job.Shape, &job))
-	if ctx.Err() == nil && patient.Err() != nil && errors.Is(err, context.DeadlineExceeded) {
+	boxes, key := r.boxes.For(job.Caller), poolKey(job.Shape)
+	s, err = boxes.Take(bounded, key, r.boot(job.Shape, &job))
+	if ctx.Err() == nil && bounded.Err() != nil && errors.Is(err, context.DeadlineExceeded) {
 		err = core.Errorf(core.ErrNotReady, "the code has not run, because its packages, libraries or image are still being made ready: that goes on, so retry the same call in a minute")
 	}
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, notStarted(err)
 	}
 	shape, footprint := job.Shape, s.footprint
-	replace := func() { r.boxes.Refill(shelf, footprint, r.boot(shape, nil)) }
+	replace := func() { boxes.Refill(key, footprint, r.boot(shape, nil)) }
 	early := time.AfterFunc(longRun, replace)
 	return s, func() {
 		if early.Stop() {
@@ -190,17 +198,17 @@ func (r *Runner) take(ctx context.Context, job core.Job) (s *station, refill fun
 	}, nil
 }
 
-// key is the same for shapes whose boxes are interchangeable. The revision covers what config says of the environment.
-func key(shape core.Shape) string {
+// poolKey is the same for shapes whose boxes are interchangeable. The revision covers what config says of the environment.
+func poolKey(shape core.Shape) string {
 	purpose := "run"
 	if shape.Build != nil {
 		purpose = "build " + seedKey(shape.Build.Seed)
 	}
-	return fmt.Sprintf("%q %s", []string{purpose, shape.Language.Describe().Name, shape.SourceName, shape.Environment.Name, shape.Revision}, furnishings(shape))
+	return fmt.Sprintf("%q %s", []string{purpose, shape.Language.Describe().Name, shape.SourceName, shape.Environment.Name, shape.Revision}, contentsKey(shape))
 }
 
-// furnishings tells apart what is in a box besides its environment's settings.
-func furnishings(shape core.Shape) string {
+// contentsKey identifies what is in a box, apart from its environment's settings. It is part of the stored build key.
+func contentsKey(shape core.Shape) string {
 	modules := sha256.New()
 	hashBlobs(modules, shape.Modules)
 	return fmt.Sprintf("%q %q %d %x", shape.Language.Describe().Revision, shape.Packages, shape.Resources, modules.Sum(nil))

@@ -3,9 +3,13 @@ package runner
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"slices"
+	"time"
 
 	"sandbox/core"
+	"sandbox/core/sessionstore"
 )
 
 // FindSession implements [core.Sessions].
@@ -19,6 +23,12 @@ func (r *Runner) ListSessions(context.Context) ([]core.SessionInfo, error) {
 	return r.options.Sessions.ListAll()
 }
 
+// ListSessionsOf returns one caller's sessions, the last used first, without reading those of other callers.
+func (r *Runner) ListSessionsOf(_ context.Context, owner core.Caller) ([]core.SessionInfo, error) {
+	r.ExpireSessions()
+	return r.options.Sessions.ListOf(owner)
+}
+
 // CloseSession implements [core.Sessions].
 func (r *Runner) CloseSession(ctx context.Context, id core.SessionID) error {
 	done, err := r.turns.Wait(ctx, id)
@@ -26,61 +36,122 @@ func (r *Runner) CloseSession(ctx context.Context, id core.SessionID) error {
 		return err
 	}
 	defer done()
-	r.live.forget(id)
-	return r.options.Sessions.Delete(ctx, id)
+	if err = r.options.Sessions.Delete(ctx, id); err == nil || errors.Is(err, core.ErrNotFound) {
+		r.live.forget(id)
+	}
+	return err
 }
 
-const (
-	lostBefore = "The session's variables from earlier calls were gone (its interpreter had ended, or its packages or environment changed); its files were kept."
-	lostNow    = "The session's interpreter ended, so its variables are lost; its saved files are kept."
-)
-
-// executeInSession runs a job on the session's files, and in its interpreter if the language can keep one.
+// executeInSession runs a job on the session's files, and in its interpreter if the language can keep one. Everything
+// that can refuse the job comes before the interpreter is touched, so that a refusal leaves the variables as they were.
 func (r *Runner) executeInSession(ctx context.Context, job core.Job) (core.Outcome, error) {
 	id := core.SessionID{Owner: job.Caller, Name: job.Session}
 	done, err := r.turns.Wait(ctx, id)
 	if err != nil {
-		return core.Outcome{}, err
+		return core.Outcome{}, notStarted(err)
 	}
 	defer done()
 	session, err := r.options.Sessions.Open(ctx, id, job.Environment.Name)
 	if err != nil {
-		return core.Outcome{}, err
+		return core.Outcome{}, notStarted(err)
 	}
 	defer session.Close()
 
 	language := job.Language.Describe()
-	hasCells := language.Worker != nil && language.Worker.Cells
-	// A grant that config has taken back must not live on in an old box.
-	fit := fmt.Sprintf("%s %s %v", session.Born, furnishings(job.Shape), job.Environment)
-	in := r.live.checkOut(id, language.Plugin, fit)
+	in := r.live.checkOut(id, language.Plugin)
 	defer r.live.checkIn(in)
-	wereLost := session.Use(language.Plugin, job.Packages, hasCells) && in.station == nil
-
-	if hasCells {
+	r.detectLoss(in, session)
+	if hasCells(language) {
 		in.cells++
 	}
 	plan, err := planJob(ctx, job, in.cells)
 	if err != nil || len(plan.Errors) > 0 {
-		return unplanned, err
+		return syntaxErrorOutcome, err
 	}
-	if in.station == nil {
-		var refill func()
-		if in.station, refill, err = r.take(ctx, job); err != nil {
-			return core.Outcome{}, err
-		}
-		defer refill()
-		in.inSession = hasCells
+	if err := addFiles(session, job, plan); err != nil {
+		return core.Outcome{}, notStarted(err)
 	}
-	if failure, err := r.build(ctx, job, plan, in.station); failure != nil || err != nil {
+	refill, err := r.provideBox(ctx, in, job, session.Packages[language.Plugin])
+	if err != nil {
+		return core.Outcome{}, err
+	}
+	defer refill()
+	session.Use(language.Plugin, job.Packages, hasCells(language))
+	if failure, err := r.build(ctx, job, plan, in.instance); failure != nil || err != nil {
 		return *cmp.Or(failure, &core.Outcome{}), err
 	}
-	outcome, err := in.run(ctx, job, plan, session)
-	if wereLost {
-		outcome.VariablesLost, outcome.Notes = true, append(outcome.Notes, lostBefore)
+	if err = ctx.Err(); err == nil {
+		err = in.restore(session)
 	}
-	if hasCells && in.spent {
-		outcome.VariablesLost, outcome.Notes = true, append(outcome.Notes, lostNow)
+	if err != nil {
+		return core.Outcome{}, notStarted(err)
+	}
+
+	outcome, lost, err := in.run(ctx, job, plan, session)
+	if !in.inSession {
+		return outcome, err
+	}
+	if in.lost != "" && err == nil {
+		outcome.VariablesLost, outcome.Notes = true, append(outcome.Notes, in.lost.beforeCall())
+		in.lost = ""
+	}
+	if lost != "" {
+		in.dropBox(lost, r.discard)
+		outcome.VariablesLost, outcome.Notes = true, append(outcome.Notes, lost.duringCall())
+		if err != nil {
+			err = fmt.Errorf("%w. %s", err, lost.duringCall())
+		}
 	}
 	return outcome, err
+}
+
+func hasCells(language *core.Description) bool {
+	return language.Worker != nil && language.Worker.Cells
+}
+
+// detectLoss finds the losses that happened since the interpreter's last call without this process taking part.
+func (r *Runner) detectLoss(in *interpreter, session *sessionstore.Session) {
+	switch {
+	case in.born != "" && in.born != session.Born:
+		in.dropBox("", r.discard)
+		// The store notes the time of a call to within a second.
+		if in.lost = causeClosed; time.Since(in.lastUsed)+time.Second > r.options.Sessions.Limits().Expiry {
+			in.lost = causeExpired
+		}
+	case in.born == "" && slices.Contains(session.Interpreters, in.plugin):
+		in.born, in.lost, in.lastUsed = session.Born, causeRestart, time.Now()
+	}
+	if in.instance != nil && !in.Alive() {
+		in.dropBox(causeCrashWhileIdle, r.discard)
+	}
+}
+
+// provideBox makes sure that the interpreter has a box that suits the job. It gives up the old box only once the new
+// one is there, and not at all if the job's packages add nothing to it. The saved packages are the session's on disk.
+func (r *Runner) provideBox(ctx context.Context, in *interpreter, job core.Job, savedPackages []string) (refill func(), err error) {
+	var change lossCause
+	if old := in.instance; old != nil {
+		if change = shapeChange(in.shape, job.Shape); change == "" {
+			in.shape = job.Shape
+			return func() {}, nil
+		}
+		defer meterIdle(old.box, func() { go old.Close() })() // an install can take minutes
+	}
+	box, refill, err := r.take(ctx, job)
+	if err != nil {
+		return nil, err
+	}
+	if change == causePackages && sameFiles(in.layers, box.layers) && in.Alive() {
+		r.discard(box)
+	} else {
+		if change == causePackages && !slices.Equal(savedPackages, in.shape.Packages) {
+			change = causePackagesElsewhere
+		}
+		cells := in.cells // the job has been planned as this cell
+		in.dropBox(change, r.discard)
+		in.instance, in.cells = box, cells
+		in.inSession = hasCells(job.Language.Describe())
+	}
+	in.shape = job.Shape
+	return refill, nil
 }

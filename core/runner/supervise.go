@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// killGrace is how long a guest has to report after a kill, before it is given up on.
+	// killGrace is how long a guest has to report after a kill, before the host stops waiting.
 	killGrace = 3 * time.Second
 	// interruptGrace is how long a cell has to end after an interrupt, before it is killed.
 	interruptGrace = 2 * time.Second
@@ -23,41 +23,41 @@ const (
 	slowWrite = 100 * time.Millisecond
 )
 
-// ending is how a wait on a step ended.
-type ending struct {
+// stepResult says how a step ended.
+type stepResult struct {
 	// exit is nil if the box was lost.
 	exit *wire.Exit
 	core.Usage
 	// stoppedAs is set if the host cut the step short.
 	stoppedAs core.Status
 	duration  time.Duration
-	// lost holds if the box had its orders, and then ended for no reason that the host knows.
+	// lost is true if the box received its orders and then ended for an unknown reason.
 	lost bool
 }
 
-// answered reports whether the step's worker is still there.
-func (e ending) answered() bool { return e.exit != nil && len(e.exit.Answer) > 0 }
+// answered reports whether the step's interpreter is still there.
+func (e stepResult) answered() bool { return e.exit != nil && len(e.exit.Answer) > 0 }
 
-// supervise sends the queued orders, and holds the step to its limits until it exits or its worker answers.
-func (s *station) supervise(ctx context.Context, timeout time.Duration, stdout, stderr io.Writer) (ending, error) {
+// supervise sends the queued orders, and enforces the step's limits until it exits or its interpreter answers.
+func (s *instance) supervise(ctx context.Context, timeout time.Duration, stdout, stderr io.Writer) (stepResult, error) {
 	if err := ctx.Err(); err != nil {
-		return ending{}, err
+		return stepResult{}, notStarted(err)
 	}
 	began := time.Now()
 	s.link.SetDeadline(began.Add(sendTimeout))
 	if err := s.link.Flush(); err != nil {
-		return ending{}, err
+		return stepResult{}, err
 	}
 	s.link.SetDeadline(time.Time{})
 
-	stop := &stopper{link: s.link, gentle: s.inSession}
+	stop := &stopper{link: s.link, interruptFirst: s.inSession}
 	deadline := time.AfterFunc(timeout, func() { stop.as(core.StatusTimeout) })
 	defer deadline.Stop()
 	defer context.AfterFunc(ctx, func() { stop.as(core.StatusCancelled) })()
 	usage := s.box.Meter(func() { stop.as(core.StatusError) })
 
 	exit, err := s.link.Wait(stop.guard(stdout), stop.guard(stderr))
-	e := ending{exit: exit, duration: time.Since(began), stoppedAs: stop.finish(), Usage: usage()}
+	e := stepResult{exit: exit, duration: time.Since(began), stoppedAs: stop.finish(), Usage: usage()}
 	e.addCgroupReport()
 	if exit != nil && !exit.Killed {
 		e.stoppedAs = "" // it had ended by itself, and only its output was still on the way
@@ -72,8 +72,8 @@ func (s *station) supervise(ctx context.Context, timeout time.Duration, stdout, 
 // stopper ends a step, for the first reason that comes up.
 type stopper struct {
 	link *link.Link
-	// gentle lets a session's worker abandon the cell, and so keep its variables.
-	gentle bool
+	// interruptFirst lets a session's interpreter abandon the cell, and so keep its variables.
+	interruptFirst bool
 
 	mu       sync.Mutex
 	reason   core.Status
@@ -87,7 +87,7 @@ func (s *stopper) as(reason core.Status) {
 		return
 	}
 	s.reason = reason
-	if !s.gentle || reason == core.StatusError {
+	if !s.interruptFirst || reason == core.StatusError {
 		s.kill()
 		return
 	}
@@ -120,7 +120,7 @@ func (s *stopper) finish() core.Status {
 	return s.reason
 }
 
-// guard cancels the step when its reader is gone, and does not hold a slow reader against the guest's grace.
+// guard cancels the step when its reader is gone, and extends the guest's grace period while a slow reader blocks it.
 func (s *stopper) guard(w io.Writer) io.Writer {
 	return writerFunc(func(p []byte) (int, error) {
 		began := time.Now()

@@ -23,7 +23,7 @@ import (
 // MaxFiles bounds the files of one session.
 const MaxFiles = 10_000
 
-// Session is one that is locked for a call. Changes count once they are committed.
+// Session is a session that is locked for one call. Changes take effect once they are committed.
 type Session struct {
 	*manifest
 	store   *Store
@@ -32,7 +32,7 @@ type Session struct {
 	changed bool
 }
 
-// Open waits its turn for a session, and makes it if there is none.
+// Open locks a session, waiting if another call has it, and creates it if there is none.
 func (s *Store) Open(ctx context.Context, id core.SessionID, environment string) (_ *Session, err error) {
 	session := &Session{store: s, dir: s.dirOf(id)}
 	if session.lock, err = lockDir(ctx, session.dir); err != nil {
@@ -45,7 +45,7 @@ func (s *Store) Open(ctx context.Context, id core.SessionID, environment string)
 		session.manifest = &manifest{
 			Version: formatVersion, SessionID: id, Born: rand.Text(), Environment: environment, Packages: map[string][]string{}, Files: map[string]File{},
 		}
-		err = s.makeRoom(id)
+		err = s.checkQuotas(id)
 	case err == nil && session.Environment != environment:
 		err = core.Errorf(core.ErrBadRequest, "the session %q began with the environment %q, not %q: keep to that one, or use another session",
 			id.Name, session.Environment, environment)
@@ -61,7 +61,7 @@ func (s *Store) Open(ctx context.Context, id core.SessionID, environment string)
 func (s *Session) Close() {
 	if s.changed {
 		if committed, err := s.store.read(s.dir); err == nil {
-			sweepBlobs(s.dir, committed.Files)
+			removeUnusedBlobs(s.dir, committed.Files)
 		} else if errors.Is(err, fs.ErrNotExist) {
 			_ = remove(s.dir)
 		}
@@ -114,7 +114,7 @@ func (s *Session) Remove(name string) {
 	}
 }
 
-// Use notes what a call of a plugin's had, and reports whether the plugin has held variables for the session before.
+// Use records the packages of a call to a plugin, and reports whether the plugin has kept variables for the session before.
 func (s *Session) Use(plugin string, packages []string, holdsVariables bool) (heldBefore bool) {
 	if !slices.Equal(s.Packages[plugin], packages) {
 		s.Packages[plugin], s.changed = packages, true
@@ -126,11 +126,11 @@ func (s *Session) Use(plugin string, packages []string, holdsVariables bool) (he
 	return heldBefore
 }
 
-// Commit makes the call's changes last, all or none, if the files stay within the given size.
+// Commit saves all of the call's changes or none. It saves them only if the files stay within the given size.
 func (s *Session) Commit(limit core.Size) error {
 	path := filepath.Join(s.dir, manifestName)
 	if !s.changed {
-		// Expiry is a matter of days, and a call in a live session of milliseconds.
+		// Expiry is measured in days, so calls in quick succession need not each update the time.
 		if now := time.Now(); now.Sub(s.lastUsed) > time.Second {
 			_ = os.Chtimes(path, now, now)
 		}
@@ -151,6 +151,6 @@ func (s *Session) Commit(limit core.Size) error {
 		return unwritable(s.dir, err)
 	}
 	s.changed = false
-	sweepBlobs(s.dir, s.Files)
+	removeUnusedBlobs(s.dir, s.Files)
 	return nil
 }

@@ -15,9 +15,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"sandbox/core"
 )
@@ -26,14 +28,18 @@ const (
 	formatVersion = 1
 	manifestName  = "session.json"
 	lockName      = "lock"
-	// maxTotal bounds the sessions of all callers together.
-	maxTotal = 10_000
 )
 
 // Store is the folder of all sessions.
 type Store struct {
 	Dir    string
 	Limits func() core.SessionLimits
+
+	// appLimit replaces maxPerApp if it is not zero.
+	appLimit int
+	// apps caches the app of each owner's prefix.
+	apps     *lru.Cache[string, core.Caller]
+	appsOnce sync.Once
 }
 
 // manifest is session.json. The time of the last call is that of the file.
@@ -44,7 +50,7 @@ type manifest struct {
 	Born        string              `json:"born"`
 	Environment string              `json:"environment"`
 	Packages    map[string][]string `json:"packages"`
-	// Interpreters are the plugins that have held variables for the session.
+	// Interpreters are the plugins that have kept variables for the session.
 	Interpreters []string        `json:"interpreters"`
 	Files        map[string]File `json:"files"`
 
@@ -122,24 +128,34 @@ func (s *Store) Find(id core.SessionID) (core.SessionInfo, error) {
 	return s.describe(m), nil
 }
 
-// List is [Store.ListAll] for a caller that can do with an incomplete list.
+// List is [Store.ListAll] for a caller that accepts an incomplete list.
 func (s *Store) List() []core.SessionInfo {
 	sessions, _ := s.ListAll()
 	return sessions
 }
 
 // ListAll describes every session that is not damaged, the last used first. With an error, the list is incomplete.
-func (s *Store) ListAll() ([]core.SessionInfo, error) {
+func (s *Store) ListAll() ([]core.SessionInfo, error) { return s.list("") }
+
+// ListOf is [Store.ListAll] for one owner. It does not read the sessions of others.
+func (s *Store) ListOf(owner core.Caller) ([]core.SessionInfo, error) {
+	return s.list(ownerPrefix(owner))
+}
+
+func (s *Store) list(prefix string) ([]core.SessionInfo, error) {
 	sessions := []core.SessionInfo{}
-	entries, failure := os.ReadDir(s.Dir)
+	names, failure := s.folders()
 	if errors.Is(failure, fs.ErrNotExist) {
 		return sessions, nil // there is no folder before the first session
 	}
 	if failure != nil {
 		failure = core.FileError("can't list the sessions", s.Dir, failure)
 	}
-	for _, entry := range entries {
-		if m, err := s.read(filepath.Join(s.Dir, entry.Name())); err == nil {
+	for _, name := range names {
+		if !strings.HasPrefix(name, prefix) {
+			continue
+		}
+		if m, err := s.read(filepath.Join(s.Dir, name)); err == nil {
 			sessions = append(sessions, s.describe(m))
 		} else if errors.Is(err, core.ErrTransient) {
 			failure = err
@@ -147,6 +163,16 @@ func (s *Store) ListAll() ([]core.SessionInfo, error) {
 	}
 	slices.SortFunc(sessions, func(a, b core.SessionInfo) int { return b.LastUsed.Compare(a.LastUsed) })
 	return sessions, failure
+}
+
+// folders lists the names of the sessions' folders. It does not sort them, which would take most of its time.
+func (s *Store) folders() ([]string, error) {
+	dir, err := os.Open(s.Dir)
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	return dir.Readdirnames(-1)
 }
 
 // Delete waits for the session's current call, and removes it, damaged or not.
@@ -163,19 +189,19 @@ func (s *Store) Delete(ctx context.Context, id core.SessionID) error {
 	return remove(dir)
 }
 
-// remove ends the session with its first step. The lock file goes last, as a new session may follow at once.
+// remove deletes the manifest first, which ends the session. The lock file goes last, as a new session may follow at once.
 func remove(dir string) error {
 	if err := os.Remove(filepath.Join(dir, manifestName)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	sweepBlobs(dir, nil)
+	removeUnusedBlobs(dir, nil)
 	_ = os.Remove(filepath.Join(dir, lockName))
 	_ = os.Remove(dir)
 	return nil
 }
 
-// sweepBlobs removes what the listed files don't need.
-func sweepBlobs(dir string, files map[string]File) {
+// removeUnusedBlobs removes the blobs that none of the listed files uses.
+func removeUnusedBlobs(dir string, files map[string]File) {
 	needed := map[string]bool{manifestName: true, lockName: true}
 	for _, file := range files {
 		needed[file.Blob] = true
@@ -225,47 +251,20 @@ func unreadable(dir string, err error) error {
 
 // RemoveExpired deletes the sessions that have expired and are in no call. What it can't delete is left for the next time.
 func (s *Store) RemoveExpired() {
-	entries, _ := os.ReadDir(s.Dir)
-	for _, entry := range entries {
-		s.removeIfDead(filepath.Join(s.Dir, entry.Name()))
+	names, _ := s.folders()
+	for _, name := range names {
+		s.removeIfStale(filepath.Join(s.Dir, name))
 	}
 }
 
-func (s *Store) removeIfDead(dir string) (removed bool) {
-	if !s.isDead(dir) {
+func (s *Store) removeIfStale(dir string) (removed bool) {
+	if !s.isStale(dir) {
 		return false
 	}
 	lock := flock.New(filepath.Join(dir, lockName))
 	defer lock.Close()
 	locked, _ := lock.TryLock()
-	return locked && isCurrent(lock) && s.isDead(dir) && remove(dir) == nil
-}
-
-// makeRoom removes expired sessions, and refuses a new one, whose folder exists already, past the caps.
-func (s *Store) makeRoom(id core.SessionID) error {
-	limits := s.Limits()
-	own, all := 0, 0
-	entries, err := os.ReadDir(s.Dir)
-	if err != nil {
-		return core.FileError("can't count the sessions", s.Dir, err)
-	}
-	for _, entry := range entries {
-		dir := filepath.Join(s.Dir, entry.Name())
-		// An expired session does not count while another process is removing it either.
-		if s.removeIfDead(dir) || (dir != s.dirOf(id) && s.hasExpired(dir)) {
-			continue
-		}
-		if all++; strings.HasPrefix(entry.Name(), ownerPrefix(id.Owner)) {
-			own++
-		}
-	}
-	if own > limits.Max {
-		return core.TooManySessions(limits.Max)
-	}
-	if all > maxTotal {
-		return core.Errorf(core.ErrUnavailable, "this machine has the most sessions allowed (%d): close some, or lower sessions.expiry in config.toml", maxTotal)
-	}
-	return nil
+	return locked && isCurrent(lock) && s.isStale(dir) && remove(dir) == nil
 }
 
 func (s *Store) hasExpired(dir string) bool {
@@ -273,7 +272,8 @@ func (s *Store) hasExpired(dir string) bool {
 	return err == nil && time.Since(info.ModTime()) > s.Limits().Expiry
 }
 
-func (s *Store) isDead(dir string) bool {
-	_, err := os.Stat(filepath.Join(dir, manifestName))
-	return errors.Is(err, fs.ErrNotExist) || s.hasExpired(dir)
+// isStale reports whether a folder's session has expired or was never saved.
+func (s *Store) isStale(dir string) bool {
+	info, err := os.Stat(filepath.Join(dir, manifestName))
+	return errors.Is(err, fs.ErrNotExist) || err == nil && time.Since(info.ModTime()) > s.Limits().Expiry
 }

@@ -1,4 +1,4 @@
-// Package turns lines callers up, one at a time for each key.
+// Package turns provides a lock for each key, which is granted in order of arrival.
 package turns
 
 import (

@@ -20,66 +20,69 @@ import (
 const (
 	// maxAttempts keeps a job that brings its workers down from doing so to all of them.
 	maxAttempts = 4
-	// maxUnanswered calls for a worker take a little longer than lostAfter.
+	// maxUnanswered is how many pings may go unanswered. Together they take a little longer than lostAfter.
 	maxUnanswered = 3
-	// firstLook is when a run that nobody has claimed first checks that somebody could.
-	firstLook = 50 * time.Millisecond
+	// firstCheck is when a run that nobody has claimed first checks that somebody could.
+	firstCheck = 50 * time.Millisecond
 	// installTime is how long a worker may go on installing for a caller who was told to retry.
 	installTime = 15 * time.Minute
 	// maxReport bounds one report: an outcome with all its files, in base64.
 	maxReport = 128 << 20
 )
 
-// run is the front's side of one job. One goroutine has it.
+// run is the dispatcher's side of one job. Only one goroutine uses it.
 type run struct {
-	front *Front
-	job   core.Job
-	order []byte
-	route string
-	key   string
-	inbox chan *nats.Msg
-	// claimed, if set, hears of the worker before that gets the job.
+	dispatcher *Dispatcher
+	job        core.Job
+	order      []byte
+	route      string
+	key        string
+	inbox      chan *nats.Msg
+	// claimed, if set, is called with the worker's name before the worker gets the job.
 	claimed func(worker string) error
 
 	ticket uint64
 	queued time.Time
-	// unanswered counts the calls in a row for a worker of this route that none has answered.
+	// unanswered counts the pings in a row that no worker of this route has answered.
 	unanswered int
 	attempt    *attempt
 	attempts   int
-	cancelled  bool
-	// hadEffect holds once the job may have changed something outside its box.
+	// delivered counts the attempts that were sent the whole order. Only those can have run any code.
+	delivered int
+	cancelled bool
+	// hadEffect is true once the job may have changed something outside its box.
 	hadEffect bool
 }
 
-// attempt is one worker's go at a run.
+// attempt is one worker's try at a run.
 type attempt struct {
 	worker, id string
-	heard      time.Time
+	lastSeen   time.Time
 	// received counts the bytes of its stream, and partial is the last line so far.
 	received int
 	partial  []byte
+	hasOrder bool
 }
 
-func (f *Front) newRun(job core.Job, o order, route string) *run {
-	return &run{front: f, job: job, order: encode(o), route: route, key: core.NewID(), inbox: make(chan *nats.Msg, 128)}
+func (d *Dispatcher) newRun(job core.Job, o order, route string) *run {
+	return &run{dispatcher: d, job: job, order: encode(o), route: route, key: core.NewID(), inbox: make(chan *nats.Msg, 128)}
 }
 
-// see queues the run and answers its workers, until one sends a last report or none can.
-func (r *run) see(ctx context.Context) (last report, err error) {
-	r.front.runs.Store(r.key, r.inbox)
+// execute queues the run and answers its workers, until one sends a last report or none can.
+func (r *run) execute(ctx context.Context) (last report, err error) {
+	r.dispatcher.runs.Store(r.key, r.inbox)
 	defer func() {
 		if errors.Is(last.Failure.err(), core.ErrNotReady) {
-			go r.witnessInstall()
+			go r.recordInstallConnections()
 		} else {
-			r.front.runs.Delete(r.key)
+			r.dispatcher.runs.Delete(r.key)
 		}
 	}()
 	if err := r.enqueue(ctx); err != nil {
 		return last, err
 	}
-	look := time.NewTimer(firstLook)
-	defer look.Stop()
+	check := time.NewTimer(firstCheck)
+	defer check.Stop()
 	for cancellation := ctx.Done(); ; {
 		select {
 		case request := <-r.inbox:
@@ -91,24 +94,46 @@ func (r *run) see(ctx context.Context) (last report, err error) {
 			if r.attempt == nil {
 				return last, r.withdraw(ctx.Err())
 			}
-			_ = r.front.conn.nats.Publish(stopSubject+r.attempt.worker, []byte(r.attempt.id)) // the answer to its next heartbeat says so too
-		case <-look.C:
+			_ = r.dispatcher.conn.nats.Publish(stopSubject+r.attempt.worker, []byte(r.attempt.id)) // the answer to its next heartbeat says so too
+		case <-check.C:
 			if err := r.review(ctx); err != nil {
 				return last, r.withdraw(err)
 			}
-			look.Reset(heartbeat)
+			check.Reset(heartbeat)
 		}
 	}
 }
 
+// outcome turns the end of a run into the executor's answer. It says that no code started only if that is true of
+// every attempt.
+func (r *run) outcome(last report, err error) (core.Outcome, error) {
+	if err == nil && last.Outcome != nil {
+		return *last.Outcome, nil
+	}
+	mayHaveRun := r.delivered
+	if err == nil {
+		if err = last.Failure.err(); last.Failure.NotStarted {
+			mayHaveRun--
+		}
+	}
+	switch {
+	case mayHaveRun <= 0:
+		err = notStarted(err)
+	case r.delivered > 1 && errors.Is(err, core.ErrNotReady):
+		// That error would tell the caller that the code has not run.
+		err = core.Errorf(core.ErrUnavailable, "a worker was lost during the run, and the next one is still preparing its packages, libraries or image: try again in a minute")
+	}
+	return core.Outcome{}, err
+}
+
 func (r *run) enqueue(ctx context.Context) error {
-	conn := r.front.conn
+	conn := r.dispatcher.conn
 	ctx, cancel := conn.within(ctx, lostAfter)
 	defer cancel()
-	ack, err := conn.js.Publish(ctx, jobsSubject+r.route, encode(ticket{Front: r.front.id, Run: r.key}), jetstream.WithRetryAttempts(0))
+	ack, err := conn.js.Publish(ctx, jobsSubject+r.route, encode(ticket{Front: r.dispatcher.id, Run: r.key}), jetstream.WithRetryAttempts(0))
 	if errors.Is(err, jetstream.ErrNoStreamResponse) {
 		if _, err = conn.stream(ctx); err == nil {
-			ack, err = conn.js.Publish(ctx, jobsSubject+r.route, encode(ticket{Front: r.front.id, Run: r.key}))
+			ack, err = conn.js.Publish(ctx, jobsSubject+r.route, encode(ticket{Front: r.dispatcher.id, Run: r.key}))
 		}
 	}
 	if err != nil {
@@ -121,20 +146,20 @@ func (r *run) enqueue(ctx context.Context) error {
 // withdraw takes the ticket out of the queue's count. One that stays is dropped by the worker that pulls it.
 func (r *run) withdraw(reason error) error {
 	go func() {
-		ctx, cancel := r.front.conn.within(context.Background(), lostAfter)
+		ctx, cancel := r.dispatcher.conn.within(context.Background(), lostAfter)
 		defer cancel()
-		if stream, err := r.front.conn.stream(ctx); err == nil {
+		if stream, err := r.dispatcher.conn.stream(ctx); err == nil {
 			_ = stream.DeleteMsg(ctx, r.ticket)
 		}
 	}()
 	return reason
 }
 
-// review says why the run can't go on, if it can't.
+// review returns an error if the run can't go on.
 func (r *run) review(ctx context.Context) error {
-	conn := r.front.conn
-	switch steady := conn.steadyFor(); {
-	case !conn.nats.IsConnected() && (r.cancelled || steady > outage || r.attempt == nil && steady > lostAfter):
+	conn := r.dispatcher.conn
+	switch steady := conn.stateAge(); {
+	case !conn.nats.IsConnected() && (r.cancelled || steady > maxOutage || r.attempt == nil && steady > lostAfter):
 		return conn.unavailable(nats.ErrDisconnected)
 	case !conn.nats.IsConnected() || len(r.inbox) > 0:
 		return nil
@@ -156,26 +181,26 @@ func (r *run) review(ctx context.Context) error {
 	return nil
 }
 
-// needsTicket holds if a worker that could not reach us has dropped the ticket, or if NATS may have restarted: then the
-// ticket's number may be another's, or one that is never delivered. A ticket too many is harmless.
+// needsTicket is true if a worker that could not reach us has dropped the ticket, or if NATS may have restarted: then the
+// ticket's number may be another's, or one that is never delivered. An extra ticket is harmless.
 func (r *run) needsTicket(ctx context.Context) bool {
 	if len(r.inbox) > 0 {
 		return false
 	}
-	if r.front.conn.steadyFor() < time.Since(r.queued) {
+	if r.dispatcher.conn.stateAge() < time.Since(r.queued) {
 		return true
 	}
-	stream, err := r.front.conn.stream(ctx)
+	stream, err := r.dispatcher.conn.stream(ctx)
 	if err == nil {
 		_, err = stream.GetMsg(ctx, r.ticket)
 	}
 	return errors.Is(err, jetstream.ErrMsgNotFound)
 }
 
-// isUnserved calls for a worker. NATS knows at once of one whose process has ended, but takes minutes to miss one whose
-// machine has, so silence counts too.
+// isUnserved pings the route's workers. NATS knows at once when a worker's process has ended, but takes minutes to notice
+// that a machine has died, so silence counts too.
 func (r *run) isUnserved(ctx context.Context) bool {
-	conn := r.front.conn
+	conn := r.dispatcher.conn
 	_, err := conn.nats.RequestWithContext(ctx, servesSubject+r.route, nil)
 	if errors.Is(err, context.DeadlineExceeded) {
 		r.unanswered++
@@ -184,11 +209,11 @@ func (r *run) isUnserved(ctx context.Context) bool {
 	}
 	absent := errors.Is(err, nats.ErrNoResponders) || r.unanswered >= maxUnanswered
 	// Workers need a moment to find a server that has just come back.
-	return absent && conn.nats.IsConnected() && conn.steadyFor() > requestTimeout && len(r.inbox) == 0
+	return absent && conn.nats.IsConnected() && conn.stateAge() > requestTimeout && len(r.inbox) == 0
 }
 
 func (r *run) isLost() bool {
-	return min(time.Since(r.attempt.heard), r.front.conn.steadyFor()) > lostAfter
+	return min(time.Since(r.attempt.lastSeen), r.dispatcher.conn.stateAge()) > lostAfter
 }
 
 func (r *run) mayRetry() error {
@@ -206,7 +231,7 @@ func (r *run) mayRetry() error {
 }
 
 func (r *run) noWorker() error {
-	if worker, pinned := strings.CutPrefix(r.route, workerRoute("")); pinned {
+	if worker, assigned := strings.CutPrefix(r.route, workerRoute("")); assigned {
 		return core.Errorf(core.ErrUnavailable, "the worker %s, which holds the session %q, is lost: wait for it to return, or close the session", worker, r.job.Session)
 	}
 	wanted := r.job.Language.Describe().Name
@@ -234,12 +259,17 @@ func (r *run) answer(request *nats.Msg) (last report, err error) {
 			return last, err
 		}
 	}
-	// Passing output on can take long, which is not the worker's silence.
-	defer func() { r.attempt.heard = time.Now() }()
+	// Passing output on can take long, which must not count as silence of the worker.
+	defer func() { r.attempt.lastSeen = time.Now() }()
 	switch verb {
 	case verbRead:
 		rest := r.order[min(max(offset, 0), len(r.order)):]
-		_ = request.RespondMsg(&nats.Msg{Header: nats.Header{headerSize: {strconv.Itoa(len(r.order))}}, Data: rest[:min(len(rest), r.front.conn.chunk())]})
+		size := min(len(rest), r.dispatcher.conn.chunk())
+		if size == len(rest) && !r.attempt.hasOrder {
+			r.attempt.hasOrder = true
+			r.delivered++
+		}
+		_ = request.RespondMsg(&nats.Msg{Header: nats.Header{headerSize: {strconv.Itoa(len(r.order))}}, Data: rest[:size]})
 	case verbWitness:
 		r.witness(request)
 	case verbReport:
@@ -267,7 +297,7 @@ func (r *run) claim(next *attempt) error {
 	return nil
 }
 
-// witness has a connection recorded before the worker makes it, which is also how a job is known to have had no effect.
+// witness records a connection before the worker makes it. That is also how the dispatcher knows if a job had an effect.
 func (r *run) witness(request *nats.Msg) {
 	var connection core.Connection
 	err := json.Unmarshal(request.Data, &connection)
@@ -278,8 +308,8 @@ func (r *run) witness(request *nats.Msg) {
 	respond(request, "", encode(newFailure(err)))
 }
 
-func (r *run) witnessInstall() {
-	defer r.front.runs.Delete(r.key)
+func (r *run) recordInstallConnections() {
+	defer r.dispatcher.runs.Delete(r.key)
 	r.order, r.job.Code, r.job.Files = nil, nil, nil
 	for end := time.After(installTime); ; {
 		select {

@@ -15,11 +15,11 @@ import (
 	"sandbox/core/guest/wire"
 )
 
-// guestFootprint is about what a guest and its namespaces hold.
+// guestFootprint is roughly the memory that a guest and its namespaces use.
 const guestFootprint = 6 * core.MiB
 
-// station is a box with the host's link to its guest.
-type station struct {
+// instance is a box with the host's link to its guest.
+type instance struct {
 	box  core.Box
 	link *link.Link
 	// gateway is nil where nothing is granted.
@@ -28,17 +28,19 @@ type station struct {
 	backend    string
 	resources  core.Resources
 	executable string
-	// identity is the toolchain's.
+	// identity identifies the toolchain.
 	identity   string
 	sourceName string
-	// footprint is about what the box holds while it waits.
+	// footprint is roughly the memory that the box uses while it waits.
 	footprint core.Size
+	layers    []core.Layer
+	// inSession is true if the box runs the cells of a session.
 	inSession bool
 }
 
 // open starts a box.
-func (p placement) open(ctx context.Context, spec core.BoxSpec, grants *gateway.Gateway) (s *station, err error) {
-	s = &station{gateway: grants, footprint: guestFootprint, backend: p.backend.Name(), resources: spec.Resources, executable: p.toolchain.Executable, identity: p.toolchain.Identity}
+func (p placement) open(ctx context.Context, spec core.BoxSpec, grants *gateway.Gateway) (s *instance, err error) {
+	s = &instance{gateway: grants, layers: spec.Layers, footprint: guestFootprint, backend: p.backend.Name(), resources: spec.Resources, executable: p.toolchain.Executable, identity: p.toolchain.Identity}
 	spec.Toolchain, spec.Loopback = p.toolchain, grants != nil
 	if s.box, err = p.backend.Start(ctx, spec); err != nil {
 		return nil, err
@@ -53,16 +55,18 @@ func (p placement) open(ctx context.Context, spec core.BoxSpec, grants *gateway.
 	return s, nil
 }
 
-func (s *station) Alive() bool { return s.link.Alive() }
+func (s *instance) Alive() bool { return s.link.Alive() }
 
-func (s *station) Close() { _ = s.box.Close() }
+func (s *instance) Footprint() core.Size { return s.footprint }
 
-// start fills a step's placeholders. The user's arguments come after that, and so stay as they are.
-func (s *station) start(step core.Step, args []string, control bool) wire.Start {
+func (s *instance) Close() { _ = s.box.Close() }
+
+// start fills a step's placeholders. The user's arguments are added afterwards, so they are never expanded.
+func (s *instance) start(step core.Step, args []string, control bool) wire.Start {
 	cpus := strconv.Itoa(s.resources.CPUs)
 	variables := map[string]string{
 		"HOME": path.Join(s.box.Root(), wire.HomeDir), "USER": wire.UserName, "LOGNAME": wire.UserName, "LANG": "C.UTF-8",
-		// Numeric libraries would start a thread for each of the host's cores, and try to pin it.
+		// Numeric libraries would start a thread for each of the host's cores, and try to bind it to that core.
 		"OMP_NUM_THREADS": cpus, "OPENBLAS_NUM_THREADS": cpus, "MKL_NUM_THREADS": cpus, "KMP_AFFINITY": "disabled",
 	}
 	maps.Copy(variables, s.box.Variables())
@@ -75,7 +79,7 @@ func (s *station) start(step core.Step, args []string, control bool) wire.Start 
 	return wire.Start{Command: append(s.expand(step.Command...), args...), Variables: variables, Control: control}
 }
 
-func (s *station) expand(templates ...string) []string {
+func (s *instance) expand(templates ...string) []string {
 	placeholders := strings.NewReplacer("${BOX}", s.box.Root(), "${TOOLCHAIN}", s.executable, "${SOURCE}", s.sourceName)
 	words := make([]string, len(templates))
 	for i, template := range templates {
@@ -84,11 +88,11 @@ func (s *station) expand(templates ...string) []string {
 	return words
 }
 
-// runQuietly runs a step that has no input, and whose two streams are one.
-func (s *station) runQuietly(ctx context.Context, start wire.Start, timeout time.Duration, output io.Writer) (ending, error) {
+// runStep runs a step without input, and writes both of its streams to output.
+func (s *instance) runStep(ctx context.Context, start wire.Start, timeout time.Duration, output io.Writer) (stepResult, error) {
 	s.link.Start(start)
 	if err := s.link.Feed(nil); err != nil {
-		return ending{}, err
+		return stepResult{}, err
 	}
 	return s.supervise(ctx, timeout, output, output)
 }

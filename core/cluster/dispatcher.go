@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -21,8 +20,8 @@ import (
 // gatherTime is how long workers have to say that they are there.
 const gatherTime = 200 * time.Millisecond
 
-// Front implements [core.Executor] with workers.
-type Front struct {
+// Dispatcher implements [core.Executor] by sending jobs to workers.
+type Dispatcher struct {
 	conn   *Connection
 	id     string
 	limits func() core.SessionLimits
@@ -30,19 +29,27 @@ type Front struct {
 	runs  sync.Map
 	turns turns.Queues[core.SessionID]
 
-	mu   sync.Mutex
-	pins jetstream.KeyValue
-	// pinsLast is how long the bucket is known to keep a pin.
-	pinsLast time.Duration
+	mu          sync.Mutex
+	assignments jetstream.KeyValue
+	// assignmentTTL is how long the bucket is known to keep an assignment.
+	assignmentTTL time.Duration
 }
 
-var _ core.Executor = (*Front)(nil)
+var _ core.Executor = (*Dispatcher)(nil)
 
-// NewFront answers workers until the connection is closed.
+// Front is the released name of [Dispatcher].
+type Front = Dispatcher
+
+// NewFront is the released name of [NewDispatcher].
 func NewFront(conn *Connection, limits func() core.SessionLimits) (*Front, error) {
-	f := &Front{conn: conn, id: core.NewID(), limits: limits}
-	_, err := conn.nats.Subscribe(frontSubject+f.id, func(request *nats.Msg) {
-		inbox, ok := f.runs.Load(request.Header.Get(headerRun))
+	return NewDispatcher(conn, limits)
+}
+
+// NewDispatcher returns a dispatcher that answers workers until the connection is closed.
+func NewDispatcher(conn *Connection, limits func() core.SessionLimits) (*Dispatcher, error) {
+	d := &Dispatcher{conn: conn, id: core.NewID(), limits: limits}
+	_, err := conn.nats.Subscribe(dispatcherSubject+d.id, func(request *nats.Msg) {
+		inbox, ok := d.runs.Load(request.Header.Get(headerRun))
 		if !ok {
 			respond(request, answerGone, nil)
 			return
@@ -52,19 +59,19 @@ func NewFront(conn *Connection, limits func() core.SessionLimits) (*Front, error
 		default: // the worker asks again
 		}
 	})
-	return f, err
+	return d, err
 }
 
-// respond does not mind a lost answer, as the worker asks again.
+// respond ignores errors, because a worker that gets no answer asks again.
 func respond(request *nats.Msg, answer string, data []byte) {
 	_ = request.RespondMsg(&nats.Msg{Header: nats.Header{headerAnswer: {answer}}, Data: data})
 }
 
 // Expect implements [core.Executor]. Workers keep their own pools.
-func (*Front) Expect(context.Context, *core.Job) {}
+func (*Dispatcher) Expect(context.Context, *core.Job) {}
 
 // Execute implements [core.Executor].
-func (f *Front) Execute(ctx context.Context, job core.Job) (core.Outcome, error) {
+func (d *Dispatcher) Execute(ctx context.Context, job core.Job) (core.Outcome, error) {
 	o := order{
 		Language: job.Language.Describe().Name, Environment: job.Environment.Name, SourceName: job.SourceName, Resources: job.Resources,
 		Modules: job.Modules, Files: job.Files, Packages: job.Packages, Preload: job.Environment.Preload, Args: job.Args, Code: job.Code,
@@ -74,24 +81,17 @@ func (f *Front) Execute(ctx context.Context, job core.Job) (core.Outcome, error)
 	if job.Stdin != nil {
 		var err error
 		if o.Stdin, err = io.ReadAll(io.LimitReader(job.Stdin, int64(core.MaxInputSize)+1)); err != nil {
-			return core.Outcome{}, err
+			return core.Outcome{}, notStarted(err)
 		}
 		if core.Size(len(o.Stdin)) > core.MaxInputSize {
-			return core.Outcome{}, core.ErrInputTooLarge
+			return core.Outcome{}, notStarted(core.ErrInputTooLarge)
 		}
 	}
 	if job.Session != "" {
-		return f.executeInSession(ctx, job, o)
+		return d.executeInSession(ctx, job, o)
 	}
-	last, err := f.newRun(job, o, o.Route).see(ctx)
-	return last.outcome(err)
-}
-
-func (r report) outcome(err error) (core.Outcome, error) {
-	if err != nil || r.Outcome == nil {
-		return core.Outcome{}, cmp.Or(err, r.Failure.err())
-	}
-	return *r.Outcome, nil
+	r := d.newRun(job, o, o.Route)
+	return r.outcome(r.execute(ctx))
 }
 
 // Status is the state of the workers and their queue.
@@ -102,16 +102,16 @@ type Status struct {
 }
 
 // Status asks every worker.
-func (f *Front) Status(ctx context.Context) (Status, error) {
-	workers, err := f.gather()
+func (d *Dispatcher) Status(ctx context.Context) (Status, error) {
+	workers, err := d.gather()
 	if err != nil {
-		return Status{}, f.conn.unavailable(err)
+		return Status{}, d.conn.unavailable(err)
 	}
-	ctx, cancel := f.conn.within(ctx, lostAfter)
+	ctx, cancel := d.conn.within(ctx, lostAfter)
 	defer cancel()
-	stream, err := f.conn.stream(ctx)
+	stream, err := d.conn.stream(ctx)
 	if err != nil {
-		return Status{}, f.conn.unavailable(err)
+		return Status{}, d.conn.unavailable(err)
 	}
 	// The stream's own count is no use: a server that was killed comes back with tickets that no consumer delivers again.
 	status, consumers := Status{Workers: workers}, stream.ListConsumers(ctx)
@@ -119,7 +119,7 @@ func (f *Front) Status(ctx context.Context) (Status, error) {
 		status.Queued += int(consumer.NumPending) + consumer.NumAckPending
 	}
 	if err := consumers.Err(); err != nil {
-		return Status{}, f.conn.unavailable(err)
+		return Status{}, d.conn.unavailable(err)
 	}
 	for _, worker := range workers {
 		status.Queued = max(0, status.Queued-worker.Busy)
@@ -127,13 +127,13 @@ func (f *Front) Status(ctx context.Context) (Status, error) {
 	return status, nil
 }
 
-func (f *Front) gather() ([]WorkerStatus, error) {
-	answers, err := f.conn.nats.SubscribeSync(f.conn.nats.NewInbox())
+func (d *Dispatcher) gather() ([]WorkerStatus, error) {
+	answers, err := d.conn.nats.SubscribeSync(d.conn.nats.NewInbox())
 	if err != nil {
 		return nil, err
 	}
 	defer answers.Unsubscribe() //nolint:errcheck // it fails only on a closed connection
-	if err := f.conn.nats.PublishRequest(statusSubject, answers.Subject, nil); err != nil {
+	if err := d.conn.nats.PublishRequest(statusSubject, answers.Subject, nil); err != nil {
 		return nil, err
 	}
 	var workers []WorkerStatus
@@ -156,8 +156,8 @@ func (f *Front) gather() ([]WorkerStatus, error) {
 }
 
 // Survey implements [core.Executor]. A language can run if any worker can run it.
-func (f *Front) Survey(ctx context.Context, languages []core.Language, _ core.Resources, _ core.Environment) (core.BackendStatus, []core.LanguageStatus) {
-	status, err := f.Status(ctx)
+func (d *Dispatcher) Survey(ctx context.Context, languages []core.Language, _ core.Resources, _ core.Environment) (core.BackendStatus, []core.LanguageStatus) {
+	status, err := d.Status(ctx)
 	if err == nil && len(status.Workers) == 0 {
 		err = errors.New("no worker is connected: start one with `sandbox worker --nats URL`")
 	}

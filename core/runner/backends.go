@@ -9,7 +9,7 @@ import (
 	"sandbox/core"
 )
 
-// jobError is a failure that no other backend would mend.
+// jobError is a failure that no other backend would fix.
 type jobError struct{ error }
 
 func (e jobError) Unwrap() error { return e.error }
@@ -24,16 +24,16 @@ func (r *Runner) firstWorking(ctx context.Context, environment core.Environment,
 	for _, backend := range backends {
 		err := try(backend)
 		if err == nil {
-			if _, again := r.proven.Swap(backend, true); !again && len(causes) > 0 {
+			if _, again := r.working.Swap(backend, true); !again && len(causes) > 0 {
 				r.options.FellBack(backend.Name(), causes[0])
 			}
 			return nil
 		}
-		// A backend that has worked and now fails is short of something. Code that could bring that about must not
-		// earn itself a weaker box.
-		_, worked := r.proven.Load(backend)
+		// A backend that has worked and now fails is short of some resource. Code that can cause such a shortage
+		// must not get a weaker box from it.
+		_, worked := r.working.Load(backend)
 		_, final := errors.AsType[jobError](err)
-		if final || ctx.Err() != nil || errors.Is(err, errNotAsked) || errors.Is(err, core.ErrTransient) || (worked && !errors.Is(err, core.ErrUnsuited)) {
+		if final || ctx.Err() != nil || errors.Is(err, errNeedsFetch) || errors.Is(err, core.ErrTransient) || (worked && !errors.Is(err, core.ErrUnsuited)) {
 			return err
 		}
 		if !slices.Contains(causes, err.Error()) {
@@ -49,7 +49,7 @@ type placement struct {
 	toolchain core.Toolchain
 }
 
-// place lets a backend download a toolchain only for an admitted job.
+// place finds a backend's toolchain. It downloads one only for an admitted job.
 func place(ctx context.Context, backend core.Backend, shape core.Shape, job *core.Job) (placement, error) {
 	find := backend.Toolchain
 	fetcher, canFetch := backend.(core.Fetcher)
@@ -59,7 +59,7 @@ func place(ctx context.Context, backend core.Backend, shape core.Shape, job *cor
 	toolchain, err := find(ctx, shape.Language.Describe(), shape.Environment)
 	switch {
 	case errors.Is(err, core.ErrNotReady):
-		err = errNotAsked
+		err = errNeedsFetch
 	case errors.Is(err, core.ErrTransient):
 	case err != nil && !canFetch:
 		err = core.Errorf(core.ErrUnsuited, "%w", err)

@@ -15,24 +15,24 @@ import (
 	"sandbox/core"
 )
 
-// errGone means that the front no longer wants this attempt, and errLater that another worker has the run.
+// errGone means that the dispatcher no longer wants this attempt, and errLater that another worker has the run.
 var (
-	errGone  = errors.New("the front has given this run up")
+	errGone  = errors.New("the dispatcher has given this run up")
 	errLater = errors.New("another worker has this run")
 )
 
-// caller is a worker's line to the front, for one attempt.
-type caller struct {
+// dispatcherClient makes a worker's requests to the dispatcher, for one attempt.
+type dispatcherClient struct {
 	conn            *Connection
 	ticket          ticket
 	worker, attempt string
 }
 
-// ask makes one request, and again until it is answered or NATS has been out for too long.
-func (c *caller) ask(verb string, offset int, data []byte) (*nats.Msg, error) {
+// request sends a request, and repeats it until it is answered or NATS has been out for too long.
+func (c *dispatcherClient) request(verb string, offset int, data []byte) (*nats.Msg, error) {
 	for began := time.Now(); ; time.Sleep(100 * time.Millisecond) {
 		ctx, cancel := c.conn.within(context.Background(), requestTimeout)
-		answer, err := c.conn.nats.RequestMsgWithContext(ctx, &nats.Msg{Subject: frontSubject + c.ticket.Front, Data: data, Header: nats.Header{
+		answer, err := c.conn.nats.RequestMsgWithContext(ctx, &nats.Msg{Subject: dispatcherSubject + c.ticket.Front, Data: data, Header: nats.Header{
 			headerRun: {c.ticket.Run}, headerWorker: {c.worker}, headerAttempt: {c.attempt}, headerVerb: {verb}, headerOffset: {strconv.Itoa(offset)},
 		}})
 		cancel()
@@ -41,19 +41,19 @@ func (c *caller) ask(verb string, offset int, data []byte) (*nats.Msg, error) {
 			return nil, errGone
 		case err == nil && answer.Header.Get(headerAnswer) == answerLater:
 			return nil, errLater
-		case err == nil || time.Since(began) > outage:
+		case err == nil || time.Since(began) > maxOutage:
 			return answer, err
-		case errors.Is(err, nats.ErrNoResponders) && c.conn.steadyFor() > lostAfter && (verb == verbRead || time.Since(began) > lostAfter):
-			// The front has ended. A ticket is dropped at once, since a front that is only cut off queues it again.
+		case errors.Is(err, nats.ErrNoResponders) && c.conn.stateAge() > lostAfter && (verb == verbRead || time.Since(began) > lostAfter):
+			// The dispatcher has ended. A ticket is dropped at once, since a dispatcher that is only cut off queues it again.
 			return nil, errGone
 		}
 	}
 }
 
-func (c *caller) readOrder() (o order, err error) {
+func (c *dispatcherClient) readOrder() (o order, err error) {
 	var text []byte
 	for size := 1; len(text) < size; {
-		answer, err := c.ask(verbRead, len(text), nil)
+		answer, err := c.request(verbRead, len(text), nil)
 		if err != nil {
 			return o, err
 		}
@@ -67,10 +67,10 @@ func (c *caller) readOrder() (o order, err error) {
 	return o, err
 }
 
-func (c *caller) witness(connection core.Connection) error {
-	answer, err := c.ask(verbWitness, 0, encode(connection))
+func (c *dispatcherClient) witness(connection core.Connection) error {
+	answer, err := c.request(verbWitness, 0, encode(connection))
 	if err != nil {
-		return errors.New("the connection could not be recorded, as the front end is out of reach")
+		return errors.New("the connection could not be recorded, because the dispatcher can't be reached")
 	}
 	var refusal *failure
 	if err := json.Unmarshal(answer.Data, &refusal); err != nil {
@@ -79,36 +79,36 @@ func (c *caller) witness(connection core.Connection) error {
 	return refusal.err()
 }
 
-// work sees one ticket through. A lost acknowledgement only brings the ticket round again, to be told that its run is gone.
+// work handles one ticket. If the acknowledgement is lost, the ticket is redelivered and the dispatcher says that it is gone.
 func (w *Worker) work(message jetstream.Msg) {
-	front := &caller{conn: w.Connection, worker: w.Name, attempt: core.NewID()}
-	if json.Unmarshal(message.Data(), &front.ticket) != nil {
+	dispatcher := &dispatcherClient{conn: w.Connection, worker: w.Name, attempt: core.NewID()}
+	if json.Unmarshal(message.Data(), &dispatcher.ticket) != nil {
 		_ = message.Term()
 		return
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	// The front may cancel as soon as it has the claim.
-	w.cancels.Store(front.attempt, cancel)
-	defer w.cancels.Delete(front.attempt)
-	o, err := front.readOrder()
+	// The dispatcher may cancel as soon as it has the claim.
+	w.cancels.Store(dispatcher.attempt, cancel)
+	defer w.cancels.Delete(dispatcher.attempt)
+	o, err := dispatcher.readOrder()
 	if errors.Is(err, errLater) {
 		_ = message.NakWithDelay(heartbeat)
 		return
 	}
 	if err == nil {
-		reports := newReporter(front, cancel, func() { _ = message.InProgress() })
-		reports.finish(w.execute(ctx, o, front, reports))
+		reports := newReporter(dispatcher, cancel, func() { _ = message.InProgress() })
+		reports.finish(w.execute(ctx, o, dispatcher, reports))
 	}
 	_ = message.Ack()
 }
 
-func (w *Worker) execute(ctx context.Context, o order, front *caller, reports *reporter) report {
+func (w *Worker) execute(ctx context.Context, o order, dispatcher *dispatcherClient, reports *reporter) report {
 	job, err := w.job(ctx, o)
 	if err != nil {
-		return report{Failure: newFailure(err)}
+		return report{Failure: newFailure(notStarted(err))}
 	}
-	job.ID, job.Witness = front.ticket.Run, front.witness
+	job.ID, job.Witness = dispatcher.ticket.Run, dispatcher.witness
 	job.Stdout = writerFunc(func(p []byte) { reports.add(report{Stdout: p}) })
 	job.Stderr = writerFunc(func(p []byte) { reports.add(report{Stderr: p}) })
 	id := core.SessionID{Owner: o.Caller, Name: o.Session}
@@ -128,7 +128,7 @@ func (w *Worker) execute(ctx context.Context, o order, front *caller, reports *r
 	return last
 }
 
-// job gives an order this machine's language, and this machine's grants with their secrets.
+// job turns an order into a job, with this machine's plugin, grants and secrets.
 func (w *Worker) job(ctx context.Context, o order) (core.Job, error) {
 	settings, err := w.Settings.Settings()
 	if err != nil {
@@ -140,7 +140,7 @@ func (w *Worker) job(ctx context.Context, o order) (core.Job, error) {
 	}
 	language, err := w.Languages.Lookup(ctx, o.Language)
 	if err != nil || route(o.Language, environment) != o.Route {
-		return core.Job{}, core.Errorf(core.ErrUnavailable, "the worker %s lacks %s, or the environment %q as the front end has it: give both the same plugins and environments", w.Name, o.Language, o.Environment)
+		return core.Job{}, core.Errorf(core.ErrUnavailable, "the worker %s lacks %s, or the environment %q as the dispatcher has it: give both the same plugins and environments", w.Name, o.Language, o.Environment)
 	}
 	environment.Preload = o.Preload
 	job := core.Job{

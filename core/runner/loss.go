@@ -1,0 +1,97 @@
+package runner
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"time"
+
+	"sandbox/core"
+)
+
+// lossCause says why a session lost its variables. It completes a sentence after "because".
+type lossCause string
+
+const (
+	causeRestart           lossCause = "sandbox has restarted since the last call, or that call went to another sandbox process"
+	causeClosed            lossCause = "another process closed the session"
+	causeExpired           lossCause = "the session expired"
+	causePackages          lossCause = "the session's packages changed"
+	causePackagesElsewhere lossCause = "another process changed the session's packages"
+	causeEnvironment       lossCause = "the session's environment changed"
+	causeLimits            lossCause = "the session's limits changed"
+	causePlugin            lossCause = "the language's plugin was replaced by a different version"
+	causeCrash             lossCause = "the interpreter crashed or exited"
+	causeCrashWhileIdle    lossCause = "the interpreter crashed or was killed between calls"
+	causeLimitWhileIdle    lossCause = "the interpreter exceeded a limit between calls"
+	causeOutOfMemory       lossCause = "the interpreter ran out of memory"
+	causeTimeout           lossCause = "the interpreter did not stop at a call's timeout and was killed"
+	causeCancelled         lossCause = "the interpreter was stopped when a call was cancelled"
+	causeUnsaved           lossCause = "a call's files could not be saved"
+	causeBoxFailed         lossCause = "the interpreter's box failed during a call"
+)
+
+func causeIdle(limit time.Duration) lossCause {
+	return lossCause(fmt.Sprintf("the interpreter was idle for more than %s (sessions.idle)", limit))
+}
+
+func causeEvicted(limit int) lossCause {
+	return lossCause(fmt.Sprintf("the interpreter was evicted to make room for another session (sessions.max_live is %d)", limit))
+}
+
+// causeOf explains an interpreter that did not survive a call with this status.
+func causeOf(status core.Status) lossCause {
+	switch status {
+	case core.StatusOutOfMemory:
+		return causeOutOfMemory
+	case core.StatusTimeout:
+		return causeTimeout
+	case core.StatusCancelled:
+		return causeCancelled
+	default:
+		return causeCrash
+	}
+}
+
+// beforeCall is the note for a loss that happened before the call.
+func (c lossCause) beforeCall() string {
+	files := "Its files were kept."
+	if c == causeClosed || c == causeExpired {
+		files = "Its files were deleted too."
+	}
+	return fmt.Sprintf("The session's variables from earlier calls were gone, because %s. %s", c, files)
+}
+
+// duringCall is the note for a loss that happened in the call.
+func (c lossCause) duringCall() string {
+	return fmt.Sprintf("The session's variables are lost, because %s. Its saved files are kept.", c)
+}
+
+// shapeChange says why a box that was made for one shape can't serve another. It is empty if the box can.
+func shapeChange(old, next core.Shape) lossCause {
+	switch {
+	// A grant that was removed from the config must not live on in an old box.
+	case environmentKey(old) != environmentKey(next) || !reflect.DeepEqual(old.Modules, next.Modules):
+		return causeEnvironment
+	case old.Resources != next.Resources:
+		return causeLimits
+	case !sameInterpreter(old.Language.Describe(), next.Language.Describe()):
+		return causePlugin
+	case !slices.Equal(old.Packages, next.Packages):
+		return causePackages
+	}
+	return ""
+}
+
+// environmentKey leaves out the description, which does not reach a box, and the packages, which the shape lists.
+func environmentKey(shape core.Shape) string {
+	environment := shape.Environment
+	environment.Description, environment.Packages = "", nil
+	return fmt.Sprint(environment)
+}
+
+// sameInterpreter looks past the revision, which changes whenever the plugin's file is written, to what the plugin puts
+// in a box.
+func sameInterpreter(a, b *core.Description) bool {
+	return a.Revision == b.Revision || reflect.DeepEqual([]any{a.Worker, a.Toolchain, a.Image}, []any{b.Worker, b.Toolchain, b.Image})
+}
