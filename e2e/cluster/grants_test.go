@@ -38,7 +38,7 @@ func TestSecretsDoNotTravel(t *testing.T) {
 	written, variable := rand.Text(), rand.Text()
 	config, requests := service(t, "GET", written+" ${TOKEN}")
 	c := newCluster(t, config)
-	c.front.NeedPrograms(t, "curl")
+	c.dispatcher.NeedPrograms(t, "curl")
 	tap, err := nats.Connect(c.nats.URL)
 	require.NoError(t, err)
 	defer tap.Close()
@@ -96,7 +96,7 @@ func TestOnlyARunWithoutEffectsIsTriedAgain(t *testing.T) {
 		t.Run(test.name, func(t *testing.T) {
 			config, requests := service(t, test.granted, "none")
 			c := newCluster(t, config)
-			c.front.NeedPrograms(t, "curl")
+			c.dispatcher.NeedPrograms(t, "curl")
 			doomed := c.work(t, machine(t, config), 1)
 			held := c.hold(t, test.first).underWay(t)
 			c.work(t, machine(t, config), 1)

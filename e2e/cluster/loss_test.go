@@ -46,7 +46,7 @@ func TestNoWorker(t *testing.T) {
 	c := newCluster(t, "")
 	assert.Contains(t, c.unavailable(t, rig.Bash("true")), "start one with `sandbox worker")
 	c.awaitGauges(t, map[string]int{natsUp: 1, workers: 0, queued: 0})
-	doctor := c.front.CLI(t, "doctor", "--nats", c.nats.URL)
+	doctor := c.dispatcher.CLI(t, "doctor", "--nats", c.nats.URL)
 	assert.Equal(t, 1, doctor.ExitCode)
 	assert.Contains(t, doctor.Stdout, "no worker is connected")
 
@@ -67,8 +67,8 @@ func TestTheOnlyWorkerFallsSilent(t *testing.T) {
 
 func TestNATSComesAndGoes(t *testing.T) {
 	t.Parallel()
-	c := &cluster{nats: rig.NewNATS(t), front: machine(t, "")}
-	c.Server = c.front.Serve(t, "--nats", c.nats.URL)
+	c := &cluster{nats: rig.NewNATS(t), dispatcher: machine(t, "")}
+	c.Server = c.dispatcher.Serve(t, "--nats", c.nats.URL)
 	c.work(t, machine(t, ""), 1)
 	isDown := func() {
 		c.awaitGauges(t, map[string]int{natsUp: 0})
@@ -77,7 +77,7 @@ func TestNATSComesAndGoes(t *testing.T) {
 		}
 	}
 	isDown()
-	doctor := c.front.CLI(t, "doctor", "--nats", c.nats.URL)
+	doctor := c.dispatcher.CLI(t, "doctor", "--nats", c.nats.URL)
 	assert.Equal(t, 1, doctor.ExitCode)
 	assert.Contains(t, doctor.Stdout, "no connection to NATS")
 	c.nats.Start(t)
@@ -97,7 +97,7 @@ func TestNATSComesAndGoes(t *testing.T) {
 	}
 }
 
-func TestADeadFrontsRunsEnd(t *testing.T) {
+func TestADeadDispatchersRunsEnd(t *testing.T) {
 	c := newCluster(t, "")
 	c.work(t, machine(t, ""), 1)
 	held := c.hold(t, call{}).underWay(t)
@@ -105,10 +105,10 @@ func TestADeadFrontsRunsEnd(t *testing.T) {
 	c.awaitGauges(t, map[string]int{queued: 1})
 	require.NoError(t, c.Signal(syscall.SIGKILL))
 	require.Error(t, c.Wait())
-	rig.Vanishes(t, "a dead front's run", held.sleeper.Processes)
+	rig.Vanishes(t, "a dead dispatcher's run", held.sleeper.Processes)
 
 	token := c.Token
-	c.Server = c.front.Serve(t, "--nats", c.nats.URL)
+	c.Server = c.dispatcher.Serve(t, "--nats", c.nats.URL)
 	c.Token = token
 	assert.Equal(t, "1\n", c.stdout(t, rig.Bash("echo 1")))
 	c.awaitGauges(t, map[string]int{busy: 0, queued: 0})

@@ -26,19 +26,19 @@ func TestMain(m *testing.M) {
 
 const execute = "POST /api/execute"
 
-// cluster is a front end and its NATS. Each machine is an account.
+// cluster is a dispatcher and its NATS. Each machine is an account.
 type cluster struct {
 	*rig.Server
-	nats  *rig.NATS
-	front *rig.Account
+	nats       *rig.NATS
+	dispatcher *rig.Account
 }
 
 // newCluster has no worker yet.
 func newCluster(t *testing.T, config string) *cluster {
 	t.Parallel()
-	c := &cluster{nats: rig.NewNATS(t), front: machine(t, config)}
+	c := &cluster{nats: rig.NewNATS(t), dispatcher: machine(t, config)}
 	c.nats.Start(t)
-	c.Server = c.front.Serve(t, "--nats", c.nats.URL)
+	c.Server = c.dispatcher.Serve(t, "--nats", c.nats.URL)
 	return c
 }
 
@@ -181,7 +181,7 @@ func (h heldRun) failure(t *testing.T) string {
 }
 
 func (c *cluster) records(t *testing.T, event string) (records []rig.Record) {
-	for _, record := range c.front.Audit(t) {
+	for _, record := range c.dispatcher.Audit(t) {
 		if record.Event == event {
 			records = append(records, record)
 		}

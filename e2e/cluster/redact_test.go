@@ -17,7 +17,7 @@ func TestOnlyAnAdminSeesAWorkersPaths(t *testing.T) {
 	request := call{Request: rig.Bash("true"), Session: "s"}
 
 	assert.Contains(t, c.unavailable(t, request), w.machine.State)
-	seen := c.As(c.front.AddToken(t, "app")).Want(t, http.StatusServiceUnavailable, execute, request).Body
+	seen := c.As(c.dispatcher.AddToken(t, "app")).Want(t, http.StatusServiceUnavailable, execute, request).Body
 	assert.Contains(t, seen, "[path]")
 	assert.NotContains(t, seen, w.machine.Dir)
 }

@@ -36,7 +36,7 @@ func TestSlotsQueueAndCancellation(t *testing.T) {
 	report, err := os.Create(t.TempDir() + "/report")
 	require.NoError(t, err)
 	defer report.Close()
-	doctor := c.front.Command(t.Context(), "doctor", "--nats", c.nats.URL)
+	doctor := c.dispatcher.Command(t.Context(), "doctor", "--nats", c.nats.URL)
 	doctor.Stdout = report
 	require.NoError(t, doctor.Start())
 	said := func() string { text, _ := os.ReadFile(report.Name()); return string(text) }
@@ -64,10 +64,10 @@ func TestDataLargerThanAMessage(t *testing.T) {
 	for _, message := range []int{1 << 20, 16 << 10} {
 		t.Run(fmt.Sprint(message), func(t *testing.T) {
 			t.Parallel()
-			c := &cluster{nats: rig.NewNATS(t), front: machine(t, "")}
+			c := &cluster{nats: rig.NewNATS(t), dispatcher: machine(t, "")}
 			c.nats.Config = fmt.Sprint("max_payload: ", message)
 			c.nats.Start(t)
-			c.Server = c.front.Serve(t, "--nats", c.nats.URL)
+			c.Server = c.dispatcher.Serve(t, "--nats", c.nats.URL)
 			c.work(t, machine(t, ""), 1)
 
 			data := make([]byte, 3*message)

@@ -52,7 +52,7 @@ func TestSessionsStayOnTheirWorker(t *testing.T) {
 	assert.Equal(t, first.name, back.name)
 	result := c.run(t, python("a", "print(open('kept').read(), 'n' in globals())"))
 	assert.Equal(t, "a False\n", result.Stdout)
-	assert.Contains(t, result.Message, "variables from earlier calls were gone")
+	assert.Contains(t, result.Message, "variables from earlier calls were gone, because sandbox has restarted")
 
 	require.Len(t, second.sessions(t), 1)
 	c.Want(t, http.StatusNoContent, "DELETE /api/sessions/b", nil)
@@ -82,7 +82,7 @@ func TestALongerExpiryKeepsSessionsLonger(t *testing.T) {
 	c := newCluster(t, fmt.Sprintf("[sessions]\nexpiry = %q\n", expiry))
 	c.work(t, machine(t, ""), 1)
 	c.Want(t, http.StatusOK, "GET /api/sessions", nil)
-	c.front.Configure(t, "")
+	c.dispatcher.Configure(t, "")
 	c.stdout(t, call{rig.Bash("echo 1 >kept"), "s"})
 	time.Sleep(2 * expiry)
 	assert.Equal(t, "1\n", c.stdout(t, call{rig.Bash("cat kept"), "s"}))

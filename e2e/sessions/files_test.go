@@ -93,5 +93,7 @@ func TestSessionsOnTheCommandLine(t *testing.T) {
 	assert.Equal(t, rig.Output{}, a.CLI(t, "sessions", "close", "--owner", owner, "theirs"))
 	assert.Equal(t, rig.Output{}, a.CLI(t, "sessions", "close", "mine"))
 	assert.Equal(t, "[]\n", a.CLI(t, "sessions", "--json").Stdout)
-	assert.Equal(t, "False", agent.ok(t, "theirs", rig.Python("'x' in globals()")).value())
+	afterClose := agent.ok(t, "theirs", rig.Python("'x' in globals()"))
+	assert.Equal(t, "False", afterClose.value())
+	assert.Contains(t, afterClose.Message, "another process closed the session")
 }

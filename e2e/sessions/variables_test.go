@@ -59,7 +59,7 @@ func (d dialect) lifeOfASession(t *testing.T, s *server) {
 	crashed := s.try(t, d.name, d.cell(d.crash))
 	assert.Equal(t, "error", crashed.Status)
 	assert.True(t, crashed.VariablesLost)
-	assert.Contains(t, crashed.text, "variables")
+	assert.Contains(t, crashed.text, "variables are lost, because the interpreter crashed")
 	assert.Equal(t, "kept\n", s.ok(t, d.name, d.cell(d.read)).Stdout)
 	assert.Equal(t, "error", s.try(t, d.name, d.cell("x")).Status)
 }
@@ -159,6 +159,7 @@ func TestSessionsAreCapped(t *testing.T) {
 	evicted := s.ok(t, "a", rig.Python("print(open('f').read(), 'x' in globals())"))
 	assert.Equal(t, "a\n False\n", evicted.Stdout)
 	assert.True(t, evicted.VariablesLost)
+	assert.Contains(t, evicted.Message, "evicted")
 
 	require.NoError(t, s.close(t, "b"))
 	s.ok(t, "c", rig.Python("1"))
@@ -173,6 +174,7 @@ func TestAnIdleSessionLosesOnlyItsVariables(t *testing.T) {
 	r := s.ok(t, "s", rig.Python("import os; print('x' in globals(), os.path.exists('f'))"))
 	assert.Equal(t, "False True\n", r.Stdout)
 	assert.True(t, r.VariablesLost)
+	assert.Contains(t, r.Message, "idle for more than 300ms")
 }
 
 func TestAnExpiredSessionIsGone(t *testing.T) {
