@@ -17,12 +17,14 @@ type trial struct {
 	status  string
 	// abandon has the client leave mid-run.
 	abandon bool
+	// ballast is sent as one more file.
+	ballast string
 }
 
-// kinds makes each kind of trial, by its share of the mix. Every runaway stops by itself.
+// kinds makes each kind of trial, with its percentage of the mix. Every runaway stops by itself.
 var kinds = []struct {
-	share int
-	make  func(mark string) trial
+	percent int
+	make    func(mark string) trial
 }{
 	{30, func(m string) trial { return trial{Request: rig.Bash("echo " + m), status: "ok"} }},
 	{20, func(m string) trial { return trial{Request: rig.Python("print(input())").Reading(m), status: "ok"} }},
@@ -57,7 +59,7 @@ var kinds = []struct {
 
 func pick(random *rand.Rand, mark string) trial {
 	for n, i := random.IntN(100), 0; ; i++ {
-		if n -= kinds[i].share; n < 0 {
+		if n -= kinds[i].percent; n < 0 {
 			return kinds[i].make(mark)
 		}
 	}
@@ -77,11 +79,14 @@ func (t trial) arguments() map[string]any {
 	if t.session != "" {
 		arguments["session"] = t.session
 	}
+	if t.ballast != "" {
+		arguments["files"] = append([]rig.File{{Path: "ballast", Content: t.ballast}}, t.Files...)
+	}
 	return arguments
 }
 
-// judge says what is wrong with a result, if anything is. A run may be stopped before it has printed.
-func (t trial) judge(mark string, result rig.Result) string {
+// check says what is wrong with a result, if anything is. A run may be stopped before it has printed.
+func (t trial) check(mark string, result rig.Result) string {
 	first, _, _ := strings.Cut(result.Stdout, "\n")
 	stoppedEarly := result.Stdout == "" && (result.Status == "timeout" || result.Status == "cancelled")
 	if result.Status != t.status || (first != mark && !stoppedEarly) {

@@ -39,8 +39,8 @@ type soak struct {
 	next, lost atomic.Int64
 }
 
-func TestSoak(t *testing.T) {
-	// Root, where the tests have it, since only its boxes have cgroups to leave behind.
+func newSoak(t *testing.T) *soak {
+	// Use root if possible, because only root's boxes have cgroups that could be left behind.
 	user := rig.Ordinary()
 	if os.Getuid() == 0 {
 		user = rig.Root
@@ -49,7 +49,10 @@ func TestSoak(t *testing.T) {
 	s.NeedNative(t)
 	s.Configure(t, config)
 	s.Setenv("SANDBOX_BACKEND", "native")
-	s.useRaceDetector(t)
+	return s
+}
+
+func (s *soak) startServers(t *testing.T) {
 	s.server, s.mcp = s.Serve(t), s.MCP(t)
 	for _, p := range s.Processes() {
 		if len(p.Args) > 1 && (p.Args[1] == "serve" || p.Args[1] == "mcp") {
@@ -57,7 +60,12 @@ func TestSoak(t *testing.T) {
 		}
 	}
 	require.Len(t, s.pids, 2)
+}
 
+func TestSoak(t *testing.T) {
+	s := newSoak(t)
+	s.useRaceDetector(t)
+	s.startServers(t)
 	for i, kind := range kinds {
 		for _, overHTTP := range []bool{false, true} {
 			s.try(t, kind.make("mark0"), "mark0", overHTTP, time.Duration(i)*time.Millisecond)
@@ -73,7 +81,7 @@ func TestSoak(t *testing.T) {
 	s.churn(t, *runs)
 	t.Logf("seed %d: %d runs, %d of them lost to a killed part; resident kB halfway %v, at the end %v", *seed, *runs, s.lost.Load(), halfway, s.resident())
 	assert.Less(t, s.lost.Load(), int64(*runs/4), "too few runs came through to show anything")
-	// A short soak ends while bounded stores are still filling.
+	// A short soak ends while bounded stores are still filling. TestFinishedRunsLeaveNoMemoryBehind covers for it.
 	for name, now := range s.resident() {
 		if *runs >= 5000 {
 			assert.Less(t, now, halfway[name]*5/4+10_000, "the memory of %s grows", name)
@@ -134,11 +142,11 @@ func (s *soak) churn(t *testing.T, until int) {
 	killer.Wait()
 }
 
-func (s *soak) try(t *testing.T, trial trial, mark string, overHTTP bool, patience time.Duration) {
+func (s *soak) try(t *testing.T, trial trial, mark string, overHTTP bool, timeout time.Duration) {
 	if !trial.abandon {
-		patience = rig.CallLimit
+		timeout = rig.CallLimit
 	}
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), timeout)
 	defer cancel()
 	result, err := s.send(ctx, trial, overHTTP)
 	switch {
@@ -148,7 +156,7 @@ func (s *soak) try(t *testing.T, trial trial, mark string, overHTTP bool, patien
 	case err != nil:
 		t.Errorf("%q: %v", trial.Code, err)
 	default:
-		if fault := trial.judge(mark, result); fault != "" {
+		if fault := trial.check(mark, result); fault != "" {
 			t.Error(fault)
 		}
 	}
