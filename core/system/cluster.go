@@ -13,7 +13,7 @@ func (s *System) UseWorkers(address cluster.Address) (err error) {
 		return err
 	}
 	s.disconnect = func() { conn.Close() }
-	s.Workers, err = cluster.NewFront(conn, s.sessionLimits)
+	s.Workers, err = cluster.NewDispatcher(conn, s.sessionLimits)
 	s.Engine.Executor = s.Workers
 	return err
 }

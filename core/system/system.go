@@ -35,7 +35,7 @@ type System struct {
 	Store        *store.Store
 	Plugins      *pluginhost.Host
 	// Workers is nil unless [System.UseWorkers] has been called.
-	Workers *cluster.Front
+	Workers *cluster.Dispatcher
 
 	options         Options
 	builtIn, policy *opa.Policy

@@ -45,7 +45,7 @@ func useWorkers(c *cli.Context, sys *system.System) error {
 // remoteConcurrency is how many jobs the dispatcher hands to its workers at once, unless it is told how many they can take.
 const remoteConcurrency = 64
 
-func workerGauges(workers *cluster.Front) []httpapi.Gauge {
+func workerGauges(workers *cluster.Dispatcher) []httpapi.Gauge {
 	// One scrape reads all the gauges, and asks the workers once.
 	var mu sync.Mutex
 	var status cluster.Status

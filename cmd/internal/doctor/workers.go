@@ -8,7 +8,7 @@ import (
 	"sandbox/core/cluster"
 )
 
-func (c *checker) reportWorkers(ctx context.Context, dispatcher *cluster.Front) {
+func (c *checker) reportWorkers(ctx context.Context, dispatcher *cluster.Dispatcher) {
 	status, err := dispatcher.Status(ctx)
 	if err != nil {
 		return // The backend's line has already reported this.
