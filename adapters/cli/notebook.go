@@ -92,16 +92,21 @@ func (r *notebookRun) runCells(cells []cell) error {
 		cell.clear()
 	}
 	count, last := 0, 0
+	var outputErr error
 	r.call.Notebook.Ran = func(i int, result core.Result, err error) error {
 		if count, last = count+1, i; err != nil {
 			cells[i].record(count, core.Result{Status: core.StatusError, Message: err.Error()})
 			return err
 		}
 		cells[i].record(count, result)
-		return errors.Join(r.streams.printResult(r.Context, r.call, result), r.files.save(result.Files))
+		outputErr = errors.Join(r.streams.printResult(r.Context, r.call, result), r.files.save(result.Files))
+		return outputErr
 	}
 	result, err := r.service.Run(r.Context.Context, r.call)
 	switch {
+	case outputErr != nil && errors.Is(errors.Unwrap(err), outputErr):
+		// The engine puts the cell's name before the error, but the cell is not at fault.
+		return outputErr
 	case err != nil || result.Status == core.StatusOK:
 		return err
 	case count == 0:
