@@ -34,6 +34,10 @@ func TestLostOutputIsAFailure(t *testing.T) {
 			"install claude-desktop --dry-run", "uninstall claude-code", "plugin new perl",
 		} {
 			out := shell(t, a, "sandbox "+command+" >/dev/full")
+			// A cell that is still running is interrupted, and prints where it was.
+			if _, after, interrupted := strings.Cut(out.Stderr, "KeyboardInterrupt\n"); interrupted {
+				out.Stderr = after
+			}
 			assert.Equal(t, rig.Output{Stderr: fullDisk + "\n", ExitCode: 125}, out, command)
 		}
 		assert.Equal(t, rig.Output{}, shell(t, a, "sandbox run --max-output 1KiB -l bash -c true >/dev/full"), "nothing was lost")

@@ -76,6 +76,13 @@ ask contains violation[1] if {
 	violation[0] == "ask"
 }
 
+# Parsers report only top-level modules, so whether the code imports a denied submodule is not known.
+ask contains sprintf("The code imports %q, and so may use %q, which policy.deny_imports denies.", [imported, name]) if {
+	some name in input.rules.deny_imports
+	some imported in input.imports
+	startswith(lower(name), concat("", [lower(imported), "."]))
+}
+
 ask contains "The setting approval = \"always\" has a person approve every run." if input.rules.always_ask
 
 # Each violation is [verdict, sentence], for a concern that the mode does not simply allow.

@@ -78,6 +78,7 @@ test_config_denies_capabilities_even_when_granted if {
 
 test_config_denies_imports if {
 	row({"rules": {"deny_imports": ["pil"]}, "imports": ["PIL"]}) == ["deny", "deny", "deny"]
+	row({"rules": {"deny_imports": ["os.path"]}, "imports": ["os"]}) == ["ask", "ask", "ask"]
 	row({"rules": {"deny_imports": ["pil"]}, "imports": ["pillow"]}) == ["allow", "allow", "allow"]
 }
 
