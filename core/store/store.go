@@ -44,7 +44,7 @@ type Store struct {
 
 	// writer queues this process's writes. In SQLite's own queue, each would occupy a connection while it waits.
 	writer, artifactReaders *semaphore.Weighted
-	artifactWriters         turns.Queues[core.Caller]
+	artifactWriters         *turns.Queues[core.Caller]
 
 	mu sync.Mutex
 	db *sql.DB
@@ -56,7 +56,7 @@ type Store struct {
 func New(path string) *Store {
 	return &Store{
 		path: path, waiters: presence{dir: path + ".waiters"},
-		writer: semaphore.NewWeighted(1), artifactReaders: semaphore.NewWeighted(maxArtifactReaders),
+		writer: semaphore.NewWeighted(1), artifactReaders: semaphore.NewWeighted(maxArtifactReaders), artifactWriters: new(turns.Queues[core.Caller]),
 	}
 }
 

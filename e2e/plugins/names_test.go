@@ -59,7 +59,7 @@ func TestNoLanguageIsNamedInTheCoreOrTheAdapters(t *testing.T) {
 
 	// grammars.js is left out too: it holds the console's highlighting rules.
 	excepted := map[string][]string{
-		"core/subject.go":                  {`"Bash"`}, // a tool of Claude Code's
+		"core/tool_subject.go":                  {`"Bash"`}, // a tool of Claude Code's
 		"adapters/http/console/console.go": {`".js"`},  // the media type of its own files
 	}
 	for _, top := range []string{"core", "adapters"} {
