@@ -17,6 +17,12 @@ func checkSessionName(name string) error {
 
 // Sessions implements [Service].
 func (e *Engine) Sessions(ctx context.Context, caller Caller) ([]SessionInfo, error) {
+	if lister, ok := e.Executor.(interface {
+		ListSessionsOf(context.Context, Caller) ([]SessionInfo, error)
+	}); ok {
+		own, err := lister.ListSessionsOf(ctx, caller)
+		return orEmpty(own), err
+	}
 	all, err := e.Executor.ListSessions(ctx)
 	own := []SessionInfo{}
 	for _, session := range all {

@@ -14,7 +14,9 @@ func (r *run) execute(ctx context.Context, t *task, network *connectionLog) (Res
 	stdout, stderr := NewCapture(t.limits.Output), NewCapture(t.limits.Output)
 	job := t.job
 	job.Stdin, job.Stdout, job.Stderr, job.Witness = t.Input, tee(stdout, t.Stdout), tee(stderr, t.Stderr), network.record
+	restarted := false
 	job.Restart = func() {
+		restarted = true
 		*stdout, *stderr = *NewCapture(t.limits.Output), *NewCapture(t.limits.Output)
 		if t.Stderr != nil {
 			_, _ = io.WriteString(t.Stderr, "\nsandbox: the worker was lost, so the run starts again on another\n")
@@ -24,7 +26,7 @@ func (r *run) execute(ctx context.Context, t *task, network *connectionLog) (Res
 		job.Stdin = strings.NewReader(t.Stdin)
 	}
 	outcome, err := r.engine.Executor.Execute(ctx, job)
-	r.started = !errors.Is(err, ErrNotStarted) && !errors.Is(err, ErrNotReady) && !outcome.InBuild && outcome.Status != StatusCompileError
+	r.started = restarted || !errors.Is(err, ErrNotStarted) && !errors.Is(err, ErrNotReady) && !outcome.InBuild && outcome.Status != StatusCompileError
 	if err != nil && ctx.Err() != nil {
 		return result.cancelled(), nil
 	}

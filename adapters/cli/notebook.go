@@ -43,6 +43,8 @@ type notebookRun struct {
 	streams streams
 	// files receives the files that the cells create. It is nil if only the notebook is to be saved.
 	files *outDir
+	// ran counts the cells that have ended.
+	ran int
 }
 
 func runNotebook(c *cli.Context, service core.Service, call core.Call, streams streams) (err error) {
@@ -71,7 +73,8 @@ func runNotebook(c *cli.Context, service core.Service, call core.Call, streams s
 		r.call.Output = cmp.Or(call.Output, notebookOutput)
 	}
 	err = r.runCells(n.cells)
-	if out == nil {
+	// A notebook that was refused as a whole keeps the outputs that it has.
+	if out == nil || err != nil && r.ran == 0 {
 		return err
 	}
 	data, saveErr := n.encode()
@@ -91,14 +94,14 @@ func (r *notebookRun) runCells(cells []cell) error {
 	for _, cell := range cells {
 		cell.clear()
 	}
-	count, last := 0, 0
+	last := 0
 	var outputErr error
 	r.call.Notebook.Ran = func(i int, result core.Result, err error) error {
-		if count, last = count+1, i; err != nil {
-			cells[i].record(count, core.Result{Status: core.StatusError, Message: err.Error()})
+		if r.ran, last = r.ran+1, i; err != nil {
+			cells[i].record(r.ran, core.Result{Status: core.StatusError, Message: err.Error()})
 			return err
 		}
-		cells[i].record(count, result)
+		cells[i].record(r.ran, result)
 		outputErr = errors.Join(r.streams.printResult(r.Context, r.call, result), r.files.save(result.Files))
 		return outputErr
 	}
@@ -109,7 +112,7 @@ func (r *notebookRun) runCells(cells []cell) error {
 		return outputErr
 	case err != nil || result.Status == core.StatusOK:
 		return err
-	case count == 0:
+	case r.ran == 0:
 		// The notebook as a whole was not approved.
 		if err := r.streams.printResult(r.Context, r.call, result); err != nil {
 			return err

@@ -7,11 +7,15 @@ import (
 	"os"
 	"runtime"
 	"strings"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"sandbox/core"
 )
+
+// lateAnswer is how long a prompt that has ended waits for a line that was typed already, so that a no always counts.
+const lateAnswer = 300 * time.Millisecond
 
 // promptAtTerminal asks on the terminal itself, since stdin and stdout are the program's. With no terminal it asks nobody.
 func promptAtTerminal(approver core.Approver) core.Prompter {
@@ -44,14 +48,14 @@ func promptAtTerminal(approver core.Approver) core.Prompter {
 			return answer == "y" || answer == "yes", true
 		case <-ctx.Done():
 		}
+		select {
+		case answer := <-answers:
+			return false, answer != "y" && answer != "yes"
+		case <-time.After(lateAnswer):
+		}
 		fmt.Fprintln(screen)
 		if now, err := approver.Approval(context.WithoutCancel(ctx), approval.ID); err == nil && now.DecidedBy != "" {
 			Say(screen, now.LastChange.Reason)
-		}
-		if len(answers) > 0 {
-			// A no that was typed in the same moment still counts.
-			answer := <-answers
-			return false, answer != "y" && answer != "yes"
 		}
 		return false, false
 	}

@@ -39,6 +39,8 @@ type Options struct {
 	Concurrency, QueueDepth int
 	// Reserve is how many runs beyond Concurrency may start for end users who have nothing running.
 	Reserve int
+	// PerUser, if set, gives the most runs that one end user may have at once, or zero for no bound. It must not block.
+	PerUser func() int
 	// Hosts are the names by which the server is reached, in addition to localhost and IP addresses.
 	Hosts []string
 	// Origins are the other sites whose pages may call, each as SCHEME://HOST[:PORT].
@@ -75,7 +77,7 @@ func New(o Options) (*Server, error) {
 	s.metrics = newMetrics(append(s.gauges(), o.Gauges...))
 	s.runs = runs.New(runs.Options{
 		Service: o.Service, Tokens: o.Tokens, Artifacts: o.Artifacts, AdminSecret: o.AdminSecret, Ran: s.metrics.countRun,
-		Limits: runs.Limits{Slots: o.Concurrency, Reserve: o.Reserve, Queue: o.QueueDepth},
+		Limits: runs.Limits{Slots: o.Concurrency, Reserve: o.Reserve, Queue: o.QueueDepth, PerUser: o.PerUser},
 	})
 	s.draining, s.drain = context.WithCancel(context.Background())
 	allowed, err := newAllowlist(o.Hosts, o.Origins)

@@ -159,7 +159,7 @@ func (c *Client) Sessions(ctx context.Context, caller core.Caller) ([]core.Sessi
 	return sessions, c.Redact(err)
 }
 
-// CloseSession implements [core.Service]. It comes after the session's earlier calls, unless those wait for a person.
+// CloseSession implements [core.Service]. It comes after the session's earlier calls.
 func (c *Client) CloseSession(ctx context.Context, caller core.Caller, name string) error {
 	t, err := c.manager.slots.join(core.SessionID{Owner: c.owner(caller), Name: name}, true)
 	if err != nil {

@@ -143,8 +143,8 @@ func TestACallThatWaitsForAPersonKeepsItsPlaceButNoSlot(t *testing.T) {
 		}
 		assert.Equal(t, []State{Pending, Queued, Pending}, []State{all[0].Info().State, all[1].Info().State, all[2].Info().State})
 		assert.Equal(t, Finished, f.start("a1", core.Request{Code: "other"}).Info().State)
-		<-all[2].done
-		assert.Equal(t, []string{"other", "ask 1", "2", "ask 3"}, f.service.ran)
+		require.NoError(t, f.as("a1").CloseSession(t.Context(), core.Caller{}, "s"))
+		assert.Equal(t, []string{"other", "ask 1", "2", "ask 3", "close"}, f.service.ran)
 	})
 }
 
@@ -223,5 +223,14 @@ func TestCallsBehindAPendingOneCountAgainstTheQueue(t *testing.T) {
 		}
 		f.start("b1", long)
 		assert.Equal(t, Queued, f.start("b1", long).Info().State)
+	})
+}
+
+func TestAnEndUserKeepsToItsOwnBound(t *testing.T) {
+	withManager(t, Limits{Slots: 64, Queue: 100, PerUser: func() int { return 2 }}, func(t *testing.T, f fixture) {
+		for i := range 6 {
+			assert.Equal(t, i < 2, f.start("a1", long).Info().State == Running)
+		}
+		assert.Equal(t, Running, f.start("a2", long).Info().State)
 	})
 }

@@ -17,6 +17,8 @@ type Limits struct {
 	Reserve int
 	// Queue is how many runs may wait for a slot or for their session.
 	Queue int
+	// PerUser, if set, gives the most runs that one end user may have at once, or zero for no bound. It must not block.
+	PerUser func() int
 }
 
 // queue hands out slots fairly, first between apps and then between an app's end users. The calls to one session get
@@ -150,6 +152,8 @@ func (q *queue) hasRoom(t *ticket) bool {
 	switch {
 	case t.slotless:
 		return true
+	case t.user.running > 0 && q.atUserLimit(t):
+		return false
 	case t.app.running == 0:
 		room += q.limits.Reserve
 	case t.user.running == 0:
@@ -158,14 +162,22 @@ func (q *queue) hasRoom(t *ticket) bool {
 	return q.running < room
 }
 
+func (q *queue) atUserLimit(t *ticket) bool {
+	if q.limits.PerUser == nil {
+		return false
+	}
+	most := q.limits.PerUser()
+	return most > 0 && t.user.running >= most
+}
+
 // inOrder lets a new call be admitted while the calls before it wait for a person, so that it can ask for its own approval.
 func (q *queue) inOrder(t *ticket) bool {
 	line := q.sessions[t.session]
 	if len(line) == 0 || line[0] == t {
 		return true
 	}
-	return !t.resumed && line[0].suspended &&
-		!slices.ContainsFunc(line[:slices.Index(line, t)], func(earlier *ticket) bool { return !earlier.suspended && (t.slotless || !earlier.resumed) })
+	return !t.resumed && !t.slotless && line[0].suspended &&
+		!slices.ContainsFunc(line[:slices.Index(line, t)], func(earlier *ticket) bool { return !earlier.suspended && !earlier.resumed })
 }
 
 // dequeue takes a ticket out of the waiting, if it is there, and forgets callers who have nothing left.

@@ -194,6 +194,9 @@ func (s *Store) write(ctx context.Context, do func(*sql.Tx) error) error {
 }
 
 func (s *Store) withHint(err error) error {
+	if errors.Is(err, core.ErrUnavailable) {
+		return err // it has its own cause, such as an audit log that could not be written
+	}
 	what := "can't use the database " + s.path
 	if _, ok := errors.AsType[*fs.PathError](err); ok {
 		return core.FileError(what, filepath.Dir(s.path), err)

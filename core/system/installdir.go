@@ -11,10 +11,13 @@ import (
 
 const guestName = "sandbox-guest"
 
-// findInstallDir resolves [Options.InstallDir]. A folder that the caller names is not checked here: the calls that
+// findInstallDir resolves [Options.InstallDir]. A folder that the caller names need only exist: the calls that
 // need a guest or a plugin report a missing one.
 func findInstallDir(named string) (string, error) {
 	if named != "" {
+		if _, err := os.Stat(named); err != nil {
+			return "", core.Errorf(core.ErrUnavailable, "can't use Options.InstallDir (%w): name the folder that contains %s and the plugins", err, guestName)
+		}
 		return filepath.Abs(named)
 	}
 	self, _ := os.Executable()

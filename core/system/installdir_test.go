@@ -35,7 +35,7 @@ func TestASandboxOnPathCountsOnlyWithItsGuest(t *testing.T) {
 
 func TestOpenAndCloseCreateNoFiles(t *testing.T) {
 	home := filepath.Join(t.TempDir(), "home")
-	s, err := Open(Options{Home: home, InstallDir: "relative"})
+	s, err := Open(Options{Home: home, InstallDir: "."})
 	require.NoError(t, err)
 	s.Close()
 	assert.NoDirExists(t, home)

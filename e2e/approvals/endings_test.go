@@ -192,7 +192,7 @@ func TestAnApprovalThatCannotBeRecordedDoesNotCount(t *testing.T) {
 	a := account(t, "")
 	id := run(t, a, "-c", "true").ApprovalID
 	require.NoError(t, os.Chmod(a.State+"/audit.jsonl", 0o400))
-	assert.Contains(t, a.CLI(t, "approvals", "approve", id).Stderr, "could not be recorded")
+	assert.Regexp(t, `^sandbox: the approval \w+ was not approved, because that could not be recorded`, a.CLI(t, "approvals", "approve", id).Stderr)
 	require.NoError(t, os.Chmod(a.State+"/audit.jsonl", 0o600))
 	assert.Equal(t, "pending_approval", run(t, a, "-c", "true").Status)
 }
@@ -201,7 +201,9 @@ func TestANotebookIsApprovedWithoutATerminal(t *testing.T) {
 	a := account(t, "")
 	path := a.Write(t, a.Work+"/n.ipynb", `{"nbformat": 4, "metadata": {}, "cells": [
 		{"cell_type": "code", "source": "echo one | tee f"}, {"cell_type": "code", "source": "cat f; echo two"}]}`)
-	asked := run(t, a, path)
+	before := a.Exec(t, "", "cat", path)
+	asked := run(t, a, "--out", path, path)
+	assert.Equal(t, before, a.Exec(t, "", "cat", path), "a notebook that did not run is not rewritten")
 	require.Equal(t, "pending_approval", asked.Status)
 	assert.Regexp(t, `(?s)echo one.*echo two`, a.CLI(t, "approvals", "show", asked.ApprovalID).Stdout)
 	approve(t, a, asked.ApprovalID)

@@ -13,10 +13,10 @@ import (
 	"sandbox/e2e/rig"
 )
 
-// Each folder of testdata is a home as some release left it, and never changes. A release that changes a format adds one.
+// Each folder testdata/format-N is a home as some release left it, and never changes. A release that changes a format adds one.
 // Its file "head" has the audit log's head hash, and "token" the secret of an admin token in its database.
 func TestStoredFormatsStillOpen(t *testing.T) {
-	homes, err := filepath.Glob("testdata/*")
+	homes, err := filepath.Glob("testdata/format-*")
 	require.NoError(t, err)
 	require.NotEmpty(t, homes)
 	for _, home := range homes {

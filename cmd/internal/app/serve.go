@@ -103,6 +103,7 @@ func serveOptions(c *cli.Context, sys *system.System) (httpapi.Options, error) {
 	}
 	if sys.Workers != nil {
 		o.Concurrency, o.Gauges = remoteConcurrency, workerGauges(sys.Workers)
+		o.PerUser = followWorkerSlots(c.Context, sys.Workers)
 	}
 	if c.IsSet("concurrency") {
 		// A number that the user gave is never exceeded.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -44,6 +45,24 @@ func useWorkers(c *cli.Context, sys *system.System) error {
 
 // remoteConcurrency is how many jobs the dispatcher hands to its workers at once, unless it is told how many they can take.
 const remoteConcurrency = 64
+
+// followWorkerSlots gives the workers' slots as last counted. An end user who may have only that many jobs at once can
+// keep every worker busy, but can't build a backlog in NATS, which serves jobs in order and not fairly.
+func followWorkerSlots(ctx context.Context, workers *cluster.Dispatcher) func() int {
+	var slots atomic.Int64
+	go func() {
+		for ctx.Err() == nil {
+			status, _ := workers.Status(ctx) // no bound applies while no worker answers
+			total := 0
+			for _, worker := range status.Workers {
+				total += worker.Slots
+			}
+			slots.Store(int64(total))
+			time.Sleep(time.Second)
+		}
+	}()
+	return func() int { return int(slots.Load()) }
+}
 
 func workerGauges(workers *cluster.Dispatcher) []httpapi.Gauge {
 	// One scrape reads all the gauges, and asks the workers once.
