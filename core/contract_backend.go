@@ -40,6 +40,10 @@ type BoxSpec struct {
 	Toolchain Toolchain
 	Resources Resources
 	Layers    []Layer
+	Mounts    []HostMount
+	Hidden    Hidden
+	// Companions are further toolchains that the box has, after Toolchain on its PATH.
+	Companions []Toolchain
 	// Loopback is true when the guest must be able to listen on a loopback that is the box's alone.
 	Loopback bool
 }

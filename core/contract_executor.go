@@ -27,6 +27,13 @@ type Shape struct {
 	Modules     []Blob
 	// Packages are the environment's and the request's, in order and validated.
 	Packages []string
+	Mounts   []HostMount
+	Hidden   Hidden
+	// Variables are the request's, and Workdir is the absolute folder of the box where the code starts, or empty.
+	Variables map[string]string
+	Workdir   string
+	// Companions are the other installed languages. A session's box, and a shell's, has their toolchains too where it can.
+	Companions []Language
 	// Revision is that of the settings.
 	Revision string
 	// Build is set only by an executor, for the box in which it compiles a job.
@@ -40,6 +47,10 @@ type Job struct {
 	Code  []byte
 	Args  []string
 	Files []Blob
+	// Inputs, if set, streams what goes into the working folder besides Files.
+	Inputs Tree
+	// Sink, if set, takes all that the run made or changed, of any size. The outcome's Files then has only the small ones.
+	Sink FileSink
 	// Planned, if Expect set it, waits for the plan that was made for the given cell.
 	Planned     func() (plan Plan, cell int, err error)
 	Timeout     time.Duration
@@ -54,7 +65,9 @@ type Job struct {
 	Caller    Caller
 	// Session is a name of the caller's, or empty.
 	Session string
-	Witness Witness
+	// SessionBox is to be stored with the session.
+	SessionBox SessionBox
+	Witness    Witness
 }
 
 // Outcome is how a job ended.
@@ -66,6 +79,8 @@ type Outcome struct {
 	// Signal describes the signal that ended the program, if one did.
 	Signal string
 	Files  []Blob
+	// Saved lists the regular files that the job's sink took.
+	Saved []SavedFile `json:",omitempty"`
 	// Displays are the files of the box's outputs folder, which the plugin protocol describes.
 	Displays      []Blob
 	VariablesLost bool

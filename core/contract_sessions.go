@@ -27,10 +27,19 @@ type SessionInfo struct {
 	Environment string `json:"environment,omitempty"`
 	// Packages are all that its calls have had, by plugin. Later calls keep them.
 	Packages map[string][]string `json:"packages,omitempty"`
-	Files    int                 `json:"files"`
-	Bytes    Size                `json:"bytes"`
-	LastUsed time.Time           `json:"last_used"`
-	Expires  time.Time           `json:"expires"`
+	// Box is how the latest call shaped the session's box. Later calls keep what they don't name.
+	Box      SessionBox `json:"box,omitzero"`
+	Files    int        `json:"files"`
+	Bytes    Size       `json:"bytes"`
+	LastUsed time.Time  `json:"last_used"`
+	Expires  time.Time  `json:"expires"`
+}
+
+// SessionBox is what a session's box has beyond its environment.
+type SessionBox struct {
+	Memory Size    `json:"memory_bytes,omitempty"`
+	Disk   Size    `json:"disk_bytes,omitempty"`
+	Mounts []Mount `json:"mounts,omitempty"`
 }
 
 // SessionLimits bound sessions.

@@ -24,6 +24,8 @@ type Settings struct {
 	Revision string
 	// Shares are the folders, as absolute paths, that a request may copy files from.
 	Shares []string
+	// OutputFolder is where the files that runs make for a local MCP client go, as an absolute path, or empty.
+	OutputFolder string
 }
 
 // Rules extend the lists that the policy holds as data.

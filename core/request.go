@@ -25,6 +25,15 @@ type Request struct {
 	Session string `json:"session,omitempty"`
 }
 
+// Mount asks for a host folder in the box.
+type Mount struct {
+	From string `json:"from"`
+	// Path is where the box sees the folder. By default it is the folder's path on the host.
+	Path string `json:"path,omitempty"`
+	// Mode is "read", which is the default.
+	Mode string `json:"mode,omitempty"`
+}
+
 // Call is a request with what only a front end may add to it.
 type Call struct {
 	Request
@@ -58,6 +67,9 @@ type Call struct {
 	Stdout, Stderr io.Writer
 	// KeepFiles asks for the files that the run made, and its rich outputs.
 	KeepFiles bool
+	// Sink, if set with KeepFiles, takes the files that the run made, of any size. The result then gives each file's
+	// SavedAt and Size, and its content only if that is small.
+	Sink FileSink
 	// Patience, if set, bounds the wait for packages and images. Past it the call fails with [ErrNotReady].
 	Patience time.Duration
 }
@@ -96,6 +108,8 @@ type File struct {
 	From string `json:"from,omitempty"`
 	// SavedAt is where a front end saved a returned file on the host, if it did.
 	SavedAt string `json:"saved_at,omitempty"`
+	// Size is set for a returned file that was saved. Its content is left out if that is too large for a result.
+	Size Size `json:"bytes,omitempty"`
 }
 
 // NewFile carries data as text where it is text, and as base64 otherwise.

@@ -31,6 +31,7 @@ func (d *document) schema() reader {
 		"backend":         text(&d.Backend, parseName),
 		"approval":        text(&settings.Rules.AlwaysAsk, parseApproval),
 		"approval_expiry": duration(&settings.ApprovalExpiry),
+		"output_folder":   text(&settings.OutputFolder, parseFolder),
 		"shares":          list(&settings.Shares, parseFolder),
 		"limits": table(keys{
 			"timeout":       duration(&limits.Timeout),
