@@ -34,6 +34,7 @@ type instance struct {
 	// footprint is roughly the memory that the box uses while it waits.
 	footprint core.Size
 	layers    []core.Layer
+	folder    workFolder
 	// inSession is true if the box runs the cells of a session.
 	inSession bool
 }

@@ -14,8 +14,6 @@ import (
 
 	"sandbox/core"
 	"sandbox/core/buildcache"
-	"sandbox/core/guest/link"
-	"sandbox/core/guest/wire"
 	"sandbox/core/layers"
 	"sandbox/core/pool"
 	"sandbox/core/sessionstore"
@@ -115,14 +113,14 @@ func (r *Runner) Execute(ctx context.Context, job core.Job) (core.Outcome, error
 		return *cmp.Or(failure, &core.Outcome{}), err
 	}
 
-	var files []core.Blob
-	var work []link.Folder
-	if job.KeepFiles {
-		work = []link.Folder{{Dir: wire.WorkDir, Files: core.MaxFiles, Bytes: core.MaxReturned, Sink: link.Keep(&files)}}
+	files, err := s.sendFiles(ctx, job, nil)
+	if err != nil {
+		return core.Outcome{}, notStarted(err)
 	}
-	s.link.Put(wire.WorkDir, job.Files)
-	report, err := s.run(ctx, job, plan, work)
-	report.Files = files
+	report, err := s.run(ctx, job, plan, files.folders())
+	if err == nil {
+		files.finish(&report)
+	}
 	return report.Outcome, err
 }
 

@@ -68,7 +68,7 @@ func (r *Runner) executeInSession(ctx context.Context, job core.Job) (core.Outco
 	if err != nil || len(plan.Errors) > 0 {
 		return syntaxErrorOutcome, err
 	}
-	if err := addFiles(session, job, plan); err != nil {
+	if err := addFiles(ctx, session, job, plan); err != nil {
 		return core.Outcome{}, notStarted(err)
 	}
 	refill, err := r.provideBox(ctx, in, job, session.Packages[language.Plugin])
@@ -80,14 +80,12 @@ func (r *Runner) executeInSession(ctx context.Context, job core.Job) (core.Outco
 	if failure, err := r.build(ctx, job, plan, in.instance); failure != nil || err != nil {
 		return *cmp.Or(failure, &core.Outcome{}), err
 	}
-	if err = ctx.Err(); err == nil {
-		err = in.restore(session)
-	}
+	files, err := in.sendFiles(ctx, job, session)
 	if err != nil {
 		return core.Outcome{}, notStarted(err)
 	}
 
-	outcome, lost, err := in.run(ctx, job, plan, session)
+	outcome, lost, err := in.run(ctx, job, plan, session, files)
 	if !in.inSession {
 		return outcome, err
 	}
