@@ -123,7 +123,7 @@ func (g *guest) handle(kind wire.Kind, payload []byte, rest io.Reader) error {
 		return withMessage(payload, g.start)
 	}
 	if g.step == nil {
-		return errors.New("no step has started")
+		return nil // the step could not start, which the host has been told
 	}
 	switch kind {
 	case wire.KindInput:

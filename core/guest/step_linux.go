@@ -1,6 +1,7 @@
 package guest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -53,12 +54,18 @@ func (g *guest) start(request wire.Start) error {
 	if err != nil {
 		return err
 	}
+	dir := cmp.Or(request.Dir, g.workDir)
+	if err := unix.Access(dir+"/.", unix.X_OK); err != nil {
+		g.step = nil
+		g.report(wire.Exit{BadDir: err.Error()})
+		return nil
+	}
 	s := &step{guest: g, reaped: make(chan struct{})}
 	childFDs, err := s.connect(request.Control)
 	if err != nil {
 		return fmt.Errorf("make pipes: %w", err)
 	}
-	attr := &syscall.ProcAttr{Dir: g.workDir, Files: childFDs, Sys: &syscall.SysProcAttr{Setpgid: true}}
+	attr := &syscall.ProcAttr{Dir: dir, Files: childFDs, Sys: &syscall.SysProcAttr{Setpgid: true}}
 	for name, value := range request.Variables {
 		attr.Env = append(attr.Env, name+"="+value)
 	}

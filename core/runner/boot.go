@@ -26,7 +26,7 @@ func (r *Runner) boot(shape core.Shape, job *core.Job) pool.Boot[*instance] {
 			if err != nil {
 				return err
 			}
-			spec := core.BoxSpec{Resources: shape.Resources}
+			spec := core.BoxSpec{Resources: shape.Resources, Mounts: shape.Mounts, Hidden: shape.Hidden}
 			if spec.Layers, err = r.packages(ctx, p, shape, job); err != nil {
 				return err
 			}
@@ -47,7 +47,7 @@ func (r *Runner) boot(shape core.Shape, job *core.Job) pool.Boot[*instance] {
 		}
 		s.sourceName = shape.SourceName
 		s.link.Put(wire.WorkDir, shape.Modules)
-		if worker := shape.Language.Describe().Worker; worker != nil && shape.Build == nil {
+		if worker := shape.Language.Describe().Worker; worker != nil && shape.Build == nil && startsEarly(shape) {
 			if err := s.bootInterpreter(ctx, worker, shape.Environment.Preload); err != nil {
 				s.Close()
 				what := s.executable + " did not start in its box"
@@ -58,13 +58,21 @@ func (r *Runner) boot(shape core.Shape, job *core.Job) pool.Boot[*instance] {
 	}
 }
 
-func (s *instance) bootInterpreter(ctx context.Context, worker *core.Worker, preload []string) error {
-	start := s.start(worker.Step, nil, true)
+// startsEarly reports whether the interpreter may start before its job is admitted. Variables such as NODE_OPTIONS can
+// hold code, and the folder to start in may come with the job's files.
+func startsEarly(shape core.Shape) bool { return len(shape.Variables) == 0 && shape.Workdir == "" }
+
+func (s *instance) queueInterpreter(worker *core.Worker, start wire.Start, preload []string) {
 	if len(preload) > 0 {
 		start.Variables["SANDBOX_PRELOAD"] = strings.Join(preload, ",")
 	}
 	s.link.Put("", worker.Files)
 	s.link.Start(start)
+	s.hasInterpreter = true
+}
+
+func (s *instance) bootInterpreter(ctx context.Context, worker *core.Worker, preload []string) error {
+	s.queueInterpreter(worker, s.start(worker.Step, nil, true), preload)
 	stderr := core.NewCapture(core.KiB)
 	result, err := s.supervise(ctx, bootTimeout, stderr, stderr)
 	switch {

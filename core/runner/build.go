@@ -46,6 +46,7 @@ func (r *Runner) build(ctx context.Context, job core.Job, plan core.Plan, target
 func (r *Runner) compile(ctx context.Context, job core.Job, plan core.Plan) (built buildcache.Build, failure *core.Outcome, err error) {
 	builder := job
 	builder.Build, builder.Environment.Grants = plan.Build, core.Grants{}
+	builder.Mounts, builder.Hidden, builder.Variables, builder.Workdir, builder.Companions = nil, core.Hidden{}, nil, "", nil
 	builder.Resources.Memory, builder.Resources.Disk = job.BuildLimits.Memory, buildDisk
 	builder.Resources.Processes = max(job.Resources.Processes, toolResources.Processes)
 	s, refill, err := r.take(ctx, builder)

@@ -36,7 +36,8 @@ type instance struct {
 	layers    []core.Layer
 	folder    workFolder
 	// inSession is true if the box runs the cells of a session.
-	inSession bool
+	inSession      bool
+	hasInterpreter bool
 }
 
 // open starts a box.
@@ -56,7 +57,14 @@ func (p placement) open(ctx context.Context, spec core.BoxSpec, grants *gateway.
 	return s, nil
 }
 
-func (s *instance) Alive() bool { return s.link.Alive() }
+// Alive is false for a box that has ended or is stale. The pool asks just before it hands a box out.
+func (s *instance) Alive() bool { return s.link.Alive() && !s.stale() }
+
+// stale reports whether the box's view of a mount is out of date.
+func (s *instance) stale() bool {
+	box, ok := s.box.(interface{ Stale() bool })
+	return ok && box.Stale()
+}
 
 func (s *instance) Footprint() core.Size { return s.footprint }
 
@@ -78,6 +86,31 @@ func (s *instance) start(step core.Step, args []string, control bool) wire.Start
 		variables[name] = s.expand(value)[0]
 	}
 	return wire.Start{Command: append(s.expand(step.Command...), args...), Variables: variables, Control: control}
+}
+
+// startCode is start for a step that runs the job's code.
+func (s *instance) startCode(step core.Step, args []string, control bool, job core.Job) wire.Start {
+	step.Command = s.locateSource(step.Command, job)
+	start := s.start(step, args, control)
+	start.Dir = job.Workdir
+	maps.Copy(start.Variables, job.Variables)
+	return start
+}
+
+// locateSource makes the source's path absolute for code that starts outside the working folder.
+func (s *instance) locateSource(words []string, job core.Job) []string {
+	if job.Workdir == "" {
+		return words
+	}
+	const source = "${BOX}/" + wire.WorkDir + "/${SOURCE}"
+	located := make([]string, len(words))
+	for i, word := range words {
+		if path.Clean(word) == job.SourceName {
+			word = "${SOURCE}"
+		}
+		located[i] = strings.NewReplacer(source, source, "./${SOURCE}", source, "${SOURCE}", source).Replace(word)
+	}
+	return located
 }
 
 func (s *instance) expand(templates ...string) []string {

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"time"
@@ -20,6 +21,9 @@ const (
 	causePackagesElsewhere lossCause = "another process changed the session's packages"
 	causeEnvironment       lossCause = "the session's environment changed"
 	causeLimits            lossCause = "the session's limits changed"
+	causeMounts            lossCause = "the session's mounts changed"
+	causeStale             lossCause = "a mounted folder changed in a way that needed a new box"
+	causeContext           lossCause = "the call's env or workdir changed, which this language's interpreter takes only when it starts"
 	causePlugin            lossCause = "the language's plugin was replaced by a different version"
 	causeCrash             lossCause = "the interpreter crashed or exited"
 	causeCrashWhileIdle    lossCause = "the interpreter crashed or was killed between calls"
@@ -75,6 +79,10 @@ func shapeChange(old, next core.Shape) lossCause {
 		return causeEnvironment
 	case old.Resources != next.Resources:
 		return causeLimits
+	case !slices.Equal(old.Mounts, next.Mounts) || (len(next.Mounts) > 0 && fmt.Sprint(old.Hidden) != fmt.Sprint(next.Hidden)):
+		return causeMounts
+	case !maps.Equal(old.Variables, next.Variables) || old.Workdir != next.Workdir:
+		return causeContext
 	case !sameInterpreter(old.Language.Describe(), next.Language.Describe()):
 		return causePlugin
 	case !slices.Equal(old.Packages, next.Packages):

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -40,6 +41,19 @@ func (r *report) fail(note string) {
 // run carries out a plan, then collects the given folders and the rich outputs.
 func (s *instance) run(ctx context.Context, job core.Job, plan core.Plan, folders []link.Folder) (report, error) {
 	s.link.Put("", plan.Files)
+	if worker := job.Language.Describe().Worker; worker != nil && !s.hasInterpreter {
+		start := s.startCode(worker.Step, nil, true, job)
+		for name, value := range worker.Step.Variables {
+			if _, clash := job.Variables[name]; clash && value != "" {
+				return report{}, notStarted(core.Errorf(core.ErrBadRequest, "%s needs the variable %s for itself: leave it out of env", job.Language.Describe().Name, name))
+			}
+		}
+		s.queueInterpreter(worker, start, job.Environment.Preload)
+		result, err := s.supervise(ctx, job.Timeout, job.Stdout, job.Stderr)
+		if err = cmp.Or(err, badWorkdir(result, job)); err != nil || !result.answered() {
+			return report{Outcome: s.outcome(result)}, err
+		}
+	}
 	var displays []core.Blob
 	if job.KeepFiles || s.inSession {
 		folders = append(folders, link.Folder{Dir: wire.OutputsDir, Files: maxDisplays, Bytes: maxDisplayed, Sink: link.Keep(&displays), Empty: true})
@@ -52,7 +66,7 @@ func (s *instance) run(ctx context.Context, job core.Job, plan core.Plan, folder
 		return report{}, notStarted(err)
 	}
 	result, err := s.supervise(ctx, job.Timeout, job.Stdout, job.Stderr)
-	if err != nil && !result.lost {
+	if err = cmp.Or(err, badWorkdir(result, job)); err != nil && !result.lost {
 		return report{}, err
 	}
 	r := report{Outcome: s.outcome(result), answered: result.answered(), collectErr: link.ErrLost}
@@ -71,14 +85,21 @@ func (s *instance) run(ctx context.Context, job core.Job, plan core.Plan, folder
 	return r, nil
 }
 
+func badWorkdir(result stepResult, job core.Job) error {
+	if result.exit == nil || result.exit.BadDir == "" {
+		return nil
+	}
+	return notStarted(core.Errorf(core.ErrBadRequest, "the workdir %q is not a folder in the box (%s): name one that is in a mount or in the working folder, or leave workdir out", job.Workdir, result.exit.BadDir))
+}
+
 // dispatch queues the program's start and its input. An interpreter must have its input before it is told to run.
 func (s *instance) dispatch(job core.Job, plan core.Plan) error {
 	if job.Language.Describe().Worker == nil {
-		s.link.Start(s.start(plan.Run, job.Args, false))
+		s.link.Start(s.startCode(plan.Run, job.Args, false, job))
 		return s.link.Feed(job.Stdin)
 	}
 	err := s.link.Feed(job.Stdin)
-	if fields := slices.Concat(s.expand(plan.Handoff...), job.Args); s.inSession {
+	if fields := slices.Concat(s.expand(s.locateSource(plan.Handoff, job)...), job.Args); s.inSession {
 		s.link.Cell(fields)
 	} else {
 		s.link.Run(fields)

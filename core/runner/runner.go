@@ -202,7 +202,9 @@ func poolKey(shape core.Shape) string {
 	if shape.Build != nil {
 		purpose = "build " + seedKey(shape.Build.Seed)
 	}
-	return fmt.Sprintf("%q %s", []string{purpose, shape.Language.Describe().Name, shape.SourceName, shape.Environment.Name, shape.Revision}, contentsKey(shape))
+	// A box gets the request's variables and workdir only with its job, so only their presence makes it different.
+	return fmt.Sprintf("%q %s %q %q %t", []string{purpose, shape.Language.Describe().Name, shape.SourceName, shape.Environment.Name, shape.Revision},
+		contentsKey(shape), shape.Mounts, shape.Hidden, startsEarly(shape))
 }
 
 // contentsKey identifies what is in a box, apart from its environment's settings. It is part of the stored build key.

@@ -119,7 +119,10 @@ func (r *Runner) detectLoss(in *interpreter, session *sessionstore.Session) {
 	case in.born == "" && slices.Contains(session.Interpreters, in.plugin):
 		in.born, in.lost, in.lastUsed = session.Born, causeRestart, time.Now()
 	}
-	if in.instance != nil && !in.Alive() {
+	if in.instance != nil && in.stale() {
+		in.dropBox(causeStale, r.discard)
+	}
+	if in.instance != nil && !in.link.Alive() {
 		in.dropBox(causeCrashWhileIdle, r.discard)
 	}
 }

@@ -144,7 +144,7 @@ func (l *Link) Wait(stdout, stderr io.Writer) (*wire.Exit, error) {
 		case kind == wire.KindExit:
 			var exit wire.Exit
 			if err = decode(payload, &exit); err == nil {
-				exit.Code, exit.Signal = exit.Code&0xff, sanitize(exit.Signal)
+				exit.Code, exit.Signal, exit.BadDir = exit.Code&0xff, sanitize(exit.Signal), sanitize(exit.BadDir)
 				return &exit, nil
 			}
 		default:

@@ -83,6 +83,8 @@ type FileHeader struct {
 type Start struct {
 	Command   []string
 	Variables map[string]string
+	// Dir is where the step starts, if not in the working folder.
+	Dir string `json:",omitempty"`
 	// Control gives the step a socket as descriptor 3, for control frames.
 	Control bool `json:",omitempty"`
 }
@@ -91,6 +93,8 @@ type Start struct {
 type Exit struct {
 	// Answer is the interpreter's message. Code and Signal are not set with it.
 	Answer []string `json:",omitempty"`
+	// BadDir says why the step's folder can't be entered. The step has then not started.
+	BadDir string `json:",omitempty"`
 	Code   int
 	Signal string `json:",omitempty"`
 	// Killed is set if the step was still running when the host asked for its end.
