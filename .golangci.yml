@@ -48,6 +48,8 @@ linters:
       rules:
         core-root:
           files: ["${config-path}/core/*.go", "!$test"]
+          list-mode: lax
+          allow: [sandbox/core/internal/hosttree$]
           deny:
             - { pkg: sandbox/, desc: &contracts "the root package holds contracts, and no implementation" }
             - { pkg: github.com/open-policy-agent/, desc: *contracts }
@@ -56,6 +58,9 @@ linters:
             - { pkg: github.com/docker/, desc: *contracts }
             - { pkg: database/sql, desc: *contracts }
             - { pkg: modernc.org/, desc: *contracts }
+        hosttree:
+          files: ["${config-path}/core/internal/hosttree/**"]
+          deny: [{ pkg: sandbox/, desc: the core's root package imports this one }]
         core:
           files: ["${config-path}/core/**", "!$test"]
           list-mode: lax

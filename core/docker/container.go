@@ -29,6 +29,9 @@ var boxUser = strconv.Itoa(wire.UserID)
 
 // Start implements [core.Backend].
 func (b *Backend) Start(ctx context.Context, spec core.BoxSpec) (core.Box, error) {
+	if len(spec.Mounts) > 0 {
+		return nil, core.Errorf(core.ErrUnsuited, "the docker backend can't mount a folder: send the files with the request")
+	}
 	d, err := b.daemon(ctx)
 	if err != nil {
 		return nil, err

@@ -42,7 +42,7 @@ func (b *Box) Variables() map[string]string {
 	if b.sharedHost {
 		tmp = filepath.Join(b.root, "tmp")
 	}
-	return map[string]string{"PATH": hostfs.SearchPath(b.spec.Toolchain.Executable), "TMPDIR": tmp}
+	return map[string]string{"PATH": hostfs.BoxPath(b.spec), "TMPDIR": tmp}
 }
 
 // Meter implements [core.Box].

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"sandbox/core"
 	"sandbox/core/guest/wire"
 )
 
@@ -24,11 +25,29 @@ var systemPaths = strings.Fields(`
 
 // SearchPath is a box's PATH: the toolchain's folder, then the system's.
 func SearchPath(executable string) string {
-	dirs := []string{"/usr/local/bin", "/usr/bin", "/bin"}
-	if dir := filepath.Dir(executable); filepath.IsAbs(dir) && !slices.Contains(dirs, dir) {
-		dirs = slices.Insert(dirs, 0, dir)
+	return BoxPath(core.BoxSpec{Toolchain: core.Toolchain{Executable: executable}})
+}
+
+// BoxPath is a box's PATH: the folder of its toolchain, those of its companions, and then the system's. A toolchain that is
+// part of the system keeps its place there, or it would hide a companion such as a virtual environment's python3.
+func BoxPath(spec core.BoxSpec) string {
+	var dirs []string
+	system := []string{"/usr/local/bin", "/usr/bin", "/bin"}
+	for _, toolchain := range append([]core.Toolchain{spec.Toolchain}, spec.Companions...) {
+		if dir := filepath.Dir(toolchain.Executable); filepath.IsAbs(dir) && !slices.Contains(system, dir) && !slices.Contains(dirs, dir) {
+			dirs = append(dirs, dir)
+		}
 	}
-	return strings.Join(dirs, ":")
+	return strings.Join(append(dirs, system...), ":")
+}
+
+// ToolchainPaths lists what a box's toolchain and its companions need of the host.
+func ToolchainPaths(spec core.BoxSpec) []string {
+	paths := slices.Clone(spec.Toolchain.Paths)
+	for _, companion := range spec.Companions {
+		paths = append(paths, companion.Paths...)
+	}
+	return paths
 }
 
 // View lists the real files and folders behind the system's paths and the given ones, and the symbolic links on the

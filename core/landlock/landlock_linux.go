@@ -68,6 +68,9 @@ func (b *Backend) Toolchain(ctx context.Context, language *core.Description, env
 
 // Start implements [core.Backend].
 func (b *Backend) Start(ctx context.Context, spec core.BoxSpec) (core.Box, error) {
+	if len(spec.Mounts) > 0 {
+		return nil, core.Errorf(core.ErrUnsuited, "the landlock backend can't mount a folder: use native or docker, or send the files with the request")
+	}
 	if spec.Loopback {
 		return nil, core.Errorf(core.ErrUnsuited, "the landlock backend can't install packages or grant a network: use native or docker, or install the packages in the toolchain itself")
 	}
@@ -157,7 +160,7 @@ func configureLaunch(l *guestproc.Launch, spec core.BoxSpec, root string) error 
 	for _, layer := range spec.Layers {
 		c.Readable = append(c.Readable, layer.Dir)
 	}
-	for _, entry := range hostfs.View(slices.Concat(spec.Toolchain.Paths, systemInfoFiles)) {
+	for _, entry := range hostfs.View(slices.Concat(hostfs.ToolchainPaths(spec), systemInfoFiles)) {
 		if entry.Link == "" {
 			c.Readable = append(c.Readable, entry.Path)
 		}

@@ -51,6 +51,9 @@ func (b *Backend) Probe(ctx context.Context, resources core.Resources) ([]core.E
 
 // Start implements [core.Backend].
 func (b *Backend) Start(ctx context.Context, spec core.BoxSpec) (core.Box, error) {
+	if len(spec.Mounts) > 0 {
+		return nil, core.Errorf(core.ErrUnsuited, "the native backend can't mount a folder: send the files with the request")
+	}
 	box, err := b.Launcher.Start(ctx, spec, func(l *guestproc.Launch) error {
 		unshare(l.Attr)
 		l.Setup.Root = boxRoot
@@ -83,7 +86,7 @@ func unshare(attr *syscall.SysProcAttr) {
 }
 
 func addHostMounts(l *guestproc.Launch, spec core.BoxSpec) error {
-	entries := hostfs.View(spec.Toolchain.Paths)
+	entries := hostfs.View(hostfs.ToolchainPaths(spec))
 	for _, layer := range spec.Layers {
 		entries = append(entries, wire.Entry{Path: layer.Dir, IsDir: true, At: path.Join(boxRoot, layer.Name)})
 	}
