@@ -47,6 +47,12 @@ func (e *Engine) AllSessions() (Sessions, error) {
 	if _, err := e.Settings.Settings(); err != nil {
 		return nil, err
 	}
+	if files, ok := e.Executor.(SessionFiles); ok {
+		return struct {
+			Sessions
+			SessionFiles
+		}{e.Executor, files}, nil
+	}
 	return struct{ Sessions }{e.Executor}, nil
 }
 

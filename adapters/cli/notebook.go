@@ -68,6 +68,7 @@ func runNotebook(c *cli.Context, service core.Service, call core.Call, streams s
 	r := notebookRun{Context: c, service: service, call: call, streams: streams}
 	if !isNotebook(c.String("out")) {
 		r.files = out
+		out.attach(&r.call)
 	}
 	if r.call.KeepFiles = true; !c.Bool("json") {
 		r.call.Output = cmp.Or(call.Output, notebookOutput)
@@ -79,7 +80,7 @@ func runNotebook(c *cli.Context, service core.Service, call core.Call, streams s
 	}
 	data, saveErr := n.encode()
 	if saveErr == nil {
-		saveErr = out.replace(name, data)
+		_, saveErr = out.folder.SaveFile(core.NewFile(name, data))
 	}
 	if saveErr != nil {
 		if _, reported := errors.AsType[ExitCode](err); err != nil && !reported {
@@ -102,7 +103,7 @@ func (r *notebookRun) runCells(cells []cell) error {
 			return err
 		}
 		cells[i].record(r.ran, result)
-		outputErr = errors.Join(r.streams.printResult(r.Context, r.call, result), r.files.save(result.Files))
+		outputErr = errors.Join(r.streams.printResult(r.Context, r.call, result), r.files.finish(result))
 		return outputErr
 	}
 	result, err := r.service.Run(r.Context.Context, r.call)

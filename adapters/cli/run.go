@@ -68,14 +68,15 @@ func run(c *cli.Context, connect Connect) error {
 	}
 	defer out.close()
 	// The last expression's value comes with the files.
-	call.KeepFiles = c.Bool("json") || out != nil || call.Session != ""
+	call.KeepFiles = c.Bool("json") || call.Session != ""
+	out.attach(&call)
 
 	result, err := service.Run(c.Context, call)
 	if err != nil {
 		return err
 	}
 	figures, _ := result.FigureFiles()
-	if err := errors.Join(streams.printResult(c, call, result), out.save(append(result.Files, figures...))); err != nil {
+	if err := errors.Join(streams.printResult(c, call, result), out.finish(result, figures...)); err != nil {
 		return err
 	}
 	return ExitCode(result.ExitCode)

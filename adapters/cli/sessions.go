@@ -14,7 +14,7 @@ import (
 	"sandbox/core"
 )
 
-// Sessions is `sandbox sessions`. Whoever can read the state folder may see and close everyone's.
+// Sessions is `sandbox sessions`. Whoever can read the state folder may see, export and close everyone's.
 func Sessions(connect func(*cli.Context) (core.Sessions, error)) *cli.Command {
 	action := func(do func(*cli.Context, core.Sessions) error) cli.ActionFunc {
 		return func(c *cli.Context) error {
@@ -27,7 +27,7 @@ func Sessions(connect func(*cli.Context) (core.Sessions, error)) *cli.Command {
 	}
 	return &cli.Command{
 		Name:        "sessions",
-		Usage:       "list every caller's sessions, or close one",
+		Usage:       "list every caller's sessions, or export or close one",
 		Description: "Examples:\n  sandbox sessions --json\n  sandbox sessions close analysis",
 		Flags:       []cli.Flag{JSONFlag()},
 		Action:      action(listSessions),
@@ -38,6 +38,13 @@ func Sessions(connect func(*cli.Context) (core.Sessions, error)) *cli.Command {
 			Description: "Example:\n  sandbox sessions close --owner mcp:claude-code analysis",
 			Flags:       []cli.Flag{&cli.StringFlag{Name: "owner", Usage: "close the session of `OWNER`, as shown in the list, instead of your own"}},
 			Action:      action(closeSession),
+		}, {
+			Name:        "export",
+			Usage:       "copy a session's files to a folder, replacing files of the same names",
+			ArgsUsage:   "NAME DIR",
+			Description: "Example:\n  sandbox sessions export --owner mcp:claude-code analysis results",
+			Flags:       []cli.Flag{&cli.StringFlag{Name: "owner", Usage: "export the session of `OWNER`, as shown in the list, instead of your own"}},
+			Action:      action(exportSession),
 		}},
 	}
 }
@@ -79,6 +86,11 @@ func closeSession(c *cli.Context, store core.Sessions) error {
 	if c.NArg() != 1 {
 		return errors.New("name one session, after any flags: see `sandbox sessions close --help`")
 	}
+	return withSession(c, store, func(id core.SessionID) error { return store.CloseSession(c.Context, id) })
+}
+
+// withSession acts on the session that the first argument and --owner name.
+func withSession(c *cli.Context, store core.Sessions, act func(core.SessionID) error) error {
 	name, owner := c.Args().First(), cmp.Or(c.String("owner"), ownerName(caller()))
 	sessions, err := store.ListSessions(c.Context)
 	if err != nil {
@@ -87,7 +99,7 @@ func closeSession(c *cli.Context, store core.Sessions) error {
 	var others []string
 	for _, session := range sessions {
 		if session.Name == name && ownerName(session.Owner) == owner {
-			return store.CloseSession(c.Context, session.SessionID)
+			return act(session.SessionID)
 		}
 		if session.Name == name {
 			others = append(others, ownerName(session.Owner))
@@ -95,7 +107,7 @@ func closeSession(c *cli.Context, store core.Sessions) error {
 	}
 	// A damaged session is not listed, yet can be closed.
 	frontend, callerName, _ := strings.Cut(owner, ":")
-	err = store.CloseSession(c.Context, core.SessionID{Owner: core.Caller{Frontend: frontend, Name: callerName}, Name: name})
+	err = act(core.SessionID{Owner: core.Caller{Frontend: frontend, Name: callerName}, Name: name})
 	if errors.Is(err, core.ErrNotFound) && len(others) > 0 {
 		return fmt.Errorf("%s has no session %q: pass --owner with one of the callers that have it (%s)", owner, name, strings.Join(others, ", "))
 	}

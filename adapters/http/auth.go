@@ -36,7 +36,7 @@ type clientKey struct{}
 func clientOf(ctx context.Context) *client { return ctx.Value(clientKey{}).(*client) }
 
 // authorize checks who sends a request, before any of its body is read. One of the roles is enough, and none means any token.
-func (s *Server) authorize(w http.ResponseWriter, r *http.Request, roles []core.Role) (*client, error) {
+func (s *Server) authorize(w http.ResponseWriter, r *http.Request, roles []core.Role, streamsBody bool) (*client, error) {
 	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if secret = strings.TrimSpace(secret); !strings.EqualFold(scheme, "Bearer") || secret == "" {
 		return nil, problem(http.StatusUnauthorized, "the request has no token: send the header Authorization: Bearer TOKEN")
@@ -54,7 +54,11 @@ func (s *Server) authorize(w http.ResponseWriter, r *http.Request, roles []core.
 	if !c.request.TryAcquire(1) {
 		return nil, core.Errorf(core.ErrBusy, "too many requests and event streams are open: close some of yours, then try again")
 	}
-	if c.body, err = newMeteredBody(r, s.budgets.bodies.Lease(caller)); err != nil {
+	if c.body = newMeteredBody(r, s.budgets.bodies.Lease(caller)); !streamsBody {
+		// A body that declares its length is accepted or refused before any of it is read.
+		err = c.body.charge(core.Size(r.ContentLength))
+	}
+	if err != nil {
 		c.request.Release()
 		return nil, err
 	}

@@ -21,11 +21,10 @@ const (
 	valueCost = 128
 )
 
-// newMeteredBody wraps a request's body. One that declares its length is accepted or refused before any of it is read.
-func newMeteredBody(r *http.Request, lease *runs.Lease) (*meteredBody, error) {
+func newMeteredBody(r *http.Request, lease *runs.Lease) *meteredBody {
 	body := &meteredBody{ReadCloser: r.Body, lease: lease}
 	body.references.Store(1)
-	return body, body.charge(core.Size(r.ContentLength))
+	return body
 }
 
 // meteredBody charges a JSON body to the budget, until nothing uses what was decoded from it any more.

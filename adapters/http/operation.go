@@ -36,6 +36,8 @@ type router struct {
 type operation struct {
 	huma.Operation
 	schemas huma.Registry
+	// streamsBody is true if the body is not kept in memory, so that its length is not charged to the budget.
+	streamsBody bool
 }
 
 // op describes a route, such as "GET /api/runs". One of the roles is needed, or with none any token.
@@ -57,7 +59,7 @@ func (r router) op(route, id, summary string, roles ...core.Role) *operation {
 	}
 	o.Middlewares = huma.Middlewares{func(ctx huma.Context, next func(huma.Context)) {
 		request, w := humago.Unwrap(ctx)
-		c, err := r.server.authorize(w, request, roles)
+		c, err := r.server.authorize(w, request, roles, o.streamsBody)
 		if err != nil {
 			r.server.refuse(w, err)
 			return

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/base64"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -28,21 +27,25 @@ type delivery struct {
 	images []*sdk.ImageContent
 	// folder is where the files were saved, if they were.
 	folder string
+	// savedAt has the place on the host of each file and figure that was saved.
+	savedAt map[string]string
 }
 
-// deliveredFile has no content if that is attached as an image or does not fit. Then it has a size.
+// deliveredFile has no content if that is attached as an image or does not fit.
 type deliveredFile struct {
 	core.File
-	Content *string   `json:"content,omitempty"`
-	Bytes   core.Size `json:"bytes,omitempty"`
+	Content *string `json:"content,omitempty"`
 }
 
 func (f deliveredFile) withoutContent() deliveredFile {
-	f.Content, f.Encoding, f.Bytes = nil, "", fileSize(f.File)
+	f.Content, f.Encoding, f.Size = nil, "", fileSize(f.File)
 	return f
 }
 
 func fileSize(file core.File) core.Size {
+	if file.Content == "" {
+		return file.Size
+	}
 	if file.Encoding == core.EncodingBase64 {
 		return core.Size(len(strings.TrimRight(file.Content, "=")) * 3 / 4)
 	}
@@ -69,21 +72,22 @@ func (d *delivery) limit() int {
 }
 
 // deliver saves a result's files, and turns its images into content.
-func (s *Server) deliver(result core.Result) delivery {
-	d := delivery{Result: result, Files: []deliveredFile{}, Outputs: []deliveredOutput{}}
+func (s *Server) deliver(result core.Result, output *core.FolderSink) delivery {
+	d := delivery{Result: result, Files: []deliveredFile{}, Outputs: []deliveredOutput{}, savedAt: map[string]string{}}
 	d.Message = clip(d.Message, d.limit()/4)
 	figures, outputs := result.FigureFiles()
-	if files := slices.Concat(result.Files, figures); s.files != nil && len(files) > 0 {
-		var err error
-		if d.folder, err = s.files.Save(result.ID, files); err != nil {
-			d.addNote(fmt.Sprintf("The files could not be saved on the user's machine (%s).", clip(err.Error(), maxNameSize)))
-		}
+	if output != nil {
+		d.saveInOutputFolder(output, result.Files, figures)
+	} else if s.files != nil {
+		d.saveInRunFolder(s.files, slices.Concat(result.Files, figures))
 	}
 	attached := d.addOutputs(outputs)
 	for _, file := range result.Files {
-		file.SavedAt = d.savedAt(file.Path)
+		if file.SavedAt = d.savedAt[file.Path]; file.SavedAt != "" {
+			file.Size = fileSize(file)
+		}
 		delivered := deliveredFile{File: file, Content: &file.Content}
-		if attached[file.Path] {
+		if attached[file.Path] || (file.Content == "" && file.Size > 0) {
 			delivered = delivered.withoutContent()
 		}
 		d.Files = append(d.Files, delivered)
@@ -94,19 +98,12 @@ func (s *Server) deliver(result core.Result) delivery {
 	return d
 }
 
-func (d *delivery) savedAt(path string) string {
-	if d.folder == "" || path == "" {
-		return ""
-	}
-	return filepath.Join(d.folder, filepath.FromSlash(path))
-}
-
 // addOutputs gives the files that are attached as images.
 func (d *delivery) addOutputs(outputs []core.Output) (attached map[string]bool) {
 	attached = map[string]bool{}
 	images, problems := fitImages(outputs)
 	for i, output := range outputs {
-		delivered := deliveredOutput{MIMEType: output.MIMEType, SavedAt: d.savedAt(output.File)}
+		delivered := deliveredOutput{MIMEType: output.MIMEType, SavedAt: d.savedAt[output.File]}
 		name := clip(output.File, maxNameSize)
 		switch {
 		case images[i] != nil:

@@ -102,10 +102,10 @@ func (d *delivery) withTextsCut(n int) delivery {
 // fitFiles keeps as many whole files as it can, smallest first, and names the others.
 func fitFiles(d delivery) delivery {
 	limit := d.limit()
-	var files, images []deliveredFile
+	var files, named []deliveredFile
 	for _, file := range d.Files {
 		if file.Content == nil {
-			images = append(images, file)
+			named = append(named, file)
 		} else {
 			files = append(files, file)
 		}
@@ -114,15 +114,15 @@ func fitFiles(d delivery) delivery {
 		return cmp.Compare(len(a.Path)+len(*a.Content), len(b.Path)+len(*b.Content))
 	})
 	keeping := func(n int) delivery {
-		kept, listed := d, images
+		kept, listed := d, named
 		if d.folder != "" {
-			listed = slices.Concat(images, edited(files[n:], func(f *deliveredFile) { *f = f.withoutContent() }))
+			listed = slices.Concat(named, edited(files[n:], func(f *deliveredFile) { *f = f.withoutContent() }))
 		}
 		listed = listed[:largest(len(listed), func(n int) bool { return jsonSize(listed[:n]) <= limit/8 })]
 		kept.Files = append(append([]deliveredFile{}, files[:n]...), listed...)
 		slices.SortFunc(kept.Files, func(a, b deliveredFile) int { return cmp.Compare(a.Path, b.Path) })
-		if n < len(files) {
-			kept.addNote(d.absentFilesNote(files[n:]))
+		if absent := slices.Concat(named[min(len(listed), len(named)):], files[n:]); len(absent) > 0 {
+			kept.addNote(d.absentFilesNote(absent))
 		}
 		return kept
 	}

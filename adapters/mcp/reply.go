@@ -61,7 +61,7 @@ func resultReply(result delivery) reply {
 	}
 	for _, file := range result.Files {
 		if file.Content == nil {
-			fmt.Fprintf(&text, "--- file %q (%s)%s ---\n", file.Path, file.Bytes, whereSaved(file.SavedAt))
+			fmt.Fprintf(&text, "--- file %q (%s)%s ---\n", file.Path, file.Size, whereSaved(file.SavedAt))
 		} else {
 			writeSection(&text, fmt.Sprintf("file %q (%s)%s", file.Path, file.Encoding, whereSaved(file.SavedAt)), *file.Content)
 		}

@@ -18,6 +18,9 @@ type Options struct {
 	Logger *slog.Logger
 	// Files is for a client on this machine. With nil, nothing is saved.
 	Files FileSaver
+	// OutputFolder opens the folder that one run's files are streamed to, in place of Files. It gives nil if the user has
+	// named none.
+	OutputFolder func() (*core.FolderSink, error)
 	// MayApprove says whether a call's client may ask its own user for an approval. With nil, none may.
 	MayApprove func(context.Context) bool
 	// Overview finds the languages that the tools list, on behalf of no caller. With nil, the service's is used.
@@ -31,13 +34,14 @@ type FileSaver interface {
 
 // Server answers calls concurrently. It asks nothing of its service until its tools are listed or called.
 type Server struct {
-	service    core.Service
-	logger     *slog.Logger
-	files      FileSaver
-	mayApprove func(context.Context) bool
-	protocol   *sdk.Server
-	languages  languageSchema
-	arrivals   *arrivals
+	service      core.Service
+	logger       *slog.Logger
+	files        FileSaver
+	outputFolder func() (*core.FolderSink, error)
+	mayApprove   func(context.Context) bool
+	protocol     *sdk.Server
+	languages    languageSchema
+	arrivals     *arrivals
 }
 
 const instructions = "Runs code in an isolated, throw-away box. Use run_code to calculate, to process data or files, to draw plots " +
@@ -48,7 +52,7 @@ func New(service core.Service, o Options) *Server {
 	if o.Logger == nil {
 		o.Logger = slog.New(slog.DiscardHandler)
 	}
-	s := &Server{service: service, logger: o.Logger, files: o.Files, mayApprove: o.MayApprove, arrivals: newArrivals()}
+	s := &Server{service: service, logger: o.Logger, files: o.Files, outputFolder: o.OutputFolder, mayApprove: o.MayApprove, arrivals: newArrivals()}
 	if s.languages.overview = o.Overview; o.Overview == nil {
 		s.languages.overview = service.Overview
 	}

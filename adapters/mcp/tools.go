@@ -101,6 +101,14 @@ func (s *Server) runCode(ctx context.Context, request *sdk.CallToolRequest) (rep
 		return reply{}, err
 	}
 	call.KeepFiles, call.Patience = true, patience
+	output, err := s.openOutput()
+	if err != nil {
+		return reply{}, err
+	}
+	if output != nil {
+		defer output.Close()
+		call.Sink = output
+	}
 	defer reportProgress(ctx, request, &call)()
 	person := &elicitation{request: request, mayDecide: s.mayApprove != nil && s.mayApprove(ctx)}
 	person.attach(&call)
@@ -111,7 +119,7 @@ func (s *Server) runCode(ctx context.Context, request *sdk.CallToolRequest) (rep
 	if result.Status == core.StatusPendingApproval && person.question != nil {
 		return reply{question: person.question}, nil
 	}
-	return fitResult(s.deliver(result)), nil
+	return fitResult(s.deliver(result, output)), nil
 }
 
 func (s *Server) checkCode(ctx context.Context, request *sdk.CallToolRequest) (reply, error) {

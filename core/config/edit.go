@@ -3,7 +3,9 @@ package config
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -37,10 +39,28 @@ type Draft struct {
 
 // WithMode sets the mode, which can also fix an invalid one.
 func (d Draft) WithMode(mode core.Mode) ([]byte, error) {
-	quoted := strconv.Quote(string(mode))
-	at := locate(d.withLineFeeds(), "mode")
+	return d.withText("mode", string(mode))
+}
+
+// WithOutputFolder sets the output folder, as typed on a command line. It need not exist yet. The folder is given as well,
+// as an absolute path.
+func (d Draft) WithOutputFolder(typed string) (text []byte, folder string, err error) {
+	if folder, err = expandTilde(typed); err == nil {
+		folder, err = filepath.Abs(folder)
+	}
+	if info, statErr := os.Stat(folder); typed == "" || err != nil || (!errors.Is(statErr, fs.ErrNotExist) && (statErr != nil || !info.IsDir())) {
+		return nil, "", fmt.Errorf("can't use %q as the output folder: name a folder, or a new one that can be made", typed)
+	}
+	text, err = d.withText("output_folder", folder)
+	return text, folder, err
+}
+
+// withText sets a top-level key.
+func (d Draft) withText(key, value string) ([]byte, error) {
+	quoted := strconv.Quote(value)
+	at := locate(d.withLineFeeds(), key)
 	if at.end == 0 {
-		return d.withLine(at, "mode = "+quoted)
+		return d.withLine(at, key+" = "+quoted)
 	}
 	return d.splice(at.start, at.end, quoted)
 }

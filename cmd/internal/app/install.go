@@ -16,13 +16,14 @@ import (
 )
 
 func installCommand() *cli.Command {
-	share := &cli.StringSliceFlag{Name: "share", Usage: "let requests copy files from `DIR` (repeatable)", TakesFile: true, KeepSpace: true}
+	share := &cli.StringSliceFlag{Name: "share", Usage: "let requests mount `DIR` or copy files from it (repeatable)", TakesFile: true, KeepSpace: true}
+	output := &cli.StringFlag{Name: "output-folder", Usage: "save the files that runs make in `DIR`", TakesFile: true}
 	allow := &cli.BoolFlag{Name: "allow-run-code", Usage: "let Claude Code call run_code without asking (default: ask at a terminal)", DisableDefaultText: true}
 	return clientsCommand("install", "add sandbox to a client's settings", `With --mode the client keeps that mode. Without, it follows `+"`sandbox mode`"+`.
 
 Examples:
   sandbox install claude-code --mode code_only
-  sandbox install claude-desktop --share ~/Documents/data`, runInstall, []cli.Flag{share}, allow)
+  sandbox install claude-desktop --share ~/Documents/data --output-folder ~/Documents/results`, runInstall, []cli.Flag{share, output}, allow)
 }
 
 func runInstall(c *cli.Context, client install.Client, source *config.Source) (err error) {
@@ -75,7 +76,7 @@ func runInstall(c *cli.Context, client install.Client, source *config.Source) (e
 
 func planInstall(c *cli.Context, client install.Client, source *config.Source, setup *install.Setup) (*install.Plan, error) {
 	plan, err := install.Install(client, setup)
-	if err != nil || !c.IsSet("share") {
+	if err != nil || (!c.IsSet("share") && !c.IsSet("output-folder")) {
 		return plan, err
 	}
 	file, err := readConfig(source)
@@ -85,6 +86,15 @@ func planInstall(c *cli.Context, client install.Client, source *config.Source, s
 	for _, folder := range c.StringSlice("share") {
 		if file.Text, err = draft(file).WithShare(folder); err != nil {
 			return nil, err
+		}
+	}
+	if c.IsSet("output-folder") {
+		var folder string
+		if file.Text, folder, err = draft(file).WithOutputFolder(c.String("output-folder")); err != nil {
+			return nil, err
+		}
+		if err := checkOutputFolder(folder, source.Home()); err != nil {
+			return nil, fmt.Errorf("can't use %s as the output folder, because %w: name a folder of its own, such as ~/Documents/results", folder, err)
 		}
 	}
 	plan.Files = append(plan.Files, file)

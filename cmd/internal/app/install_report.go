@@ -29,6 +29,9 @@ func describeSetup(c *cli.Context, client install.Client, setup *install.Setup) 
 	for _, folder := range c.StringSlice("share") {
 		tell(c, "Share:  %s", folder)
 	}
+	if c.IsSet("output-folder") {
+		tell(c, "Output: %s", c.String("output-folder"))
+	}
 }
 
 // describeMode is given the settings as the client's hook and server will see them.

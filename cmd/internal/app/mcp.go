@@ -8,6 +8,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"sandbox/adapters/mcp"
+	"sandbox/core"
 	"sandbox/core/savedfiles"
 )
 
@@ -26,7 +27,10 @@ func (p *program) mcpCommand() *cli.Command {
 			logger := slog.New(slog.NewTextHandler(c.App.ErrWriter, &slog.HandlerOptions{Level: slog.LevelWarn}))
 			files := &savedfiles.Store{Dir: filepath.Join(sys.Config.Home(), "files"), Limits: savedfiles.DefaultLimits()}
 			go files.Sweep()
-			server := mcp.New(sys.Service(), mcp.Options{Version: version, MayApprove: func(context.Context) bool { return true }, Logger: logger, Files: files})
+			server := mcp.New(sys.Service(), mcp.Options{
+				Version: version, MayApprove: func(context.Context) bool { return true }, Logger: logger, Files: files,
+				OutputFolder: func() (*core.FolderSink, error) { return openOutputFolder(sys.Config) },
+			})
 			sys.WatchPlugins(c.Context, server.LanguagesChanged)
 			return server.ServeStdio(c.Context)
 		},
