@@ -57,7 +57,11 @@ func Run(setupJSON string) error {
 	}
 	g := &guest{files: files, spawner: spawner, workDir: filepath.Join(setup.Root, wire.WorkDir)}
 	g.container = container
-	defer g.endStep()
+	g.processes = newProcessTable()
+	if !setup.Disposable {
+		g.reserve.dir = setup.Root
+	}
+	defer g.endProcesses()
 	return g.serve()
 }
 
@@ -66,7 +70,11 @@ type guest struct {
 	spawner confine.Spawner
 	workDir string
 	session *yamux.Session
-	step    *step
+
+	processes *processTable
+	// addressed is the process that the host's next frame is about.
+	addressed wire.ProcessID
+	reserve   diskReserve
 
 	container *container
 
@@ -119,51 +127,36 @@ func (g *guest) handle(kind wire.Kind, payload []byte, rest io.Reader) error {
 		})
 	case wire.KindListen:
 		return withMessage(payload, g.listen)
+	case wire.KindReserve:
+		return withMessage(payload, g.reserve.resize)
+	case wire.KindCheck:
+		g.report(0, checkDir(string(payload)))
+		return nil
+	case wire.KindProcess:
+		g.addressed = wire.ParseID(payload)
+		return nil
 	case wire.KindStart:
 		return withMessage(payload, g.start)
 	}
-	if g.step == nil {
-		return nil // the step could not start, which the host has been told
-	}
-	switch kind {
-	case wire.KindInput:
-		input, err := g.session.Accept()
-		if err != nil {
-			return err
-		}
-		return g.step.stdin.feed(input)
-	case wire.KindNoInput:
-		return g.step.stdin.feed(nil)
-	case wire.KindRun, wire.KindCell:
-		g.step.sendMessage(payload, kind == wire.KindCell)
-	case wire.KindInterrupt:
-		g.step.interrupt()
-	case wire.KindKill:
-		g.step.kill()
-	default:
-		return fmt.Errorf("unknown frame %d", kind)
-	}
-	return nil
+	return g.handleForProcess(kind, payload)
 }
 
-// endStep kills every remaining process. Without a PID namespace, nothing else would.
-func (g *guest) endStep() {
-	if g.step != nil {
+func (g *guest) endProcesses() {
+	if g.session != nil {
 		_ = g.session.Close()
-		g.step.kill()
-		<-g.step.reaped
 	}
+	g.processes.close()
 }
 
 // report sends an exit, and with it the files that the host asked for, which saves a round trip.
-func (g *guest) report(exit wire.Exit) {
+func (g *guest) report(id wire.ProcessID, exit wire.Exit) {
 	g.sending.Lock()
 	defer g.sending.Unlock()
 	exit.DiskFull = isFull(g.workDir)
 	g.container.report(&exit)
 	// out remembers a failed write, which means that the host is gone.
 	out := bufio.NewWriterSize(g.stream, 8<<10)
-	_, _ = out.Write(wire.AppendJSON(nil, wire.KindExit, exit))
+	_, _ = out.Write(wire.AppendJSON(wire.AppendID(nil, wire.KindProcess, id), wire.KindExit, exit))
 	if collects := g.collectAfterExit.Swap(nil); collects != nil {
 		for _, request := range *collects {
 			g.files.collect(request, out)

@@ -17,14 +17,14 @@ const (
 )
 
 // watchIdle kills a session that uses CPU time between calls, when no time limit applies. Its processes were stopped,
-// but code can set a timer that continues them. The watch ends when the next call starts. The caller holds s.mu.
-func (s *step) watchIdle() {
+// but code can set a timer that continues them. The watch ends when the next call starts. The caller holds t.mu.
+func (t *processTable) watchIdle() {
 	var last, used time.Duration
 	var timer *time.Timer
 	timer = time.AfterFunc(idleCheckInterval, func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if s.state != waiting || s.idleTimer != timer {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		if t.idleTimer != timer {
 			return
 		}
 		now, seenAll := descendantsCPU()
@@ -32,15 +32,15 @@ func (s *step) watchIdle() {
 			used += (now - last).Abs() // the sum falls when a process ends
 		}
 		if last = now; used > idleCPUAllowance || !seenAll {
-			s.signalAll(unix.SIGKILL)
+			t.signalAll(unix.SIGKILL)
 			return
 		}
 		timer.Reset(idleCheckInterval)
 	})
-	if s.idleTimer != nil {
-		s.idleTimer.Stop()
+	if t.idleTimer != nil {
+		t.idleTimer.Stop()
 	}
-	s.idleTimer = timer
+	t.idleTimer = timer
 }
 
 // descendantsCPU adds up the CPU clocks of the box's processes. One can hide its children, by hiding from /proc.

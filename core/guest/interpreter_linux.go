@@ -17,35 +17,39 @@ import (
 // maxReplySize bounds an interpreter's message.
 const maxReplySize = 1 << 10
 
-// sendMessage passes a message to the interpreter.
-func (s *step) sendMessage(message []byte, isCell bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.state != waiting {
-		return // it has just ended, and the guest is hanging up
+// sendMessage passes a message to the interpreter. It returns false if that has ended.
+func (p *process) sendMessage(message []byte, isCell bool) bool {
+	p.table.mu.Lock()
+	defer p.table.mu.Unlock()
+	if p.state != waiting {
+		return false
 	}
-	s.state, s.stopRequested = running, false
+	p.state, p.stopRequested = running, false
 	if isCell {
-		s.state = inCell
-		s.signalAll(unix.SIGCONT)
+		p.state = inCell
+	}
+	if p.table.switchTo(p); p.stopped {
+		p.stopped = false
+		p.table.signal(p, unix.SIGCONT)
 	}
 	// Only an interpreter that has stopped reading fills the socket, and the host's deadline handles that case.
-	_ = s.control.SetWriteDeadline(time.Now().Add(time.Second))
-	_, _ = fmt.Fprintf(s.control, "%d\n%s", len(message), message)
+	_ = p.control.SetWriteDeadline(time.Now().Add(time.Second))
+	_, _ = fmt.Fprintf(p.control, "%d\n%s", len(message), message)
+	return true
 }
 
-func (s *step) interrupt() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.state == inCell {
-		s.stopRequested = true
-		_ = unix.Kill(-s.pid, unix.SIGINT)
+func (p *process) interrupt() {
+	p.table.mu.Lock()
+	defer p.table.mu.Unlock()
+	if p.state == inCell {
+		p.stopRequested = true
+		_ = unix.Kill(-p.pid, unix.SIGINT)
 	}
 }
 
 // readReplies forwards the interpreter's replies to the host.
-func (s *step) readReplies() {
-	messages := bufio.NewReaderSize(s.control, 64)
+func (p *process) readReplies() {
+	messages := bufio.NewReaderSize(p.control, 64)
 	for {
 		var size int
 		if _, err := fmt.Fscanf(messages, "%d\n", &size); err != nil || size <= 0 || size > maxReplySize {
@@ -55,31 +59,28 @@ func (s *step) readReplies() {
 		if _, err := io.ReadFull(messages, message); err != nil {
 			return
 		}
-		if exit, expected := s.handleReply(); expected {
+		if exit, expected := p.handleReply(); expected {
 			exit.Answer = strings.Split(string(message), "\x00")
-			s.stdout.drain()
-			s.stderr.drain()
-			s.guest.report(exit)
+			p.stdout.drain()
+			p.stderr.drain()
+			p.guest.report(p.id, exit)
 		}
 	}
 }
 
-// handleReply stops all that a cell left running, so that a session uses no CPU between calls.
-func (s *step) handleReply() (exit wire.Exit, expected bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.state != booting && s.state != inCell {
+// handleReply ends a boot or a cell.
+func (p *process) handleReply() (exit wire.Exit, expected bool) {
+	p.table.mu.Lock()
+	defer p.table.mu.Unlock()
+	if p.state != booting && p.state != inCell {
 		return exit, false
 	}
-	if s.state == inCell {
-		s.signalAll(unix.SIGSTOP)
-		s.watchIdle()
+	if p.state == inCell {
+		p.table.pause()
 	}
-	used := s.childCPU + processCPU(s.pid)
-	resident := procfs.Read(fmt.Sprintf("/proc/%d/statm", s.pid)).Number(1) * int64(os.Getpagesize())
-	exit = wire.Exit{Killed: s.stopRequested, CPU: max(0, used-s.countedCPU), PeakRSS: resident}
-	s.state, s.countedCPU = waiting, used
-	return exit, true
+	resident := procfs.Read(fmt.Sprintf("/proc/%d/statm", p.pid)).Number(1) * int64(os.Getpagesize())
+	p.state = waiting
+	return p.withUsage(wire.Exit{Killed: p.stopRequested}, processCPU(p.pid), resident), true
 }
 
 // processCPU reads the CPU clock of a running process.

@@ -13,11 +13,12 @@ import (
 // pipeCapacity is the kernel's default, and so the most that one read gives.
 const pipeCapacity = 64 << 10
 
-// output forwards one of a step's pipes to the host.
+// output forwards one of a process's pipes to the host.
 type output struct {
-	pipe *os.File
-	kind wire.Kind
-	send func([]byte)
+	pipe    *os.File
+	process wire.ProcessID
+	kind    wire.Kind
+	send    func([]byte)
 
 	// mu spans a read and its send, so that drain can't overtake pump.
 	mu         sync.Mutex
@@ -70,7 +71,7 @@ func (o *output) forward(fd uintptr) (int, error) {
 	}
 	n, err := unix.Read(int(fd), o.buf)
 	if n > 0 {
-		o.frame = wire.Append(o.frame[:0], o.kind, o.buf[:n])
+		o.frame = wire.Append(wire.AppendID(o.frame[:0], wire.KindProcess, o.process), o.kind, o.buf[:n])
 		o.send(o.frame)
 	}
 	return n, err

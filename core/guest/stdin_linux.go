@@ -5,12 +5,16 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"sync"
 
 	"golang.org/x/sys/unix"
 )
 
-// stdin is a step's input. An interpreter gets a new input for each cell.
+// stdin is a process's input. An interpreter gets a new input for each cell.
 type stdin struct {
+	mu sync.Mutex
+	// closed is closed once the process has ended.
+	closed chan struct{}
 	writer *os.File
 	// keptFD is the guest's own copy of an interpreter's end, through which the pipe is opened again.
 	keptFD int
@@ -18,7 +22,17 @@ type stdin struct {
 }
 
 // feed copies input, which may be nil, to the program. If that stops reading, the host's writes stall on this stream alone.
-func (s *stdin) feed(input io.Reader) error {
+func (s *stdin) feed(input io.ReadCloser) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	select {
+	case <-s.closed:
+		if input != nil {
+			go discard(input)
+		}
+		return nil
+	default:
+	}
 	if s.used {
 		if err := s.reopen(); err != nil {
 			return fmt.Errorf("open stdin again: %w", err)
@@ -30,12 +44,30 @@ func (s *stdin) feed(input io.Reader) error {
 		return writer.Close()
 	}
 	go func() {
-		if _, err := io.Copy(writer, input); errors.Is(err, os.ErrClosed) {
-			_, _ = io.Copy(io.Discard, input) // or the stream's buffer would stay for the session's life
-		}
+		_, err := io.Copy(writer, input)
 		_ = writer.Close()
+		if err != nil && !errors.Is(err, os.ErrClosed) {
+			<-s.closed
+		}
+		discard(input)
 	}()
 	return nil
+}
+
+// discard drops unread input, whose buffer would otherwise stay for the session's life.
+func discard(input io.ReadCloser) {
+	_, _ = io.Copy(io.Discard, input)
+	_ = input.Close()
+}
+
+func (s *stdin) close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	close(s.closed)
+	_ = s.writer.Close()
+	if s.keptFD != 0 {
+		_ = unix.Close(s.keptFD)
+	}
 }
 
 // reopen drops what the last cell left unread. A pipe is at its end only while it has no writer, so a new one revives it.

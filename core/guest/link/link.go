@@ -40,6 +40,11 @@ type Link struct {
 	toCollect []Folder
 	input     *yamux.Stream
 	writing   sync.Mutex
+
+	// spawned counts the processes, awaited is the one whose frames are read, and ended has the interpreters that were lost.
+	spawned wire.ProcessID
+	awaited *Process
+	ended   map[wire.ProcessID]bool
 }
 
 // Open starts the conversation. It ends when the box is closed.
@@ -52,7 +57,7 @@ func Open(box io.ReadWriteCloser) (*Link, error) {
 	if err != nil {
 		return nil, errors.Join(err, session.Close())
 	}
-	return &Link{session: session, stream: stream, frames: &wire.Reader{Reader: stream}}, nil
+	return &Link{ended: map[wire.ProcessID]bool{}, session: session, stream: stream, frames: &wire.Reader{Reader: stream}}, nil
 }
 
 // Put queues files for a folder beneath the box's root.
@@ -64,47 +69,13 @@ func (l *Link) Put(dir string, files []core.Blob) {
 	}
 }
 
-// Start queues a step.
-func (l *Link) Start(start wire.Start) { l.queued = wire.AppendJSON(l.queued, wire.KindStart, start) }
-
 // Remove queues the deletion of a file in a folder beneath the box's root.
 func (l *Link) Remove(dir, name string) {
 	l.queued = wire.Append(l.queued, wire.KindRemove, []byte(dir+"/"+name))
 }
 
-// Run queues the message that has the interpreter run a program. Feed comes first.
-func (l *Link) Run(fields []string) { l.queueMessage(wire.KindRun, "run", fields) }
-
-// Cell is Run for a cell of a session.
-func (l *Link) Cell(fields []string) { l.queueMessage(wire.KindCell, "cell", fields) }
-
-func (l *Link) queueMessage(kind wire.Kind, verb string, fields []string) {
-	l.queued = wire.Append(l.queued, kind, []byte(strings.Join(append([]string{verb}, fields...), "\x00")))
-}
-
 // Alive is false once the box has ended.
 func (l *Link) Alive() bool { return !l.session.IsClosed() }
-
-// Feed queues the step's stdin, which may be nil, and copies it in the background.
-func (l *Link) Feed(stdin io.Reader) error {
-	if l.input != nil {
-		_ = l.input.SetWriteDeadline(time.Now()) // what the last cell did not read
-	}
-	if stdin == nil {
-		l.queued = wire.Append(l.queued, wire.KindNoInput, nil)
-		return nil
-	}
-	input, err := l.session.OpenStream()
-	if err != nil {
-		return lostError(err)
-	}
-	l.input, l.queued = input, wire.Append(l.queued, wire.KindInput, nil)
-	go func() {
-		_, _ = io.Copy(input, stdin) // a program need not read its input
-		_ = input.Close()
-	}()
-	return nil
-}
 
 // Flush sends what is queued.
 func (l *Link) Flush() error {
@@ -122,42 +93,11 @@ func (l *Link) write(frames []byte) error {
 	return nil
 }
 
-// Kill asks the guest to end the step. Its last output and its exit still follow.
-func (l *Link) Kill() { _ = l.write(wire.Append(nil, wire.KindKill, nil)) }
-
-// Interrupt asks the interpreter to abandon its cell.
-func (l *Link) Interrupt() { _ = l.write(wire.Append(nil, wire.KindInterrupt, nil)) }
-
 // SetDeadline bounds every wait on the guest. The zero time lifts the bound.
 func (l *Link) SetDeadline(t time.Time) { _ = l.stream.SetDeadline(t) }
 
-// Wait passes on the step's output until it exits or its interpreter answers.
-func (l *Link) Wait(stdout, stderr io.Writer) (*wire.Exit, error) {
-	for {
-		kind, payload, err := l.next()
-		switch {
-		case err != nil:
-		case kind == wire.KindStdout:
-			_, err = stdout.Write(payload)
-		case kind == wire.KindStderr:
-			_, err = stderr.Write(payload)
-		case kind == wire.KindExit:
-			var exit wire.Exit
-			if err = decode(payload, &exit); err == nil {
-				exit.Code, exit.Signal, exit.BadDir = exit.Code&0xff, sanitize(exit.Signal), sanitize(exit.BadDir)
-				return &exit, nil
-			}
-		default:
-			err = unexpected(kind)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-}
-
 func (l *Link) next() (wire.Kind, []byte, error) {
-	kind, payload, err := l.frames.Next()
+	kind, payload, err := l.nextFrame()
 	if err != nil {
 		return 0, nil, lostError(err)
 	}

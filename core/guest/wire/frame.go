@@ -17,7 +17,7 @@ import (
 )
 
 // Hello is the guest's first line. It changes with the protocol.
-const Hello = "sandbox-guest 1\n"
+const Hello = "sandbox-guest 2\n"
 
 // Kind says what a frame holds.
 type Kind byte
@@ -33,7 +33,7 @@ const (
 	KindStart            Kind = iota + 16 // a Start
 	KindInput                             // stdin is on the next stream that the host opens
 	KindNoInput                           // stdin is empty
-	KindKill                              // end every process
+	KindKill                              // end the process and all that it started
 	KindCollectAfterExit                  // a list of Collect, to answer right after the next exit
 	KindRun                               // a message to the interpreter, which answers by exiting
 	KindCell                              // a message to the interpreter, which answers with one and is then stopped

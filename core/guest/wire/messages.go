@@ -79,7 +79,7 @@ type FileHeader struct {
 	Executable bool `json:",omitempty"`
 }
 
-// Start starts a step in the working folder. One step runs at a time.
+// Start starts a process. One runs at a time, while any others are interpreters that are stopped between cells.
 type Start struct {
 	Command   []string
 	Variables map[string]string
@@ -93,7 +93,7 @@ type Start struct {
 type Exit struct {
 	// Answer is the interpreter's message. Code and Signal are not set with it.
 	Answer []string `json:",omitempty"`
-	// BadDir says why the step's folder can't be entered. The step has then not started.
+	// BadDir answers a check of a folder that can't be entered, with the reason.
 	BadDir string `json:",omitempty"`
 	Code   int
 	Signal string `json:",omitempty"`

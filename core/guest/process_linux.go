@@ -1,0 +1,219 @@
+package guest
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"sandbox/core/guest/wire"
+)
+
+// process is a program that the host started, and all that it starts in turn.
+type process struct {
+	guest          *guest
+	table          *processTable
+	id             wire.ProcessID
+	pid            int
+	stdin          stdin
+	control        *os.File
+	stdout, stderr *output
+
+	// The table's lock guards the rest.
+	state state
+	// stopped is set while it waits for SIGCONT, and stopRequested once the host has asked for the end of it or its cell.
+	stopped, stopRequested bool
+	// childCPU is what reaped processes used, and countedCPU what earlier reports covered.
+	childCPU, countedCPU time.Duration
+	// peakRSS is that of the processes that were reaped since the last report.
+	peakRSS int64
+	exit    wire.Exit
+}
+
+// state says what the host expects of a process.
+type state int
+
+const (
+	running state = iota // its exit
+	booting              // an interpreter's first message
+	inCell               // an interpreter's next message
+	waiting              // nothing
+	ending               // its exit, once what it left behind is gone too
+	ended
+)
+
+// handleForProcess handles a frame about the addressed process, which may have ended while the frame was on its way.
+func (g *guest) handleForProcess(kind wire.Kind, payload []byte) error {
+	p := g.processes.find(g.addressed)
+	switch kind {
+	case wire.KindInput:
+		input, err := g.session.Accept()
+		if err != nil {
+			return err
+		}
+		if p == nil {
+			go discard(input)
+			return nil
+		}
+		return p.stdin.feed(input)
+	case wire.KindNoInput:
+		if p != nil {
+			return p.stdin.feed(nil)
+		}
+	case wire.KindRun, wire.KindCell:
+		if p == nil || !p.sendMessage(payload, kind == wire.KindCell) {
+			g.report(g.addressed, wire.Exit{Code: 128 + int(unix.SIGKILL), Signal: unix.SIGKILL.String()})
+		}
+	case wire.KindInterrupt:
+		if p != nil {
+			p.interrupt()
+		}
+	case wire.KindKill:
+		if p != nil {
+			p.kill()
+		}
+	default:
+		return fmt.Errorf("unknown frame %d", kind)
+	}
+	return nil
+}
+
+func checkDir(dir string) (answer wire.Exit) {
+	if err := unix.Access(dir+"/.", unix.X_OK); err != nil {
+		answer.BadDir = err.Error()
+	}
+	return answer
+}
+
+func (g *guest) start(request wire.Start) error {
+	if len(request.Command) == 0 {
+		return errors.New("the process has no command")
+	}
+	program, err := lookPath(request.Command[0], request.Variables["PATH"])
+	if err != nil {
+		return err
+	}
+	p := &process{guest: g, table: g.processes, id: g.addressed}
+	childFDs, err := p.connect(request.Control)
+	if err != nil {
+		return fmt.Errorf("make pipes: %w", err)
+	}
+	attr := &syscall.ProcAttr{Dir: cmp.Or(request.Dir, g.workDir), Files: childFDs, Sys: &syscall.SysProcAttr{Setpgid: true}}
+	for name, value := range request.Variables {
+		attr.Env = append(attr.Env, name+"="+value)
+	}
+	err = g.processes.add(p, func() (int, error) {
+		return g.spawner.Spawn(program, append([]string{program}, request.Command[1:]...), attr)
+	})
+	for _, fd := range childFDs {
+		_ = unix.Close(int(fd))
+	}
+	if err != nil {
+		return fmt.Errorf("start %s: %w", program, err)
+	}
+	go p.stdout.pump()
+	go p.stderr.pump()
+	if p.control != nil {
+		go p.readReplies()
+	}
+	return nil
+}
+
+// connect makes the process's streams and gives the child's ends, which block as programs expect.
+func (p *process) connect(control bool) ([]uintptr, error) {
+	var in, out, errs [2]int
+	err := errors.Join(unix.Pipe2(in[:], unix.O_CLOEXEC), unix.Pipe2(out[:], unix.O_CLOEXEC), unix.Pipe2(errs[:], unix.O_CLOEXEC))
+	if err != nil {
+		return nil, err
+	}
+	p.stdin.writer, p.stdin.closed = nonblockingFile(in[1]), make(chan struct{})
+	p.stdout = &output{pipe: nonblockingFile(out[0]), process: p.id, kind: wire.KindStdout, send: p.guest.send}
+	p.stderr = &output{pipe: nonblockingFile(errs[0]), process: p.id, kind: wire.KindStderr, send: p.guest.send}
+	childFDs := []uintptr{uintptr(in[0]), uintptr(out[1]), uintptr(errs[1])}
+	if control {
+		pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+		if err != nil {
+			return nil, err
+		}
+		p.control, p.state = nonblockingFile(pair[0]), booting
+		if p.stdin.keptFD, err = unix.FcntlInt(uintptr(in[0]), unix.F_DUPFD_CLOEXEC, 0); err != nil {
+			return nil, err
+		}
+		childFDs = append(childFDs, uintptr(pair[1]))
+	}
+	return childFDs, nil
+}
+
+func nonblockingFile(fd int) *os.File {
+	_ = unix.SetNonblock(fd, true) // can't fail on a descriptor that was just made
+	return os.NewFile(uintptr(fd), "pipe")
+}
+
+func lookPath(name, path string) (string, error) {
+	if strings.Contains(name, "/") {
+		return name, nil
+	}
+	for _, dir := range filepath.SplitList(path) {
+		if program := filepath.Join(dir, name); unix.Access(program, unix.X_OK) == nil {
+			return program, nil
+		}
+	}
+	return "", fmt.Errorf("%s is not on the box's PATH", name)
+}
+
+func (p *process) kill() {
+	p.table.mu.Lock()
+	defer p.table.mu.Unlock()
+	if p.state != ending && p.state != ended {
+		p.stopRequested = true
+		p.table.signal(p, unix.SIGKILL)
+	}
+}
+
+func (p *process) noteExit(status unix.WaitStatus) {
+	p.exit.Code = status.ExitStatus()
+	if status.Signaled() {
+		p.exit.Code, p.exit.Signal = 128+int(status.Signal()), status.Signal().String()
+	}
+	p.exit.Killed = p.stopRequested && (status.Signaled() || p.state == inCell)
+	p.state = ending
+}
+
+// withUsage adds what was used since the last report, given the figures of the process itself if it still runs.
+func (p *process) withUsage(exit wire.Exit, ownCPU time.Duration, resident int64) wire.Exit {
+	used := p.childCPU + ownCPU
+	exit.CPU, exit.PeakRSS = max(0, used-p.countedCPU), max(p.peakRSS, resident)
+	p.countedCPU, p.peakRSS = used, 0
+	return exit
+}
+
+func (p *process) reportExit(exit wire.Exit) {
+	p.closeStreams()
+	p.guest.report(p.id, exit)
+}
+
+// reportLoss tells the host of an interpreter that ended between its calls. If the box has had no other process, hanging
+// up does that without the host having to ask before each call.
+func (p *process) reportLoss(hangUp bool) {
+	if hangUp {
+		_ = p.guest.session.Close()
+		return
+	}
+	p.guest.send(wire.AppendID(nil, wire.KindEnded, p.id))
+	p.closeStreams()
+}
+
+func (p *process) closeStreams() {
+	p.stdout.close()
+	p.stderr.close()
+	p.stdin.close()
+	if p.control != nil {
+		_ = p.control.Close()
+	}
+}
