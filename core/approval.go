@@ -51,7 +51,8 @@ type Approval struct {
 	Args    []string `json:"args,omitempty"`
 	Session string   `json:"session,omitempty"`
 
-	Code string `json:"code,omitempty"`
+	Code string            `json:"code,omitempty"`
+	Env  map[string]string `json:"env,omitempty"`
 	// Stdin has no Path. A stream can't be shown, and is not part of the Binding.
 	Stdin       *Preview  `json:"stdin,omitempty"`
 	StdinStream bool      `json:"stdin_stream,omitempty"`
@@ -73,6 +74,13 @@ type Scope struct {
 	Packages       []string `json:"packages,omitempty"`
 	// Reaches has a phrase for each host and service that the box may reach.
 	Reaches []string `json:"reaches"`
+	// The limits are zero in an approval that an earlier release stored.
+	MemoryBytes Size    `json:"memory_bytes,omitempty"`
+	DiskBytes   Size    `json:"disk_bytes,omitempty"`
+	Mounts      []Mount `json:"mounts,omitempty"`
+	// From has the host's files and folders that are copied into the box.
+	From    []string `json:"from,omitempty"`
+	Workdir string   `json:"workdir,omitempty"`
 }
 
 // Preview shows some input to a person.

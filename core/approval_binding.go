@@ -14,6 +14,7 @@ const maxPreview = 1 * MiB
 func (t *task) scope() Scope {
 	return Scope{
 		TimeoutSeconds: t.limits.Timeout.Seconds(), Environment: t.environment.Name, Packages: t.packages, Reaches: orEmpty(t.environment.Grants.Reaches()),
+		MemoryBytes: t.limits.Memory, DiskBytes: t.limits.Disk, Mounts: t.box.Mounts, From: t.copied, Workdir: t.workdir,
 	}
 }
 
@@ -23,7 +24,7 @@ func (t *task) approval(facts Facts, asked Decision) Approval {
 		ID: NewID()[:10], State: ApprovalPending, Status: ApprovalPending, Binding: t.binding(),
 		Caller: t.Caller, Token: t.Token, RunID: t.ID, Created: now, Expires: now.Add(t.settings.ApprovalExpiry),
 		Title: t.Title, Language: t.language.Describe().Name, Reasons: asked.Reasons, Findings: facts.Findings, Scope: t.scope(),
-		Args: t.Args, Session: t.Session, Code: string(t.source.Data), StdinStream: t.Input != nil,
+		Args: t.Args, Env: t.Env, Session: t.Session, Code: string(t.source.Data), StdinStream: t.Input != nil,
 	}
 	room := maxPreview
 	preview := func(path string, data []byte) Preview {
@@ -44,7 +45,8 @@ func (t *task) approval(facts Facts, asked Decision) Approval {
 	return a
 }
 
-// binding covers all that decides what a run does, apart from the state of its session and a streamed stdin.
+// binding covers all that decides what a run does, apart from the state of its session, the content of its mounts and
+// a streamed stdin.
 func (t *task) binding() string {
 	hash := sha256.New()
 	fmt.Fprintf(hash, "%#v %q %q %q %d %t %q\n", t.Caller, []string{t.language.Describe().Name, t.Session, t.Origin, t.Title, string(t.settings.Mode)},
@@ -52,6 +54,10 @@ func (t *task) binding() string {
 	for _, blob := range slices.Concat([]Blob{t.source, {Data: []byte(t.Stdin)}}, t.modules, t.files) {
 		fmt.Fprintf(hash, "%q %d\n", blob.Path, len(blob.Data))
 		hash.Write(blob.Data)
+	}
+	// A request without these has the binding that it had before they existed.
+	if len(t.mounts) > 0 || len(t.Env) > 0 || t.workdir != "" {
+		fmt.Fprintf(hash, "box %q %q %q\n", t.box.Mounts, t.Env, t.workdir)
 	}
 	return fmt.Sprintf("%x", hash.Sum(nil))
 }

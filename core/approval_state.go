@@ -46,7 +46,7 @@ func (e *Engine) transition(ctx context.Context, id string, change transition) (
 		}
 		a.LastChange = ApprovalChange{By: change.by, Reason: change.reason, At: time.Now().UTC()}
 		if c := change.content; c != nil {
-			a.Code, a.Args, a.Stdin, a.Files = c.Code, c.Args, c.Stdin, c.Files
+			a.Code, a.Args, a.Stdin, a.Files, a.Env = c.Code, c.Args, c.Stdin, c.Files, c.Env
 		}
 		record := a.record(settings.Mode)
 		if change.record != nil {

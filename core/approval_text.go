@@ -3,6 +3,8 @@ package core
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 )
 
@@ -33,13 +35,25 @@ func (a Approval) Describe() string {
 	for _, reason := range a.Reasons {
 		line("Why you are asked: %s", reason)
 	}
-	for _, field := range [][2]string{{"Title", a.Title}, {"Environment", a.Environment}, {"Session", a.Session}} {
+	for _, field := range [][2]string{{"Title", a.Title}, {"Environment", a.Environment}, {"Session", a.Session}, {"Starts in", a.Workdir}} {
 		if field[1] != "" {
 			line("%s: %q", field[0], field[1])
 		}
 	}
 	list("Packages", a.Packages)
 	line("Can reach: %s", cmp.Or(strings.Join(a.Reaches, "; "), "no network"))
+	if a.MemoryBytes > 0 {
+		line("Limits: %s of memory, %s of disk", a.MemoryBytes, a.DiskBytes)
+	}
+	for _, mount := range a.Mounts {
+		line("Can read the folder %q, at %q", mount.From, mount.Path)
+	}
+	for _, from := range a.From {
+		line("Gets a copy of %q", from)
+	}
+	for _, name := range slices.Sorted(maps.Keys(a.Env)) {
+		line("Variable: %s=%q", name, a.Env[name])
+	}
 	var uses []string
 	for _, finding := range a.Findings {
 		uses = append(uses, fmt.Sprintf("%s (%s, line %d)", finding.Symbol, finding.Capability, finding.Line))

@@ -21,6 +21,16 @@ const (
 // EventApproval is the record of a change to an approval. That it is asked for, or used, is in the run's decision.
 const EventApproval Event = "approval"
 
+// BoxRecord is what a run's box was to be given.
+type BoxRecord struct {
+	LimitFacts
+	Mounts []Mount  `json:"mounts,omitempty"`
+	From   []string `json:"from,omitempty"`
+	// Env has only the variables' names, because their values may be secrets.
+	Env     []string `json:"env,omitempty"`
+	Workdir string   `json:"workdir,omitempty"`
+}
+
 // Record is one line of the audit log.
 type Record struct {
 	Timestamp time.Time `json:"timestamp"`
@@ -42,6 +52,10 @@ type Record struct {
 	// Digest is "sha256:" and the hash of the code or the tool's input.
 	Digest string `json:"digest,omitempty"`
 	Code   string `json:"code,omitempty"`
+
+	Session string `json:"session,omitempty"`
+	// Box is in a run's decision.
+	Box *BoxRecord `json:"box,omitempty"`
 
 	// Approver is who decided on the approval.
 	ApprovalID string `json:"approval_id,omitempty"`

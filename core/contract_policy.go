@@ -73,6 +73,24 @@ type CodeQuery struct {
 	Packages    []string         `json:"packages"`
 	Environment EnvironmentFacts `json:"environment"`
 	Rules       Rules            `json:"rules"`
+	// User is the end user for whom the caller acts. It and Session are empty if the request has none.
+	User    string `json:"user"`
+	Session string `json:"session"`
+	// Mounts include those that the session has kept. From has the files and folders that are copied from the host.
+	// Both give the host's paths with their links resolved.
+	Mounts []Mount           `json:"mounts"`
+	From   []string          `json:"from"`
+	Env    map[string]string `json:"env"`
+	// Workdir is absolute.
+	Workdir string     `json:"workdir"`
+	Limits  LimitFacts `json:"limits"`
+}
+
+// LimitFacts are the limits that a run would have.
+type LimitFacts struct {
+	TimeoutSeconds float64 `json:"timeout_seconds"`
+	MemoryBytes    Size    `json:"memory_bytes"`
+	DiskBytes      Size    `json:"disk_bytes"`
 }
 
 // Uninspected is a source that sandbox could not inspect, through no known fault of its author's.

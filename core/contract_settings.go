@@ -22,8 +22,14 @@ type Settings struct {
 	DefaultEnvironment string
 	// Revision differs once the user has changed the settings.
 	Revision string
-	// Shares are the folders, as absolute paths, that a request may copy files from.
+	// Shares are the folders, as absolute paths, that a request may mount or copy files from.
 	Shares []string
+	// Hidden is what no box sees of those folders. Its paths may contain links, and nil names mean [DefaultHiddenNames].
+	Hidden Hidden
+	// MaxMemory and MaxDisk are the most that a request may ask for. See [Settings.Ceilings].
+	MaxMemory, MaxDisk Size
+	// MaxMemoryIsSet is true if the user wrote MaxMemory. Only then does it bound [Call.Memory] too.
+	MaxMemoryIsSet bool
 	// OutputFolder is where the files that runs make for a local MCP client go, as an absolute path, or empty.
 	OutputFolder string
 }

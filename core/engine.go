@@ -59,6 +59,7 @@ func (e *Engine) Overview(ctx context.Context) (Overview, error) {
 			CodeBytes: MaxCodeSize, InputBytes: MaxInputSize, CPUs: limits.CPUs, Processes: limits.Processes,
 		},
 	}
+	overview.Limits.MaxMemoryBytes, overview.Limits.MaxDiskBytes = settings.Ceilings()
 	overview.Backend, overview.Languages = e.Executor.Survey(ctx, languages, limits.Resources, settings.Environments[settings.DefaultEnvironment])
 	overview.Languages = orEmpty(overview.Languages)
 	for _, folder := range settings.Shares {

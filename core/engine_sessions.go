@@ -56,7 +56,7 @@ func (e *Engine) AllSessions() (Sessions, error) {
 	return struct{ Sessions }{e.Executor}, nil
 }
 
-// resolveSession gives a task the environment and the packages of its session.
+// resolveSession gives a task the environment, packages, limits and mounts of its session.
 func (e *Engine) resolveSession(ctx context.Context, t *task) error {
 	if t.Session == "" {
 		return nil
@@ -69,5 +69,6 @@ func (e *Engine) resolveSession(ctx context.Context, t *task) error {
 		return nil
 	}
 	t.Environment, t.packages = cmp.Or(t.Environment, session.Environment), session.Packages[t.language.Describe().Plugin]
+	t.box = session.Box
 	return err
 }

@@ -23,7 +23,21 @@ type Request struct {
 	Environment string   `json:"environment,omitempty"`
 	// Session names a session of the caller's, which its first call makes.
 	Session string `json:"session,omitempty"`
+	// MemoryLimit and DiskLimit replace the configured limits, up to the ceilings. A session keeps them.
+	MemoryLimit RequestedSize `json:"memory,omitempty"`
+	DiskLimit   RequestedSize `json:"disk,omitempty"`
+	// Env are environment variables for the code.
+	Env map[string]string `json:"env,omitempty"`
+	// Filename is the source's name in the box. Its extension stands in for a missing language.
+	Filename string `json:"filename,omitempty"`
+	// Workdir is the folder of the box where the code starts. A relative path starts at the working folder.
+	Workdir string `json:"workdir,omitempty"`
+	// Mounts replace those of the session, unless they are nil.
+	Mounts []Mount `json:"mounts,omitzero"`
 }
+
+// MountRead is the mode of a read-only [Mount].
+const MountRead = "read"
 
 // Mount asks for a host folder in the box.
 type Mount struct {
@@ -51,6 +65,10 @@ type Call struct {
 	Answer *Answer
 	// Token names the token that the call came with. Revoking it withdraws the call's approval.
 	Token string
+	// LocalUser is set when the machine's own user typed the call, who may name any folder and not only the shared ones.
+	LocalUser bool
+	// NoShares is set for a caller who may not use shared folders, not even those that its session has mounted.
+	NoShares bool
 	// Ticket is set by the scheduler that queued the call.
 	Ticket Ticket
 	// Notebook, if set, takes the place of Code.

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"encoding/json"
 	"fmt"
 	"math"
 	"strconv"
@@ -36,6 +37,26 @@ func ParseSize(text string) (Size, error) {
 		return 0, fmt.Errorf("%q is not a size: write one above zero, such as 64KiB or 512MiB", text)
 	}
 	return Size(n), nil
+}
+
+// RequestedSize is a [Size] that JSON gives as a number of bytes, or as text such as "2GiB". Zero means the default.
+type RequestedSize Size
+
+// UnmarshalJSON implements [json.Unmarshaler].
+func (s *RequestedSize) UnmarshalJSON(data []byte) error {
+	var text string
+	if json.Unmarshal(data, &text) != nil {
+		text = string(data)
+	}
+	if text == "" || text == "0" {
+		return nil
+	}
+	size, err := ParseSize(strings.TrimSpace(text))
+	if err != nil {
+		return Errorf(ErrBadRequest, `%.40q is not a size: give memory and disk as a number of bytes, or as text such as "2GiB"`, text)
+	}
+	*s = RequestedSize(size)
+	return nil
 }
 
 func (s Size) String() string {

@@ -53,35 +53,100 @@ func readShared(shares []string, from string, room Size) ([]byte, error) {
 	return nil, Errorf(ErrBadRequest, "%.200q is not a readable file in a shared folder (%s): name one of the files that the status lists", from, strings.Join(shares, ", "))
 }
 
-func openShared(share, from string) (*os.File, error) {
-	if rest, ok := strings.CutPrefix(from, "~/"); ok {
-		home, err := os.UserHomeDir()
-		if err != nil {
-			return nil, err
-		}
-		from = filepath.Join(home, rest)
-	}
-	if !filepath.IsAbs(from) {
-		from = filepath.Join(share, from)
-	}
-	// Resolving first lets a link that stays in the share be absolute. The Root then holds even if a link changes.
-	share, err := filepath.EvalSymlinks(share)
-	if err != nil {
-		return nil, err
-	}
-	if from, err = filepath.EvalSymlinks(filepath.Clean(from)); err != nil {
-		return nil, err
-	}
-	inside, err := filepath.Rel(share, from)
-	if err != nil {
-		return nil, err
-	}
-	root, err := os.OpenRoot(share)
+// location is a file or folder of the host that a call may use.
+type location struct {
+	// root is the shared folder, and inside is the path from there. Neither has a link in it.
+	root, inside string
+	// named is the absolute path as the caller wrote it.
+	named string
+}
+
+func (p location) resolved() string { return filepath.Join(p.root, p.inside) }
+
+// open goes by way of the root, so that it stays inside even if a link has changed.
+func (p location) open() (*os.File, error) {
+	root, err := os.OpenRoot(p.root)
 	if err != nil {
 		return nil, err
 	}
 	defer root.Close()
-	return root.OpenFile(inside, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a FIFO must not block
+	return root.OpenFile(p.inside, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a FIFO must not block
+}
+
+// locate finds a path in the first share that has it. A path outside gets the same answer as one that does not exist, so
+// that a caller learns nothing of the rest of the host.
+func (t *task) locate(from string) (location, error) {
+	switch {
+	case t.NoShares:
+		return location{}, ErrSharesForbidden
+	case t.LocalUser:
+		return locateOwn(from)
+	case len(t.settings.Shares) == 0:
+		return location{}, Errorf(ErrBadRequest, "no folder is shared, so %.200q can't be used: send its content, or have the user add its folder to shares in config.toml", from)
+	}
+	for _, share := range t.settings.Shares {
+		if found, err := locateShared(share, from); err == nil {
+			return found, nil
+		}
+	}
+	return location{}, notSharedError(from, t.settings.Shares)
+}
+
+func notSharedError(from string, shares []string) error {
+	return Errorf(ErrBadRequest, "%.200q is not a readable file or folder in a shared folder (%s): name one that the status lists, or have the user add its folder to shares in config.toml",
+		from, strings.Join(shares, ", "))
+}
+
+// locateOwn finds any path, for the machine's own user.
+func locateOwn(from string) (location, error) {
+	named, resolved, err := resolvePath(".", from)
+	if err != nil {
+		return location{}, Errorf(ErrBadRequest, "can't read %.200q (%w): check the path", from, err)
+	}
+	if info, err := os.Stat(resolved); err == nil && info.IsDir() {
+		return location{root: resolved, inside: ".", named: named}, nil
+	}
+	return location{root: filepath.Dir(resolved), inside: filepath.Base(resolved), named: named}, nil
+}
+
+func locateShared(share, from string) (found location, err error) {
+	// Resolving first lets a link that stays in the share be absolute.
+	var resolved string
+	if found.named, resolved, err = resolvePath(share, from); err != nil {
+		return found, err
+	}
+	if found.root, err = filepath.EvalSymlinks(share); err != nil {
+		return found, err
+	}
+	if found.inside, err = filepath.Rel(found.root, resolved); err == nil && !filepath.IsLocal(found.inside) {
+		err = fs.ErrNotExist
+	}
+	return found, err
+}
+
+// resolvePath gives a path's absolute form, before and after its links are resolved. A relative path starts at base.
+func resolvePath(base, name string) (absolute, resolved string, err error) {
+	if rest, ok := strings.CutPrefix(name, "~/"); ok {
+		if base, err = os.UserHomeDir(); err != nil {
+			return "", "", err
+		}
+		name = "./" + rest
+	}
+	if !filepath.IsAbs(name) {
+		name = filepath.Join(base, name)
+	}
+	if absolute, err = filepath.Abs(name); err == nil {
+		resolved, err = filepath.EvalSymlinks(absolute)
+	}
+	return absolute, resolved, err
+}
+
+func openShared(share, from string) (*os.File, error) {
+	found, err := locateShared(share, from)
+	if err != nil {
+		return nil, err
+	}
+	return found.open()
 }
 
 // listShare gives the files nearest the top first.

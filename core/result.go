@@ -112,6 +112,8 @@ type LimitsOverview struct {
 	MaxTimeoutSeconds float64 `json:"max_timeout_seconds"`
 	MemoryBytes       Size    `json:"memory_bytes"`
 	DiskBytes         Size    `json:"disk_bytes"`
+	MaxMemoryBytes    Size    `json:"max_memory_bytes"`
+	MaxDiskBytes      Size    `json:"max_disk_bytes"`
 	OutputBytes       Size    `json:"output_bytes"`
 	CodeBytes         Size    `json:"code_bytes"`
 	InputBytes        Size    `json:"input_bytes"`

@@ -107,7 +107,10 @@ func (r *run) attempt(ctx context.Context) (Result, error) {
 	}
 	t.job = Job{
 		ID: t.ID, Shape: t.shape(), Code: t.source.Data, Args: t.Args, Files: t.files, Timeout: t.limits.Timeout, BuildLimits: t.limits.Build,
-		KeepFiles: t.KeepFiles, Patience: t.Patience, Caller: t.Caller, Session: t.Session,
+		KeepFiles: t.KeepFiles, Patience: t.Patience, Caller: t.Caller, Session: t.Session, SessionBox: t.box,
+	}
+	if t.KeepFiles {
+		t.job.Sink = t.Sink
 	}
 	e.Executor.Expect(ctx, &t.job)
 	r.result.Language = t.language.Describe().Name

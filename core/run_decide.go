@@ -1,8 +1,10 @@
 package core
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 )
 
@@ -19,11 +21,13 @@ func (e *Engine) decide(ctx context.Context, t *task) (Facts, Decision, error) {
 	if err != nil {
 		return Facts{}, Decision{}, err
 	}
-	facts.Findings = sampleFindings(facts.Findings)
+	// Mounted paths go first, or a flood of them could push another path out of the sample.
+	facts.Findings = sampleFindings(slices.DeleteFunc(facts.Findings, t.namesMountedPath))
 	facts.SyntaxErrors = orEmpty(facts.SyntaxErrors[:min(len(facts.SyntaxErrors), maxSyntaxErrors)])
 	facts.Uninspected = orEmpty(facts.Uninspected[:min(len(facts.Uninspected), maxUninspected)])
 
-	description := t.language.Describe()
+	description, env := t.language.Describe(), map[string]string{}
+	maps.Copy(env, t.Env)
 	decision, err := e.Policy.DecideCode(ctx, CodeQuery{
 		Mode: t.settings.Mode, Frontend: t.Caller.Frontend, Caller: t.Caller.Name, Language: description.Name,
 		Undetected:   slices.DeleteFunc(Capabilities(), func(c string) bool { return slices.Contains(description.Detects, c) }),
@@ -31,8 +35,14 @@ func (e *Engine) decide(ctx context.Context, t *task) (Facts, Decision, error) {
 		SyntaxConfirmed: facts.SyntaxConfirmed, Uninspected: facts.Uninspected,
 		Packages: orEmpty(t.Packages), Rules: t.settings.Rules,
 		Environment: EnvironmentFacts{Name: t.environment.Name, Network: t.environment.Grants.Any(), Mutating: t.environment.Grants.Mutating()},
+		User:        t.Caller.User, Session: t.Session, Mounts: orEmpty(t.box.Mounts), From: orEmpty(t.copied), Env: env,
+		Workdir: cmp.Or(t.workdir, workFolder), Limits: t.limitFacts(),
 	})
 	return facts, failClosed(decision, err), nil
+}
+
+func (t *task) limitFacts() LimitFacts {
+	return LimitFacts{TimeoutSeconds: t.limits.Timeout.Seconds(), MemoryBytes: t.limits.Memory, DiskBytes: t.limits.Disk}
 }
 
 const policyFailed = "Denied, because the policy gave no decision"

@@ -47,10 +47,24 @@ func (r *run) execute(ctx context.Context, t *task, network *connectionLog) (Res
 	result.Backend = outcome.Backend
 	result.DurationMS, result.CPUMS = outcome.Duration.Milliseconds(), outcome.CPU.Milliseconds()
 	result.PeakMemoryBytes = int64(outcome.PeakMemory)
-	for _, file := range outcome.Files {
-		result.Files = append(result.Files, NewFile(file.Path, file.Data))
-	}
+	result.Files = resultFiles(outcome)
 	return result, nil
+}
+
+// resultFiles lists each file once, whether it came back with its content, was saved, or both.
+func resultFiles(outcome Outcome) []File {
+	files, index := []File{}, map[string]int{}
+	for i, file := range outcome.Files {
+		files, index[file.Path] = append(files, NewFile(file.Path, file.Data)), i
+	}
+	for _, saved := range outcome.Saved {
+		i, ok := index[saved.Path]
+		if !ok {
+			files, i = append(files, File{Path: saved.Path}), len(files)
+		}
+		files[i].SavedAt, files[i].Size = saved.SavedAt, saved.Size
+	}
+	return files
 }
 
 func tee(capture *Capture, stream io.Writer) io.Writer {

@@ -4,6 +4,8 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"maps"
+	"slices"
 )
 
 // record writes a run's decision. If it fails, the code must not run.
@@ -24,7 +26,8 @@ func (t *task) record(decision Decision) Record {
 	record := Record{
 		Tool: runTool, Mode: t.settings.Mode, Event: EventDecision,
 		Frontend: t.Caller.Frontend, Caller: t.Caller.Name, User: t.Caller.User,
-		RunID: t.ID, Language: t.language.Describe().Name, Digest: digest(t.source.Data),
+		RunID: t.ID, Language: t.language.Describe().Name, Digest: digest(t.source.Data), Session: t.Session,
+		Box: &BoxRecord{LimitFacts: t.limitFacts(), Mounts: t.box.Mounts, From: t.copied, Env: slices.Sorted(maps.Keys(t.Env)), Workdir: t.workdir},
 	}
 	if t.settings.KeepCode {
 		record.Code = string(t.source.Data)
@@ -46,6 +49,7 @@ func (r Record) decided(decision Decision) Record {
 // outcomeRecord leaves out the result's message, which can quote what the program printed.
 func outcomeRecord(record Record, result Result, err error) Record {
 	record.Event, record.Verdict, record.Flagged, record.Code, record.ApprovalStatus = EventOutcome, "", false, "", ""
+	record.Box = nil
 	if err != nil {
 		record.Outcome, record.Reason = "failed", err.Error()
 		return record

@@ -8,12 +8,8 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
 	"unicode/utf8"
 )
-
-// minMemory is about what an interpreter needs to say that it has too little.
-const minMemory = 16 * MiB
 
 // task is a call that passed validation, with everything resolved.
 type task struct {
@@ -26,14 +22,29 @@ type task struct {
 	environment Environment
 	modules     []Blob
 	packages    []string
-	job         Job
+	companions  []Language
+	// box has the memory, disk and mounts that the call asked for, or that its session has kept.
+	box     SessionBox
+	mounts  []HostMount
+	workdir string
+	// copied are the host's files and folders that the call named in from.
+	copied []string
+	job    Job
 }
 
 func (t *task) shape() Shape {
-	return Shape{
+	shape := Shape{
 		Language: t.language, SourceName: t.source.Path, Resources: t.limits.Resources,
 		Environment: t.environment, Modules: t.modules, Packages: t.packages, Revision: t.settings.Revision,
+		Mounts: t.mounts, Workdir: t.workdir, Companions: t.companions,
 	}
+	if len(t.Env) > 0 {
+		shape.Variables = t.Env
+	}
+	if len(t.mounts) > 0 {
+		shape.Hidden = t.hidden()
+	}
+	return shape
 }
 
 // validate checks a call and resolves it into a task. The cheap checks come first, so that oversized input is refused at once.
@@ -49,27 +60,31 @@ func (e *Engine) validate(ctx context.Context, call Call) (*task, error) {
 	if err = checkArgs(call.Args); err != nil {
 		return nil, err
 	}
-	if t.limits, err = resolveLimits(call, settings); err != nil {
-		return nil, err
-	}
 	if t.files, err = decodeFiles(call.Files, Size(len(call.Stdin)), settings.Shares); err != nil {
 		return nil, err
 	}
-	name := strings.ToLower(cmp.Or(strings.TrimSpace(call.Language), path.Ext(call.SourceName)))
-	if t.language, err = e.Languages.Lookup(ctx, name); err != nil {
+	if err = e.resolveBox(ctx, t); err != nil {
 		return nil, err
+	}
+	return t, t.resolveSourceName()
+}
+
+// resolveBox works out all that the task's box is made with.
+func (e *Engine) resolveBox(ctx context.Context, t *task) (err error) {
+	name := strings.ToLower(cmp.Or(strings.TrimSpace(t.Language), path.Ext(t.Filename), path.Ext(t.SourceName)))
+	if t.language, err = e.Languages.Lookup(ctx, name); err != nil {
+		return err
 	}
 	if err = e.resolveSession(ctx, t); err != nil {
-		return nil, err
+		return err
 	}
 	if err = e.resolveEnvironment(ctx, t); err != nil {
-		return nil, err
+		return err
 	}
-	if t.Session != "" && t.language.Describe().Worker == nil {
-		call.SourceName = cmp.Or(call.SourceName, "_call") // main may be a file of the session's
+	if t.Session != "" || t.language.Describe().Name == "bash" {
+		t.companions = Companions(ctx, e.Languages, t.language)
 	}
-	t.source.Path = sourceName(call.SourceName, t.language.Describe(), slices.Concat(t.files, t.modules))
-	return t, nil
+	return cmp.Or(t.resolveLimits(), t.resolveMounts(), t.resolveWorkdir(), checkVariables(t.Env, t.environment.Grants))
 }
 
 func cleanSource(code string) ([]byte, error) {
@@ -113,22 +128,28 @@ func checkArgs(args []string) error {
 	return nil
 }
 
-func resolveLimits(call Call, settings Settings) (Limits, error) {
-	limits := settings.Limits
-	switch {
-	case !(call.Timeout >= 0):
-		return Limits{}, Errorf(ErrBadRequest, "the timeout is %v: give a number of seconds above zero", call.Timeout)
-	case call.Timeout > settings.MaxTimeout.Seconds():
-		return Limits{}, Errorf(ErrBadRequest, "a timeout of %g seconds is over the maximum of %g: ask for less, or raise limits.max_timeout in config.toml",
-			call.Timeout, settings.MaxTimeout.Seconds())
-	case call.Timeout > 0:
-		limits.Timeout = time.Duration(call.Timeout * float64(time.Second))
+// resolveSourceName refuses a filename that the source can't have. A front end's SourceName is only a preference.
+func (t *task) resolveSourceName() error {
+	language, others := t.language.Describe(), slices.Concat(t.files, t.modules)
+	name := cmp.Or(t.Filename, t.SourceName)
+	if t.Session != "" && language.Worker == nil {
+		name = cmp.Or(name, "_call") // main may be a file of the session's
 	}
-	limits.Memory, limits.Output = cmp.Or(call.Memory, limits.Memory), cmp.Or(call.Output, limits.Output)
-	if limits.Memory < minMemory {
-		return Limits{}, Errorf(ErrBadRequest, "a memory limit of %s is too small to start a program: give at least %s", limits.Memory, minMemory)
+	t.source.Path = sourceName(name, language, others)
+	if t.Filename == "" || strings.EqualFold(t.source.Path, name) || t.source.Path == name+language.Extensions[0] && path.Ext(name) == "" {
+		return nil
 	}
-	return limits, nil
+	if t.source.Path != sourceName(name, language, nil) {
+		return Errorf(ErrBadRequest, "the filename %.100q is also the name of a file that was sent: rename one", name)
+	}
+	return Errorf(ErrBadRequest, "%.100q can't be the filename of %s code: give a name without a folder or a leading hyphen that ends in %s",
+		name, language.Name, strings.Join(language.Extensions, " or "))
+}
+
+// Companions lists the installed languages other than the given one.
+func Companions(ctx context.Context, languages Languages, language Language) []Language {
+	all, _ := languages.List(ctx) // a broken plugin is a language that the box lacks
+	return slices.DeleteFunc(slices.Clone(all), func(other Language) bool { return other.Describe().Name == language.Describe().Name })
 }
 
 // sourceName keeps the caller's name for the source where a toolchain would understand it and no file has it.

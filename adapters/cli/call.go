@@ -18,7 +18,7 @@ import (
 
 // sourceFlags are the flags that describe the code to run or check.
 func sourceFlags() []cli.Flag {
-	return []cli.Flag{
+	return append([]cli.Flag{
 		&cli.StringFlag{Name: "language", Aliases: []string{"l"}, Usage: "the code's language, `LANG`; the default comes from FILE's extension"},
 		&cli.StringFlag{Name: "code", Aliases: []string{"c"}, Usage: "use `CODE` as the source, instead of a FILE"},
 		&cli.StringSliceFlag{Name: "file", Usage: "copy the file or folder at `PATH` into the working folder", KeepSpace: true, TakesFile: true},
@@ -26,12 +26,15 @@ func sourceFlags() []cli.Flag {
 		&cli.StringSliceFlag{Name: "package", Usage: "install `PACKAGE` from the language's registry first"},
 		&cli.StringFlag{Name: "session", Usage: "keep files between runs in the session `NAME`"},
 		JSONFlag(),
-	}
+	}, boxFlags()...)
 }
 
 // readCall turns the source flags and the arguments into a call.
 func readCall(c *cli.Context) (call core.Call, err error) {
-	call.Caller = caller()
+	call.Caller, call.LocalUser = caller(), true
+	if err := readBoxFlags(c, &call); err != nil {
+		return call, err
+	}
 	call.Language, call.Args, call.Input = c.String("language"), c.Args().Tail(), c.App.Reader
 	call.Environment, call.Packages, call.Session = c.String("environment"), c.StringSlice("package"), c.String("session")
 	source := c.Args().First()

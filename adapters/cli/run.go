@@ -32,7 +32,6 @@ Examples:
   echo 'console.log(1)' | sandbox run --json -l js -`,
 		Flags: append(sourceFlags(),
 			&cli.StringFlag{Name: "timeout", Usage: "stop the program after `TIME`, such as 30s"},
-			&cli.StringFlag{Name: "memory", Usage: "limit the program's memory to `SIZE`, such as 512MiB"},
 			&cli.StringFlag{Name: "max-output", Usage: "print only the start and end of a stream longer than `SIZE`, once the program has ended"},
 			NotEmpty(&cli.StringFlag{Name: "out", Usage: "save figures, and the files that the program made or changed, in `DIR`; for a notebook, this can also be a file named NAME.ipynb", TakesFile: true}),
 		),
@@ -90,14 +89,9 @@ func readLimits(c *cli.Context, call *core.Call) error {
 		}
 		call.Timeout = timeout.Seconds()
 	}
-	for flag, size := range map[string]*core.Size{"memory": &call.Memory, "max-output": &call.Output} {
-		var err error
-		if !c.IsSet(flag) {
-			continue
-		}
-		if *size, err = core.ParseSize(c.String(flag)); err != nil {
-			return fmt.Errorf("--%s: %w", flag, err)
-		}
+	var err error
+	if call.Output, err = sizeFlag(c, "max-output"); err != nil {
+		return err
 	}
 	if call.Output > maxOutput {
 		return fmt.Errorf("--max-output is over %s: leave it out to get all of the output", maxOutput)

@@ -97,7 +97,7 @@ func (c *client) decode(into any) error {
 	switch {
 	case errors.Is(err, io.EOF):
 		return nil
-	case refused || errors.Is(err, core.ErrBusy):
+	case refused || errors.Is(err, core.ErrBusy) || errors.Is(err, core.ErrBadRequest):
 		return err
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return problem(http.StatusRequestTimeout, "the body did not arrive within %s: send it again", bodyTimeout)

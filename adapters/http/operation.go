@@ -26,6 +26,13 @@ type (
 	}
 )
 
+// sizeSchema describes a [core.RequestedSize] in the OpenAPI document.
+type sizeSchema struct{}
+
+func (sizeSchema) Schema(huma.Registry) *huma.Schema {
+	return &huma.Schema{Description: `A size such as "2GiB", or a number of bytes`, OneOf: []*huma.Schema{{Type: huma.TypeString}, {Type: huma.TypeInteger}}}
+}
+
 // router registers operations, each behind the check of its roles.
 type router struct {
 	server *Server

@@ -3,6 +3,7 @@ package httpapi
 import (
 	"context"
 	"net/http"
+	"reflect"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -15,6 +16,7 @@ func (s *Server) routes() http.Handler {
 	useProblems()
 	mux := http.NewServeMux()
 	config := huma.DefaultConfig("sandbox", s.options.Version)
+	config.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[core.RequestedSize](), reflect.TypeFor[sizeSchema]())
 	config.DocsPath, config.SchemasPath, config.CreateHooks, config.RejectUnknownQueryParameters = "", "", nil, true
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	r := router{s, humago.New(mux, config)}

@@ -14,8 +14,8 @@ import (
 	"sandbox/core"
 )
 
-const requestUsage = "the arguments are language, code, stdin, args, timeout, environment, packages, session and files (each with path, and content and encoding or from), " +
-	"and only the user can choose the mode, the backend and other limits"
+const requestUsage = "the arguments are language, code, stdin, args, timeout, memory, disk, env, filename, workdir, environment, packages, session, " +
+	"mounts (each with from and path) and files (each with path, and content and encoding or from), and only the user can choose the mode, the backend and other limits"
 
 // newCall checks the shape of a request. Its meaning is for the service to check.
 func newCall(request *sdk.CallToolRequest) (core.Call, error) {
@@ -48,8 +48,8 @@ func decodeArguments(arguments json.RawMessage, target any, usage string) error 
 	decoder := json.NewDecoder(bytes.NewReader(arguments))
 	decoder.DisallowUnknownFields()
 	err := decoder.Decode(target)
-	if err == nil {
-		return nil
+	if err == nil || errors.Is(err, core.ErrBadRequest) {
+		return err
 	}
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		return fmt.Errorf("%q has a JSON %s where %s belongs: send it as the tool's schema says",

@@ -107,8 +107,9 @@ func statusReply(overview status) reply {
 		fmt.Fprintf(&text, "  %s: %s\n", strings.Join(append([]string{language.Name}, language.Aliases...), ", "), state)
 	}
 	limits := overview.Limits
-	fmt.Fprintf(&text, "limits of a run: %g s (at most %g s with timeout), %s of memory, %s of disk, %d CPUs, %d processes, %s of each output stream\n",
-		limits.TimeoutSeconds, limits.MaxTimeoutSeconds, limits.MemoryBytes, limits.DiskBytes, limits.CPUs, limits.Processes, limits.OutputBytes)
+	fmt.Fprintf(&text, "limits of a run: %g s (at most %g s with timeout), %s of memory (at most %s with memory), %s of disk (at most %s with disk), %d CPUs, %d processes, %s of each output stream\n",
+		limits.TimeoutSeconds, limits.MaxTimeoutSeconds, limits.MemoryBytes, limits.MaxMemoryBytes, limits.DiskBytes, limits.MaxDiskBytes,
+		limits.CPUs, limits.Processes, limits.OutputBytes)
 	fmt.Fprintf(&text, "limits of a request: %s of code, %s of stdin and files\n", limits.CodeBytes, limits.InputBytes)
 	for _, environment := range overview.Environments {
 		writeEnvironment(&text, environment)
@@ -145,7 +146,7 @@ func writeEnvironment(text *strings.Builder, environment core.EnvironmentStatus)
 }
 
 func writeShare(text *strings.Builder, share core.Share) {
-	fmt.Fprintf(text, "shared folder %q, whose files \"from\" can name: %s\n", share.Folder, share.Problem)
+	fmt.Fprintf(text, "shared folder %q, which \"mounts\" and \"from\" can name: %s\n", share.Folder, share.Problem)
 	for _, file := range share.Files {
 		fmt.Fprintf(text, "  %q (%s)\n", file.Path, file.Bytes)
 	}

@@ -134,6 +134,9 @@ func (w *Worker) job(ctx context.Context, o order) (core.Job, error) {
 	if err != nil {
 		return core.Job{}, core.Errorf(core.ErrUnavailable, "on the worker %s: %v", w.Name, err)
 	}
+	if err := settings.CheckCeilings(o.Box.Memory, o.Box.Disk); err != nil {
+		return core.Job{}, fmt.Errorf("on the worker %s, %w", w.Name, err)
+	}
 	environment := settings.Environments[o.Environment]
 	if bare := environment.ToolchainOnly(); route(o.Language, bare) == o.Route {
 		environment = bare // A toolchain's parser gets none of the grants.
@@ -146,10 +149,13 @@ func (w *Worker) job(ctx context.Context, o order) (core.Job, error) {
 	job := core.Job{
 		Shape: core.Shape{
 			Language: language, SourceName: o.SourceName, Resources: o.Resources, Environment: environment, Modules: o.Modules, Packages: o.Packages,
-			Revision: fmt.Sprint(settings.Revision, o.Preload, o.Route),
+			Revision: fmt.Sprint(settings.Revision, o.Preload, o.Route), Variables: o.Variables, Workdir: o.Workdir,
 		},
 		Code: o.Code, Args: o.Args, Files: o.Files, Timeout: o.Timeout, BuildLimits: o.BuildLimits, KeepFiles: o.KeepFiles,
-		Patience: o.Patience, Caller: o.Caller, Session: o.Session,
+		Patience: o.Patience, Caller: o.Caller, Session: o.Session, SessionBox: o.Box,
+	}
+	if o.Companions {
+		job.Companions = core.Companions(ctx, w.Languages, language)
 	}
 	if len(o.Stdin) > 0 {
 		job.Stdin = bytes.NewReader(o.Stdin)

@@ -65,7 +65,7 @@ type attempt struct {
 }
 
 func (d *Dispatcher) newRun(job core.Job, o order, route string) *run {
-	return &run{dispatcher: d, job: job, order: encode(o), route: route, key: core.NewID(), inbox: make(chan *nats.Msg, 128)}
+	return &run{dispatcher: d, job: job, order: encode(o), route: o.queue(route), key: core.NewID(), inbox: make(chan *nats.Msg, 128)}
 }
 
 // execute queues the run and answers its workers, until one sends a last report or none can.
@@ -231,7 +231,14 @@ func (r *run) mayRetry() error {
 }
 
 func (r *run) noWorker() error {
-	if worker, assigned := strings.CutPrefix(r.route, workerRoute("")); assigned {
+	if route, extended := strings.CutPrefix(r.route, extendedPrefix); extended {
+		return fmt.Errorf("%w. A worker of an earlier release does not count, because it can't take memory, disk, env or workdir: upgrade it, or leave those out", r.noWorkerFor(route))
+	}
+	return r.noWorkerFor(r.route)
+}
+
+func (r *run) noWorkerFor(route string) error {
+	if worker, assigned := strings.CutPrefix(route, workerRoute("")); assigned {
 		return core.Errorf(core.ErrUnavailable, "the worker %s, which holds the session %q, is lost: wait for it to return, or close the session", worker, r.job.Session)
 	}
 	wanted := r.job.Language.Describe().Name

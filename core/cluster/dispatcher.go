@@ -72,10 +72,27 @@ func (*Dispatcher) Expect(context.Context, *core.Job) {}
 
 // Execute implements [core.Executor].
 func (d *Dispatcher) Execute(ctx context.Context, job core.Job) (core.Outcome, error) {
+	outcome, err := d.dispatch(ctx, job)
+	if job.Sink != nil {
+		saveFiles(job.Sink, &outcome)
+	}
+	return outcome, err
+}
+
+func (d *Dispatcher) dispatch(ctx context.Context, job core.Job) (core.Outcome, error) {
+	switch {
+	case len(job.Mounts) > 0:
+		return core.Outcome{}, notStarted(core.Errorf(core.ErrBadRequest,
+			"this server runs code on workers, which can't mount its folders: copy up to %s of files with from, or use a server without --nats", core.MaxInputSize))
+	case job.Inputs != nil:
+		return core.Outcome{}, notStarted(core.Errorf(core.ErrBadRequest,
+			"this server runs code on workers, which take at most %d files and %s, and no links: send less, or use a server without --nats", core.MaxFiles, core.MaxInputSize))
+	}
 	o := order{
 		Language: job.Language.Describe().Name, Environment: job.Environment.Name, SourceName: job.SourceName, Resources: job.Resources,
 		Modules: job.Modules, Files: job.Files, Packages: job.Packages, Preload: job.Environment.Preload, Args: job.Args, Code: job.Code,
 		Timeout: job.Timeout, Patience: job.Patience, BuildLimits: job.BuildLimits, KeepFiles: job.KeepFiles, Caller: job.Caller, Session: job.Session,
+		Companions: len(job.Companions) > 0, Variables: job.Variables, Workdir: job.Workdir, Box: job.SessionBox,
 	}
 	o.Route = route(o.Language, job.Environment)
 	if job.Stdin != nil {

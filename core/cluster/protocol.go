@@ -90,6 +90,25 @@ type order struct {
 	Session                                  string
 	// NewSession tells the worker to delete what it may still have of an earlier session of that name.
 	NewSession bool
+	// Companions asks for the toolchains of the worker's other languages, where it can give them.
+	Companions bool `json:",omitempty"`
+
+	// Workers of the first release would ignore these, so an order that has any goes to an extended queue.
+	Variables map[string]string `json:",omitempty"`
+	Workdir   string            `json:",omitempty"`
+	// Box has the memory and disk that the caller asked for, which the worker's ceilings bound.
+	Box core.SessionBox `json:",omitzero"`
+}
+
+// extendedPrefix starts the name of each route's second queue, which workers of the first release don't serve.
+const extendedPrefix = "v2-"
+
+// queue names the queue of a route that the order must go to.
+func (o order) queue(route string) string {
+	if len(o.Variables) > 0 || o.Workdir != "" || o.Box.Memory != 0 || o.Box.Disk != 0 {
+		return extendedPrefix + route
+	}
+	return route
 }
 
 // report is one line of the stream from a worker. The last has an outcome or a failure.

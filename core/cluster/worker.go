@@ -136,6 +136,9 @@ func (w *Worker) survey(ctx context.Context, lastFingerprint string) (routes []s
 			}
 		}
 	}
+	for _, route := range slices.Clone(routes) {
+		routes = append(routes, extendedPrefix+route)
+	}
 	w.status.Store(&status)
 	return routes, fingerprint, nil
 }

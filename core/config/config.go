@@ -13,7 +13,11 @@ import (
 )
 
 // Overrides are the command-line flags. An empty one is not set.
-type Overrides struct{ Home, Mode, Backend string }
+type Overrides struct {
+	Home, Mode, Backend string
+	// SingleUser lets a request ask for up to half of the machine's memory, where config.toml sets no limit.
+	SingleUser bool
+}
 
 // Config is the current settings. Its maps and lists are shared between callers and must not be changed.
 type Config struct {
@@ -64,8 +68,9 @@ type Audit struct {
 
 // Source gives the configuration as it is at each call. It is safe for concurrent use.
 type Source struct {
-	home    string
-	backend string
+	home       string
+	backend    string
+	singleUser bool
 	// modeOverride is the first mode among the flag and the variables.
 	modeOverride modeChoice
 	file         liveFile[document]
@@ -83,6 +88,7 @@ func Open(o Overrides) (*Source, error) {
 	}
 	return &Source{
 		home:         home,
+		singleUser:   o.SingleUser,
 		backend:      cmp.Or(normalName(o.Backend), normalName(os.Getenv("SANDBOX_BACKEND"))),
 		modeOverride: modeOverride(o.Mode),
 		file:         liveFile[document]{path: filepath.Join(home, "config.toml"), parse: parseDocument},
@@ -100,6 +106,8 @@ func (s *Source) Load() (*Config, error) {
 		return nil, err
 	}
 	config := doc.Config
+	config.Settings = s.withCeilings(config.Settings)
+	config.Settings.Hidden.Paths = []string{s.home}
 	if before != doc {
 		config.keepSafeguards(&before.Config)
 	}
@@ -118,6 +126,10 @@ func (c *Config) keepSafeguards(before *Config) {
 	rules.DenyCapabilities = slices.Concat(rules.DenyCapabilities, missing(earlier.DenyCapabilities, rules.DenyCapabilities))
 	rules.DenyImports = slices.Concat(rules.DenyImports, missing(earlier.DenyImports, rules.DenyImports))
 	rules.AlwaysAsk = rules.AlwaysAsk || earlier.AlwaysAsk
+	hidden := c.Settings.Hidden.Names
+	c.Settings.Hidden.Names = slices.Concat(hidden, missing(before.Settings.Hidden.Names, hidden))
+	c.Settings.MaxMemory = min(c.Settings.MaxMemory, cmp.Or(before.Settings.MaxMemory, c.Settings.MaxMemory))
+	c.Settings.MaxDisk = min(c.Settings.MaxDisk, cmp.Or(before.Settings.MaxDisk, c.Settings.MaxDisk))
 	c.Settings.KeepCode = c.Settings.KeepCode || before.Settings.KeepCode
 	c.Plugins, c.Backend, c.Docker = before.Plugins, before.Backend, before.Docker
 	c.Audit, c.Sessions.Expiry = before.Audit, max(c.Sessions.Expiry, before.Sessions.Expiry)

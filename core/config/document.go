@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -33,6 +34,7 @@ func (d *document) schema() reader {
 		"approval_expiry": duration(&settings.ApprovalExpiry),
 		"output_folder":   text(&settings.OutputFolder, parseFolder),
 		"shares":          list(&settings.Shares, parseFolder),
+		"hidden_files":    list(&settings.Hidden.Names, parseHiddenName),
 		"limits": table(keys{
 			"timeout":       duration(&limits.Timeout),
 			"max_timeout":   duration(&settings.MaxTimeout),
@@ -40,6 +42,8 @@ func (d *document) schema() reader {
 			"build_timeout": duration(&limits.Build.Timeout),
 			"build_memory":  size(&limits.Build.Memory, 16*core.MiB, 1<<20*core.GiB),
 			"disk":          size(&limits.Disk, core.MiB, 1<<20*core.GiB),
+			"max_memory":    size(&settings.MaxMemory, 16*core.MiB, 1<<20*core.GiB),
+			"max_disk":      size(&settings.MaxDisk, core.MiB, 1<<20*core.GiB),
 			"output":        size(&limits.Output, 256, 32*core.MiB),
 			"cpus":          integer(&limits.CPUs, 1, 1024),
 			"processes":     integer(&limits.Processes, 16, 1<<20),
@@ -84,7 +88,9 @@ func parseDocument(path string, text []byte) (document, error) {
 	doc.Settings.Revision = fmt.Sprintf("%.8x", sha256.Sum256(text))
 	doc.Sessions, doc.PoolMemory = core.DefaultSessionLimits(), 512*core.MiB
 	doc.Settings.Limits = core.DefaultLimits()
-	doc.Settings.Limits.Timeout = 0 // its default depends on max_timeout
+	// The defaults of these depend on their max_ keys.
+	doc.Settings.Limits.Timeout, doc.Settings.Limits.Memory, doc.Settings.Limits.Disk = 0, 0, 0
+	doc.Settings.Hidden.Names = core.DefaultHiddenNames()
 	err := readTOML(path, text, func(value any) error {
 		if err := doc.schema()(value); err != nil {
 			return err
@@ -107,7 +113,12 @@ func (d *document) reconcile() error {
 		return wrapKey("limits", wrapKey("timeout",
 			fmt.Errorf("%s is more than max_timeout (%s): lower it, or raise max_timeout", limits.Timeout, settings.MaxTimeout)))
 	}
-	return d.resolveEnvironments()
+	settings.MaxMemoryIsSet = settings.MaxMemory != 0
+	return cmp.Or(
+		reconcileSize("memory", &limits.Memory, &settings.MaxMemory, core.DefaultLimits().Memory),
+		reconcileSize("disk", &limits.Disk, &settings.MaxDisk, core.DefaultLimits().Disk),
+		d.resolveEnvironments(),
+	)
 }
 
 func parseName(text string) (string, error) { return parseText(normalName(text)) }
@@ -151,6 +162,15 @@ func parseFolder(text string) (string, error) {
 		return "", fmt.Errorf("%q does not name a folder: write an absolute path, or one that starts with ~/", text)
 	}
 	return filepath.Clean(path), nil
+}
+
+// parseHiddenName refuses a pattern that could match nothing, which would leave a secret in view.
+func parseHiddenName(text string) (string, error) {
+	name := strings.TrimSuffix(strings.TrimSpace(text), "/")
+	if _, err := path.Match(name, ""); err != nil || core.CheckPath(name) != nil || strings.HasPrefix(name, "~/") || strings.Contains(name, "**") {
+		return "", fmt.Errorf(`%q is not a pattern for a name: write one such as ".ssh", "*.pem" or ".config/gh", which is hidden in every folder`, text)
+	}
+	return name, nil
 }
 
 // parseExecutable refuses a relative path, which would let the current folder choose a program to start on the host.

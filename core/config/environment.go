@@ -174,8 +174,7 @@ func parseServiceURL(text string) (*url.URL, error) {
 }
 
 func parseVariable(text string) (string, error) {
-	const letters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_"
-	if strings.IndexAny(text, letters) != 0 || strings.Trim(text, letters+"0123456789") != "" {
+	if !core.IsVariableName(text) {
 		return "", fmt.Errorf(`%q is not a variable's name: write one such as "API_URL"`, text)
 	}
 	if slices.Contains([]string{"HOME", "PATH", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"}, strings.ToUpper(text)) {

@@ -48,17 +48,32 @@ func (p *Policy) DecideCode(ctx context.Context, query core.CodeQuery) (core.Dec
 	query.Undetected, query.SyntaxErrors = orEmpty(query.Undetected), orEmpty(query.SyntaxErrors)
 	query.Imports, query.Findings, query.Packages = orEmpty(query.Imports), orEmpty(query.Findings), orEmpty(query.Packages)
 	query.Uninspected = orEmpty(query.Uninspected)
-	return p.decide(ctx, codeQuery, query)
+	query.Mounts, query.From = orEmpty(query.Mounts), orEmpty(query.From)
+	if query.Env == nil {
+		query.Env = map[string]string{}
+	}
+	return p.decide(ctx, codeQuery, forBuiltIn(query), query)
+}
+
+// forBuiltIn leaves out the facts that only a user's rules read. They differ from call to call, so they would defeat the
+// decision cache, and the variables' values would stay in it.
+func forBuiltIn(query core.CodeQuery) core.CodeQuery {
+	names := map[string]string{}
+	for name := range query.Env {
+		names[name] = ""
+	}
+	query.Env, query.User, query.Session, query.From, query.Limits = names, "", "", []string{}, core.LimitFacts{}
+	return query
 }
 
 // DecideTool implements [core.Policy].
 func (p *Policy) DecideTool(ctx context.Context, query core.ToolQuery) (core.Decision, error) {
-	return p.decide(ctx, toolQuery, query)
+	return p.decide(ctx, toolQuery, query, query)
 }
 
-func (p *Policy) decide(ctx context.Context, name string, facts any) (core.Decision, error) {
+func (p *Policy) decide(ctx context.Context, name string, builtInFacts, facts any) (core.Decision, error) {
 	denied := core.Decision{Verdict: core.Deny}
-	input, err := json.Marshal(facts)
+	input, err := json.Marshal(builtInFacts)
 	if err != nil {
 		return denied, err
 	}
@@ -68,6 +83,9 @@ func (p *Policy) decide(ctx context.Context, name string, facts any) (core.Decis
 	}
 	if p.user == nil {
 		return decision, nil
+	}
+	if input, err = json.Marshal(facts); err != nil {
+		return denied, err
 	}
 	violations, err := p.user.violations(ctx, name, input)
 	if err != nil {

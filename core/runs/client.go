@@ -112,8 +112,10 @@ func (c *Client) own(call core.Call) (core.Call, error) {
 			return call, err
 		}
 	}
-	if !c.isAdmin() && slices.ContainsFunc(call.Files, func(f core.File) bool { return f.From != "" }) {
-		return call, core.Errorf(core.ErrForbidden, "only an admin token may copy files from shared folders: send the file's content in place of from")
+	// The engine refuses the mounts that a call inherits from its session.
+	call.LocalUser, call.NoShares = false, !c.isAdmin()
+	if call.NoShares && (len(call.Mounts) > 0 || slices.ContainsFunc(call.Files, func(f core.File) bool { return f.From != "" })) {
+		return call, core.ErrSharesForbidden
 	}
 	return call, c.Require(core.RoleRun)
 }
@@ -156,6 +158,11 @@ func (c *Client) Overview(ctx context.Context) (core.Overview, error) {
 // Sessions implements [core.Service].
 func (c *Client) Sessions(ctx context.Context, caller core.Caller) ([]core.SessionInfo, error) {
 	sessions, err := c.manager.options.Service.Sessions(ctx, c.owner(caller))
+	if !c.isAdmin() {
+		for i := range sessions {
+			sessions[i].Box.Mounts = nil // An admin token of the same caller may have given them.
+		}
+	}
 	return sessions, c.Redact(err)
 }
 

@@ -18,4 +18,7 @@ type Options struct {
 	// LandlockFallback lets the "auto" backend fall back to landlock, which isolates less than native and docker do.
 	// Notify is told when that happens. Leave it off to run the code of several users side by side.
 	LandlockFallback bool
+	// SingleUser lets a request ask for up to half of the machine's memory, as memory or as disk, where config.toml sets
+	// no limit. Leave it off to run the code of several users side by side.
+	SingleUser bool
 }

@@ -5,7 +5,7 @@ import (
 	"runtime"
 
 	"sandbox/core"
-	"sandbox/core/procfs"
+	"sandbox/core/internal/hostmem"
 	"sandbox/core/runs"
 )
 
@@ -31,15 +31,8 @@ func (s *System) newService() *runs.Client {
 // memory and the limit on open files must be enough for all of them, the reserve included.
 func RunLimits(memoryPerRun core.Size) runs.Limits {
 	total := int64(10 * runtime.GOMAXPROCS(0))
-	for _, memory := range []int64{
-		procfs.Read("/proc/meminfo").After("MemTotal:") << 10,
-		// In a container, these files have the container's limit.
-		procfs.Read("/sys/fs/cgroup/memory.max").Number(0),
-		procfs.Read("/sys/fs/cgroup/memory/memory.limit_in_bytes").Number(0),
-	} {
-		if memory > 0 {
-			total = min(total, memory/int64(memoryPerRun))
-		}
+	if memory := hostmem.Total(); memory > 0 {
+		total = min(total, memory/int64(memoryPerRun))
 	}
 	if files := openFileLimit(); files > 0 {
 		total = min(total, (files-spareFiles)/filesPerRun)

@@ -51,7 +51,7 @@ type System struct {
 // Open builds a system. It starts no process and creates no file. An invalid config.toml is reported by each call
 // rather than by Open, so that a server can start and tell its clients what is wrong.
 func Open(options Options) (*System, error) {
-	source, err := config.Open(config.Overrides{Home: options.Home, Mode: options.Mode, Backend: options.Backend})
+	source, err := config.Open(config.Overrides{Home: options.Home, Mode: options.Mode, Backend: options.Backend, SingleUser: options.SingleUser})
 	if err != nil {
 		return nil, err
 	}

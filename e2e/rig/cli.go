@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -63,19 +64,42 @@ func (c cliClient) prepare(dir string, request Request) ([]string, error) {
 	for _, name := range request.Packages {
 		args = append(args, "--package", name)
 	}
+	args = append(args, boxFlags(request)...)
 	errs := []error{c.account.Own(dir)}
 	for _, file := range request.Files {
 		content, err := file.bytes()
 		errs = append(errs, err, c.account.write(filepath.Join(dir, file.Path), content))
 		args = append(args, "--file", file.Path)
 	}
-	if len(request.Code) < maxArgument {
+	if len(request.Code) < maxArgument && request.Filename == "" {
 		args = append(args, "-c", request.Code, "--")
 	} else {
-		errs = append(errs, c.account.write(dir+"/source", []byte(request.Code)))
-		args = append(args, "source")
+		source := cmp.Or(request.Filename, "source")
+		errs = append(errs, c.account.write(filepath.Join(dir, source), []byte(request.Code)))
+		args = append(args, source)
 	}
 	return append(args, request.Args...), errors.Join(errs...)
+}
+
+func boxFlags(request Request) (args []string) {
+	for flag, value := range map[string]string{"--memory": request.Memory, "--disk": request.Disk, "--workdir": request.Workdir} {
+		if value != "" {
+			args = append(args, flag, value)
+		}
+	}
+	for name, value := range request.Env {
+		args = append(args, "--env", name+"="+value)
+	}
+	for _, mount := range request.Mounts {
+		text := mount.From
+		for _, part := range []string{mount.Path, mount.Mode} {
+			if part != "" {
+				text += ":" + part
+			}
+		}
+		args = append(args, "--mount", text)
+	}
+	return args
 }
 
 // compareSaved checks that --out saved the files that the result lists, and nothing else.

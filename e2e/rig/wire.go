@@ -23,6 +23,20 @@ type Request struct {
 
 	Packages    []string `json:"packages,omitempty"`
 	Environment string   `json:"environment,omitempty"`
+
+	Memory   string            `json:"memory,omitempty"`
+	Disk     string            `json:"disk,omitempty"`
+	Env      map[string]string `json:"env,omitempty"`
+	Filename string            `json:"filename,omitempty"`
+	Workdir  string            `json:"workdir,omitempty"`
+	Mounts   []Mount           `json:"mounts,omitzero"`
+}
+
+// Mount asks for a host folder in the box.
+type Mount struct {
+	From string `json:"from"`
+	Path string `json:"path,omitempty"`
+	Mode string `json:"mode,omitempty"`
 }
 
 // Python is a request for Python source.
@@ -51,6 +65,7 @@ type File struct {
 	Path     string `json:"path"`
 	Content  string `json:"content"`
 	Encoding string `json:"encoding,omitempty"`
+	From     string `json:"from,omitempty"`
 }
 
 func (f File) bytes() ([]byte, error) {

@@ -31,6 +31,23 @@ uses contains [object.get(finding, "file", ""), finding.line, finding.symbol, fi
 	not granted(finding.capability)
 }
 
+# A variable that makes a program load other code counts as eval, because that code was not inspected.
+loading_variables contains name if {
+	some name, _ in input.env
+	some pattern in data.code.loading_variables
+	glob.match(pattern, null, upper(name))
+}
+
+deny contains sprintf("The variable %s %s, which %s: leave it out.", [name, data.code.loading_variable_does, denied_by("eval")]) if {
+	not tolerated("eval")
+	some name in loading_variables
+}
+
+tolerated_variables := [sprintf("The variable %s %s, which %s mode lets through.", [name, data.code.loading_variable_does, input.mode]) |
+	tolerated("eval")
+	some name in loading_variables
+]
+
 refused := [sprintf("%s: %.100q %s, which %s: %s.", [location(file, line), symbol, about.does, rule, about.instead]) |
 	some [file, line, symbol, capability] in sort(uses)
 	not tolerated(capability)
@@ -38,7 +55,7 @@ refused := [sprintf("%s: %.100q %s, which %s: %s.", [location(file, line), symbo
 	rule := denied_by(capability)
 ]
 
-warnings := array.concat(uninspected_warnings, truncate_list(tolerated_uses))
+warnings := array.concat(uninspected_warnings, truncate_list(array.concat(tolerated_variables, tolerated_uses)))
 
 tolerated_uses := [sprintf("%s: %.100q %s, which %s mode lets through.", [location(file, line), symbol, does, input.mode]) |
 	some [file, line, symbol, capability] in sort(uses)

@@ -1,0 +1,31 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+
+	"sandbox/core"
+	"sandbox/core/internal/hostmem"
+)
+
+// reconcileSize resolves limits.KEY and limits.max_KEY. A limit that the user wrote is its own ceiling until one is set.
+// If the user wrote neither, the ceiling is left at zero.
+func reconcileSize(key string, limit, ceiling *core.Size, standard core.Size) error {
+	*ceiling = cmp.Or(*ceiling, *limit)
+	if *limit > *ceiling {
+		return wrapKey("limits", wrapKey(key, fmt.Errorf("%s is more than max_%s (%s): lower it, or raise max_%[2]s", *limit, key, *ceiling)))
+	}
+	*limit = cmp.Or(*limit, min(standard, cmp.Or(*ceiling, standard)))
+	return nil
+}
+
+// withCeilings gives the settings with the ceilings that config.toml leaves open.
+func (s *Source) withCeilings(settings core.Settings) core.Settings {
+	var open core.Size
+	if s.singleUser {
+		open = core.Size(hostmem.Total()/2) / core.MiB * core.MiB
+	}
+	settings.MaxMemory, settings.MaxDisk = cmp.Or(settings.MaxMemory, open), cmp.Or(settings.MaxDisk, open)
+	settings.MaxMemory, settings.MaxDisk = settings.Ceilings()
+	return settings
+}

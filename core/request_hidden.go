@@ -1,0 +1,61 @@
+package core
+
+import (
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// DefaultHiddenNames are the usual places of credentials.
+func DefaultHiddenNames() []string {
+	return strings.Fields(`
+		.ssh .gnupg .aws .azure .kube .docker .config/gcloud .config/gh .password-store .vault-token .terraformrc .terraform.d
+		.env .env.* .envrc .netrc _netrc .git-credentials .npmrc .pypirc .pgpass .my.cnf .s3cfg .boto
+		.cargo/credentials .cargo/credentials.toml .claude.json .claude/.credentials.json .*_history
+		id_rsa id_dsa id_ecdsa id_ecdsa_sk id_ed25519 id_ed25519_sk`)
+}
+
+// hidden resolves the settings' hidden paths, which only a call that uses the host's folders needs.
+func (t *task) hidden() Hidden {
+	hidden := Hidden{Names: t.settings.Hidden.Names}
+	if hidden.Names == nil {
+		hidden.Names = DefaultHiddenNames()
+	}
+	for _, name := range t.settings.Hidden.Paths {
+		hidden.Paths = append(hidden.Paths, resolveExisting(name))
+	}
+	return hidden
+}
+
+// resolveExisting resolves the links in as much of an absolute path as exists.
+func resolveExisting(name string) string {
+	if resolved, err := filepath.EvalSymlinks(name); err == nil {
+		return resolved
+	}
+	if parent := filepath.Dir(name); parent != name {
+		return filepath.Join(resolveExisting(parent), filepath.Base(name))
+	}
+	return name
+}
+
+// covers reports whether a path of the host is hidden, or lies in a folder that is.
+func (h Hidden) covers(name string) bool {
+	name = strings.ToLower(filepath.ToSlash(name))
+	if slices.ContainsFunc(h.Paths, func(folder string) bool { return within(name, strings.ToLower(filepath.ToSlash(folder))) }) {
+		return true
+	}
+	parts := strings.Split(name, "/")
+	for _, pattern := range h.Names {
+		for i, n := 0, strings.Count(pattern, "/")+1; i+n <= len(parts); i++ {
+			if matched, _ := path.Match(strings.ToLower(pattern), strings.Join(parts[i:i+n], "/")); matched {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func hiddenFolderError(from string) error {
+	return Errorf(ErrBadRequest, "the folder %.200q is hidden, because it is sandbox's own or may contain credentials: name another, or have the user change hidden_files in config.toml", from)
+}
