@@ -1,10 +1,10 @@
 package core
 
 import (
-	"path"
 	"path/filepath"
-	"slices"
 	"strings"
+
+	"sandbox/core/internal/hosttree"
 )
 
 // DefaultHiddenNames are the usual places of credentials.
@@ -39,22 +39,7 @@ func resolveExisting(name string) string {
 	return name
 }
 
-// covers reports whether a path of the host is hidden, or lies in a folder that is.
-func (h Hidden) covers(name string) bool {
-	name = strings.ToLower(filepath.ToSlash(name))
-	if slices.ContainsFunc(h.Paths, func(folder string) bool { return within(name, strings.ToLower(filepath.ToSlash(folder))) }) {
-		return true
-	}
-	parts := strings.Split(name, "/")
-	for _, pattern := range h.Names {
-		for i, n := 0, strings.Count(pattern, "/")+1; i+n <= len(parts); i++ {
-			if matched, _ := path.Match(strings.ToLower(pattern), strings.Join(parts[i:i+n], "/")); matched {
-				return true
-			}
-		}
-	}
-	return false
-}
+func (h Hidden) filter() *hosttree.Filter { return hosttree.NewFilter(h.Names, h.Paths) }
 
 func hiddenFolderError(from string) error {
 	return Errorf(ErrBadRequest, "the folder %.200q is hidden, because it is sandbox's own or may contain credentials: name another, or have the user change hidden_files in config.toml", from)

@@ -73,7 +73,7 @@ func (t *task) addMount(mount Mount) error {
 	if info, err := os.Stat(source.resolved()); err != nil || !info.IsDir() {
 		return Errorf(ErrBadRequest, "%.200q is not a folder, so it can't be mounted: mount the folder that contains it", mount.From)
 	}
-	if t.hidden().covers(source.resolved()) {
+	if t.hidden().filter().Hides(source.resolved()) {
 		return hiddenFolderError(mount.From)
 	}
 	target := path.Clean(cmp.Or(mount.Path, pathInBox(source.named)))
