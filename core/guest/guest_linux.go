@@ -118,6 +118,9 @@ func (g *guest) handle(kind wire.Kind, payload []byte, rest io.Reader) error {
 	switch kind {
 	case wire.KindFile:
 		return withMessage(payload, func(header wire.FileHeader) error { return g.files.put(header, rest) })
+	case wire.KindTreeEnd:
+		g.send(g.files.endTree())
+		return nil
 	case wire.KindRemove:
 		return g.files.remove(string(payload))
 	case wire.KindCollectAfterExit:

@@ -125,7 +125,11 @@ func serveGuest(conn net.Conn) {
 		case wire.KindFile:
 			var header wire.FileHeader
 			_ = json.Unmarshal(payload, &header)
-			_, _ = io.CopyN(io.Discard, frames, header.Size)
+			if header.Attributes == nil {
+				_, _ = io.CopyN(io.Discard, frames, header.Size)
+			}
+		case wire.KindTreeEnd:
+			_, _ = stream.Write(wire.AppendJSON(nil, wire.KindTreeEnd, wire.TreeResult{}))
 		case wire.KindThen:
 			_ = json.Unmarshal(payload, &folders)
 		case wire.KindStart:

@@ -1,10 +1,13 @@
 package runner
 
 import (
-	"bytes"
+	"cmp"
 	"context"
+	"errors"
 	"io"
+	"io/fs"
 	"maps"
+	"path"
 	"slices"
 
 	"sandbox/core"
@@ -13,95 +16,144 @@ import (
 	"sandbox/core/sessionstore"
 )
 
-// addFiles adds a request's files to the session. It refuses those that can't fit, because a box ends when its disk
-// fills up during an upload.
-func addFiles(_ context.Context, session *sessionstore.Session, job core.Job, plan core.Plan) error {
-	if len(job.Files) == 0 {
+// workFolder is what the host knows of a box's working folder. The zero value is a new box's.
+type workFolder struct {
+	// files are the session's files as the box has them, and revision is theirs if they were committed.
+	files    map[string]sessionstore.File
+	revision string
+}
+
+// unknownFile stands for a path that a failed transfer may have left in any state. It differs from every real entry.
+var unknownFile = sessionstore.File{Mode: fs.ModeIrregular}
+
+// restore sends what other boxes, other processes and uploads have changed since the box last had a call.
+func (s *instance) restore(ctx context.Context, session *sessionstore.Session) error {
+	if s.folder.revision != "" && s.folder.revision == session.Revision {
 		return nil
 	}
-	sizes := map[string]core.Size{}
-	for name, file := range session.Files {
-		sizes[name] = file.Size
+	had, want := s.folder.files, session.Snapshot()
+	removed, changed := diffFolders(had, want)
+	tree := s.link.WriteTree(wire.WorkDir)
+	err := cmp.Or(sendChanges(ctx, tree, session, had, removed, changed), tree.Close())
+	if err == nil {
+		s.folder = workFolder{files: want, revision: session.Revision}
+		return nil
 	}
-	for _, file := range job.Files {
-		sizes[file.Path] = core.Size(len(file.Data))
+	if errors.Is(err, link.ErrLost) {
+		s.Close()
 	}
-	if len(sizes) > sessionstore.MaxFiles {
-		return core.Errorf(core.ErrBadRequest, "a session keeps at most %d files: send fewer, or delete some", sessionstore.MaxFiles)
+	s.folder = workFolder{files: map[string]sessionstore.File{}}
+	maps.Copy(s.folder.files, had)
+	for _, name := range slices.Concat(removed, changed) {
+		if want[name].Mode.IsDir() && had[name].Mode.IsDir() {
+			s.folder.files[name] = sessionstore.File{Mode: fs.ModeDir} // it is still there, with all that was in it
+		} else {
+			s.folder.files[name] = unknownFile
+		}
 	}
-	var used core.Size
-	for _, size := range sizes {
-		used += onDisk(size)
+	return explainSending(err, diskUsed(want), s.resources)
+}
+
+// diffFolders lists the paths to remove and then to send. Files that shrink come first, so that the disk never needs
+// more room than the result does.
+func diffFolders(had, want map[string]sessionstore.File) (removed, changed []string) {
+	toSend := map[string]bool{}
+	// A change in a folder changes its time in the box, so the folder is sent again too.
+	sendParent := func(name string) {
+		if dir := path.Dir(name); want[dir].Mode.IsDir() {
+			toSend[dir] = true
+		}
 	}
-	support := slices.Concat(job.Modules, plan.Files)
-	if worker := job.Language.Describe().Worker; worker != nil {
-		support = append(support, worker.Files...)
+	for name, old := range had {
+		if file, kept := want[name]; !kept || file.Mode.Type() != old.Mode.Type() {
+			removed = append(removed, name)
+			sendParent(name)
+		}
 	}
-	for _, file := range support {
-		used += onDisk(core.Size(len(file.Data)))
+	for name, file := range want {
+		if old, found := had[name]; !found || old != file {
+			toSend[name] = true
+			sendParent(name)
+		}
 	}
-	if used > job.Resources.Disk {
-		return core.Errorf(core.ErrBadRequest, "the files don't fit on the box's disk of %s beside those of the session: send less, delete some, or raise limits.disk in config.toml", job.Resources.Disk)
-	}
-	if err := core.CheckClashes(slices.Collect(maps.Keys(sizes))); err != nil {
-		return err
-	}
-	for _, file := range job.Files {
-		if err := session.Write(file.Path, bytes.NewReader(file.Data), int64(len(file.Data))); err != nil {
+	slices.Sort(removed)
+	growth := func(name string) int { return min(cmp.Compare(want[name].Size, had[name].Size), 0) }
+	return removed, slices.SortedFunc(maps.Keys(toSend), func(a, b string) int { return cmp.Or(growth(a)-growth(b), cmp.Compare(a, b)) })
+}
+
+func sendChanges(ctx context.Context, tree *link.TreeWriter, session *sessionstore.Session, had map[string]sessionstore.File, removed, changed []string) error {
+	for _, name := range removed {
+		if err := tree.Remove(name); err != nil {
 			return err
 		}
 	}
-	return nil
-}
-
-// onDisk rounds a file's size up to the whole pages that it takes in a box.
-func onDisk(size core.Size) core.Size {
-	const page = 4 * core.KiB
-	return (size + page - 1) / page * page
-}
-
-// restore queues what other languages, other processes and the request have changed since the box last had a call. If
-// it fails, it has queued nothing.
-func (s *instance) restore(session *sessionstore.Session) error {
-	var changed []core.Blob
-	for name, file := range session.Files {
-		if s.folder.files[name] == file {
-			continue
+	// inBox has a path for each blob that the box has, to make hard links to.
+	inBox := map[string]string{}
+	for name, file := range had {
+		if session.Files[name] == file {
+			inBox[file.Blob] = name
 		}
-		data, err := session.Read(name)
+	}
+	put := func(entry core.Entry, content io.Reader) error { return tree.Put(ctx, entry, content) }
+	for _, name := range changed {
+		var err error
+		file := session.Files[name]
+		if original, found := inBox[file.Blob]; found && file.Mode.IsRegular() {
+			err = tree.HardLink(file.Entry(name), original)
+		} else {
+			inBox[file.Blob], err = name, session.Visit(name, put)
+		}
 		if err != nil {
 			return err
 		}
-		changed = append(changed, core.Blob{Path: name, Data: data})
 	}
-	for name, old := range s.folder.files {
-		// Files that will be replaced go first too, so that the disk never has to hold more than the result.
-		if session.Files[name] != old {
-			s.link.Remove(wire.WorkDir, name)
-		}
-	}
-	s.link.Put(wire.WorkDir, changed)
 	return nil
 }
 
-// sessionChanges saves the files that a call made, and keeps for its result as many as a run may return.
-type sessionChanges struct {
-	session    *sessionstore.Session
-	returning  bool
-	room       core.Size
-	returned   []core.Blob
-	unreturned int
+func (t *transfer) saveInSession(header wire.FileHeader, content io.Reader) error {
+	entry := entryOf(header)
+	t.arrived = append(t.arrived, entry.Path)
+	if original := header.Attributes.SameAs; original != nil {
+		return t.session.PutSameAs(entry, string(original))
+	}
+	return t.session.Put(entry, content)
 }
 
-func (c *sessionChanges) save(header wire.FileHeader, content io.Reader) error {
-	if c.returning && len(c.returned) < core.MaxFiles && core.Size(header.Size) <= c.room {
-		if err := link.Keep(&c.returned)(header, content); err != nil {
-			return err
-		}
-		c.room -= core.Size(header.Size)
-		content = bytes.NewReader(c.returned[len(c.returned)-1].Data)
-	} else if c.returning {
-		c.unreturned++
+// returnChanges passes what the call made or changed from the session to the job's results. A new time alone is no change.
+func (t *transfer) returnChanges() error {
+	if !t.job.KeepFiles && t.job.Sink == nil {
+		return nil
 	}
-	return c.session.Write(string(header.Path), content, header.Size)
+	// Hard links let a box name the same content many times, so the bytes that leave it are bounded again here.
+	room := t.job.Resources.Disk
+	wanted := map[string]bool{}
+	for _, name := range t.arrived {
+		file, kept := t.session.Files[name]
+		old, existed := t.before[name]
+		changed := !existed || old.Blob != file.Blob || old.Target != file.Target || t.job.Sink != nil && old.Mode != file.Mode
+		if !kept || !changed || t.job.Sink == nil && !file.Mode.IsRegular() {
+			continue
+		}
+		if err := core.CheckPath(name); err != nil {
+			t.results.leftOut.Skip(name, err.Error())
+			continue
+		}
+		if file.Size > room {
+			t.results.leftOut.Skip(name, "is past the limit on the size of files")
+			continue
+		}
+		room, wanted[name] = room-file.Size, true
+		for dir := path.Dir(name); t.session.Files[dir].Mode.IsDir(); dir = path.Dir(dir) {
+			wanted[dir] = true
+		}
+	}
+	for _, name := range t.arrived {
+		if wanted[name] {
+			delete(wanted, name)
+			if err := t.session.Visit(name, t.results.add); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }

@@ -79,9 +79,6 @@ func (s *instance) run(ctx context.Context, job core.Job, plan core.Plan, folder
 		notes, r.collectErr = s.link.Collect()
 		r.Notes, r.Displays = append(r.Notes, notes...), displays
 	}
-	if r.collectErr != nil && job.KeepFiles && job.Session == "" {
-		r.fail("The run's files could not all be returned: " + r.collectErr.Error() + ".")
-	}
 	return r, nil
 }
 

@@ -1,11 +1,12 @@
 package sessionstore
 
 import (
-	"encoding/json"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -43,23 +44,35 @@ func TestReadsTheReleasedFormat(t *testing.T) {
 	content, err := session.Read("d/f")
 	require.NoError(t, err)
 	assert.Equal(t, "kept", string(content))
+	assert.Equal(t, fs.ModeDir|0o755, session.Files["d"].Mode)
+	assert.Equal(t, fs.FileMode(0o755), session.Files["d/f"].Mode)
 }
 
-func TestWritesTheReleasedFormat(t *testing.T) {
+// The released program reports a later version only if "files" and "packages" are objects, so they must stay that.
+func TestWritesFormat2(t *testing.T) {
 	store := newStore(t)
 	session, err := store.Open(t.Context(), releasedID, "web")
 	require.NoError(t, err)
-	defer session.Close()
 	session.Use("python", []string{"six"}, true)
-	require.NoError(t, session.Write("d/f", strings.NewReader("kept"), 4))
+	session.SetBox(core.SessionBox{Disk: 9})
+	then := time.Unix(0, 7)
+	require.NoError(t, session.Put(core.Entry{Path: "d", Mode: fs.ModeDir | 0o700, ModTime: then}, nil))
+	require.NoError(t, session.Put(core.Entry{Path: "d/\xff", Mode: 0o640, ModTime: then, Size: 4}, strings.NewReader("kept")))
+	require.NoError(t, session.Put(core.Entry{Path: "l", Mode: fs.ModeSymlink | 0o777, ModTime: then, Target: "d/\xff"}, nil))
 	require.NoError(t, session.Commit(core.MiB))
+	session.Close()
 
-	assert.Equal(t, releasedFolder, filepath.Base(session.dir))
-	written, err := os.ReadFile(filepath.Join(session.dir, "session.json"))
+	written, err := os.ReadFile(filepath.Join(store.Dir, releasedFolder, "session.json"))
 	require.NoError(t, err)
-	withoutRandom := strings.NewReplacer(session.Born, "BORN", session.Files["d/f"].Blob, "blob").Replace(string(written))
-	var want, got map[string]any
-	require.NoError(t, json.Unmarshal([]byte(releasedManifest), &want))
-	require.NoError(t, json.Unmarshal([]byte(withoutRandom), &got))
-	assert.Subset(t, got, want)
+	withoutRandom := strings.NewReplacer(session.Born, "BORN", session.Revision, "REVISION", session.Files["d/\xff"].Blob, "blob").Replace(string(written))
+	assert.JSONEq(t, `{"version":2,"revision":"REVISION","owner":{"frontend":"http","name":"app","user":"ann"},"name":"s","born":"BORN",
+		"environment":"web","packages":{"python":["six"]},"box":{"disk_bytes":9},"interpreters":["python"],"files":{
+		"d":{"mode":2147484096,"mtime":7},"d/\\xff":{"blob":"blob","size":4,"mode":416,"mtime":7},
+		"l":{"mode":134218239,"mtime":7,"target":"d/\\xff"}}}`, withoutRandom)
+
+	reopened, err := store.Open(t.Context(), releasedID, "web")
+	require.NoError(t, err)
+	defer reopened.Close()
+	assert.Equal(t, session.Files, reopened.Files)
+	assert.Equal(t, session.Box, reopened.Box)
 }

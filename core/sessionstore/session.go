@@ -1,18 +1,16 @@
 package sessionstore
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
-	"strings"
+	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -20,35 +18,64 @@ import (
 	"sandbox/core"
 )
 
-// MaxFiles bounds the files of one session.
-const MaxFiles = 10_000
+const (
+	// MaxEntries bounds the files, folders and links of one session.
+	MaxEntries = 50_000
+	// MaxFiles was the bound while sessions kept only regular files. Use [MaxEntries].
+	MaxFiles = 10_000
+	// maxManifestSize bounds the paths of a session, which the host keeps in memory.
+	maxManifestSize = 16 * core.MiB
+)
 
 // Session is a session that is locked for one call. Changes take effect once they are committed.
 type Session struct {
 	*manifest
-	store   *Store
-	dir     string
-	lock    *flock.Flock
-	changed bool
+	store *Store
+	dir   string
+	lock  *flock.Flock
+	// changed is set if there is something to commit, and edited if Files is this call's own copy.
+	changed, edited bool
+	*pending
 }
 
-// Open locks a session, waiting if another call has it, and creates it if there is none.
-func (s *Store) Open(ctx context.Context, id core.SessionID, environment string) (_ *Session, err error) {
-	session := &Session{store: s, dir: s.dirOf(id)}
+// pending has the blobs that a commit must flush to the disk first.
+type pending struct{ unsynced []string }
+
+// Open locks a session for a call, waiting if another call has it, and creates it if there is none.
+func (s *Store) Open(ctx context.Context, id core.SessionID, environment string) (*Session, error) {
+	session, err := s.OpenFolder(ctx, id, true)
+	if err != nil {
+		return nil, err
+	}
+	if session.AwaitsFirstCall {
+		session.Environment, session.AwaitsFirstCall, session.changed = environment, false, true
+	}
+	if session.Environment != environment {
+		session.Close()
+		return nil, core.Errorf(core.ErrBadRequest, "the session %q began with the environment %q, not %q: keep to that one, or use another session",
+			id.Name, session.Environment, environment)
+	}
+	return session, nil
+}
+
+// OpenFolder locks a session to use its files without running code.
+func (s *Store) OpenFolder(ctx context.Context, id core.SessionID, create bool) (_ *Session, err error) {
+	session := &Session{store: s, dir: s.dirOf(id), pending: &pending{}}
+	if !create {
+		if _, err := s.Find(id); err != nil {
+			return nil, err
+		}
+	}
 	if session.lock, err = lockDir(ctx, session.dir); err != nil {
 		return nil, err
 	}
 	session.manifest, err = s.read(session.dir)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
+	if errors.Is(err, fs.ErrNotExist) {
 		session.changed = true
-		session.manifest = &manifest{
-			Version: formatVersion, SessionID: id, Born: rand.Text(), Environment: environment, Packages: map[string][]string{}, Files: map[string]File{},
+		session.manifest = &manifest{SessionID: id, Born: rand.Text(), AwaitsFirstCall: true, Packages: map[string][]string{}, Files: map[string]File{}}
+		if err = core.NoSession(id.Name); create {
+			err = s.checkQuotas(id)
 		}
-		err = s.checkQuotas(id)
-	case err == nil && session.Environment != environment:
-		err = core.Errorf(core.ErrBadRequest, "the session %q began with the environment %q, not %q: keep to that one, or use another session",
-			id.Name, session.Environment, environment)
 	}
 	if err != nil {
 		session.Close()
@@ -69,51 +96,6 @@ func (s *Session) Close() {
 	_ = s.lock.Close()
 }
 
-// Read gives a file's content.
-func (s *Session) Read(name string) ([]byte, error) {
-	path := filepath.Join(s.dir, filepath.Base(s.Files[name].Blob))
-	data, err := os.ReadFile(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, unreadable(s.store.Dir, err)
-	}
-	if err != nil || core.Size(len(data)) != s.Files[name].Size {
-		return nil, damaged(path)
-	}
-	return data, nil
-}
-
-// Write saves a file of the given size.
-func (s *Session) Write(name string, content io.Reader, size int64) error {
-	file := File{Blob: strings.ToLower(rand.Text()), Size: core.Size(size)}
-	s.changed = true
-	if err := s.writeWhole(file.Blob, content, size); err != nil {
-		return err
-	}
-	s.Files[name] = file
-	return nil
-}
-
-func (s *Session) writeWhole(name string, content io.Reader, size int64) error {
-	file, err := os.OpenFile(filepath.Join(s.dir, name), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err == nil {
-		_, err = io.CopyN(file, content, size)
-		err = errors.Join(err, file.Sync(), file.Close())
-	}
-	if err != nil {
-		_ = os.Remove(filepath.Join(s.dir, name))
-		return unwritable(s.dir, err)
-	}
-	return nil
-}
-
-// Remove forgets a file.
-func (s *Session) Remove(name string) {
-	if _, had := s.Files[name]; had {
-		delete(s.Files, name)
-		s.changed = true
-	}
-}
-
 // Use records the packages of a call to a plugin, and reports whether the plugin has kept variables for the session before.
 func (s *Session) Use(plugin string, packages []string, holdsVariables bool) (heldBefore bool) {
 	if !slices.Equal(s.Packages[plugin], packages) {
@@ -126,31 +108,72 @@ func (s *Session) Use(plugin string, packages []string, holdsVariables bool) (he
 	return heldBefore
 }
 
-// Commit saves all of the call's changes or none. It saves them only if the files stay within the given size.
+// SetBox records how a call shaped the session's box.
+func (s *Session) SetBox(box core.SessionBox) {
+	if len(box.Mounts) == 0 {
+		box.Mounts = nil
+	}
+	if !reflect.DeepEqual(s.Box, box) {
+		s.Box, s.changed = box, true
+	}
+}
+
+// Commit saves all of the call's changes or none. If the files have grown, it saves them only within the given size.
 func (s *Session) Commit(limit core.Size) error {
 	path := filepath.Join(s.dir, manifestName)
-	if !s.changed {
+	if !s.changed && s.Version == formatVersion {
 		// Expiry is measured in days, so calls in quick succession need not each update the time.
 		if now := time.Now(); now.Sub(s.lastUsed) > time.Second {
 			_ = os.Chtimes(path, now, now)
 		}
 		return nil
 	}
-	if len(s.Files) > MaxFiles || s.size() > limit {
-		return fmt.Errorf("a session keeps at most %d files and %s: delete some", MaxFiles, limit)
+	s.edit()
+	if err := s.addMissingFolders(time.Now()); err != nil {
+		return err
 	}
-	data, err := json.Marshal(s.manifest)
+	next := s.copy()
+	next.Version, next.Revision = formatVersion, rand.Text()
+	next.count()
+	data, err := next.encode()
 	if err != nil {
 		return err
 	}
-	const next = "next.json"
-	if err := s.writeWhole(next, bytes.NewReader(data), int64(len(data))); err != nil {
-		return err
+	if len(next.Files) > MaxEntries || next.bytes > max(limit, s.bytes) || core.Size(len(data)) > maxManifestSize {
+		return core.Errorf(core.ErrBadRequest, "a session keeps at most %s in %d files, folders and links, with %s for their names: delete some",
+			limit, MaxEntries, maxManifestSize)
 	}
-	if err := os.Rename(filepath.Join(s.dir, next), path); err != nil {
+	temporary := filepath.Join(s.dir, "next.json")
+	if err = os.WriteFile(temporary, data, 0o600); err == nil {
+		err = syncAll(append(s.unsynced, temporary))
+	}
+	if err == nil {
+		err = os.Rename(temporary, path)
+	}
+	if err != nil {
 		return unwritable(s.dir, err)
 	}
-	s.changed = false
+	s.manifest, s.changed, s.edited, s.unsynced = next, false, false, nil
+	s.store.cache(s.dir, data, next)
 	removeUnusedBlobs(s.dir, s.Files)
 	return nil
+}
+
+// syncAll flushes several files at a time, which lets the file system share one journal commit among them.
+func syncAll(names []string) error {
+	errs := make([]error, min(len(names), 8))
+	var syncing sync.WaitGroup
+	for first := range errs {
+		syncing.Go(func() {
+			for i := first; i < len(names) && errs[first] == nil; i += len(errs) {
+				file, err := os.OpenFile(names[i], os.O_WRONLY, 0)
+				if err == nil {
+					err = errors.Join(file.Sync(), file.Close())
+				}
+				errs[first] = err
+			}
+		})
+	}
+	syncing.Wait()
+	return cmp.Or(errs...)
 }

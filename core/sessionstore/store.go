@@ -1,13 +1,12 @@
 // Package sessionstore keeps sessions' files on disk, for many processes at once.
 //
-// A session is a folder with session.json, which lists its files, and a blob for each file's content. A call's changes
+// A session is a folder with session.json, which lists its files, folders and links, and a blob for each file's content. A call's changes
 // take effect when session.json is replaced, so a crash leaves the session as it was before the call or after.
 package sessionstore
 
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -25,9 +24,8 @@ import (
 )
 
 const (
-	formatVersion = 1
-	manifestName  = "session.json"
-	lockName      = "lock"
+	manifestName = "session.json"
+	lockName     = "lock"
 )
 
 // Store is the folder of all sessions.
@@ -40,28 +38,9 @@ type Store struct {
 	// apps caches the app of each owner's prefix.
 	apps     *lru.Cache[string, core.Caller]
 	appsOnce sync.Once
-}
-
-// manifest is session.json. The time of the last call is that of the file.
-type manifest struct {
-	Version int `json:"version"`
-	core.SessionID
-	// Born differs between a session and a later one of its name.
-	Born        string              `json:"born"`
-	Environment string              `json:"environment"`
-	Packages    map[string][]string `json:"packages"`
-	// Interpreters are the plugins that have kept variables for the session.
-	Interpreters []string        `json:"interpreters"`
-	Files        map[string]File `json:"files"`
-
-	lastUsed time.Time
-}
-
-// File is one of a session's files.
-type File struct {
-	// Blob names its content, and differs whenever the file was saved again.
-	Blob string    `json:"blob"`
-	Size core.Size `json:"size"`
+	// manifests caches parsed manifests by their session's folder.
+	manifests     *lru.Cache[string, cachedManifest]
+	manifestsOnce sync.Once
 }
 
 func hash(parts ...string) string {
@@ -74,46 +53,15 @@ func (s *Store) dirOf(id core.SessionID) string {
 	return filepath.Join(s.Dir, ownerPrefix(id.Owner)+hash(id.Name))
 }
 
-// read gives fs.ErrNotExist for a session that has expired too.
-func (s *Store) read(dir string) (*manifest, error) {
-	path := filepath.Join(dir, manifestName)
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil, unreadable(s.Dir, err)
-	}
-	if time.Since(info.ModTime()) > s.Limits().Expiry {
-		return nil, fs.ErrNotExist
-	}
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, unreadable(s.Dir, err)
-	}
-	m := &manifest{lastUsed: info.ModTime()}
-	if err := json.Unmarshal(data, m); err != nil || m.Files == nil || m.Packages == nil {
-		return nil, damaged(path)
-	}
-	if m.Version > formatVersion {
-		return nil, core.Errorf(core.ErrUnavailable, "%s is from a later release of sandbox: upgrade, or use another session", path)
-	}
-	return m, nil
-}
-
 func damaged(path string) error {
 	return core.Errorf(core.ErrUnavailable, "the session's file %s is damaged: close the session, or use another", path)
 }
 
 func (s *Store) describe(m *manifest) core.SessionInfo {
 	return core.SessionInfo{
-		SessionID: m.SessionID, Environment: m.Environment, Packages: m.Packages, Files: len(m.Files), Bytes: m.size(),
+		SessionID: m.SessionID, Environment: m.Environment, Packages: m.Packages, Box: m.Box, Files: m.regularFiles, Bytes: m.bytes,
 		LastUsed: m.lastUsed, Expires: m.lastUsed.Add(s.Limits().Expiry),
 	}
-}
-
-func (m *manifest) size() (total core.Size) {
-	for _, file := range m.Files {
-		total += file.Size
-	}
-	return total
 }
 
 // Find describes a session.

@@ -71,14 +71,6 @@ type Confinement struct {
 	Readable, Writable []string
 }
 
-// FileHeader names a file, relative to the box's root on the way in and to the collected folder on the way out.
-type FileHeader struct {
-	// Path is bytes, so that a name that is not UTF-8 arrives as it is and can be refused.
-	Path       []byte
-	Size       int64
-	Executable bool `json:",omitempty"`
-}
-
 // Start starts a process. One runs at a time, while any others are interpreters that are stopped between cells.
 type Start struct {
 	Command   []string
@@ -103,40 +95,6 @@ type Exit struct {
 	CPU      time.Duration
 	PeakRSS  int64
 	Cgroup   CgroupReport `json:",omitzero"`
-}
-
-// Collect asks for the files in a folder that differ from what the host last sent or got.
-type Collect struct {
-	Dir      string
-	MaxFiles int
-	MaxBytes int64
-	MaxDepth int
-	// Removals asks also for the paths of files that are gone, and Empty for the folder to be emptied afterwards.
-	Removals, Empty bool
-}
-
-// MaxSkipped bounds the paths that a [Collected] names.
-const MaxSkipped = 10
-
-// Collected ends the answer to a [Collect].
-type Collected struct {
-	Skipped      []Skipped `json:",omitempty"`
-	SkippedCount int       `json:",omitempty"`
-}
-
-// Skipped is a path that was not returned.
-type Skipped struct {
-	Path string
-	// Why completes "it ...".
-	Why string
-}
-
-// Skip notes a path that is left out.
-func (c *Collected) Skip(path, why string) {
-	c.SkippedCount++
-	if len(c.Skipped) < MaxSkipped {
-		c.Skipped = append(c.Skipped, Skipped{Path: path, Why: why})
-	}
 }
 
 // GuestThreads is the room above the process limit for the guest's own threads. It usually has half as many.
