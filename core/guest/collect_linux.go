@@ -274,8 +274,9 @@ func (c *collection) readFile(dir *os.File, name, path string, stat *unix.Stat_t
 		same = err == nil && entry.hash == known.hash
 	}
 	switch {
-	case same && !c.attributesDiffer(known, stat):
-	case same && c.request.Mirror:
+	case same && !c.attributesDiffer(known, stat) && (!c.request.Mirror || !known.supplied || stat.Nlink == 1):
+		entry.supplied = known.supplied
+	case same && c.request.Mirror && !known.supplied:
 		err = c.send(path, stat, 0, wire.Attributes{SameAs: []byte(c.relative(path))})
 	default:
 		if err = c.send(path, stat, stat.Size, wire.Attributes{}); err == nil {

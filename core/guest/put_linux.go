@@ -46,6 +46,9 @@ func (f *workspace) put(header wire.FileHeader, stream io.Reader) error {
 	if header.Attributes == nil {
 		// A script that was sent without a mode should be able to run.
 		err := errors.Join(f.write(name, &wire.Attributes{Mode: 0o755}, keepTime, io.LimitReader(stream, header.Size)), f.finishFolders())
+		if err == nil {
+			f.known[name].supplied = true
+		}
 		if errors.Is(err, unix.ENOSPC) {
 			return errors.New(`the files don't fit on the box's disk: send less, or send a larger "disk" (--disk on the command line)`)
 		}
