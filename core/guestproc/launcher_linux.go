@@ -37,6 +37,9 @@ func NewLauncher(guest string, toolchains *toolchain.Finder) *Launcher {
 	return &Launcher{guest: guest, toolchains: toolchains}
 }
 
+// Guest is the path of sandbox-guest.
+func (l *Launcher) Guest() string { return l.guest }
+
 // Toolchain implements [core.Backend] with the host's own.
 func (l *Launcher) Toolchain(ctx context.Context, language *core.Description, _ core.Environment) (core.Toolchain, error) {
 	found, err := l.toolchains.Find(ctx, language)

@@ -1,6 +1,7 @@
 package native
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"sandbox/core"
+	"sandbox/core/guest/wire"
 	"sandbox/core/procfs"
 )
 
@@ -27,8 +29,12 @@ var namespaceSysctls = []struct{ kind, setting, on string }{
 
 // explainFailure adds a suggested fix to the kernel's error for a box that did not start, if the error shows the cause.
 func explainFailure(err error) error {
-	if errors.Is(err, core.ErrUnavailable) {
+	if errors.Is(err, core.ErrUnavailable) || errors.Is(err, core.ErrUnsuited) || errors.Is(err, core.ErrBadRequest) {
 		return err
+	}
+	if _, cause, found := strings.Cut(err.Error(), wire.MountFailure); found {
+		return cmp.Or(core.AsShortage(cannotStart, err), core.Errorf(core.ErrUnsuited,
+			"the native backend can't mount%s: give the mount a new path such as /data, or use the docker backend", cause))
 	}
 	if fix := suggestFix(err); fix != "" {
 		return core.Errorf(core.ErrUnavailable, "%s (%w): %s", cannotStart, err, fix)

@@ -18,15 +18,22 @@ import (
 	"sandbox/core/guest/wire"
 	"sandbox/core/guestproc"
 	"sandbox/core/hostfs"
+	"sandbox/core/internal/hiddenindex"
 )
 
 const boxRoot = "/sandbox"
 
 // Backend implements [core.Backend].
-type Backend struct{ *guestproc.Launcher }
+type Backend struct {
+	*guestproc.Launcher
+	hidden *hiddenindex.Cache
+	idMaps *idMaps
+}
 
 // New makes the backend.
-func New(launcher *guestproc.Launcher) *Backend { return &Backend{launcher} }
+func New(launcher *guestproc.Launcher) *Backend {
+	return &Backend{Launcher: launcher, hidden: hiddenindex.NewCache(), idMaps: &idMaps{namespaces: map[[2]uint32]*os.File{}}}
+}
 
 // Name implements [core.Backend].
 func (*Backend) Name() string { return "native" }
@@ -51,10 +58,12 @@ func (b *Backend) Probe(ctx context.Context, resources core.Resources) ([]core.E
 
 // Start implements [core.Backend].
 func (b *Backend) Start(ctx context.Context, spec core.BoxSpec) (core.Box, error) {
-	if len(spec.Mounts) > 0 {
-		return nil, core.Errorf(core.ErrUnsuited, "the native backend can't mount a folder: send the files with the request")
+	folders, err := b.scanFolders(ctx, spec)
+	if err != nil {
+		return nil, err
 	}
-	box, err := b.Launcher.Start(ctx, spec, func(l *guestproc.Launch) error {
+	mounted := &mountedBox{index: b.hidden, hidden: spec.Hidden, folders: folders}
+	mounted.Box, err = b.Launcher.Start(ctx, spec, func(l *guestproc.Launch) error {
 		unshare(l.Attr)
 		l.Setup.Root = boxRoot
 		l.Setup.RootFS = &wire.RootFS{DiskSize: int64(spec.Resources.Disk), CPUs: min(spec.Resources.CPUs, runtime.NumCPU())}
@@ -62,12 +71,31 @@ func (b *Backend) Start(ctx context.Context, spec core.BoxSpec) (core.Box, error
 		if confine.LandlockVersion() >= confine.MinLandlock {
 			l.Setup.Confinement.Readable, l.Setup.Confinement.Writable = []string{"/"}, append(rootfs.Writable(), boxRoot)
 		}
-		return addHostMounts(l, spec)
+		if err := addHostMounts(l, spec); err != nil || len(folders) == 0 {
+			return err
+		}
+		for _, folder := range folders {
+			if err := b.addFolder(l, folder); err != nil {
+				return err
+			}
+		}
+		return mounted.connectRefresher(l)
 	})
-	if err != nil {
+	switch {
+	case err != nil:
+		_ = mounted.refresher.Close() // it may be nil
 		return nil, explainFailure(err)
+	case len(folders) == 0:
+		return mounted.Box, nil
 	}
-	return box, nil
+	return mounted, nil
+}
+
+// Close ends the backend, after its boxes.
+func (b *Backend) Close() error {
+	b.hidden.Close()
+	b.idMaps.close()
+	return b.Launcher.Close()
 }
 
 func unshare(attr *syscall.SysProcAttr) {

@@ -34,22 +34,25 @@ func Writable() []string {
 
 // Enter replaces the process's view of the host with the box's. Paths without a leading slash are in the new root.
 func Enter(spec wire.RootFS, boxRoot string) error {
-	entries := slices.Clone(spec.Entries)
+	entries, folders := slices.Clone(spec.Entries), &hostFolders{mounts: spec.Mounts}
 	for _, stage := range []struct {
 		name string
 		do   func() error
 	}{
 		{"make mounts private", func() error { return unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, "") }},
 		{"clone the host's mounts", func() error { return cloneAll(entries) }},
+		{"prepare the host's folders", folders.prepare},
 		{"mount the root", mountRoot},
 		{"mount the disk", func() error { return mountDisk(spec.DiskSize, boxRoot) }},
 		{"write /etc", func() error { return writeGeneratedFiles(boxRoot, spec.CPUs) }},
 		{"mount the system and the toolchain", func() error { return attachAll(entries) }},
+		{"attach the host's folders", folders.attach},
 		{"mount /dev", mountDevices},
 		{"mount /proc", mountProc},
 		{"leave the host's root", pivot},
 		{"name the host", func() error { return unix.Sethostname([]byte(wire.UserName)) }},
 		{"bring up loopback", bringUpLoopback},
+		{"follow the host's folders", func() error { return folders.serveRefreshes(spec.RefreshFD) }},
 	} {
 		if err := stage.do(); err != nil {
 			return fmt.Errorf("%s: %w", stage.name, err)
@@ -142,7 +145,7 @@ func attach(entry wire.Entry) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(unix.MoveMount(entry.FD, "", unix.AT_FDCWD, target, unix.MOVE_MOUNT_F_EMPTY_PATH), unix.Close(entry.FD))
+	return errors.Join(moveMount(entry.FD, target), unix.Close(entry.FD))
 }
 
 func mountDevices() error {

@@ -39,6 +39,9 @@ type RootFS struct {
 	Entries  []Entry
 	DiskSize int64
 	CPUs     int
+	Mounts   []Mount `json:",omitempty"`
+	// RefreshFD is a socket, if there are Mounts. The guest echoes each byte once they show the host's folders as they are now.
+	RefreshFD int `json:",omitempty"`
 }
 
 // Entry is a host path that a box sees at the same place, read-only.
