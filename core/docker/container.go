@@ -14,6 +14,7 @@ import (
 
 	"sandbox/core"
 	"sandbox/core/guest/wire"
+	"sandbox/core/hostfs"
 )
 
 const (
@@ -29,10 +30,15 @@ var boxUser = strconv.Itoa(wire.UserID)
 
 // Start implements [core.Backend].
 func (b *Backend) Start(ctx context.Context, spec core.BoxSpec) (core.Box, error) {
-	if len(spec.Mounts) > 0 {
-		return nil, core.Errorf(core.ErrUnsuited, "the docker backend can't mount a folder: send the files with the request")
+	if err := hostfs.CheckMountPaths(spec.Mounts); err != nil {
+		return nil, err
 	}
 	d, err := b.daemon(ctx)
+	if err != nil {
+		return nil, err
+	}
+	folders := hostFolders{spec.Mounts, spec.Hidden}
+	fingerprint, err := folders.fingerprint(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -51,6 +57,10 @@ func (b *Backend) Start(ctx context.Context, spec core.BoxSpec) (core.Box, error
 	}
 	var started *box
 	if err == nil {
+		if err := folders.copyTo(ctx, d, id); err != nil {
+			d.remove(ctx, id)
+			return nil, err
+		}
 		started, err = start(ctx, d, id, from.variables)
 	}
 	if err != nil {
@@ -64,6 +74,9 @@ func (b *Backend) Start(ctx context.Context, spec core.BoxSpec) (core.Box, error
 		return nil, d.failure(err, "make a box", fix)
 	}
 	b.lastImage.Store(name)
+	if len(spec.Mounts) > 0 {
+		return &mountedBox{box: started, folders: folders, copied: fingerprint}, nil
+	}
 	return started, nil
 }
 
@@ -82,13 +95,17 @@ func (b *Backend) create(ctx context.Context, d *daemon, image string, spec core
 	for _, layer := range spec.Layers {
 		setup.Container.Links[layer.Name] = path.Join(layersDir, layer.Name)
 	}
+	folders, needed := hostFolders{spec.Mounts, spec.Hidden}, 2*callTimeout
+	if folders.addLinks(setup.Container.Links); len(spec.Mounts) > 0 {
+		needed += copyTimeout
+	}
 	argument, err := json.Marshal(setup)
 	if err != nil {
 		return "", err
 	}
 	config := &container.Config{
 		Image: image, Entrypoint: []string{guestPath}, Cmd: []string{string(argument)}, Env: []string{"GOMAXPROCS=2"},
-		User: boxUser + ":" + boxUser, Hostname: wire.UserName, WorkingDir: "/", Labels: b.labels(2 * callTimeout),
+		User: boxUser + ":" + boxUser, Hostname: wire.UserName, WorkingDir: "/", Labels: b.labels(needed),
 		Healthcheck: &container.HealthConfig{Test: []string{"NONE"}},
 		// However this process ends, the daemon then closes the guest's stdin, and so the guest ends.
 		OpenStdin: true, StdinOnce: true, AttachStdin: true, AttachStdout: true, AttachStderr: true,
@@ -97,6 +114,7 @@ func (b *Backend) create(ctx context.Context, d *daemon, image string, spec core
 	defer cancel()
 	host := hostConfig(spec.Resources, b.options.Runtime())
 	d.avoidDeadlock(config, host)
+	host.Mounts = append(host.Mounts, folders.volumes()...)
 	created, err := d.ContainerCreate(ctx, config, host, nil, nil, "")
 	if err != nil || len(created.Warnings) == 0 {
 		return created.ID, err

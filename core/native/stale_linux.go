@@ -79,7 +79,8 @@ func (b *mountedBox) refresh() error {
 
 // maskFits reports whether the box's mask is still right for the folder.
 func (f *mountedFolder) maskFits(now *hiddenindex.Snapshot) bool {
-	if !os.SameFile(f.masked.Info, now.Info) {
+	// Code that holds a folder open could go on reading it in its new place.
+	if !os.SameFile(f.masked.Info, now.Info) || now.MovedOut.After(f.masked.MovedOut) {
 		return false
 	}
 	for absent, reason := range now.Absent {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"sync"
+	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
@@ -35,6 +36,8 @@ type Snapshot struct {
 	Absent map[string]Reason
 	// Mounts are the mount points beneath Dir, relative to it.
 	Mounts []string
+	// MovedOut is when a scan last found that a folder may have been moved out of Dir. Only a watch can show that.
+	MovedOut time.Time
 }
 
 // Cache keeps the indexes of the folders that were mounted most recently. It is safe for concurrent use.

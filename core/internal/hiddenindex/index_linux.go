@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sys/unix"
@@ -35,6 +36,7 @@ type index struct {
 	// last is the latest scan's result, and nil if that failed. allWatched says that it is valid until an event arrives.
 	last       *Snapshot
 	allWatched bool
+	movedOut   time.Time
 	closed     bool
 }
 
@@ -63,6 +65,10 @@ func (x *index) scan(ctx context.Context) (*Snapshot, error) {
 		return nil, fmt.Errorf("look for mounts beneath it: %w", err)
 	}
 	changed, lost := x.watcher.drain()
+	if x.watcher.sawMoveOut() || lost {
+		x.movedOut = time.Now()
+	}
+	s.MovedOut = x.movedOut
 	if last := x.last; last == nil || lost || last.Dir != s.Dir || !os.SameFile(last.Info, s.Info) || !slices.Equal(last.Mounts, s.Mounts) {
 		if x.reset(); !x.closed {
 			x.watcher = newWatcher(s.dir, x.quota)

@@ -34,6 +34,8 @@ type watcher struct {
 	quota   *quota
 	folders map[int]*folder
 	events  [16 << 10]byte
+	// moving has the cookies of folders that were moved from a watched folder, and have not arrived in one.
+	moving map[uint32]bool
 }
 
 // newWatcher returns nil where inotify can't be had or can't be relied on.
@@ -46,7 +48,7 @@ func newWatcher(dir int, q *quota) *watcher {
 	if err != nil {
 		return nil
 	}
-	return &watcher{fd: fd, quota: q, folders: map[int]*folder{}}
+	return &watcher{fd: fd, quota: q, folders: map[int]*folder{}, moving: map[uint32]bool{}}
 }
 
 // add leaves the folder unwatched if there is no watch left.
@@ -80,11 +82,11 @@ func (w *watcher) release(f *folder) {
 
 // drain reads the queued events, and reports whether there were any and whether some were lost.
 func (w *watcher) drain() (changed, lost bool) {
+	if w == nil {
+		return false, false
+	}
 	// The bound keeps a busy folder from holding up the scan for ever.
 	for range 256 {
-		if w == nil {
-			return false, false
-		}
 		n, err := unix.Read(w.fd, w.events[:])
 		if err != nil {
 			return changed, !errors.Is(err, unix.EAGAIN)
@@ -96,6 +98,12 @@ func (w *watcher) drain() (changed, lost bool) {
 				return true, true
 			}
 			rest = rest[unix.SizeofInotifyEvent+event.Len:]
+			switch event.Mask {
+			case unix.IN_MOVED_FROM | unix.IN_ISDIR:
+				w.moving[event.Cookie] = true
+			case unix.IN_MOVED_TO | unix.IN_ISDIR:
+				delete(w.moving, event.Cookie)
+			}
 			if f := w.folders[int(event.Wd)]; f != nil {
 				if f.current = false; event.Mask&unix.IN_IGNORED != 0 {
 					w.release(f)
@@ -104,6 +112,15 @@ func (w *watcher) drain() (changed, lost bool) {
 		}
 	}
 	return true, true
+}
+
+// sawMoveOut reports whether a folder has left the watched ones since the last call.
+func (w *watcher) sawMoveOut() bool {
+	if w == nil {
+		return false
+	}
+	defer clear(w.moving)
+	return len(w.moving) > 0
 }
 
 func (w *watcher) close() {
