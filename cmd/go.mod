@@ -51,7 +51,11 @@ require (
 
 replace sandbox/core/sdk => ../core/sdk
 
-require sandbox/policies v0.0.0 // indirect
+require (
+	github.com/moby/sys/mountinfo v0.8.0 // indirect
+	github.com/pbnjay/memory v0.0.0-20210728143218-7b4eea64cf58 // indirect
+	sandbox/policies v0.0.0 // indirect
+)
 
 replace sandbox/policies => ../policies
 
