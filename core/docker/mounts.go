@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -119,7 +120,7 @@ func (h hostFolders) copyTo(ctx context.Context, d *daemon, id string) error {
 		files, archive := io.Pipe()
 		written := make(chan error, 1)
 		go func() {
-			err := writeTree(ctx, archive, h.tree(folder), &size)
+			err := writeTree(ctx, archive, h.tree(folder), folder.Path, &size)
 			archive.CloseWithError(err)
 			written <- err
 		}()
@@ -139,7 +140,7 @@ func (h hostFolders) copyTo(ctx context.Context, d *daemon, id string) error {
 }
 
 // writeTree writes an archive in which root owns everything, and every user may read but not write.
-func writeTree(ctx context.Context, w io.Writer, tree hosttree.Tree, size *copySize) error {
+func writeTree(ctx context.Context, w io.Writer, tree hosttree.Tree, at string, size *copySize) error {
 	archive := tar.NewWriter(w)
 	// A daemon's volume driver may have made the volume itself writable.
 	if err := archive.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: "./", Mode: 0o755, ModTime: time.Now()}); err != nil {
@@ -154,7 +155,7 @@ func writeTree(ctx context.Context, w io.Writer, tree hosttree.Tree, size *copyS
 		case entry.Mode.IsDir():
 			header.Typeflag, header.Mode = tar.TypeDir, 0o755
 		case entry.Mode&fs.ModeSymlink != 0:
-			header.Typeflag, header.Linkname = tar.TypeSymlink, entry.Target
+			header.Typeflag, header.Linkname = tar.TypeSymlink, linkTarget(at, entry)
 		case entry.Mode&0o111 != 0:
 			header.Mode = 0o755
 		}
@@ -168,6 +169,18 @@ func writeTree(ctx context.Context, w io.Writer, tree hosttree.Tree, size *copyS
 		return err
 	}
 	return archive.Close()
+}
+
+// linkTarget makes a link absolute if it climbs out of its mount, because the daemon refuses to unpack such a link.
+func linkTarget(at string, link hosttree.Entry) string {
+	target, dir := filepath.ToSlash(link.Target), path.Dir(link.Path)
+	switch {
+	case !strings.HasPrefix(path.Join(dir, target)+"/", "../"):
+		return target
+	case path.IsAbs(target):
+		return path.Clean(target)
+	}
+	return path.Join(at, dir, target)
 }
 
 // mountedBox is a box that has copies of host folders in it.

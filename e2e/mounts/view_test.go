@@ -65,9 +65,9 @@ func TestUnlistableFolderIsAbsent(t *testing.T) {
 func TestNothingOutsideIsReachable(t *testing.T) {
 	each(t, allTargets(), func(t *testing.T, f *fixture) {
 		outside := f.Write(t, f.Work+"/outside", canary)
-		f.host(t, `ln -s "$1" absolute; ln -s ../outside relative; ln -s .. up`, outside)
+		f.host(t, `ln -s "$1" absolute; ln -s ../outside relative; ln -s .. up; ln -s /../../../../../../../.."$1" climbing`, outside)
 		f.at = ""
-		r := f.run(t, rig.Bash(fmt.Sprintf("cd %q; cat absolute relative up/outside ../outside /proc/*/root%s; cat plain", f.share, outside)), "")
+		r := f.run(t, rig.Bash(fmt.Sprintf("cd %q; cat absolute climbing relative up/outside ../outside /proc/*/root%s; cat plain", f.share, outside)), "")
 		assert.Equal(t, "plain\n", r.Stdout)
 		f.from += "/up"
 		_, err := f.try(t, rig.Bash("true"), "")
@@ -132,10 +132,9 @@ func TestMountCannotCoverTheBox(t *testing.T) {
 
 func TestToolchainInsideAMount(t *testing.T) {
 	each(t, nativeTargets(), func(t *testing.T, f *fixture) {
-		f.host(t, "python3 -m venv --without-pip venv")
-		f.put(t, "venv/bin/.env", canary)
+		f.host(t, "python3 -m venv --without-pip ../project/venv")
+		f.put(t, "../project/venv/bin/.env", canary)
 		f.Setenv("SANDBOX_PYTHON", f.Work+"/project/venv/bin/python")
-		f.host(t, "mkdir ../project; mv venv ../project")
 		f.from, f.at = f.Work+"/project", ""
 		f.Configure(t, fmt.Sprintf("shares = [%q]\n", f.Work))
 		r := f.run(t, rig.Python("import os, sys; print(sys.prefix, os.path.lexists(sys.prefix + '/bin/.env'))"), "")

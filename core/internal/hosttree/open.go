@@ -91,8 +91,9 @@ func (t Tree) descend(names []string) (*os.Root, error) {
 	if err != nil {
 		return nil, err
 	}
-	if info, err := dir.Stat("."); err != nil || t.Hidden.HidesFolder(info) {
-		return nil, errors.Join(ErrHidden, err, dir.Close())
+	if err := t.verifyRoot(dir); err != nil {
+		_ = dir.Close()
+		return nil, err
 	}
 	for _, name := range names {
 		parent := dir
@@ -106,6 +107,24 @@ func (t Tree) descend(names []string) (*os.Root, error) {
 		}
 	}
 	return dir, nil
+}
+
+// verifyRoot checks that no link has taken Root's place since Source was resolved.
+func (t Tree) verifyRoot(dir *os.Root) error {
+	opened, err := dir.Stat(".")
+	if err != nil {
+		return err
+	}
+	named, err := os.Lstat(t.Root)
+	switch {
+	case err != nil:
+		return err
+	case !os.SameFile(opened, named):
+		return ErrChanged
+	case t.Hidden.HidesFolder(opened):
+		return ErrHidden
+	}
+	return nil
 }
 
 // openFolder opens the folder that Lstat described.
