@@ -39,6 +39,17 @@ func (t *task) approval(facts Facts, asked Decision) Approval {
 	for _, file := range t.files {
 		a.Files = append(a.Files, preview(file.Path, file.Data))
 	}
+	for _, c := range t.inputs.copies {
+		streamed := Preview{Path: c.target}
+		for _, in := range c.inputs {
+			if in.streamed {
+				streamed.Bytes, streamed.Partial = streamed.Bytes+in.Size, true
+			}
+		}
+		if streamed.Partial {
+			a.Files = append(a.Files, streamed)
+		}
+	}
 	if t.Stdin != "" {
 		a.Stdin = new(preview("", []byte(t.Stdin)))
 	}
@@ -46,7 +57,7 @@ func (t *task) approval(facts Facts, asked Decision) Approval {
 }
 
 // binding covers all that decides what a run does, apart from the state of its session, the content of its mounts and
-// a streamed stdin.
+// a streamed stdin. A streamed file counts by its size and time.
 func (t *task) binding() string {
 	hash := sha256.New()
 	fmt.Fprintf(hash, "%#v %q %q %q %d %t %q\n", t.Caller, []string{t.language.Describe().Name, t.Session, t.Origin, t.Title, string(t.settings.Mode)},
@@ -58,6 +69,12 @@ func (t *task) binding() string {
 	// A request without these has the binding that it had before they existed.
 	if len(t.mounts) > 0 || len(t.Env) > 0 || t.workdir != "" {
 		fmt.Fprintf(hash, "box %q %q %q\n", t.box.Mounts, t.Env, t.workdir)
+	}
+	for _, in := range t.inputs.streamed() {
+		fmt.Fprintf(hash, "streamed %q %v %d %d %q\n", in.Path, in.Mode, in.Size, in.ModTime.UnixNano(), in.Target)
+	}
+	if t.inputs.tree() != nil {
+		fmt.Fprintf(hash, "from %q\n", t.copied)
 	}
 	return fmt.Sprintf("%x", hash.Sum(nil))
 }

@@ -39,7 +39,7 @@ func (t *task) explain(outcome Outcome, stderr string) string {
 		return sentences(fmt.Sprintf("The program was stopped at its time limit of %s. Make it do less, or raise the timeout (at most %g seconds).",
 			t.limits.Timeout, t.settings.MaxTimeout.Seconds()), t.diagnose(limitHit, stderr))
 	case StatusOutOfMemory:
-		return fmt.Sprintf("The program was stopped at its memory limit of %s. Work on the data in smaller pieces.", t.limits.Memory)
+		return fmt.Sprintf("The program was stopped at its memory limit of %s. %s", t.limits.Memory, t.adviseMemory())
 	case StatusCancelled:
 		return CancelledMessage
 	case StatusCompileError:
@@ -55,7 +55,7 @@ func (t *task) explain(outcome Outcome, stderr string) string {
 		return sentences(ending, t.diagnose(limitHit, stderr))
 	default:
 		if outcome.OutOfMemory {
-			return fmt.Sprintf("One of the program's processes was stopped at the memory limit of %s.", t.limits.Memory)
+			return fmt.Sprintf("One of the program's processes was stopped at the memory limit of %s. %s", t.limits.Memory, t.adviseMemory())
 		}
 		return limitHit
 	}
@@ -98,17 +98,20 @@ func (t *task) advise(cause, subject string) string {
 	case "stdin":
 		return "It read past the end of its input: pass what it should read as stdin."
 	case "memory":
-		return fmt.Sprintf("It asked for more memory than its limit of %s: work on the data in smaller pieces.", t.limits.Memory)
+		return fmt.Sprintf("It asked for more memory than its limit of %s. %s", t.limits.Memory, t.adviseMemory())
 	case "processes":
 		return fmt.Sprintf("It reached the limit of %d processes and threads: start fewer at once.", t.limits.Processes)
 	case "disk":
-		return fmt.Sprintf("It filled its %s of disk: write less, or delete files as it goes.", t.limits.Disk)
+		return t.adviseDisk()
 	case "network":
 		if grants := t.environment.Grants; grants.Any() {
 			return "The box can reach only " + strings.Join(grants.Reaches(), " and ") + ", and hosts only through $HTTPS_PROXY."
 		}
 		return "The box has no network: pass the data in as files or stdin, or use an environment that grants the host."
 	case "read-only":
+		if len(t.mounts) > 0 {
+			return "Mounts are read-only: write to the working folder, which is " + workFolder + "."
+		}
 		return "Only the working folder, the home folder and /tmp can be written to."
 	case "closed-tmp":
 		return "If /tmp is closed, as it is on the landlock backend, use $TMPDIR."

@@ -67,6 +67,8 @@ type Call struct {
 	Token string
 	// LocalUser is set when the machine's own user typed the call, who may name any folder and not only the shared ones.
 	LocalUser bool
+	// Exclude, if set, leaves entries out of the folders that are copied. It gets their paths in the working folder.
+	Exclude func(path string) bool
 	// NoShares is set for a caller who may not use shared folders, not even those that its session has mounted.
 	NoShares bool
 	// Ticket is set by the scheduler that queued the call.
@@ -122,7 +124,7 @@ type File struct {
 	Content string `json:"content"`
 	// Encoding is EncodingText, which is the default, or EncodingBase64.
 	Encoding string `json:"encoding,omitempty"`
-	// From names a file in a shared folder to copy, in place of Content.
+	// From names a shared file or folder to copy, in place of Content.
 	From string `json:"from,omitempty"`
 	// SavedAt is where a front end saved a returned file on the host, if it did.
 	SavedAt string `json:"saved_at,omitempty"`

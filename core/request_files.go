@@ -45,48 +45,10 @@ func CheckPath(name string) error {
 	return nil
 }
 
-// decodeFiles checks a request's files, which share the input limit with its stdin.
-func decodeFiles(files []File, size Size, shares []string) ([]Blob, error) {
-	if len(files) > MaxFiles {
-		return nil, ErrTooManyFiles
-	}
-	blobs := make([]Blob, 0, len(files))
-	var paths []string
-	for _, file := range files {
-		if size > MaxInputSize {
-			break
-		}
-		name := strings.TrimPrefix(file.Path, "./")
-		if err := CheckPath(name); err != nil {
-			return nil, Errorf(ErrBadRequest, "the file path %.100q %w: give a path inside the working folder, such as data/input.csv", file.Path, err)
-		}
-		data, err := file.read(shares, MaxInputSize-size)
-		if err != nil {
-			return nil, err
-		}
-		size += Size(len(data))
-		blobs, paths = append(blobs, Blob{Path: name, Data: data}), append(paths, name)
-	}
-	if size > MaxInputSize {
-		return nil, ErrInputTooLarge
-	}
-	return blobs, CheckClashes(paths)
-}
-
-func (f File) read(shares []string, room Size) ([]byte, error) {
-	switch {
-	case f.From == "":
-		return f.Bytes()
-	case f.Content != "":
-		return nil, Errorf(ErrBadRequest, "the file %q has both content and from: give one of them", f.Path)
-	}
-	return readShared(shares, f.From, room)
-}
-
 // Front ends give these too, so that they can stop reading at the limit.
 var (
-	ErrInputTooLarge = Errorf(ErrBadRequest, "stdin and files together are larger than the limit of %d MiB: send less, or compress them", MaxInputSize/MiB)
-	ErrTooManyFiles  = Errorf(ErrBadRequest, "there are more files than the limit of %d: send fewer, or send an archive", MaxFiles)
+	ErrInputTooLarge = Errorf(ErrBadRequest, "stdin and files together are larger than the limit of %d MiB: put the data in a shared folder, and read it with mounts", MaxInputSize/MiB)
+	ErrTooManyFiles  = Errorf(ErrBadRequest, "there are more files than the limit of %d: send an archive, or put them in a shared folder and read it with mounts", MaxFiles)
 )
 
 // CheckClashes refuses paths that can't all be files of one folder.

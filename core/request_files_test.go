@@ -28,15 +28,15 @@ func TestAcceptedPathsStayInsideAndPrint(t *testing.T) {
 
 func TestFilesAtAndPastTheLimits(t *testing.T) {
 	full := []File{{Path: "a", Content: strings.Repeat("x", int(MaxInputSize)-1)}}
-	_, err := decodeFiles(full, 1, nil)
+	_, err := resolved(t, Request{Files: full, Stdin: "1"})
 	assert.NoError(t, err)
-	_, err = decodeFiles(full, 2, nil)
+	_, err = resolved(t, Request{Files: full, Stdin: "12"})
 	assert.ErrorIs(t, err, ErrInputTooLarge)
-	_, err = decodeFiles(make([]File, MaxFiles+1), 0, nil)
+	_, err = resolved(t, Request{Files: make([]File, MaxFiles+1)})
 	assert.ErrorIs(t, err, ErrTooManyFiles)
-	_, err = decodeFiles([]File{{Path: "a"}, {Path: "./a"}}, 0, nil)
+	_, err = resolved(t, Request{Files: []File{{Path: "a"}, {Path: "./a"}}})
 	assert.ErrorContains(t, err, "two files")
-	_, err = decodeFiles([]File{{Path: "a/b/c"}, {Path: "a"}}, 0, nil)
+	_, err = resolved(t, Request{Files: []File{{Path: "a/b/c"}, {Path: "a"}}})
 	assert.ErrorContains(t, err, "both a file and a folder")
 }
 
@@ -57,19 +57,15 @@ func TestShares(t *testing.T) {
 	}
 
 	for _, from := range []string{"sub/data", share + "/sub/data", "~/share/sub/data", "near", "absolute"} {
-		data, err := readShared([]string{"/nonexistent", share}, from, MaxInputSize)
+		task, err := resolved(t, copying(from), "/nonexistent", share)
 		require.NoError(t, err, from)
-		assert.Equal(t, "shared", string(data))
+		assert.Equal(t, "shared", string(task.files[0].Data))
 	}
 	for _, from := range []string{"../secret", top + "/secret", "~/secret", share + "-other/secret", "out", "far", "up/secret", "loop", "missing"} {
-		_, err := readShared([]string{share}, from, MaxInputSize)
-		assert.ErrorContains(t, err, "not a readable file in a shared folder", from)
+		_, err := resolved(t, copying(from), share)
+		assert.ErrorContains(t, err, "not a readable file or folder in a shared folder", from)
 	}
-	_, err := readShared([]string{share}, "sub", MaxInputSize)
-	assert.ErrorContains(t, err, "not a regular file")
-	_, err = readShared([]string{share}, "sub/data", 5)
-	assert.ErrorIs(t, err, ErrInputTooLarge)
-	_, err = readShared(nil, share+"/sub/data", MaxInputSize)
+	_, err := resolved(t, copying(share+"/sub/data"))
 	assert.ErrorContains(t, err, "no folder is shared")
 
 	assert.Equal(t, Share{Folder: share, Files: []SharedFile{{"absolute", 6}, {"near", 6}, {"sub/data", 6}}}, listShare(share))

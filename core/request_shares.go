@@ -1,7 +1,6 @@
 package core
 
 import (
-	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -29,28 +28,6 @@ type Share struct {
 type SharedFile struct {
 	Path  string `json:"path"`
 	Bytes Size   `json:"bytes"`
-}
-
-// readShared reads a file from the first share that has it. A file outside gets the same answer as one that does not
-// exist, so that a caller learns nothing of the rest of the host.
-func readShared(shares []string, from string, room Size) ([]byte, error) {
-	if len(shares) == 0 {
-		return nil, Errorf(ErrBadRequest, "no folder is shared, so %.200q can't be copied: send its content, or have the user add its folder to shares in config.toml", from)
-	}
-	for _, share := range shares {
-		file, err := openShared(share, from)
-		if err != nil {
-			continue
-		}
-		defer file.Close()
-		if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
-			return nil, Errorf(ErrBadRequest, "%.200q is not a regular file: name each file that the code needs", from)
-		} else if Size(info.Size()) > room {
-			return nil, ErrInputTooLarge
-		}
-		return io.ReadAll(io.LimitReader(file, int64(room)+1))
-	}
-	return nil, Errorf(ErrBadRequest, "%.200q is not a readable file in a shared folder (%s): name one of the files that the status lists", from, strings.Join(shares, ", "))
 }
 
 // location is a file or folder of the host that a call may use.

@@ -106,7 +106,8 @@ func (r *run) attempt(ctx context.Context) (Result, error) {
 		return Result{}, err
 	}
 	t.job = Job{
-		ID: t.ID, Shape: t.shape(), Code: t.source.Data, Args: t.Args, Files: t.files, Timeout: t.limits.Timeout, BuildLimits: t.limits.Build,
+		ID: t.ID, Shape: t.shape(), Code: t.source.Data, Args: t.Args, Files: t.files, Inputs: t.inputs.tree(),
+		Timeout: t.limits.Timeout, BuildLimits: t.limits.Build,
 		KeepFiles: t.KeepFiles, Patience: t.Patience, Caller: t.Caller, Session: t.Session, SessionBox: t.box,
 	}
 	if t.KeepFiles {

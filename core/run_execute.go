@@ -43,7 +43,8 @@ func (r *run) execute(ctx context.Context, t *task, network *connectionLog) (Res
 	var outputsNote string
 	result.Outputs, outputsNote = richOutputs(outcome)
 	result.VariablesLost = outcome.VariablesLost
-	result.Message = sentences(append([]string{t.explain(outcome, result.Stderr), network.note(), outputsNote}, outcome.Notes...)...)
+	result.Message = sentences(append([]string{t.explain(outcome, result.Stderr), t.explainFailedRead(result.Stderr), t.inputs.note(),
+		network.note(), outputsNote}, outcome.Notes...)...)
 	result.Backend = outcome.Backend
 	result.DurationMS, result.CPUMS = outcome.Duration.Milliseconds(), outcome.CPU.Milliseconds()
 	result.PeakMemoryBytes = int64(outcome.PeakMemory)

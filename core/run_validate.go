@@ -27,6 +27,7 @@ type task struct {
 	box     SessionBox
 	mounts  []HostMount
 	workdir string
+	inputs  inputs
 	// copied are the host's files and folders that the call named in from.
 	copied []string
 	job    Job
@@ -47,7 +48,7 @@ func (t *task) shape() Shape {
 	return shape
 }
 
-// validate checks a call and resolves it into a task. The cheap checks come first, so that oversized input is refused at once.
+// validate checks a call and resolves it into a task. The files come last, since what may be copied depends on the box.
 func (e *Engine) validate(ctx context.Context, call Call) (*task, error) {
 	settings, err := e.Settings.Settings()
 	if err != nil {
@@ -60,10 +61,10 @@ func (e *Engine) validate(ctx context.Context, call Call) (*task, error) {
 	if err = checkArgs(call.Args); err != nil {
 		return nil, err
 	}
-	if t.files, err = decodeFiles(call.Files, Size(len(call.Stdin)), settings.Shares); err != nil {
+	if err = e.resolveBox(ctx, t); err != nil {
 		return nil, err
 	}
-	if err = e.resolveBox(ctx, t); err != nil {
+	if err = e.resolveFiles(ctx, t); err != nil {
 		return nil, err
 	}
 	return t, t.resolveSourceName()
@@ -131,6 +132,9 @@ func checkArgs(args []string) error {
 // resolveSourceName refuses a filename that the source can't have. A front end's SourceName is only a preference.
 func (t *task) resolveSourceName() error {
 	language, others := t.language.Describe(), slices.Concat(t.files, t.modules)
+	for _, streamed := range t.inputs.streamed() {
+		others = append(others, Blob{Path: streamed.Path})
+	}
 	name := cmp.Or(t.Filename, t.SourceName)
 	if t.Session != "" && language.Worker == nil {
 		name = cmp.Or(name, "_call") // main may be a file of the session's

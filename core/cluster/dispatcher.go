@@ -86,7 +86,7 @@ func (d *Dispatcher) dispatch(ctx context.Context, job core.Job) (core.Outcome, 
 			"this server runs code on workers, which can't mount its folders: copy up to %s of files with from, or use a server without --nats", core.MaxInputSize))
 	case job.Inputs != nil:
 		return core.Outcome{}, notStarted(core.Errorf(core.ErrBadRequest,
-			"this server runs code on workers, which take at most %d files and %s, and no links: send less, or use a server without --nats", core.MaxFiles, core.MaxInputSize))
+			"this server runs code on workers, which take at most %d plain files and %s, without links, executables or empty folders: send less, send an archive, or use a server without --nats", core.MaxFiles, core.MaxInputSize))
 	}
 	o := order{
 		Language: job.Language.Describe().Name, Environment: job.Environment.Name, SourceName: job.SourceName, Resources: job.Resources,

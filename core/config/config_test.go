@@ -49,12 +49,17 @@ func load(t *testing.T, o config.Overrides) *config.Config {
 	return loaded
 }
 
+func defaultHidden(home string) core.Hidden {
+	return core.Hidden{Names: core.DefaultHiddenNames(), Paths: []string{filepath.Join(home, ".sandbox")}}
+}
+
 func TestDefaultsNeedNoFileAndMakeNone(t *testing.T) {
 	home := newUser(t)
 	loaded := load(t, config.Overrides{})
 	assert.Equal(t, core.Settings{
 		Mode: core.Permissive, ModeSource: "default", Limits: core.DefaultLimits(), MaxTimeout: core.DefaultMaxTimeout,
 		ApprovalExpiry: 15 * time.Minute, Environments: loaded.Settings.Environments, Revision: loaded.Settings.Revision,
+		Hidden: defaultHidden(home), MaxMemory: 512 * core.MiB, MaxDisk: 256 * core.MiB,
 	}, loaded.Settings)
 	assert.Equal(t, "auto", loaded.Backend)
 	assert.NoDirExists(t, filepath.Join(home, ".sandbox"))
@@ -109,6 +114,7 @@ func TestEveryKeyHoweverTheFileWasSaved(t *testing.T) {
 			Settings: core.Settings{
 				Mode: core.CodeOnly, ModeSource: path + " (locked)", MaxTimeout: 2 * time.Minute, KeepCode: true,
 				ApprovalExpiry: 15 * time.Minute, Environments: loaded.Settings.Environments, Revision: loaded.Settings.Revision,
+				Hidden: defaultHidden(home), MaxMemory: core.GiB, MaxDisk: 2 * core.MiB,
 				Limits: core.Limits{
 					Timeout: 1500 * time.Millisecond, Build: core.DefaultLimits().Build, Output: core.KiB,
 					Resources: core.Resources{Memory: core.GiB, Disk: 2 * core.MiB, CPUs: 4, Processes: 64},

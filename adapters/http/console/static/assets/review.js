@@ -26,13 +26,19 @@ function showFindings(findings) {
   return h("ul", {}, ...findings.map((finding) => h("li", {}, badge("warn", finding.capability), " ", literal(finding.symbol), place(finding))));
 }
 
-/** @param {Scope & {language: string, findings: Finding[]}} run */
+/** @param {Scope & {language: string, findings: Finding[], env?: Record<string, string>}} run */
 const scopeFacts = (run) => ({
   Language: run.language,
   Timeout: `${run.timeout_seconds} s`,
   Environment: run.environment,
   Packages: !!run.packages?.length && h("span", { className: "row" }, ...run.packages.map(literal)),
   "May reach": run.reaches.length ? bullets(run.reaches.map(reveal)) : "Nothing: the box has no network",
+  Memory: !!run.memory_bytes && `${Math.round(run.memory_bytes / 2 ** 20)} MiB`,
+  Disk: !!run.disk_bytes && `${Math.round(run.disk_bytes / 2 ** 20)} MiB`,
+  "May read": !!run.mounts?.length && bullets(run.mounts.map((mount) => reveal(`${mount.from}, at ${mount.path}`))),
+  "Gets a copy of": !!run.from?.length && bullets(run.from.map(reveal)),
+  "Starts in": run.workdir && literal(run.workdir),
+  Variables: !!run.env && h("ul", {}, ...Object.entries(run.env).map(([name, value]) => h("li", {}, literal(`${name}=${JSON.stringify(value)}`)))),
   Findings: showFindings(run.findings),
 });
 
