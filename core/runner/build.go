@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"slices"
-	"time"
 
 	"sandbox/core"
 	"sandbox/core/buildcache"
@@ -70,7 +69,6 @@ func (r *Runner) compile(ctx context.Context, job core.Job, plan core.Plan) (bui
 		return built, &outcome, nil // the code is not at fault
 	}
 	if outcome.Status == core.StatusOK {
-		s.link.SetDeadline(time.Now().Add(collectTimeout))
 		if outcome.Notes, err = s.link.Collect(); err != nil {
 			return built, nil, err
 		}

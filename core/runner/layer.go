@@ -93,7 +93,6 @@ func (s *instance) runTool(ctx context.Context, step core.Step, args []string, f
 		}
 		return fmt.Errorf("it ended as %s, with exit code %d: %s", outcome.Status, outcome.ExitCode, cmp.Or(result.Unmetered, printed, "it printed nothing"))
 	}
-	s.link.SetDeadline(time.Now().Add(toolTimeout))
 	notes, err := s.link.Collect()
 	if err == nil && len(notes) > 0 {
 		err = errors.New(notes[0])

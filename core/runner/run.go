@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"time"
 
 	"sandbox/core"
 	"sandbox/core/guest/link"
@@ -14,8 +13,6 @@ import (
 )
 
 const (
-	// collectTimeout bounds the return of a run's files.
-	collectTimeout = time.Minute
 	// These bound the rich outputs of a run.
 	maxDisplays  = 200
 	maxDisplayed = 16 * core.MiB
@@ -74,7 +71,6 @@ func (s *instance) run(ctx context.Context, job core.Job, plan core.Plan, folder
 		r.fail(fmt.Sprintf("The run was cut short: %v. The output is what the program had printed until then.", err))
 	}
 	if result.exit != nil {
-		s.link.SetDeadline(time.Now().Add(collectTimeout))
 		var notes []string
 		notes, r.collectErr = s.link.Collect()
 		r.Notes, r.Displays = append(r.Notes, notes...), displays
