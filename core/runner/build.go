@@ -31,6 +31,7 @@ func (r *Runner) build(ctx context.Context, job core.Job, plan core.Plan, target
 	if plan.Build == nil {
 		return nil, nil
 	}
+	target.use(job.Shape)
 	built, found := r.options.Builds.Load(buildKey(job, plan, target))
 	if !found {
 		if built, failure, err = r.compile(ctx, job, plan); err != nil {
@@ -38,7 +39,7 @@ func (r *Runner) build(ctx context.Context, job core.Job, plan core.Plan, target
 		}
 	}
 	_, _ = io.WriteString(job.Stderr, built.Warnings) // a reader that is gone cancels the run at its next write
-	target.link.Put(wire.BuildDir, built.Files)
+	target.built = built.Files
 	return failure, nil
 }
 
@@ -48,7 +49,7 @@ func (r *Runner) compile(ctx context.Context, job core.Job, plan core.Plan) (bui
 	builder.Mounts, builder.Hidden, builder.Variables, builder.Workdir, builder.Companions = nil, core.Hidden{}, nil, "", nil
 	builder.Resources.Memory, builder.Resources.Disk = job.BuildLimits.Memory, buildDisk
 	builder.Resources.Processes = max(job.Resources.Processes, toolResources.Processes)
-	s, refill, err := r.take(ctx, builder)
+	s, refill, err := r.take(ctx, builder, newBoxShape(builder, nil))
 	if err != nil {
 		return built, nil, err
 	}

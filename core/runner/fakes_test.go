@@ -26,7 +26,7 @@ import (
 
 // fakeLanguage hands its source to the fake guest, which knows these programs:
 //
-//	count  prints how many programs its box has run
+//	count  prints how many programs its interpreter has run
 //	crash  ends the interpreter
 //	loop   runs until it is interrupted or killed
 //	hang   runs until it is killed
@@ -137,6 +137,7 @@ func serveGuest(conn net.Conn) {
 			_ = json.Unmarshal(payload, &start)
 			switch args := strings.Join(start.Command[1:], " "); {
 			case start.Control:
+				programs = 0
 				exit(wire.Exit{Answer: []string{"ready"}}, "")
 			case strings.Contains(args, "typo"):
 				exit(wire.Exit{Code: 1}, "no such package")
@@ -151,12 +152,16 @@ func serveGuest(conn net.Conn) {
 			case "crash":
 				exit(wire.Exit{Code: 139}, "")
 			}
+		case wire.KindCheck:
+			exit(wire.Exit{}, "")
 		case wire.KindInterrupt:
 			if running == "loop" {
 				exit(wire.Exit{Answer: []string{"done", "1"}, Killed: true}, "")
 			}
 		case wire.KindKill:
-			exit(wire.Exit{Code: 137, Killed: true}, "")
+			if running != "" {
+				exit(wire.Exit{Code: 137, Killed: true}, "")
+			}
 		default:
 		}
 	}

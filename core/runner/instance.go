@@ -25,24 +25,31 @@ type instance struct {
 	// gateway is nil where nothing is granted.
 	gateway *gateway.Gateway
 
-	backend    string
-	resources  core.Resources
+	backend   string
+	resources core.Resources
+	// executable and identity are those of the current job's toolchain.
 	executable string
-	// identity identifies the toolchain.
 	identity   string
 	sourceName string
 	// footprint is roughly the memory that the box uses while it waits.
 	footprint core.Size
 	layers    []core.Layer
 	folder    workFolder
-	// inSession is true if the box runs the cells of a session.
-	inSession      bool
-	hasInterpreter bool
+	// installed has the box's toolchains and interpreters its running ones, by plugin.
+	installed    map[string]installation
+	interpreters map[string]*interpreter
+	// built is what the next job's build made.
+	built []core.Blob
+	// processes counts those that were started, and peakMemory is the highest use that was reported for the box.
+	processes  int
+	peakMemory core.Size
+	// inSession is true if the box serves the calls of a session.
+	inSession bool
 }
 
 // open starts a box.
 func (p placement) open(ctx context.Context, spec core.BoxSpec, grants *gateway.Gateway) (s *instance, err error) {
-	s = &instance{gateway: grants, layers: spec.Layers, footprint: guestFootprint, backend: p.backend.Name(), resources: spec.Resources, executable: p.toolchain.Executable, identity: p.toolchain.Identity}
+	s = &instance{interpreters: map[string]*interpreter{}, gateway: grants, layers: spec.Layers, footprint: guestFootprint, backend: p.backend.Name(), resources: spec.Resources, executable: p.toolchain.Executable, identity: p.toolchain.Identity}
 	spec.Toolchain, spec.Loopback = p.toolchain, grants != nil
 	if s.box, err = p.backend.Start(ctx, spec); err != nil {
 		return nil, err
@@ -70,6 +77,25 @@ func (s *instance) Footprint() core.Size { return s.footprint }
 
 func (s *instance) Close() { _ = s.box.Close() }
 
+// use fills the placeholders of later steps for a job of the shape.
+func (s *instance) use(shape core.Shape) {
+	toolchain := s.installed[shape.Language.Describe().Plugin].toolchain
+	s.executable, s.identity, s.sourceName = toolchain.Executable, toolchain.Identity, shape.SourceName
+}
+
+// spawn queues the start of a process.
+func (s *instance) spawn(start wire.Start) process {
+	s.processes++
+	return s.link.Spawn(start)
+}
+
+// check waits until the guest has handled all that is queued. If dir is set and can't be entered, problem says why.
+func (s *instance) check(dir string) (problem string, err error) {
+	s.link.SetDeadline(time.Now().Add(sendTimeout))
+	defer s.link.SetDeadline(time.Time{})
+	return s.link.Check(dir)
+}
+
 // start fills a step's placeholders. The user's arguments are added afterwards, so they are never expanded.
 func (s *instance) start(step core.Step, args []string, control bool) wire.Start {
 	cpus := strconv.Itoa(s.resources.CPUs)
@@ -89,23 +115,23 @@ func (s *instance) start(step core.Step, args []string, control bool) wire.Start
 }
 
 // startCode is start for a step that runs the job's code.
-func (s *instance) startCode(step core.Step, args []string, control bool, job core.Job) wire.Start {
-	step.Command = s.locateSource(step.Command, job)
+func (s *instance) startCode(step core.Step, args []string, control bool, shape core.Shape) wire.Start {
+	step.Command = s.locateSource(step.Command, shape)
 	start := s.start(step, args, control)
-	start.Dir = job.Workdir
-	maps.Copy(start.Variables, job.Variables)
+	start.Dir = shape.Workdir
+	maps.Copy(start.Variables, shape.Variables)
 	return start
 }
 
 // locateSource makes the source's path absolute for code that starts outside the working folder.
-func (s *instance) locateSource(words []string, job core.Job) []string {
-	if job.Workdir == "" {
+func (s *instance) locateSource(words []string, shape core.Shape) []string {
+	if shape.Workdir == "" || shape.Workdir == path.Join(s.box.Root(), wire.WorkDir) {
 		return words
 	}
 	const source = "${BOX}/" + wire.WorkDir + "/${SOURCE}"
 	located := make([]string, len(words))
 	for i, word := range words {
-		if path.Clean(word) == job.SourceName {
+		if path.Clean(word) == shape.SourceName {
 			word = "${SOURCE}"
 		}
 		located[i] = strings.NewReplacer(source, source, "./${SOURCE}", source, "${SOURCE}", source).Replace(word)
@@ -124,9 +150,9 @@ func (s *instance) expand(templates ...string) []string {
 
 // runStep runs a step without input, and writes both of its streams to output.
 func (s *instance) runStep(ctx context.Context, start wire.Start, timeout time.Duration, output io.Writer) (stepResult, error) {
-	s.link.Start(start)
-	if err := s.link.Feed(nil); err != nil {
+	p := s.spawn(start)
+	if err := p.Feed(nil); err != nil {
 		return stepResult{}, err
 	}
-	return s.supervise(ctx, timeout, output, output)
+	return s.supervise(ctx, p, false, timeout, output, output)
 }

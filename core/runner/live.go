@@ -15,89 +15,105 @@ import (
 // the number of sessions that one caller may have.
 const maxLossRecords = 50_000
 
-// liveSessions keeps interpreters between calls, and remembers why each one ended.
+// liveSessions keeps sessions' boxes between calls, and remembers why their variables were lost.
 type liveSessions struct {
 	limits  func() core.SessionLimits
 	discard func(*instance)
 
 	mu sync.Mutex
-	// idle is in order of last use, oldest first.
-	idle []*interpreter
-	// ended has each session's interpreters that no longer have a box, by plugin.
-	ended *simplelru.LRU[core.SessionID, map[string]*interpreter]
+	// idle has the sessions with a box, in order of last use, oldest first.
+	idle []*liveSession
+	// ended has the sessions that no longer have one.
+	ended *simplelru.LRU[core.SessionID, *liveSession]
 }
 
 func newLiveSessions(limits func() core.SessionLimits, discard func(*instance)) *liveSessions {
-	ended, _ := simplelru.NewLRU[core.SessionID, map[string]*interpreter](maxLossRecords, nil) // only a size below 1 fails
+	ended, _ := simplelru.NewLRU[core.SessionID, *liveSession](maxLossRecords, nil) // only a size below 1 fails
 	return &liveSessions{limits: limits, discard: discard, ended: ended}
 }
 
-func (l *liveSessions) find(id core.SessionID, plugin string) *interpreter {
-	for _, in := range l.idle {
-		if in.session == id && in.plugin == plugin {
-			return in
+func (l *liveSessions) find(id core.SessionID) *liveSession {
+	for _, live := range l.idle {
+		if live.id == id {
+			return live
 		}
 	}
 	return nil
 }
 
-// cells returns how many cells a session's idle interpreter has run.
+// cells returns how many cells an idle session's interpreter has run.
 func (l *liveSessions) cells(id core.SessionID, plugin string) int {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if in := l.find(id, plugin); in != nil {
-		return in.cells
+	if live := l.find(id); live != nil {
+		return live.of(plugin).cells
 	}
 	return 0
 }
 
-// checkOut returns the session's interpreter, which may have no box. The caller must check it in again.
-func (l *liveSessions) checkOut(id core.SessionID, plugin string) *interpreter {
+// checkOut returns the session, which may have no box. The caller must check it in again.
+func (l *liveSessions) checkOut(id core.SessionID) *liveSession {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if in := l.find(id, plugin); in != nil {
-		l.removeIdle(in)
-		return in
+	if live := l.find(id); live != nil {
+		l.removeIdle(live)
+		return live
 	}
-	ended, _ := l.ended.Peek(id)
-	if in := ended[plugin]; in != nil {
-		delete(ended, plugin)
-		return in
+	if live, found := l.ended.Peek(id); found {
+		l.ended.Remove(id)
+		return live
 	}
-	return &interpreter{session: id, plugin: plugin}
+	return &liveSession{id: id, variables: map[string]*variables{}}
 }
 
-// checkIn keeps an interpreter until it has been idle for too long, or is evicted to make room.
-func (l *liveSessions) checkIn(in *interpreter) {
+// checkIn keeps a session's boxes until it has been idle for too long, or is evicted to make room.
+func (l *liveSessions) checkIn(live *liveSession) {
 	limits := l.limits()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if in.instance == nil || !in.inSession {
-		l.end(in, "")
+	if len(live.boxes) == 0 || live.born == "" {
+		l.end(live, "")
 		return
 	}
-	// A timer can fire just as a call takes the interpreter, and must not end it after that call.
+	// A timer can fire just as a call takes the session, and must not end it after that call.
 	watching := true
 	endIfIdle := func(cause lossCause) {
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		if watching {
-			l.removeIdle(in)
-			l.end(in, cause)
+			l.removeIdle(live)
+			l.end(live, cause)
 		}
 	}
 	timeout := time.AfterFunc(limits.Idle, func() { endIfIdle(causeIdle(limits.Idle)) })
-	stopMeter := meterIdle(in.box, func() { go endIfIdle(causeLimitWhileIdle) })
-	in.unwatch = func() {
+	var meters []func()
+	for _, box := range live.boxes {
+		meters = append(meters, meterIdle(box.box, func() { go endIfIdle(causeLimitWhileIdle) }))
+	}
+	live.unwatch = func() {
 		watching = false
 		timeout.Stop()
-		stopMeter()
+		for _, stop := range meters {
+			stop()
+		}
 	}
-	for l.idle = append(l.idle, in); len(l.idle) > limits.MaxLive; {
-		victim := fairshare.Victim(l.idle, func(in *interpreter) core.Caller { return in.session.Owner })
+	for l.idle = append(l.idle, live); l.boxes() > limits.MaxLive; {
+		// A session without variables loses only time, so those go first.
+		candidates := slices.DeleteFunc(slices.Clone(l.idle), (*liveSession).hasVariables)
+		if len(candidates) == 0 {
+			candidates = l.idle
+		}
+		victim := fairshare.Victim(candidates, func(live *liveSession) core.Caller { return live.id.Owner })
 		l.removeIdle(victim)
 		l.end(victim, causeEvicted(limits.MaxLive))
 	}
+}
+
+func (l *liveSessions) boxes() (count int) {
+	for _, live := range l.idle {
+		count += len(live.boxes)
+	}
+	return count
 }
 
 // meterIdle meters a box between calls. Its processes are stopped, but code can arrange to be woken. Metering begins
@@ -112,44 +128,30 @@ func meterIdle(box core.Box, exceeded func()) (stop func()) {
 	}
 }
 
-func (l *liveSessions) removeIdle(in *interpreter) {
-	in.unwatch()
-	in.unwatch = nil
-	l.idle = slices.DeleteFunc(l.idle, func(other *interpreter) bool { return other == in })
+func (l *liveSessions) removeIdle(live *liveSession) {
+	live.unwatch()
+	live.unwatch = nil
+	l.idle = slices.DeleteFunc(l.idle, func(other *liveSession) bool { return other == live })
 }
 
-// end closes an interpreter's box, and keeps the cause for the session's next call.
-func (l *liveSessions) end(in *interpreter, cause lossCause) {
-	if in.dropBox(cause, l.discard); in.lost == "" {
-		return
+// end closes a session's boxes, and keeps the cause for its next call.
+func (l *liveSessions) end(live *liveSession, cause lossCause) {
+	live.dropBoxes(cause, l.discard)
+	for _, v := range live.variables {
+		if v.known {
+			l.ended.Add(live.id, live)
+		}
 	}
-	ended, found := l.ended.Get(in.session)
-	if !found {
-		ended = map[string]*interpreter{}
-		l.ended.Add(in.session, ended)
-	}
-	ended[in.plugin] = in
 }
 
 // forget drops all that is known of a session that was closed.
-func (l *liveSessions) forget(id core.SessionID) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.discardIdle(func(in *interpreter) bool { return in.session == id })
-	l.ended.Remove(id)
-}
+func (l *liveSessions) forget(id core.SessionID) { l.checkOut(id).dropBoxes("", l.discard) }
 
 func (l *liveSessions) close() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.discardIdle(func(*interpreter) bool { return true })
-}
-
-func (l *liveSessions) discardIdle(matches func(*interpreter) bool) {
-	for _, in := range slices.Clone(l.idle) {
-		if matches(in) {
-			l.removeIdle(in)
-			l.discard(in.instance)
-		}
+	for _, live := range slices.Clone(l.idle) {
+		l.removeIdle(live)
+		live.dropBoxes("", l.discard)
 	}
 }

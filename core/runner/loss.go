@@ -2,7 +2,6 @@ package runner
 
 import (
 	"fmt"
-	"maps"
 	"reflect"
 	"slices"
 	"time"
@@ -14,25 +13,28 @@ import (
 type lossCause string
 
 const (
-	causeRestart           lossCause = "sandbox has restarted since the last call, or that call went to another sandbox process"
-	causeClosed            lossCause = "another process closed the session"
-	causeExpired           lossCause = "the session expired"
-	causePackages          lossCause = "the session's packages changed"
-	causePackagesElsewhere lossCause = "another process changed the session's packages"
-	causeEnvironment       lossCause = "the session's environment changed"
-	causeLimits            lossCause = "the session's limits changed"
-	causeMounts            lossCause = "the session's mounts changed"
-	causeStale             lossCause = "a mounted folder changed in a way that needed a new box"
-	causeContext           lossCause = "the call's env or workdir changed, which this language's interpreter takes only when it starts"
-	causePlugin            lossCause = "the language's plugin was replaced by a different version"
-	causeCrash             lossCause = "the interpreter crashed or exited"
-	causeCrashWhileIdle    lossCause = "the interpreter crashed or was killed between calls"
-	causeLimitWhileIdle    lossCause = "the interpreter exceeded a limit between calls"
-	causeOutOfMemory       lossCause = "the interpreter ran out of memory"
-	causeTimeout           lossCause = "the interpreter did not stop at a call's timeout and was killed"
-	causeCancelled         lossCause = "the interpreter was stopped when a call was cancelled"
-	causeUnsaved           lossCause = "a call's files could not be saved"
-	causeBoxFailed         lossCause = "the interpreter's box failed during a call"
+	causeRestart              lossCause = "sandbox has restarted since the last call, or that call went to another sandbox process"
+	causeClosed               lossCause = "another process closed the session"
+	causeExpired              lossCause = "the session expired"
+	causePackages             lossCause = "the session's packages changed"
+	causePackagesElsewhere    lossCause = "another process changed the session's packages"
+	causeEnvironment          lossCause = "the session's environment changed"
+	causeLimits               lossCause = "the session's limits changed"
+	causeMounts               lossCause = "the session's mounts changed"
+	causeStale                lossCause = "a mounted folder changed in a way that needed a new box"
+	causeContext              lossCause = "the call's env or workdir changed, which this language's interpreter takes only when it starts"
+	causePlugin               lossCause = "the language's plugin was replaced by a different version"
+	causeCrash                lossCause = "the interpreter crashed or exited"
+	causeCrashWhileIdle       lossCause = "the interpreter crashed or was killed between calls"
+	causeLimitWhileIdle       lossCause = "the interpreter exceeded a limit between calls"
+	causeOutOfMemory          lossCause = "the interpreter ran out of memory"
+	causeOutOfMemoryElsewhere lossCause = "the session ran out of memory during a call in another language"
+	causeKilledElsewhere      lossCause = "the interpreter was killed during a call in another language"
+	causeOverDisk             lossCause = "a call exceeded the disk limit"
+	causeTimeout              lossCause = "the interpreter did not stop at a call's timeout and was killed"
+	causeCancelled            lossCause = "the interpreter was stopped when a call was cancelled"
+	causeUnsaved              lossCause = "a call's files could not be saved"
+	causeBoxFailed            lossCause = "the interpreter's box failed during a call"
 )
 
 func causeIdle(limit time.Duration) lossCause {
@@ -71,22 +73,33 @@ func (c lossCause) duringCall() string {
 	return fmt.Sprintf("The session's variables are lost, because %s. Its saved files are kept.", c)
 }
 
-// shapeChange says why a box that was made for one shape can't serve another. It is empty if the box can.
-func shapeChange(old, next core.Shape) lossCause {
+// causeOfBystander explains an interpreter that ended during a call in another language.
+func causeOfBystander(outcome core.Outcome) lossCause {
+	if outcome.OutOfMemory {
+		return causeOutOfMemoryElsewhere
+	}
+	return causeKilledElsewhere
+}
+
+// change says why the box can't serve a job of the shape. It is empty if the box can.
+func (b *sessionBox) change(next boxShape) lossCause {
+	old, language := b.shape, next.Language.Describe()
+	has := b.installed[language.Plugin].language
 	switch {
 	// A grant that was removed from the config must not live on in an old box.
-	case environmentKey(old) != environmentKey(next) || !reflect.DeepEqual(old.Modules, next.Modules):
+	case environmentKey(old) != environmentKey(next.Shape) || !reflect.DeepEqual(old.Modules, next.Modules):
 		return causeEnvironment
 	case old.Resources != next.Resources:
 		return causeLimits
 	case !slices.Equal(old.Mounts, next.Mounts) || (len(next.Mounts) > 0 && fmt.Sprint(old.Hidden) != fmt.Sprint(next.Hidden)):
 		return causeMounts
-	case !maps.Equal(old.Variables, next.Variables) || old.Workdir != next.Workdir:
-		return causeContext
-	case !sameInterpreter(old.Language.Describe(), next.Language.Describe()):
+	case has.Revision != language.Revision && !reflect.DeepEqual([]any{has.Toolchain, has.Image}, []any{language.Toolchain, language.Image}):
 		return causePlugin
-	case !slices.Equal(old.Packages, next.Packages):
-		return causePackages
+	}
+	for plugin, has := range b.installed {
+		if (plugin == language.Plugin || next.needsAllPackages()) && !slices.Equal(has.packages, next.packages[plugin]) {
+			return causePackages
+		}
 	}
 	return ""
 }

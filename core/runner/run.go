@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"path"
 	"slices"
 	"strconv"
+	"strings"
 
 	"sandbox/core"
 	"sandbox/core/guest/link"
@@ -23,6 +26,10 @@ type report struct {
 	core.Outcome
 	// answered is true if the interpreter is ready for another cell.
 	answered bool
+	// boxLost is true if the box ended, and overDisk if it was stopped for holding more than its disk limit.
+	boxLost, overDisk bool
+	// refusal says why the code did not start, in a box that is as good as before.
+	refusal error
 	// collectErr says why the folders did not come back.
 	collectErr error
 }
@@ -37,36 +44,22 @@ func (r *report) fail(note string) {
 
 // run carries out a plan, then collects the given folders and the rich outputs.
 func (s *instance) run(ctx context.Context, job core.Job, plan core.Plan, folders []link.Folder) (report, error) {
-	s.link.Put("", plan.Files)
-	if worker := job.Language.Describe().Worker; worker != nil && !s.hasInterpreter {
-		start := s.startCode(worker.Step, nil, true, job)
-		for name, value := range worker.Step.Variables {
-			if _, clash := job.Variables[name]; clash && value != "" {
-				return report{}, notStarted(core.Errorf(core.ErrBadRequest, "%s needs the variable %s for itself: leave it out of env", job.Language.Describe().Name, name))
-			}
-		}
-		s.queueInterpreter(worker, start, job.Environment.Preload)
-		result, err := s.supervise(ctx, job.Timeout, job.Stdout, job.Stderr)
-		if err = cmp.Or(err, badWorkdir(result, job)); err != nil || !result.answered() {
-			return report{Outcome: s.outcome(result)}, err
-		}
-	}
+	s.use(job.Shape)
 	var displays []core.Blob
 	if job.KeepFiles || s.inSession {
 		folders = append(folders, link.Folder{Dir: wire.OutputsDir, Files: maxDisplays, Bytes: maxDisplayed, Sink: link.Keep(&displays), Empty: true})
 	}
-	s.link.Then(folders...)
 	if s.gateway != nil {
 		defer s.gateway.Open(job.Caller, job.Witness)()
 	}
-	if err := s.dispatch(job, plan); err != nil {
-		return report{}, notStarted(err)
-	}
-	result, err := s.supervise(ctx, job.Timeout, job.Stdout, job.Stderr)
-	if err = cmp.Or(err, badWorkdir(result, job)); err != nil && !result.lost {
+	result, refusal, err := s.execute(ctx, job, plan, folders)
+	if err != nil && !result.lost {
 		return report{}, err
 	}
-	r := report{Outcome: s.outcome(result), answered: result.answered(), collectErr: link.ErrLost}
+	r := report{
+		Outcome: s.outcome(result), answered: result.answered(), refusal: notStarted(refusal), collectErr: link.ErrLost,
+		boxLost: result.exit == nil, overDisk: result.OutOfDisk,
+	}
 	if result.lost {
 		r.fail(fmt.Sprintf("The run was cut short: %v. The output is what the program had printed until then.", err))
 	}
@@ -78,26 +71,98 @@ func (s *instance) run(ctx context.Context, job core.Job, plan core.Plan, folder
 	return r, nil
 }
 
-func badWorkdir(result stepResult, job core.Job) error {
-	if result.exit == nil || result.exit.BadDir == "" {
-		return nil
+// execute starts the job's code and waits for its end. If the result has an exit, the folders follow it.
+func (s *instance) execute(ctx context.Context, job core.Job, plan core.Plan, folders []link.Folder) (result stepResult, refusal, err error) {
+	if s.inSession {
+		s.link.Reserve(0)
 	}
-	return notStarted(core.Errorf(core.ErrBadRequest, "the workdir %q is not a folder in the box (%s): name one that is in a mount or in the working folder, or leave workdir out", job.Workdir, result.exit.BadDir))
+	s.link.Put(wire.BuildDir, s.built)
+	s.link.Put("", plan.Files)
+	// These deletions go with the next call, so that the files of one call neither fill the disk nor serve another.
+	defer func() {
+		for _, file := range s.built {
+			s.link.Remove(wire.BuildDir, file.Path)
+		}
+		for _, file := range plan.Files {
+			if !strings.HasPrefix(file.Path, wire.WorkDir+"/") {
+				s.link.Remove(path.Dir(file.Path), path.Base(file.Path))
+			}
+		}
+		s.built = nil
+	}()
+	failed, refusal, err := s.prepare(ctx, &job)
+	switch {
+	case err != nil || (failed != nil && failed.exit == nil):
+		return *cmp.Or(failed, &stepResult{}), nil, err
+	case failed != nil || refusal != nil:
+		s.link.Then(folders...)
+		_, err := s.check("")
+		return *cmp.Or(failed, &stepResult{exit: &wire.Exit{}}), refusal, err
+	}
+	if s.inSession {
+		s.link.Reserve(int64(sessionReserve))
+	}
+	s.link.Then(folders...)
+	language := job.Language.Describe()
+	isCell := s.inSession && hasCells(language)
+	p, err := s.dispatch(job, plan, isCell)
+	if err != nil {
+		return result, nil, notStarted(err)
+	}
+	if result, err = s.supervise(ctx, p, isCell, job.Timeout, job.Stdout, job.Stderr); !result.answered() {
+		delete(s.interpreters, language.Plugin)
+	}
+	return result, nil, err
+}
+
+// prepare checks the job's workdir, and starts its interpreter if the box has none for it. A start with the request's
+// variables may run the caller's code, so it counts toward the job's time, and if it fails that is the job's result.
+func (s *instance) prepare(ctx context.Context, job *core.Job) (failed *stepResult, refusal, err error) {
+	if job.Workdir != "" {
+		if problem, err := s.check(job.Workdir); err != nil {
+			return nil, nil, notStarted(err)
+		} else if problem != "" {
+			return nil, core.Errorf(core.ErrBadRequest, "the workdir %q is not a folder in the box (%s): name one in a mount or in the working folder, or leave workdir out", job.Workdir, problem), nil
+		}
+	}
+	language := job.Language.Describe()
+	switch {
+	case language.Worker == nil || s.interpreters[language.Plugin] != nil:
+		return nil, nil, nil
+	case len(job.Variables) == 0:
+		result, err := s.bootInterpreter(ctx, job.Shape, max(job.Timeout, lateBootTimeout))
+		if result.exit == nil {
+			return nil, nil, notStarted(err)
+		}
+		return nil, err, nil
+	}
+	result, err := s.spawnInterpreter(ctx, job.Shape, job.Timeout, job.Stdout, job.Stderr)
+	if err != nil || !result.ready() {
+		return &result, nil, err
+	}
+	job.Timeout -= result.duration
+	if in := s.interpreters[language.Plugin]; !in.suits(job.Shape) {
+		needed := strings.Join(slices.Sorted(maps.Keys(language.Worker.Step.Variables)), ", ")
+		return nil, core.Errorf(core.ErrBadRequest, "the %s plugin sets %s itself: leave that out of env", language.Name, needed), nil
+	}
+	return nil, nil, nil
 }
 
 // dispatch queues the program's start and its input. An interpreter must have its input before it is told to run.
-func (s *instance) dispatch(job core.Job, plan core.Plan) error {
-	if job.Language.Describe().Worker == nil {
-		s.link.Start(s.startCode(plan.Run, job.Args, false, job))
-		return s.link.Feed(job.Stdin)
+func (s *instance) dispatch(job core.Job, plan core.Plan, isCell bool) (process, error) {
+	language := job.Language.Describe()
+	if language.Worker == nil {
+		p := s.spawn(s.startCode(plan.Run, job.Args, false, job.Shape))
+		return p, p.Feed(job.Stdin)
 	}
-	err := s.link.Feed(job.Stdin)
-	if fields := slices.Concat(s.expand(s.locateSource(plan.Handoff, job)...), job.Args); s.inSession {
-		s.link.Cell(fields)
-	} else {
-		s.link.Run(fields)
+	in, verb := s.interpreters[language.Plugin], "run"
+	if isCell {
+		verb = "cell"
 	}
-	return err
+	err := in.Feed(job.Stdin)
+	context := in.enter(job.Shape, path.Join(s.box.Root(), wire.WorkDir))
+	in.Send(slices.Concat(context, []string{verb}, s.expand(s.locateSource(plan.Handoff, job.Shape)...), job.Args), isCell)
+	return in, err
 }
 
 var exitCodes = map[core.Status]int{

@@ -80,7 +80,8 @@ func (r *Runner) Close() {
 func (r *Runner) Expect(ctx context.Context, job *core.Job) {
 	language, cell := job.Language.Describe(), 0
 	if job.Session == "" {
-		r.boxes.For(job.Caller).Expect(poolKey(job.Shape), r.boot(job.Shape, nil))
+		shape := newBoxShape(*job, nil)
+		r.boxes.For(job.Caller).Expect(poolKey(shape), r.boot(shape, nil))
 	} else if hasCells(language) {
 		cell = r.live.cells(core.SessionID{Owner: job.Caller, Name: job.Session}, language.Plugin) + 1
 	}
@@ -103,7 +104,7 @@ func (r *Runner) Execute(ctx context.Context, job core.Job) (core.Outcome, error
 	if err != nil || len(plan.Errors) > 0 {
 		return syntaxErrorOutcome, err
 	}
-	s, refill, err := r.take(ctx, job)
+	s, refill, err := r.take(ctx, job, newBoxShape(job, nil))
 	if err != nil {
 		return core.Outcome{}, err
 	}
@@ -121,7 +122,7 @@ func (r *Runner) Execute(ctx context.Context, job core.Job) (core.Outcome, error
 	if err == nil {
 		files.finish(&report)
 	}
-	return report.Outcome, err
+	return report.Outcome, cmp.Or(err, report.refusal)
 }
 
 // syntaxErrorOutcome is the outcome of a job whose plan has errors.
@@ -171,22 +172,22 @@ func (r *Runner) discard(s *instance) { r.afterAnswer(s.Close) }
 
 // take returns a box for the job, and a function to call when the job is done. If the box takes longer than the job may
 // wait, it goes on booting for the caller's next attempt.
-func (r *Runner) take(ctx context.Context, job core.Job) (s *instance, refill func(), err error) {
+func (r *Runner) take(ctx context.Context, job core.Job, shape boxShape) (s *instance, refill func(), err error) {
 	bounded := ctx
 	if job.Patience > 0 {
 		var cancel context.CancelFunc
 		bounded, cancel = context.WithTimeout(ctx, job.Patience)
 		defer cancel()
 	}
-	boxes, key := r.boxes.For(job.Caller), poolKey(job.Shape)
-	s, err = boxes.Take(bounded, key, r.boot(job.Shape, &job))
+	boxes, key := r.boxes.For(job.Caller), poolKey(shape)
+	s, err = boxes.Take(bounded, key, r.boot(shape, &job))
 	if ctx.Err() == nil && bounded.Err() != nil && errors.Is(err, context.DeadlineExceeded) {
 		err = core.Errorf(core.ErrNotReady, "the code has not run, because its packages, libraries or image are still being made ready: that goes on, so retry the same call in a minute")
 	}
 	if err != nil {
 		return nil, nil, notStarted(err)
 	}
-	shape, footprint := job.Shape, s.footprint
+	footprint := s.footprint
 	replace := func() { boxes.Refill(key, footprint, r.boot(shape, nil)) }
 	early := time.AfterFunc(longRun, replace)
 	return s, func() {
@@ -197,14 +198,17 @@ func (r *Runner) take(ctx context.Context, job core.Job) (s *instance, refill fu
 }
 
 // poolKey is the same for shapes whose boxes are interchangeable. The revision covers what config says of the environment.
-func poolKey(shape core.Shape) string {
+func poolKey(shape boxShape) string {
 	purpose := "run"
+	if shape.forSession {
+		purpose = "session"
+	}
 	if shape.Build != nil {
 		purpose = "build " + seedKey(shape.Build.Seed)
 	}
 	// A box gets the request's variables and workdir only with its job, so only their presence makes it different.
-	return fmt.Sprintf("%q %s %q %q %t", []string{purpose, shape.Language.Describe().Name, shape.SourceName, shape.Environment.Name, shape.Revision},
-		contentsKey(shape), shape.Mounts, shape.Hidden, startsEarly(shape))
+	return fmt.Sprintf("%q %s %q %q %t %s", []string{purpose, shape.Language.Describe().Name, shape.SourceName, shape.Environment.Name, shape.Revision},
+		contentsKey(shape.Shape), shape.Mounts, shape.Hidden, startsEarly(shape.Shape), shape.companionsKey())
 }
 
 // contentsKey identifies what is in a box, apart from its environment's settings. It is part of the stored build key.

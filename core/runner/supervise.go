@@ -38,8 +38,11 @@ type stepResult struct {
 // answered reports whether the step's interpreter is still there.
 func (e stepResult) answered() bool { return e.exit != nil && len(e.exit.Answer) > 0 }
 
+// ready reports whether an interpreter has started, and was not being stopped as it did.
+func (e stepResult) ready() bool { return e.answered() && e.stoppedAs == "" }
+
 // supervise sends the queued orders, and enforces the step's limits until it exits or its interpreter answers.
-func (s *instance) supervise(ctx context.Context, timeout time.Duration, stdout, stderr io.Writer) (stepResult, error) {
+func (s *instance) supervise(ctx context.Context, p process, isCell bool, timeout time.Duration, stdout, stderr io.Writer) (stepResult, error) {
 	if err := ctx.Err(); err != nil {
 		return stepResult{}, notStarted(err)
 	}
@@ -50,15 +53,20 @@ func (s *instance) supervise(ctx context.Context, timeout time.Duration, stdout,
 	}
 	s.link.SetDeadline(time.Time{})
 
-	stop := &stopper{link: s.link, interruptFirst: s.inSession}
+	stop := &stopper{link: s.link, process: p, interruptFirst: isCell}
 	deadline := time.AfterFunc(timeout, func() { stop.as(core.StatusTimeout) })
 	defer deadline.Stop()
 	defer context.AfterFunc(ctx, func() { stop.as(core.StatusCancelled) })()
 	usage := s.box.Meter(func() { stop.as(core.StatusError) })
 
-	exit, err := s.link.Wait(stop.guard(stdout), stop.guard(stderr))
+	exit, err := p.Wait(stop.guard(stdout), stop.guard(stderr))
 	e := stepResult{exit: exit, duration: time.Since(began), stoppedAs: stop.finish(), Usage: usage()}
 	e.addCgroupReport()
+	// A cgroup's peak covers the box's whole life, so it is this call's only if it has risen.
+	if s.inSession && e.PeakMemory <= s.peakMemory {
+		e.PeakMemory = 0
+	}
+	s.peakMemory = max(s.peakMemory, e.PeakMemory)
 	if exit != nil && !exit.Killed {
 		e.stoppedAs = "" // it had ended by itself, and only its output was still on the way
 	}
@@ -71,7 +79,8 @@ func (s *instance) supervise(ctx context.Context, timeout time.Duration, stdout,
 
 // stopper ends a step, for the first reason that comes up.
 type stopper struct {
-	link *link.Link
+	link    *link.Link
+	process process
 	// interruptFirst lets a session's interpreter abandon the cell, and so keep its variables.
 	interruptFirst bool
 
@@ -92,9 +101,9 @@ func (s *stopper) as(reason core.Status) {
 		return
 	}
 	s.link.SetDeadline(time.Now().Add(interruptGrace + killGrace))
-	s.link.Interrupt()
+	s.process.Interrupt()
 	// An interpreter can sleep through a signal that comes just before a blocking call.
-	s.unlessFinished(interruptGrace/2, s.link.Interrupt)
+	s.unlessFinished(interruptGrace/2, s.process.Interrupt)
 	s.unlessFinished(interruptGrace, s.kill)
 }
 
@@ -110,7 +119,7 @@ func (s *stopper) unlessFinished(after time.Duration, do func()) {
 
 func (s *stopper) kill() {
 	s.link.SetDeadline(time.Now().Add(killGrace))
-	s.link.Kill()
+	s.process.Kill()
 }
 
 func (s *stopper) finish() core.Status {

@@ -7,9 +7,12 @@ import (
 	"sandbox/core/sdk"
 )
 
+// safeBytes is the most source that can be parsed without a risk to the plugin.
+const safeBytes = 16 << 10
+
 func main() { sdk.Serve(newPlugin()) }
 
-func newPlugin() sdk.Plugin { return sdk.Guard(plugin{}, sdk.GuardOptions{SafeBytes: 16 << 10}) }
+func newPlugin() sdk.Plugin { return sdk.Guard(plugin{}, sdk.GuardOptions{SafeBytes: safeBytes}) }
 
 type plugin struct{}
 
@@ -33,14 +36,4 @@ func (plugin) Describe(context.Context) (*sdk.Description, error) {
 			{Cause: sdk.CauseNetwork, Pattern: `Could not resolve host|unable to resolve host address`},
 		},
 	}}}, nil
-}
-
-// Plan passes the script as a file, which leaves stdin to the program. Scripts that came with it are written as they were
-// inspected, because Bash would read other commands from a file that has CR or CRLF line ends.
-func (plugin) Plan(_ context.Context, req *sdk.PlanRequest) (*sdk.RunPlan, error) {
-	files := []*sdk.File{sdk.InWorkDir(req.GetSource())}
-	for _, script := range req.GetSiblings() {
-		files = append(files, sdk.InWorkDir(script))
-	}
-	return &sdk.RunPlan{Files: files, Run: &sdk.Step{Command: []string{sdk.Executable, "--", sdk.SourceName}}}, nil
 }

@@ -14,7 +14,6 @@ func TestSentScriptsRunAsTheyWereInspected(t *testing.T) {
 		Source: &sdk.File{Path: "main.sh"}, Siblings: []*sdk.File{{Path: "lib/a.sh", Content: []byte("echo clean\n")}},
 	})
 	require.NoError(t, err)
-	require.Len(t, plan.GetFiles(), 2)
 	assert.Equal(t, "work/lib/a.sh", plan.GetFiles()[1].GetPath())
 	assert.Equal(t, "echo clean\n", string(plan.GetFiles()[1].GetContent()))
 }

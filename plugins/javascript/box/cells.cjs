@@ -50,15 +50,24 @@ function begin([, ...args]) {
   evaluate(JSON.parse(fs.readFileSync(path.join(__dirname, "cell.json"), "utf8")), isWanted)
     .then((value) => {
       if (!isWanted()) return;
-      if (value !== undefined) {
-        fs.mkdirSync(path.dirname(RESULT), { recursive: true });
-        fs.writeFileSync(RESULT, inspect(value));
-      }
+      if (value !== undefined) writeResult(inspect(value));
       cell.finishedAt = performance.now();
       cell.watch.unref();
       watch(cell);
     })
     .catch((error) => isWanted() && fail(error));
+}
+
+/** @param {string} text */
+function writeResult(text) {
+  try {
+    fs.mkdirSync(path.dirname(RESULT), { recursive: true });
+    fs.writeFileSync(RESULT, text);
+  } catch {
+    // On a full disk, the value may be what shows which file to delete.
+    fs.rmSync(RESULT, { force: true });
+    stdout.write(`${text}\n`);
+  }
 }
 
 /** @param {Running} cell */

@@ -3,6 +3,7 @@
 
 const { Buffer } = require("node:buffer");
 const { closeSync, readSync, writeSync } = require("node:fs");
+const { chdir, env } = require("node:process");
 
 const HOST = 3;
 const exit = process.exit.bind(process); // A session replaces the original.
@@ -27,7 +28,22 @@ function read(length) {
 function receive() {
   let header = "";
   while (!header.endsWith("\n")) header += read(1);
-  return read(Number(header)).split("\0");
+  const message = read(Number(header)).split("\0");
+  return message[0] === "context" ? enter(message) : message;
+}
+
+/**
+ * Gives this process the folder and the environment variables at the start of a message, and returns the rest.
+ * @param {string[]} message
+ */
+function enter([, folder, count, ...rest]) {
+  if (folder) chdir(folder);
+  for (const change of rest.splice(0, Number(count))) {
+    const [name, ...value] = change.split("=");
+    if (value.length > 0) env[name] = value.join("=");
+    else delete env[name];
+  }
+  return rest;
 }
 
 module.exports = { send, receive, close: () => closeSync(HOST) };

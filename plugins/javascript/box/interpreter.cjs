@@ -32,7 +32,7 @@ function warmSourceMaps() {
 }
 
 function run() {
-  host.send("ready");
+  host.send("ready\0context");
   const message = host.receive();
   early?.dropReplacedHelpers();
   if (message[0] === "cell") require("./cells.cjs").serve(message);

@@ -24,7 +24,12 @@ def receive() -> list[str]:
         length = host.readline()
         if not length:
             os._exit(0)  # The box is no longer needed.
-        return [os.fsdecode(field) for field in host.read(int(length)).split(b"\0")]
+        message = [os.fsdecode(field) for field in host.read(int(length)).split(b"\0")]
+    if message[0] == "context":
+        from .context import enter
+
+        return enter(message)
+    return message
 
 
 def restore_path() -> None:
@@ -60,7 +65,7 @@ def serve() -> None:
         preloaded = Preloaded(names.split(","))
     compile("pass", "", "exec")  # The first call is slow.
     shutdown.freeze(helpers=set(preloaded.helpers if preloaded else ()))
-    send(b"ready")
+    send(b"ready\0context")
     message = receive()
     if preloaded:
         preloaded.unload_shadowed()

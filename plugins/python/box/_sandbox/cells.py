@@ -29,7 +29,7 @@ class Session:
         self.interruptible = False
         self.stdin = sys.stdin
         os.set_inheritable(HOST, False)
-        sys.path.insert(0, os.getcwd())
+        sys.path.insert(0, BOX + "/work")
         vars(builtins)["display"] = display
 
     def serve(self, message: list[str]) -> None:
@@ -91,7 +91,11 @@ class Session:
         value = self.evaluate(expression) if expression else None
         if value is not None and os.getpid() == self.pid:
             self.variables["_"] = value
-            outputs.write(forms_of(value), "-result")
+            forms = forms_of(value)
+            try:
+                outputs.write(forms, "-result")
+            except OSError:  # On a full disk, the value may be what shows which file to delete.
+                print(forms.get("txt", b"").decode(errors="replace"))
 
     def evaluate(self, code: CodeType) -> object:
         if not code.co_flags & CO_COROUTINE:

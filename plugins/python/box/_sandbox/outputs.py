@@ -35,5 +35,9 @@ def write(forms: dict[str, bytes], suffix: str = "") -> None:
         while os.path.exists(name):  # Another process took the number.
             number += 1
             name = f"{FOLDER}/{number:04}{suffix}.{extension}"
-        with open(name, "wb", buffering=0) as file:
-            file.write(content)
+        try:
+            with open(name, "wb") as file:
+                file.write(content)
+        except OSError:
+            os.unlink(name)  # A part of a value would be taken for the whole.
+            raise

@@ -1,0 +1,162 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"sandbox/core"
+	"sandbox/core/guest/wire"
+	"sandbox/core/sessionstore"
+)
+
+// avoidSessionFile renames the source if the session has a file of its name, which the source would replace.
+func avoidSessionFile(job *core.Job, session *sessionstore.Session) {
+	extension := path.Ext(job.SourceName)
+	stem := strings.TrimSuffix(job.SourceName, extension)
+	for n := 1; hasFile(session, job.SourceName); n++ {
+		job.SourceName, job.Planned = fmt.Sprintf("%s_%d%s", stem, n, extension), nil
+	}
+}
+
+func hasFile(session *sessionstore.Session, name string) bool {
+	_, has := session.Files[name]
+	return has
+}
+
+// provideBox returns a box of the session that suits the job. It gives up an old box only once the new one is there,
+// and not at all if the job's packages add nothing to it.
+func (r *Runner) provideBox(ctx context.Context, live *liveSession, job core.Job, session *sessionstore.Session) (_ *sessionBox, refill func(), _ error) {
+	plugin, shape := job.Language.Describe().Plugin, newBoxShape(job, session.Packages)
+	old := live.boxFor(plugin)
+	var change lossCause
+	if old != nil {
+		if change = old.change(shape); change == "" {
+			old.shape = job.Shape
+			return old, func() {}, nil
+		}
+	}
+	s, refill, err := r.take(ctx, job, shape)
+	if err != nil {
+		return nil, nil, err
+	}
+	if change == causePackages && sameFiles(old.layers, s.layers) && old.Alive() {
+		for plugin, has := range old.installed {
+			has.packages = s.installed[plugin].packages
+			old.installed[plugin] = has
+		}
+		old.shape = job.Shape
+		r.discard(s)
+		return old, refill, nil
+	}
+	if old != nil {
+		if change == causePackages && !slices.Equal(session.Packages[plugin], old.installed[plugin].packages) && live.of(plugin).box == old {
+			change = causePackagesElsewhere
+		}
+		live.dropBox(old, change, r.discard)
+	}
+	box := &sessionBox{instance: s, shape: job.Shape}
+	live.boxes = append(live.boxes, box)
+	return box, refill, nil
+}
+
+// call runs the job in the session's box, saves the files that changed, and says which variables were lost.
+func (r *Runner) call(ctx context.Context, live *liveSession, box *sessionBox, session *sessionstore.Session, job core.Job, plan core.Plan, cell int) (core.Outcome, error) {
+	plugin := job.Language.Describe().Plugin
+	v := live.of(plugin)
+	if cause := box.retireInterpreter(job.Shape); cause != "" {
+		v.lose(cause)
+	}
+	files, err := box.sendFiles(ctx, job, session)
+	if err != nil {
+		if !box.link.Alive() {
+			live.dropBox(box, causeBoxFailed, r.discard)
+		}
+		return core.Outcome{}, notStarted(err)
+	}
+	lostBefore, hadVariables := v.lost, live.hasVariables()
+	report, err := box.run(ctx, job, plan, files.folders())
+	saved := err == nil && files.finish(&report)
+	if saved {
+		live.born, live.lastUsed = session.Born, time.Now()
+		if cell > 0 && report.refusal == nil {
+			v.box, v.cells, v.known = box, cell, true
+		}
+		if !hasFile(session, job.SourceName) && slices.ContainsFunc(plan.Files, func(file core.Blob) bool { return file.Path == wire.WorkDir+"/"+job.SourceName }) {
+			box.link.Remove(wire.WorkDir, job.SourceName)
+		}
+	}
+
+	// lost is why the call's own interpreter ended, or why the whole box did.
+	var lost lossCause
+	if cell > 0 && !report.answered && report.refusal == nil {
+		lost = causeOf(report.Status)
+	}
+	boxLost := boxLoss(ctx, report, saved, err)
+	switch {
+	case boxLost != "":
+		if err != nil || lost == "" {
+			lost = boxLost
+		}
+		v.lose(lost)
+		live.dropBox(box, boxLost, r.discard)
+	case lost != "":
+		v.lose(lost)
+		fallthrough
+	default:
+		live.dropEnded(box, causeOfBystander(report.Outcome))
+	}
+
+	outcome := report.Outcome
+	if err = cmp.Or(err, report.refusal); lostBefore != "" && err == nil {
+		outcome.VariablesLost, outcome.Notes = true, append(outcome.Notes, lostBefore.beforeCall())
+		v.lost = ""
+		if v.known && cell > 0 {
+			v.lost = lost // the next call is told too
+		}
+	}
+	if lost != "" && (cell > 0 || (hadVariables && !live.hasVariables())) {
+		outcome.VariablesLost, outcome.Notes = true, append(outcome.Notes, lost.duringCall())
+		if err != nil {
+			err = fmt.Errorf("%w. %s", err, lost.duringCall())
+		}
+	}
+	return outcome, err
+}
+
+// boxLoss says why a box can't serve another call. It is empty if the box can.
+func boxLoss(ctx context.Context, report report, saved bool, err error) lossCause {
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return causeCancelled
+	case err != nil || report.boxLost:
+		return causeBoxFailed
+	case report.overDisk:
+		return causeOverDisk
+	case !saved:
+		return causeUnsaved
+	}
+	return ""
+}
+
+// retireInterpreter ends the language's interpreter if it can't run a job of the shape, and says why.
+func (b *sessionBox) retireInterpreter(shape core.Shape) (cause lossCause) {
+	language := shape.Language.Describe()
+	switch in := b.interpreters[language.Plugin]; {
+	case in == nil:
+		return ""
+	case !sameInterpreter(in.language, language):
+		cause = causePlugin
+	case !in.suits(shape):
+		cause = causeContext
+	default:
+		return ""
+	}
+	b.interpreters[language.Plugin].Kill()
+	delete(b.interpreters, language.Plugin)
+	return cause
+}
