@@ -1,10 +1,12 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"maps"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -17,6 +19,9 @@ import (
 
 // guestFootprint is roughly the memory that a guest and its namespaces use.
 const guestFootprint = 6 * core.MiB
+
+// usualRoot is the folder with a box's own files, where the backend can choose it.
+const usualRoot = "/sandbox"
 
 // instance is a box with the host's link to its guest.
 type instance struct {
@@ -118,14 +123,30 @@ func (s *instance) start(step core.Step, args []string, control bool) wire.Start
 func (s *instance) startCode(step core.Step, args []string, control bool, shape core.Shape) wire.Start {
 	step.Command = s.locateSource(step.Command, shape)
 	start := s.start(step, args, control)
-	start.Dir = shape.Workdir
+	start.Dir = s.workdir(shape)
 	maps.Copy(start.Variables, shape.Variables)
 	return start
 }
 
+// workdir is the folder in which the shape's code starts. A request names it as a box with its own root has it, and a box
+// that shares the host's root has its folders elsewhere.
+func (s *instance) workdir(shape core.Shape) string {
+	dir := cmp.Or(shape.Workdir, path.Join(usualRoot, wire.WorkDir))
+	within := func(folder string) bool { return strings.HasPrefix(dir+"/", folder+"/") }
+	switch {
+	case s.box.Root() == usualRoot || slices.ContainsFunc(shape.Mounts, func(mount core.HostMount) bool { return within(mount.Path) }):
+		return dir
+	case within("/tmp"):
+		return path.Join(s.box.Root(), dir)
+	case within(usualRoot):
+		return path.Join(s.box.Root(), strings.TrimPrefix(dir, usualRoot))
+	}
+	return dir
+}
+
 // locateSource makes the source's path absolute for code that starts outside the working folder.
 func (s *instance) locateSource(words []string, shape core.Shape) []string {
-	if shape.Workdir == "" || shape.Workdir == path.Join(s.box.Root(), wire.WorkDir) {
+	if s.workdir(shape) == path.Join(s.box.Root(), wire.WorkDir) {
 		return words
 	}
 	const source = "${BOX}/" + wire.WorkDir + "/${SOURCE}"

@@ -90,7 +90,7 @@ func (in *interpreter) suits(shape core.Shape) bool {
 }
 
 // enter returns the fields that give the interpreter a call's variables and workdir, and take back those of the last.
-func (in *interpreter) enter(shape core.Shape, workingFolder string) []string {
+func (in *interpreter) enter(shape core.Shape, dir string) []string {
 	var changes []string
 	for name := range in.variables {
 		if _, stays := shape.Variables[name]; stays {
@@ -104,9 +104,8 @@ func (in *interpreter) enter(shape core.Shape, workingFolder string) []string {
 	for name, value := range shape.Variables {
 		changes = append(changes, name+"="+value)
 	}
-	dir := shape.Workdir
-	if dir == "" && in.workdir != "" {
-		dir = workingFolder
+	if shape.Workdir == "" && in.workdir == "" {
+		dir = "" // it stays where the code left it
 	}
 	in.variables, in.workdir = shape.Variables, shape.Workdir
 	if !in.takesContext || (dir == "" && len(changes) == 0) {

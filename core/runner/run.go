@@ -119,7 +119,7 @@ func (s *instance) execute(ctx context.Context, job core.Job, plan core.Plan, fo
 // variables may run the caller's code, so it counts toward the job's time, and if it fails that is the job's result.
 func (s *instance) prepare(ctx context.Context, job *core.Job) (failed *stepResult, refusal, err error) {
 	if job.Workdir != "" {
-		if problem, err := s.check(job.Workdir); err != nil {
+		if problem, err := s.check(s.workdir(job.Shape)); err != nil {
 			return nil, nil, notStarted(err)
 		} else if problem != "" {
 			return nil, core.Errorf(core.ErrBadRequest, "the workdir %q is not a folder in the box (%s): name one in a mount or in the working folder, or leave workdir out", job.Workdir, problem), nil
@@ -160,7 +160,7 @@ func (s *instance) dispatch(job core.Job, plan core.Plan, isCell bool) (process,
 		verb = "cell"
 	}
 	err := in.Feed(job.Stdin)
-	context := in.enter(job.Shape, path.Join(s.box.Root(), wire.WorkDir))
+	context := in.enter(job.Shape, s.workdir(job.Shape))
 	in.Send(slices.Concat(context, []string{verb}, s.expand(s.locateSource(plan.Handoff, job.Shape)...), job.Args), isCell)
 	return in, err
 }
