@@ -94,9 +94,11 @@ func (l *liveSession) dropEnded(box *sessionBox, cause lossCause) {
 	}
 }
 
-func (l *liveSession) hasVariables() bool {
+func (l *liveSession) hasVariables() bool { return slices.ContainsFunc(l.boxes, l.hasVariablesIn) }
+
+func (l *liveSession) hasVariablesIn(box *sessionBox) bool {
 	for _, v := range l.variables {
-		if v.box != nil {
+		if v.box == box {
 			return true
 		}
 	}

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -26,6 +27,15 @@ func avoidSessionFile(job *core.Job, session *sessionstore.Session) {
 func hasFile(session *sessionstore.Session, name string) bool {
 	_, has := session.Files[name]
 	return has
+}
+
+// withoutUploads leaves out a plan's exact copies of the request's files, which are in the box as the session's own.
+func withoutUploads(planned, uploads []core.Blob) []core.Blob {
+	return slices.DeleteFunc(slices.Clone(planned), func(file core.Blob) bool {
+		return slices.ContainsFunc(uploads, func(upload core.Blob) bool {
+			return file.Path == wire.WorkDir+"/"+upload.Path && bytes.Equal(file.Data, upload.Data)
+		})
+	})
 }
 
 // provideBox returns a box of the session that suits the job. It gives up an old box only once the new one is there,
@@ -78,8 +88,10 @@ func (r *Runner) call(ctx context.Context, live *liveSession, box *sessionBox, s
 		}
 		return core.Outcome{}, notStarted(err)
 	}
-	lostBefore, hadVariables := v.lost, live.hasVariables()
+	lostBefore := v.lost
+	plan.Files = withoutUploads(plan.Files, job.Files)
 	report, err := box.run(ctx, job, plan, files.folders())
+	session.Use(plugin, job.Packages, cell > 0 && report.refusal == nil)
 	saved := err == nil && files.finish(&report)
 	if saved {
 		live.born, live.lastUsed = session.Born, time.Now()
@@ -91,35 +103,27 @@ func (r *Runner) call(ctx context.Context, live *liveSession, box *sessionBox, s
 		}
 	}
 
-	// lost is why the call's own interpreter ended, or why the whole box did.
+	// lost is why the call's own interpreter ended, or else why the whole box did.
 	var lost lossCause
-	if cell > 0 && !report.answered && report.refusal == nil {
+	if cell > 0 && err == nil && !report.answered && report.refusal == nil {
 		lost = causeOf(report.Status)
 	}
 	boxLost := boxLoss(ctx, report, saved, err)
-	switch {
-	case boxLost != "":
-		if err != nil || lost == "" {
-			lost = boxLost
-		}
+	if lost = cmp.Or(lost, boxLost); lost != "" {
 		v.lose(lost)
+	}
+	live.dropEnded(box, causeOfBystander(report.Outcome))
+	othersLost := boxLost != "" && live.hasVariablesIn(box)
+	if boxLost != "" {
 		live.dropBox(box, boxLost, r.discard)
-	case lost != "":
-		v.lose(lost)
-		fallthrough
-	default:
-		live.dropEnded(box, causeOfBystander(report.Outcome))
 	}
 
 	outcome := report.Outcome
 	if err = cmp.Or(err, report.refusal); lostBefore != "" && err == nil {
 		outcome.VariablesLost, outcome.Notes = true, append(outcome.Notes, lostBefore.beforeCall())
-		v.lost = ""
-		if v.known && cell > 0 {
-			v.lost = lost // the next call is told too
-		}
+		v.lost = lost // the next call is told of a new loss too
 	}
-	if lost != "" && (cell > 0 || (hadVariables && !live.hasVariables())) {
+	if lost != "" && (cell > 0 || othersLost) {
 		outcome.VariablesLost, outcome.Notes = true, append(outcome.Notes, lost.duringCall())
 		if err != nil {
 			err = fmt.Errorf("%w. %s", err, lost.duringCall())

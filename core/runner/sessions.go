@@ -83,7 +83,6 @@ func (r *Runner) executeInSession(ctx context.Context, job core.Job) (core.Outco
 		return core.Outcome{}, err
 	}
 	defer refill()
-	session.Use(language.Plugin, job.Packages, hasCells(language))
 	if failure, err := r.build(ctx, job, plan, box.instance); failure != nil || err != nil {
 		return *cmp.Or(failure, &core.Outcome{}), err
 	}

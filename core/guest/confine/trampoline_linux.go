@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -15,6 +16,9 @@ import (
 
 // TrampolineCommand is the guest executable's argument for [RunTrampoline].
 const TrampolineCommand = "confine"
+
+// variablePrefix goes before the name of each of the program's variables, until the program starts.
+const variablePrefix = "SANDBOX_PASS_"
 
 // trampoline starts programs through a second copy of the guest, which confines itself and then becomes the program.
 // That takes a millisecond more than a confined thread, but leaves no part of the guest within the code's reach, and
@@ -39,6 +43,11 @@ func (t trampoline) Spawn(_ string, argv []string, attr *syscall.ProcAttr) (int,
 	if err != nil {
 		return 0, err
 	}
+	// The trampoline is not confined yet, so a request's variables, such as LD_PRELOAD, must mean nothing to it.
+	attr.Env = slices.Clone(attr.Env)
+	for i, variable := range attr.Env {
+		attr.Env[i] = variablePrefix + variable
+	}
 	return syscall.ForkExec("/proc/self/exe", append([]string{"sandbox-guest", TrampolineCommand, string(encoded)}, argv...), attr)
 }
 
@@ -55,7 +64,11 @@ func RunTrampoline(args []string) error {
 	if err := confineThread(confinement); err != nil {
 		return err
 	}
-	return fmt.Errorf("start %s: %w", args[1], syscall.Exec(args[1], args[1:], os.Environ()))
+	variables := os.Environ()
+	for i, variable := range variables {
+		variables[i] = strings.TrimPrefix(variable, variablePrefix)
+	}
+	return fmt.Errorf("start %s: %w", args[1], syscall.Exec(args[1], args[1:], variables))
 }
 
 // Bounce is the former name of [RunTrampoline].
