@@ -33,8 +33,11 @@ func explainFailure(err error) error {
 		return err
 	}
 	if _, cause, found := strings.Cut(err.Error(), wire.MountFailure); found {
-		return cmp.Or(core.AsShortage(cannotStart, err), core.Errorf(core.ErrUnsuited,
-			"the native backend can't mount%s: give the mount a new path such as /data, or use the docker backend", cause))
+		fix := "use the docker backend, or copy the folder to a local disk"
+		if strings.Contains(cause, wire.MountPointFailure) {
+			fix = "give the mount another path, such as /data"
+		}
+		return cmp.Or(core.AsShortage(cannotStart, err), core.Errorf(core.ErrUnsuited, "the native backend can't mount%s: %s", cause, fix))
 	}
 	if fix := suggestFix(err); fix != "" {
 		return core.Errorf(core.ErrUnavailable, "%s (%w): %s", cannotStart, err, fix)

@@ -21,7 +21,11 @@ import (
 	"sandbox/core/internal/hiddenindex"
 )
 
-const boxRoot = "/sandbox"
+const (
+	boxRoot = "/sandbox"
+	// maxStarts bounds the attempts to make a box whose mounts are up to date.
+	maxStarts = 3
+)
 
 // Backend implements [core.Backend].
 type Backend struct {
@@ -58,6 +62,18 @@ func (b *Backend) Probe(ctx context.Context, resources core.Resources) ([]core.E
 
 // Start implements [core.Backend].
 func (b *Backend) Start(ctx context.Context, spec core.BoxSpec) (core.Box, error) {
+	// A hidden file can appear between the scan of a mounted folder and the box's start.
+	for range maxStarts {
+		box, err := b.start(ctx, spec)
+		if mounted, ok := box.(*mountedBox); !ok || mounted.masksFit(ctx) {
+			return box, err
+		}
+		_ = box.Close()
+	}
+	return nil, core.Errorf(core.ErrTransient, "%s, because the hidden files in a mounted folder keep changing: try again when the folder is not in use", cannotStart)
+}
+
+func (b *Backend) start(ctx context.Context, spec core.BoxSpec) (core.Box, error) {
 	folders, err := b.scanFolders(ctx, spec)
 	if err != nil {
 		return nil, err

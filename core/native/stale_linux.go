@@ -65,6 +65,16 @@ func (b *mountedBox) update() bool {
 	return !changed || b.refresh() == nil
 }
 
+// masksFit is the part of [mountedBox.Stale] that matters for a box that has only just started.
+func (b *mountedBox) masksFit(ctx context.Context) bool {
+	for _, f := range b.folders {
+		if now, err := b.index.Scan(ctx, f.HostMount, b.hidden); err != nil || (now != f.masked && !f.maskFits(now)) {
+			return false
+		}
+	}
+	return true
+}
+
 func (b *mountedBox) refresh() error {
 	message := []byte{0}
 	if err := b.refresher.SetDeadline(time.Now().Add(checkTimeout)); err != nil {

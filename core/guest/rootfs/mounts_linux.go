@@ -87,7 +87,7 @@ func (h *hostFolders) attach() error {
 	return h.each(func(i int, mount wire.Mount) error {
 		target, err := makeMountPoint(mount.At)
 		if err != nil {
-			return fmt.Errorf("make a folder at that path: %w", err)
+			return fmt.Errorf("%s: %w", wire.MountPointFailure, err)
 		}
 		err = unix.MoveMount(h.views[i], "", target, "", unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_EMPTY_PATH)
 		return errors.Join(err, unix.Close(target), unix.Close(h.views[i]))

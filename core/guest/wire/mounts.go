@@ -55,5 +55,8 @@ func DecodeMask(data []byte) (mask Mask, err error) {
 	return mask, nil
 }
 
-// MountFailure starts the guest's message when a [Mount] is what keeps a box from starting.
-const MountFailure = "mount the folder"
+// Parts of the guest's message when a [Mount] keeps a box from starting, and when the cause is its path in the box.
+const (
+	MountFailure      = "mount the folder"
+	MountPointFailure = "make a folder at that path"
+)
