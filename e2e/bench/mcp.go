@@ -38,7 +38,7 @@ func mcpRows(sandbox command, scratch, image string) ([]row, error) {
 	inSession.Session = "bench"
 	docker, noDocker := dockerRun(image)
 	srt := command{"srt"}.with("--").with(barePython...)
-	return []row{
+	return append([]row{
 		spaced("Python print(1), compared with bare Python", b.native(""), pythonOne, barePython, 150*time.Millisecond, timesAtMost(0.4)),
 		spaced("JavaScript hello, compared with bare node", b.native(""), request{Language: "javascript", Code: logOne}, bareNode, 250*time.Millisecond, timesAtMost(0.35)),
 		spaced("TypeScript hello, compared with bare node", b.native(""), request{Language: "typescript", Code: "const n: number = 1; console.log(n)"},
@@ -53,7 +53,7 @@ func mcpRows(sandbox command, scratch, image string) ([]row, error) {
 		spaced("Python print(1), compared with docker run --rm", b.native(""), pythonOne, docker, time.Second, noTarget()).needing(noDocker),
 		spaced("Python print(1), compared with sandbox-runtime", b.native(""), pythonOne, srt, time.Second, noTarget()).
 			needing(works(srt, "sandbox-runtime's srt on the PATH")),
-	}, nil
+	}, b.filesRows()...), nil
 }
 
 func (b *mcpBench) server(backend, config string) *server {
@@ -81,12 +81,16 @@ func (p probe) thenWait(pause time.Duration) probe {
 	}
 }
 
-// pandas falls back on the system's Python, which is where a distribution's packages go.
-func (b *mcpBench) pandas() row {
-	python := b.python
-	if _, err := python.with("-c", "import importlib.util as u; assert u.find_spec('pandas')").run(); err != nil {
-		python = command{"/usr/bin/python3"}
+// pandasPython falls back on the system's Python, which is where a distribution's packages go.
+func (b *mcpBench) pandasPython() command {
+	if _, err := b.python.with("-c", "import importlib.util as u; assert u.find_spec('pandas')").run(); err != nil {
+		return command{"/usr/bin/python3"}
 	}
+	return b.python
+}
+
+func (b *mcpBench) pandas() row {
+	python := b.pandasPython()
 	s := b.native(fmt.Sprintf("[languages.python]\nexecutable = %q\n[environments.frames]\npreload = ['pandas']", python[0]))
 	bare := python.with("-c", pandasOne)
 	return spaced("pandas one-liner, preloaded, compared with bare Python", s, request{Language: "python", Code: pandasOne, Environment: "frames"},

@@ -9,21 +9,20 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"sync"
 	"time"
 )
 
 // server is sandbox mcp behind a client that does as little as it can, so that its cost is not charged to the server.
-// It starts at the first call.
+// It starts at the first call, and again at the first after a stop.
 type server struct {
 	program, home, config, backend string
 
-	cmd     *exec.Cmd
-	in      io.WriteCloser
-	out     *bufio.Reader
-	lastID  int
-	started sync.Once
-	err     error
+	cmd    *exec.Cmd
+	in     io.WriteCloser
+	out    *bufio.Reader
+	lastID int
+	// peakMiB is the most memory that the server's own process has had, in the runs of it that have ended.
+	peakMiB float64
 }
 
 // request is a call of run_code that must print "1".
@@ -32,6 +31,15 @@ type request struct {
 	Code        string `json:"code"`
 	Environment string `json:"environment,omitempty"`
 	Session     string `json:"session,omitempty"`
+
+	Mounts  []mount `json:"mounts,omitempty"`
+	Memory  string  `json:"memory,omitempty"`
+	Disk    string  `json:"disk,omitempty"`
+	Timeout int     `json:"timeout,omitempty"`
+}
+
+type mount struct {
+	From string `json:"from"`
 }
 
 func (s *server) start() error {
@@ -62,15 +70,24 @@ func (s *server) start() error {
 
 func (s *server) stop() {
 	if s.cmd != nil {
+		_, _ = s.peak() // a server that has died has failed its row already
 		_ = s.in.Close()
 		_ = s.cmd.Wait()
+		s.cmd = nil
 	}
+}
+
+// peak is the most memory that the server's own process has had, over all the times that it was started.
+func (s *server) peak() (float64, error) {
+	kibibytes, err := numberIn(fmt.Sprintf("/proc/%d/status", s.cmd.Process.Pid), `VmHWM:\s*(\d+)`)
+	s.peakMiB = max(s.peakMiB, kibibytes/1024)
+	return s.peakMiB, err
 }
 
 // send asks for progress, as real clients do.
 func (s *server) send(r request) error {
 	s.lastID++
-	arguments, _ := json.Marshal(r) // strings always encode
+	arguments, _ := json.Marshal(r) // a request always encodes
 	_, err := fmt.Fprintf(s.in, `{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":`+
 		`{"name":"run_code","arguments":%s,"_meta":{"progressToken":%[1]d}}}`+"\n", s.lastID, arguments)
 	return err
@@ -105,8 +122,10 @@ func (s *server) receive() (time.Time, error) {
 
 // callConcurrently keeps that many calls under way until count have been answered, and gives the time that took.
 func (s *server) callConcurrently(r request, count, atOnce int) (time.Duration, error) {
-	if s.started.Do(func() { s.err = s.start() }); s.err != nil {
-		return 0, s.err
+	if s.cmd == nil {
+		if err := s.start(); err != nil {
+			return 0, err
+		}
 	}
 	start, sent := time.Now(), 0
 	var end time.Time
