@@ -76,11 +76,7 @@ func (s *Server) deliver(result core.Result, output *core.FolderSink) delivery {
 	d := delivery{Result: result, Files: []deliveredFile{}, Outputs: []deliveredOutput{}, savedAt: map[string]string{}}
 	d.Message = clip(d.Message, d.limit()/4)
 	figures, outputs := result.FigureFiles()
-	if output != nil {
-		d.saveInOutputFolder(output, result.Files, figures)
-	} else if s.files != nil {
-		d.saveInRunFolder(s.files, slices.Concat(result.Files, figures))
-	}
+	s.save(&d, result, figures, output)
 	attached := d.addOutputs(outputs)
 	for _, file := range result.Files {
 		if file.SavedAt = d.savedAt[file.Path]; file.SavedAt != "" {

@@ -3,9 +3,31 @@ package mcp
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"sandbox/core"
 )
+
+// pastLimit is how a result's message starts the reason for a file that was too large, or one too many, to come back.
+const pastLimit = `" is past the limit `
+
+const outputFolderAdvice = "To get files of any size, have the user run `sandbox install CLIENT --output-folder DIR`, " +
+	"or set output_folder in config.toml, and then write the files again."
+
+// save puts a run's files and figures where the user can open them, if the client is on this machine.
+func (s *Server) save(d *delivery, result core.Result, figures []core.File, output *core.FolderSink) {
+	if output != nil {
+		d.saveInOutputFolder(output, result.Files, figures)
+		return
+	}
+	if s.files != nil {
+		d.saveInRunFolder(s.files, slices.Concat(result.Files, figures))
+	}
+	if s.outputFolder != nil && strings.Contains(result.Message, pastLimit) {
+		d.addNote(outputFolderAdvice)
+	}
+}
 
 // openOutput gives nil if there is no output folder. It is called before the run, so that no results are lost because
 // the folder can't be used.

@@ -64,7 +64,8 @@ func TestEveryRouteChecksTokenRoleAndOwner(t *testing.T) {
 					api.Want(t, 403, route, nil)
 				}
 			}
-			if id == "" {
+			// An upload makes a session of the stranger's own, which TestSessionFilesAreTheCallersOwn checks.
+			if id == "" || strings.HasPrefix(route, "PUT /api/sessions/") {
 				continue
 			}
 			unknown := other.Want(t, 404, strings.Replace(route, id, "nothing", 1), object{}).Body
