@@ -110,7 +110,8 @@ func (e *Engine) UploadFile(ctx context.Context, upload Upload) error {
 	}
 	return e.changeFile(record.decided(decision), func() error {
 		entry := Entry{Path: upload.Path, Mode: 0o644, ModTime: time.Now(), Size: upload.Size}
-		return files.WriteSessionFile(ctx, id, entry, upload.Content, cmp.Or(session.Box.Disk, settings.Limits.Disk))
+		_, maxDisk := settings.Ceilings()
+		return files.WriteSessionFile(ctx, id, entry, upload.Content, min(cmp.Or(session.Box.Disk, settings.Limits.Disk), maxDisk))
 	})
 }
 
@@ -148,7 +149,7 @@ func (e *Engine) decideUpload(ctx context.Context, upload Upload, source []byte,
 func fileRecord(tool string, settings Settings, id SessionID, name string) Record {
 	return Record{
 		Tool: tool, Mode: settings.Mode, Event: EventDecision, RunID: NewID(),
-		Frontend: id.Owner.Frontend, Caller: id.Owner.Name, User: id.Owner.User, Subject: id.Name + "/" + name,
+		Frontend: id.Owner.Frontend, Caller: id.Owner.Name, User: id.Owner.User, Session: id.Name, Subject: name,
 	}
 }
 

@@ -75,14 +75,15 @@ func TestSessionFilesGoBothWays(t *testing.T) {
 	var changes []string
 	for _, record := range a.Audit(t) {
 		if record.Tool != "run_code" {
-			changes = append(changes, strings.TrimSpace(fmt.Sprintln(record.Tool, rig.Decode[object](t, record.Line)["subject"], record.Event, record.Outcome)))
+			fields := rig.Decode[object](t, record.Line)
+			changes = append(changes, strings.TrimSpace(fmt.Sprintln(record.Tool, fields["session"], fields["subject"], record.Event, record.Outcome)))
 		}
 	}
 	assert.Equal(t, []string{
-		"write_session_file s/data/a b.txt decision", "write_session_file s/data/a b.txt outcome ok",
-		"write_session_file s/data/a b.txt decision", "write_session_file s/data/a b.txt outcome ok",
-		"delete_session_file s/data decision", "delete_session_file s/data outcome ok",
-		"delete_session_file s/data decision", "delete_session_file s/data outcome failed",
+		"write_session_file s data/a b.txt decision", "write_session_file s data/a b.txt outcome ok",
+		"write_session_file s data/a b.txt decision", "write_session_file s data/a b.txt outcome ok",
+		"delete_session_file s data decision", "delete_session_file s data outcome ok",
+		"delete_session_file s data decision", "delete_session_file s data outcome failed",
 	}, changes)
 }
 
