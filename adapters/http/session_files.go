@@ -27,11 +27,6 @@ const (
 	transferMemory = core.MaxCodeSize
 )
 
-type bySessionFile struct {
-	Name string `path:"name"`
-	Path string `path:"path" doc:"A path in the session's folder, which may contain slashes"`
-}
-
 // FileEntry is an item in the listing of a session's folder.
 type FileEntry struct {
 	Path     string    `json:"path" doc:"Relative to the session's folder"`
@@ -63,24 +58,31 @@ func (r router) handleSessionFiles() {
 		returns(http.StatusNoContent, nil), deleteSessionFile)
 
 	paths := r.api.OpenAPI().Paths
+	paths[sessionFileRoute].Parameters = []*huma.Param{{
+		Name: "path", In: "path", Required: true, Schema: &huma.Schema{Type: huma.TypeString},
+		Description: "A path in the session's folder, which may contain slashes. An empty one is the folder itself",
+	}}
 	paths[strings.Replace(sessionFileRoute, "...", "", 1)] = paths[sessionFileRoute]
 	delete(paths, sessionFileRoute)
 }
+
+// filePath is not among a handler's parameters, because huma would refuse an empty one.
+func (c *client) filePath() string { return c.r.PathValue("path") }
 
 func (c *client) session(name string) core.SessionID {
 	return core.SessionID{Owner: c.Caller(), Name: name}
 }
 
-func deleteSessionFile(c *client, in *bySessionFile) error {
-	return c.noContent(c.DeleteFile(c.r.Context(), c.session(in.Name), strings.TrimSuffix(in.Path, "/")))
+func deleteSessionFile(c *client, in *byName) error {
+	return c.noContent(c.DeleteFile(c.r.Context(), c.session(in.Name), strings.TrimSuffix(c.filePath(), "/")))
 }
 
-func putSessionFile(c *client, in *bySessionFile) error {
+func putSessionFile(c *client, in *byName) error {
 	if err := c.body.charge(transferMemory); err != nil {
 		return err
 	}
 	body := &uploadBody{body: c.r.Body, connection: http.NewResponseController(c.w)}
-	err := c.UploadFile(c.r.Context(), core.Upload{Session: c.session(in.Name), Path: in.Path, Size: core.Size(c.r.ContentLength), Content: body})
+	err := c.UploadFile(c.r.Context(), core.Upload{Session: c.session(in.Name), Path: c.filePath(), Size: core.Size(c.r.ContentLength), Content: body})
 	if body.err != nil {
 		return problem(http.StatusBadRequest, "the file was not stored, because only a part of it arrived: send it again")
 	}
@@ -103,11 +105,11 @@ func (u *uploadBody) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func getSessionFile(c *client, in *bySessionFile) error {
+func getSessionFile(c *client, in *byName) error {
 	if err := c.reserveResponseMemory(int(transferMemory)); err != nil {
 		return err
 	}
-	d := download{w: c.w, path: strings.TrimSuffix(in.Path, "/")}
+	d := download{w: c.w, path: strings.TrimSuffix(c.filePath(), "/")}
 	err := c.DownloadFiles(c.r.Context(), c.session(in.Name), d.path, d.send)
 	switch {
 	case err != nil && d.started:

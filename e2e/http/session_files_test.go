@@ -102,8 +102,8 @@ func TestSessionFilesAreTheCallersOwn(t *testing.T) {
 		upload(t, app, 400, path, "x")
 		app.Want(t, 400, "GET "+sessionFiles+path, nil)
 	}
-	upload(t, app, 400, "", "x")
-	app.Want(t, 400, "DELETE "+sessionFiles, nil)
+	assert.Contains(t, upload(t, app, 400, "", "x"), "no name")
+	assert.Contains(t, app.Want(t, 400, "DELETE "+sessionFiles, nil).Body, "close the session")
 }
 
 func TestAnUploadIsWholeOrAbsent(t *testing.T) {
