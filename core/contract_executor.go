@@ -51,6 +51,8 @@ type Job struct {
 	Inputs Tree
 	// Sink, if set, takes all that the run made or changed, of any size. The outcome's Files then has only the small ones.
 	Sink FileSink
+	// Changes is set if the job has edit mounts.
+	Changes ChangeTracker
 	// Planned, if Expect set it, waits for the plan that was made for the given cell.
 	Planned     func() (plan Plan, cell int, err error)
 	Timeout     time.Duration

@@ -35,13 +35,15 @@ type SavedFile struct {
 	Size          Size
 }
 
-// HostMount is a validated request for a host folder in a box, read-only.
+// HostMount is a validated request for a host folder in a box.
 type HostMount struct {
 	// Root is the shared folder, with its links resolved, and Source is Root or a folder beneath it. A backend opens Source
 	// by way of Root, so that a link which has changed since validation can't lead outside.
 	Root, Source string
 	// Path is where the box sees the folder.
 	Path string
+	// Edit lets code change its view of the folder. The folder itself is never written.
+	Edit bool `json:",omitempty"`
 }
 
 // Hidden says what no box may see of the host's folders.

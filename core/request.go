@@ -34,17 +34,23 @@ type Request struct {
 	Workdir string `json:"workdir,omitempty"`
 	// Mounts replace those of the session, unless they are nil.
 	Mounts []Mount `json:"mounts,omitzero"`
+	// IncludeIgnored adds the paths that git ignores to the changes of edit mounts.
+	IncludeIgnored bool `json:"include_ignored,omitempty"`
 }
 
-// MountRead is the mode of a read-only [Mount].
-const MountRead = "read"
+// The modes of a [Mount].
+const (
+	MountRead = "read"
+	// MountEdit is copy-on-write: the code may change anything, and the result lists what it changed.
+	MountEdit = "edit"
+)
 
 // Mount asks for a host folder in the box.
 type Mount struct {
 	From string `json:"from"`
 	// Path is where the box sees the folder. By default it is the folder's path on the host.
 	Path string `json:"path,omitempty"`
-	// Mode is "read", which is the default.
+	// Mode is MountRead, which is the default, or MountEdit.
 	Mode string `json:"mode,omitempty"`
 }
 

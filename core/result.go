@@ -44,6 +44,9 @@ type Result struct {
 	Findings []Finding `json:"findings"`
 	Files    []File    `json:"files"`
 	Outputs  []Output  `json:"outputs"`
+	// Changes are what the run, or its session so far, did to its edit mounts. ChangesID names them, to show or apply.
+	Changes   []Change `json:"changes,omitempty"`
+	ChangesID string   `json:"changes_id,omitempty"`
 	// ApprovalID names the approval that a result with StatusPendingApproval waits for.
 	ApprovalID string `json:"approval_id,omitempty"`
 	// VariablesLost is true when a session's variables were lost, before this call or in it. Message says which.
