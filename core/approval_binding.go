@@ -70,6 +70,9 @@ func (t *task) binding() string {
 	if len(t.mounts) > 0 || len(t.Env) > 0 || t.workdir != "" {
 		fmt.Fprintf(hash, "box %q %q %q\n", t.box.Mounts, t.Env, t.workdir)
 	}
+	if t.box.IncludeIgnored {
+		fmt.Fprintln(hash, "include ignored")
+	}
 	for _, in := range t.inputs.streamed() {
 		fmt.Fprintf(hash, "streamed %q %v %d %d %q\n", in.Path, in.Mode, in.Size, in.ModTime.UnixNano(), in.Target)
 	}

@@ -46,7 +46,11 @@ func (a Approval) Describe() string {
 		line("Limits: %s of memory, %s of disk", a.MemoryBytes, a.DiskBytes)
 	}
 	for _, mount := range a.Mounts {
-		line("Can read the folder %q, at %q", mount.From, mount.Path)
+		if mount.Mode == MountEdit {
+			line("Can read the folder %q, at %q, and change a copy of it", mount.From, mount.Path)
+		} else {
+			line("Can read the folder %q, at %q", mount.From, mount.Path)
+		}
 	}
 	for _, from := range a.From {
 		line("Gets a copy of %q", from)

@@ -40,6 +40,8 @@ type SessionBox struct {
 	Memory Size    `json:"memory_bytes,omitempty"`
 	Disk   Size    `json:"disk_bytes,omitempty"`
 	Mounts []Mount `json:"mounts,omitempty"`
+	// IncludeIgnored lasts until a call names other mounts.
+	IncludeIgnored bool `json:"include_ignored,omitempty"`
 }
 
 // SessionLimits bound sessions.

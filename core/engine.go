@@ -19,6 +19,8 @@ type Engine struct {
 	Executor  Executor
 	// Tokens is needed only to add and revoke tokens.
 	Tokens Tokens
+	// Changes is needed only for edit mounts.
+	Changes ChangeStore
 }
 
 var _ Service = (*Engine)(nil)

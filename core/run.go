@@ -113,6 +113,9 @@ func (r *run) attempt(ctx context.Context) (Result, error) {
 	if t.KeepFiles {
 		t.job.Sink = t.Sink
 	}
+	if t.job.Changes, err = e.trackChanges(t); err != nil {
+		return Result{}, err
+	}
 	e.Executor.Expect(ctx, &t.job)
 	r.result.Language = t.language.Describe().Name
 	facts, decision, err := e.decide(ctx, t)

@@ -49,7 +49,7 @@ func (r *run) execute(ctx context.Context, t *task, network *connectionLog) (Res
 	result.DurationMS, result.CPUMS = outcome.Duration.Milliseconds(), outcome.CPU.Milliseconds()
 	result.PeakMemoryBytes = int64(outcome.PeakMemory)
 	result.Files = resultFiles(outcome)
-	return result, nil
+	return t.withChanges(result), nil
 }
 
 // resultFiles lists each file once, whether it came back with its content, was saved, or both.

@@ -74,7 +74,7 @@ func TestBadBoxesAreRefused(t *testing.T) {
 		`{"mounts":[{"from":"state"}]}`:                                        "is hidden",
 		`{"files":[{"path":"k","from":"keys"}]}`:                               "is hidden",
 		`{"mounts":[{}]}`:                                                      "has no from",
-		`{"mounts":[{"from":"sub","mode":"edit"}]}`:                            "only for reading",
+		`{"mounts":[{"from":"sub","mode":"write"}]}`:                           "use read or edit",
 		`{"mounts":[{"from":"sub","path":"data"}]}`:                            "not an absolute path",
 		`{"mounts":[{"from":"sub","path":"/"}]}`:                               "would cover",
 		`{"mounts":[{"from":"sub","path":"/var"}]}`:                            "overlaps the box's own",

@@ -32,6 +32,7 @@ func within(name, folder string) bool {
 
 // resolveMounts validates the call's mounts, or else those that its session has kept.
 func (t *task) resolveMounts() error {
+	t.box.IncludeIgnored = t.IncludeIgnored || t.Mounts == nil && t.box.IncludeIgnored
 	if t.Mounts != nil {
 		return t.addMounts(t.Mounts)
 	}
@@ -58,11 +59,10 @@ func (t *task) addMounts(mounts []Mount) error {
 }
 
 func (t *task) addMount(mount Mount) error {
-	switch mode := strings.ToLower(strings.TrimSpace(mount.Mode)); {
-	case mode == "edit":
-		return Errorf(ErrBadRequest, "a mount can't have the mode edit, because this version mounts folders only for reading: leave the mode out, and write to the working folder")
-	case mode != "" && mode != MountRead:
-		return Errorf(ErrBadRequest, "a mount has the unknown mode %.40q: use read, or leave it out", mount.Mode)
+	mode := cmp.Or(strings.ToLower(strings.TrimSpace(mount.Mode)), MountRead)
+	switch {
+	case mode != MountRead && mode != MountEdit:
+		return Errorf(ErrBadRequest, "a mount has the unknown mode %.40q: use read or edit", mount.Mode)
 	case mount.From == "":
 		return Errorf(ErrBadRequest, "a mount has no from: name the folder to mount")
 	}
@@ -80,8 +80,8 @@ func (t *task) addMount(mount Mount) error {
 	if err := t.checkMountPath(target); err != nil {
 		return Errorf(ErrBadRequest, "a folder can't be mounted at %.200q, which %w: give the mount another path, such as /data", target, err)
 	}
-	t.mounts = append(t.mounts, HostMount{Root: source.root, Source: source.resolved(), Path: target})
-	t.box.Mounts = append(t.box.Mounts, Mount{From: source.resolved(), Path: target, Mode: MountRead})
+	t.mounts = append(t.mounts, HostMount{Root: source.root, Source: source.resolved(), Path: target, Edit: mode == MountEdit})
+	t.box.Mounts = append(t.box.Mounts, Mount{From: source.resolved(), Path: target, Mode: mode})
 	return nil
 }
 

@@ -14,7 +14,8 @@ import (
 // boxFlags are the flags that describe the box. A policy sees them, so commands that only check code have them too.
 func boxFlags() []cli.Flag {
 	return []cli.Flag{
-		&cli.StringSliceFlag{Name: "mount", Usage: "let the code read a folder, given as `DIR[:PATH]`, at its own path or at PATH", KeepSpace: true, TakesFile: true},
+		&cli.StringSliceFlag{Name: "mount", Usage: "let the code read a folder, given as `DIR[:PATH][:edit]`, at its own path or at PATH; with :edit it may also change a copy", KeepSpace: true, TakesFile: true},
+		&cli.BoolFlag{Name: "include-ignored", Usage: "also keep the changes to paths that git ignores"},
 		&cli.StringFlag{Name: "workdir", Usage: "start the code in the box's folder `PATH`"},
 		&cli.StringSliceFlag{Name: "env", Usage: "set a variable for the code, as `NAME=VALUE`; NAME alone passes on your own value", KeepSpace: true},
 		&cli.StringFlag{Name: "memory", Usage: "limit the program's memory to `SIZE`, such as 2GiB"},
@@ -31,6 +32,7 @@ func readBoxFlags(c *cli.Context, call *core.Call) (err error) {
 		return err
 	}
 	call.DiskLimit, call.Workdir = core.RequestedSize(disk), c.String("workdir")
+	call.IncludeIgnored = c.Bool("include-ignored")
 	for _, text := range c.StringSlice("mount") {
 		mount, err := parseMount(text)
 		if err != nil {
@@ -57,7 +59,7 @@ func sizeFlag(c *cli.Context, name string) (core.Size, error) {
 // parseMount reads DIR[:PATH][:MODE] from its end, because DIR may have colons of its own.
 func parseMount(text string) (mount core.Mount, err error) {
 	dir := text
-	for _, mode := range []string{core.MountRead, "edit"} {
+	for _, mode := range []string{core.MountRead, core.MountEdit} {
 		if rest, ok := strings.CutSuffix(text, ":"+mode); ok {
 			dir, mount.Mode = rest, mode
 		}

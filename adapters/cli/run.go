@@ -140,5 +140,6 @@ func (s streams) printResult(c *cli.Context, call core.Call, result core.Result)
 	if result.Message != "" && result.Message != core.ExitMessage(result.ExitCode) {
 		Say(stderr, result.Message)
 	}
+	printChanges(stderr, result)
 	return s.err()
 }

@@ -1,0 +1,54 @@
+package core
+
+import (
+	"context"
+	"io"
+)
+
+// ChangeService is a [Service] that also reviews and applies what runs did to their edit mounts. A change set that is
+// another caller's gives [ErrNotFound].
+type ChangeService interface {
+	// ChangeSets lists the newest first. It ignores the call's ID.
+	ChangeSets(ctx context.Context, call ChangeCall) ([]ChangeSet, error)
+	ChangeSet(ctx context.Context, call ChangeCall) (ChangeSet, error)
+	// DiffChanges writes a unified diff, with its bytes as they are.
+	DiffChanges(ctx context.Context, call ChangeCall, w io.Writer) error
+	// ApplyChanges admits, records and writes a change set. What the policy or a person said is in the result. It gives
+	// [ErrConflict] if one of the files has changed on the host.
+	ApplyChanges(ctx context.Context, call ChangeCall) (ApplyResult, error)
+	DiscardChanges(ctx context.Context, call ChangeCall) error
+}
+
+// ChangeCall names a change set, and says who is asking. The fields that [Call] has too mean the same here.
+type ChangeCall struct {
+	ID     string
+	Caller Caller
+	// LocalUser sees every caller's change sets, and may apply them outside the writable shares.
+	LocalUser bool
+	// AllowProtected also applies the changes that could make the host run code later. It needs LocalUser.
+	AllowProtected bool
+
+	Ask    Asker
+	Prompt Prompter
+	Dialog func(Approval) bool
+	Answer *Answer
+	Token  string
+}
+
+// ApplyResult is the answer to a request to apply changes, the same JSON in every front end. Its lists are never nil.
+type ApplyResult struct {
+	// Status is [StatusOK] if changes were written.
+	Status Status `json:"status" enum:"ok,denied,pending_approval,cancelled"`
+	// Message says what was done, and what can be done about the rest.
+	Message string   `json:"message"`
+	Applied []Change `json:"applied"`
+	// Protected are the changes that the policy held back. They remain as the change set RemainingID.
+	Protected   []Change `json:"protected"`
+	RemainingID string   `json:"remaining_id,omitempty"`
+	ApprovalID  string   `json:"approval_id,omitempty"`
+}
+
+// NoChanges is the error for a change set that is not there, or is not the asker's to see.
+func NoChanges(id string) error {
+	return Errorf(ErrNotFound, "there is no change set %.40q: it was applied, discarded or replaced by a later call to its session, has expired, or is another caller's", id)
+}
