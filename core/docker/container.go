@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"path"
 	"strconv"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"sandbox/core"
 	"sandbox/core/guest/wire"
 	"sandbox/core/hostfs"
+	"sandbox/core/internal/foldercopy"
 )
 
 const (
@@ -38,8 +40,11 @@ func (b *Backend) Start(ctx context.Context, spec core.BoxSpec) (core.Box, error
 		return nil, err
 	}
 	folders := hostFolders{spec.Mounts, spec.Hidden}
-	fingerprint, err := folders.fingerprint(ctx)
+	survey, err := foldercopy.Take(ctx, b.Name(), spec.Mounts, spec.Hidden)
 	if err != nil {
+		return nil, err
+	}
+	if err := survey.CheckFit(spec.Resources, "on docker the box needs a copy"); err != nil {
 		return nil, err
 	}
 	b.sweeping.Do(func() { b.background.Go(func() { d.sweep(ctx) }) })
@@ -48,12 +53,12 @@ func (b *Backend) Start(ctx context.Context, spec core.BoxSpec) (core.Box, error
 		return nil, d.failure(err, "look into the image "+spec.Toolchain.Image, imageFix(err))
 	}
 	name := b.derivedName(spec)
-	id, err := b.create(ctx, d, name, spec)
+	id, err := b.create(ctx, d, name, spec, survey)
 	if cerrdefs.IsNotFound(err) {
 		if err := b.derive(ctx, d, name, from, spec.Layers); err != nil {
 			return nil, d.failure(err, "add its guest to the image "+spec.Toolchain.Image, "")
 		}
-		id, err = b.create(ctx, d, name, spec)
+		id, err = b.create(ctx, d, name, spec, survey)
 	}
 	var started *box
 	if err == nil {
@@ -75,7 +80,7 @@ func (b *Backend) Start(ctx context.Context, spec core.BoxSpec) (core.Box, error
 	}
 	b.lastImage.Store(name)
 	if len(spec.Mounts) > 0 {
-		return &mountedBox{box: started, folders: folders, copied: fingerprint}, nil
+		return &mountedBox{box: started, mounts: spec.Mounts, survey: survey}, nil
 	}
 	return started, nil
 }
@@ -87,17 +92,17 @@ func imageFix(err error) string {
 	return ""
 }
 
-func (b *Backend) create(ctx context.Context, d *daemon, image string, spec core.BoxSpec) (id string, err error) {
+func (b *Backend) create(ctx context.Context, d *daemon, image string, spec core.BoxSpec, survey *foldercopy.Survey) (id string, err error) {
 	if err := ctx.Err(); err != nil {
 		return "", err
 	}
-	setup := wire.Setup{Root: boxRoot, Container: &wire.Container{CPUs: spec.Resources.CPUs, Links: map[string]string{}}}
+	setup := wire.Setup{Root: boxRoot, Views: views(spec), Container: &wire.Container{CPUs: spec.Resources.CPUs, Links: map[string]string{}}}
 	for _, layer := range spec.Layers {
 		setup.Container.Links[layer.Name] = path.Join(layersDir, layer.Name)
 	}
 	folders, needed := hostFolders{spec.Mounts, spec.Hidden}, 2*callTimeout
 	if folders.addLinks(setup.Container.Links); len(spec.Mounts) > 0 {
-		needed += copyTimeout
+		needed += foldercopy.Timeout
 	}
 	argument, err := json.Marshal(setup)
 	if err != nil {
@@ -112,7 +117,10 @@ func (b *Backend) create(ctx context.Context, d *daemon, image string, spec core
 	}
 	ctx, cancel := detachedContext(ctx)
 	defer cancel()
+	disks, rest := viewDisks(spec, survey)
+	spec.Resources.Disk = rest
 	host := hostConfig(spec.Resources, b.options.Runtime())
+	maps.Copy(host.Tmpfs, disks)
 	d.avoidDeadlock(config, host)
 	host.Mounts = append(host.Mounts, folders.volumes()...)
 	created, err := d.ContainerCreate(ctx, config, host, nil, nil, "")

@@ -38,7 +38,8 @@ type knownEntry struct {
 	settled bool
 	// inUse is set if a process could write to the file without changing its times.
 	inUse bool
-	// supplied is set for a source or a module, which the host sent but does not keep with the session.
+	// supplied is set for a source or a module, which the host sent but does not keep with the session, and
+	// for an entry of a view that is still as it was copied.
 	supplied bool
 	// seenIn is the number of the last collection that found the entry.
 	seenIn int

@@ -152,7 +152,6 @@ func (c *collection) attributesDiffer(known *knownEntry, stat *unix.Stat_t) bool
 }
 
 func (c *collection) visitFolder(parent *os.File, name, path string, stat *unix.Stat_t, known *knownEntry) error {
-	const access = unix.S_IRUSR | unix.S_IXUSR
 	if stat.Dev != c.device {
 		return nil // a mounted folder is the host's
 	}
@@ -170,14 +169,7 @@ func (c *collection) visitFolder(parent *os.File, name, path string, stat *unix.
 			return nil
 		}
 	}
-	dir, _, err := openFolder(parent, name, access)
-	if err == nil {
-		err = errors.Join(c.walk(dir, path), dir.Close())
-	}
-	if stat.Mode&access != access {
-		err = errors.Join(err, chmodAt(parent, name, stat.Mode))
-	}
-	if err != nil {
+	if inFolder(parent, name, func(dir *os.File) error { return c.walk(dir, path) }) != nil {
 		c.skipFolder(path, errUnreadable)
 	}
 	return nil
@@ -211,20 +203,31 @@ func (c *collection) sendHeader(path string, stat *unix.Stat_t, size int64, attr
 	}
 	c.request.MaxFiles--
 	c.request.MaxBytes -= size
-	const limit = math.MaxInt64/int64(time.Second) - 1
-	attributes.Mode, attributes.ModTime = fileMode(stat.Mode), min(max(stat.Mtim.Sec, -limit), limit)*int64(time.Second)+stat.Mtim.Nsec
-	header := wire.FileHeader{Path: []byte(c.relative(path)), Size: size, Executable: stat.Mode&unix.S_IXUSR != 0, Attributes: &attributes}
-	_, _ = c.out.Write(wire.AppendJSON(nil, wire.KindFile, header))
+	_, _ = c.out.Write(wire.AppendJSON(nil, wire.KindFile, headerOf(c.relative(path), stat, size, attributes)))
 	return nil
 }
 
-func (c *collection) visitLink(dir *os.File, name, path string, stat *unix.Stat_t, known *knownEntry) error {
+func headerOf(path string, stat *unix.Stat_t, size int64, attributes wire.Attributes) wire.FileHeader {
+	const limit = math.MaxInt64/int64(time.Second) - 1
+	attributes.Mode, attributes.ModTime = fileMode(stat.Mode), min(max(stat.Mtim.Sec, -limit), limit)*int64(time.Second)+stat.Mtim.Nsec
+	return wire.FileHeader{Path: []byte(path), Size: size, Executable: stat.Mode&unix.S_IXUSR != 0, Attributes: &attributes}
+}
+
+func readLink(dir *os.File, name string, stat *unix.Stat_t) ([]byte, error) {
 	target := make([]byte, min(stat.Size+1, wire.MaxPathLength))
 	n, err := unix.Readlinkat(fdOf(dir), name, target)
 	if err != nil {
-		return errUnreadable
+		return nil, errUnreadable
 	}
-	if target = target[:n]; !c.attributesDiffer(known, stat) && known.target == string(target) {
+	return target[:n], nil
+}
+
+func (c *collection) visitLink(dir *os.File, name, path string, stat *unix.Stat_t, known *knownEntry) error {
+	target, err := readLink(dir, name, stat)
+	if err != nil {
+		return err
+	}
+	if !c.attributesDiffer(known, stat) && known.target == string(target) {
 		return nil
 	}
 	if err = c.send(path, stat, 0, wire.Attributes{Target: target}); err == nil {
@@ -280,9 +283,7 @@ func (c *collection) readFile(dir *os.File, name, path string, stat *unix.Stat_t
 		err = c.send(path, stat, 0, wire.Attributes{SameAs: []byte(c.relative(path))})
 	default:
 		if err = c.send(path, stat, stat.Size, wire.Attributes{}); err == nil {
-			// A background process may shrink the file while it is being stopped. The stream must carry the announced
-			// size, so it is padded with zeros, and the next call sends the file again.
-			entry.hash, _ = c.copyAndHash(c.out, io.LimitReader(io.MultiReader(io.NewSectionReader(file, 0, stat.Size), zeros{}), stat.Size))
+			entry.hash, _ = c.copyAndHash(c.out, padded(file, stat.Size))
 		}
 	}
 	if err != nil {
@@ -310,6 +311,12 @@ func openForReading(dir *os.File, name string, stat *unix.Stat_t) (*os.File, err
 		return nil, errors.Join(restoreErr, file.Close())
 	}
 	return file, err
+}
+
+// padded has exactly size bytes. A background process may shrink a file while it is being stopped, and the stream must
+// carry the announced size. The next call sends the file again.
+func padded(file *os.File, size int64) io.Reader {
+	return io.LimitReader(io.MultiReader(io.NewSectionReader(file, 0, size), zeros{}), size)
 }
 
 type zeros struct{}

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -35,8 +36,10 @@ func Run(setupJSON string) error {
 	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGABRT, unix.SIGPIPE)
 	unix.Umask(0o022)
 
+	var uppers map[string]*os.File
 	if setup.RootFS != nil {
-		if err := rootfs.Enter(*setup.RootFS, setup.Root); err != nil {
+		var err error
+		if uppers, err = rootfs.EnterWithViews(*setup.RootFS, setup.Root); err != nil {
 			return err
 		}
 	}
@@ -56,7 +59,10 @@ func Run(setupJSON string) error {
 		return err
 	}
 	g := &guest{files: files, spawner: spawner, workDir: filepath.Join(setup.Root, wire.WorkDir)}
-	g.container = container
+	g.container, g.receiving = container, files
+	if g.views, err = openViews(setup.Views, uppers); err != nil {
+		return err
+	}
 	g.processes = newProcessTable()
 	if !setup.Disposable {
 		g.reserve.dir = setup.Root
@@ -77,6 +83,10 @@ type guest struct {
 	reserve   diskReserve
 
 	container *container
+
+	views []*view
+	// receiving is where the host's files go: the box's own folders, or a view for the length of one tree.
+	receiving *workspace
 
 	// collectAfterExit is what to collect after the next exit.
 	collectAfterExit atomic.Pointer[[]wire.Collect]
@@ -117,12 +127,15 @@ func (g *guest) serve() error {
 func (g *guest) handle(kind wire.Kind, payload []byte, rest io.Reader) error {
 	switch kind {
 	case wire.KindFile:
-		return withMessage(payload, func(header wire.FileHeader) error { return g.files.put(header, rest) })
+		return withMessage(payload, func(header wire.FileHeader) error { return g.receiving.put(header, rest) })
 	case wire.KindTreeEnd:
-		g.send(g.files.endTree())
+		g.send(g.receiving.endTree())
+		g.receiving = g.files
 		return nil
 	case wire.KindRemove:
-		return g.files.remove(string(payload))
+		return g.receiving.remove(string(payload))
+	case wire.KindViewTree, wire.KindViewCopied, wire.KindListEdits, wire.KindReadEdits:
+		return g.handleForView(kind, payload)
 	case wire.KindCollectAfterExit:
 		return withMessage(payload, func(collects []wire.Collect) error {
 			g.collectAfterExit.Store(&collects)
@@ -155,7 +168,7 @@ func (g *guest) endProcesses() {
 func (g *guest) report(id wire.ProcessID, exit wire.Exit) {
 	g.sending.Lock()
 	defer g.sending.Unlock()
-	exit.DiskFull = isFull(g.workDir)
+	exit.DiskFull = isFull(g.workDir) || slices.ContainsFunc(g.views, func(v *view) bool { return isFull(v.path) })
 	g.container.report(&exit)
 	// out remembers a failed write, which means that the host is gone.
 	out := bufio.NewWriterSize(g.stream, 8<<10)

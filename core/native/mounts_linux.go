@@ -18,6 +18,7 @@ import (
 	"sandbox/core/guest/wire"
 	"sandbox/core/guestproc"
 	"sandbox/core/hostfs"
+	"sandbox/core/internal/foldercopy"
 	"sandbox/core/internal/hiddenindex"
 )
 
@@ -28,6 +29,8 @@ type mountedFolder struct {
 	masked, shown *hiddenindex.Snapshot
 	// split has the folders of [wire.Mask.Split], as they were just before the guest listed them.
 	split map[string]fs.FileInfo
+	// survey is set if the box gets a copy of the folder, in place of an overlay.
+	survey *foldercopy.Survey
 }
 
 // scanFolders finds what must be absent from each of a box's mounts.
@@ -49,7 +52,7 @@ func (b *Backend) scanFolders(ctx context.Context, spec core.BoxSpec) ([]*mounte
 }
 
 // addFolder tells the guest how to mount a folder.
-func (b *Backend) addFolder(l *guestproc.Launch, f *mountedFolder) error {
+func (b *Backend) addFolder(ctx context.Context, l *guestproc.Launch, f *mountedFolder, spec core.BoxSpec) error {
 	for _, entry := range l.Setup.RootFS.Entries {
 		if entry.At == "" && hostfs.Within(entry.Path, f.Path) && !f.shows(entry.Path) {
 			return core.Errorf(core.ErrBadRequest, "the mount at %.200q would cover %s, which the box's programs need: give the mount another path, such as /data", f.Path, entry.Path)
@@ -57,11 +60,21 @@ func (b *Backend) addFolder(l *guestproc.Launch, f *mountedFolder) error {
 	}
 	stat := f.masked.Info.Sys().(*syscall.Stat_t)
 	mount := wire.Mount{Source: f.masked.Dir, At: f.Path, Device: stat.Dev, Inode: stat.Ino}
-	clone, err := b.cloneAsRoot(f.masked)
-	if clone != nil {
-		mount.FD = l.Pass(clone)
-	} else if err == nil {
+	clone, idMapped, err := b.cloneAsRoot(f.masked)
+	if clone == nil && err == nil {
 		err = f.findSplitFolders()
+	}
+	if f.Edit && err == nil {
+		if err := addView(ctx, l, f, spec, idMapped); err != nil {
+			_ = clone.Close() // it may be nil
+			return err
+		}
+		mount.Edit, mount.Copy = true, f.survey != nil
+	}
+	if mount.Copy {
+		_ = clone.Close()
+	} else if clone != nil {
+		mount.FD = l.Pass(clone)
 	}
 	if err == nil {
 		mount.MaskFD, err = passMask(l, wire.Mask{Absent: slices.Collect(maps.Keys(f.masked.Absent)), Split: slices.Collect(maps.Keys(f.split))})
@@ -85,18 +98,18 @@ func (f *mountedFolder) shows(hostPath string) bool {
 
 // cloneAsRoot gives a mount of the folder alone, in which the box's user has the rights of the folder's owner. It gives nil
 // if this process may not make one, and the guest then opens the folder with its own rights.
-func (b *Backend) cloneAsRoot(folder *hiddenindex.Snapshot) (*os.File, error) {
+func (b *Backend) cloneAsRoot(folder *hiddenindex.Snapshot) (clone *os.File, idMapped bool, err error) {
 	if os.Geteuid() != 0 {
-		return nil, nil
+		return nil, false, nil
 	}
 	// If the path leads elsewhere by now, the guest sees that this is not the folder that was scanned.
 	fd, err := unix.OpenTree(unix.AT_FDCWD, folder.Dir, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_SYMLINK_NOFOLLOW)
 	if errors.Is(err, unix.EPERM) || errors.Is(err, unix.EINVAL) {
-		return nil, nil // root in a container
+		return nil, false, nil // root in a container
 	} else if err != nil {
-		return nil, err
+		return nil, false, err
 	}
-	clone := os.NewFile(uintptr(fd), folder.Dir)
+	clone = os.NewFile(uintptr(fd), folder.Dir)
 	err = unix.MountSetattr(fd, "", unix.AT_EMPTY_PATH, &unix.MountAttr{
 		Attr_set: unix.MOUNT_ATTR_RDONLY | unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NODEV, Propagation: unix.MS_PRIVATE,
 	})
@@ -104,14 +117,14 @@ func (b *Backend) cloneAsRoot(folder *hiddenindex.Snapshot) (*os.File, error) {
 		err = b.idMaps.apply(fd, folder.Info.Sys().(*syscall.Stat_t), b.Guest())
 		// Some file systems can't map ids. Code then reads what every user may, which is of use only if that includes the folder.
 		if (errors.Is(err, unix.EINVAL) || errors.Is(err, unix.EPERM)) && folder.Info.Mode()&0o005 == 0o005 {
-			return clone, nil
+			return clone, false, nil
 		}
 	}
 	if err != nil {
 		_ = clone.Close()
-		return nil, fmt.Errorf("let user %d read it: %w", guestproc.Nobody, err)
+		return nil, false, fmt.Errorf("let user %d read it: %w", guestproc.Nobody, err)
 	}
-	return clone, nil
+	return clone, true, nil
 }
 
 func (f *mountedFolder) findSplitFolders() (err error) {

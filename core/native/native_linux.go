@@ -91,7 +91,7 @@ func (b *Backend) start(ctx context.Context, spec core.BoxSpec) (core.Box, error
 			return err
 		}
 		for _, folder := range folders {
-			if err := b.addFolder(l, folder); err != nil {
+			if err := b.addFolder(ctx, l, folder, spec); err != nil {
 				return err
 			}
 		}

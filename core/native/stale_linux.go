@@ -56,6 +56,12 @@ func (b *mountedBox) update() bool {
 	defer cancel()
 	changed := false
 	for _, f := range b.folders {
+		if f.survey != nil {
+			if f.survey.Stale() {
+				return false
+			}
+			continue
+		}
 		now, err := b.index.Scan(ctx, f.HostMount, b.hidden)
 		if err != nil || (now != f.shown && !f.maskFits(now)) || f.splitChanged() {
 			return false

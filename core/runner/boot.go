@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"time"
 
 	"sandbox/core"
 	"sandbox/core/gateway"
@@ -13,6 +14,7 @@ import (
 // code. If job is nil, nothing is downloaded or installed.
 func (r *Runner) boot(shape boxShape, job *core.Job) pool.Boot[*instance] {
 	return func(ctx context.Context) (s *instance, err error) {
+		var began time.Time
 		err = r.firstWorking(ctx, shape.Environment, func(backend core.Backend) error {
 			p, err := place(ctx, backend, shape.Shape, job)
 			if err != nil {
@@ -39,6 +41,7 @@ func (r *Runner) boot(shape boxShape, job *core.Job) pool.Boot[*instance] {
 			if shape.Environment.Grants.Any() {
 				grants = gateway.New(shape.Environment.Grants, gateway.Options{})
 			}
+			began = time.Now()
 			if s, err = p.open(ctx, spec, grants); err == nil {
 				s.installed = installed
 			}
@@ -49,6 +52,10 @@ func (r *Runner) boot(shape boxShape, job *core.Job) pool.Boot[*instance] {
 		}
 		s.resources, s.inSession = shape.Resources, shape.forSession
 		s.use(shape.Shape)
+		if err := s.openViews(ctx, shape.Shape, began); err != nil {
+			s.Close()
+			return nil, err
+		}
 		s.link.Put(wire.WorkDir, shape.Modules)
 		if shape.Language.Describe().Worker != nil && shape.Build == nil && startsEarly(shape.Shape) {
 			if _, err := s.bootInterpreter(ctx, shape.Shape, bootTimeout); err != nil {

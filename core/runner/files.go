@@ -33,6 +33,9 @@ func (s *instance) sendFiles(ctx context.Context, job core.Job, session *session
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
+	if err := s.restoreViews(ctx, job); err != nil {
+		return nil, err
+	}
 	t := &transfer{box: s, job: job, session: session, results: newResults(job)}
 	if session == nil {
 		return t, s.sendInputs(ctx, job)
@@ -50,7 +53,9 @@ func (t *transfer) folders() []link.Folder {
 		work.Files, work.Mirror, work.Sink, work.Removed = sessionstore.MaxEntries, true, t.saveInSession, t.session.Remove
 	case t.job.Sink != nil:
 		work.Files, work.Tree = maxSunkEntries, true
-		work.Sink = func(header wire.FileHeader, content io.Reader) error { return t.results.add(entryOf(header), content) }
+		work.Sink = func(header wire.FileHeader, content io.Reader) error {
+			return t.results.add(link.EntryOf(header), content)
+		}
 	case t.job.KeepFiles:
 		work.Files, work.Bytes, work.Sink = core.MaxFiles, core.MaxReturned, link.Keep(&t.results.files)
 	default:

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"time"
 
 	"sandbox/core"
 	"sandbox/core/guest/link"
@@ -32,11 +31,6 @@ func newResults(job core.Job) *results {
 		r.room = maxReturnedWithSink
 	}
 	return r
-}
-
-func entryOf(header wire.FileHeader) core.Entry {
-	a := header.Attributes
-	return core.Entry{Path: string(header.Path), Mode: a.Mode, ModTime: time.Unix(0, a.ModTime), Size: core.Size(header.Size), Target: string(a.Target)}
 }
 
 // withoutSpecialBits keeps code from making a set-user-ID program on the host.

@@ -111,7 +111,7 @@ func sendChanges(ctx context.Context, tree *link.TreeWriter, session *sessionsto
 }
 
 func (t *transfer) saveInSession(header wire.FileHeader, content io.Reader) error {
-	entry := entryOf(header)
+	entry := link.EntryOf(header)
 	t.arrived = append(t.arrived, entry.Path)
 	if original := header.Attributes.SameAs; original != nil {
 		return t.session.PutSameAs(entry, string(original))

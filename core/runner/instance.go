@@ -50,6 +50,13 @@ type instance struct {
 	peakMemory core.Size
 	// inSession is true if the box serves the calls of a session.
 	inSession bool
+
+	// views are those of the edit mounts. Once viewsRestored is set, they show the session's changes at viewsRevision.
+	views         []*view
+	viewsRestored bool
+	viewsRevision string
+	// hasUnstored is true if the views have files that only this box has.
+	hasUnstored bool
 }
 
 // open starts a box.
@@ -72,10 +79,18 @@ func (p placement) open(ctx context.Context, spec core.BoxSpec, grants *gateway.
 // Alive is false for a box that has ended or is stale. The pool asks just before it hands a box out.
 func (s *instance) Alive() bool { return s.link.Alive() && !s.stale() }
 
-// stale reports whether the box's view of a mount is out of date.
+// stale reports whether the box's view of a mount is out of date. If not, the box shows the host's folders as they are now.
 func (s *instance) stale() bool {
-	box, ok := s.box.(interface{ Stale() bool })
-	return ok && box.Stale()
+	now := time.Now()
+	if box, ok := s.box.(interface{ Stale() bool }); ok && box.Stale() || slices.ContainsFunc(s.views, (*view).hidesHostChange) {
+		return true
+	}
+	for _, v := range s.views {
+		if !v.copied {
+			v.since = now
+		}
+	}
+	return false
 }
 
 func (s *instance) Footprint() core.Size { return s.footprint }

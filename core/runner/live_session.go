@@ -2,6 +2,7 @@ package runner
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"time"
 
@@ -106,7 +107,7 @@ func (l *liveSession) hasVariablesIn(box *sessionBox) bool {
 }
 
 // detectLoss finds the losses that happened since the session's last call without this process taking part.
-func (r *Runner) detectLoss(live *liveSession, session *sessionstore.Session) {
+func (r *Runner) detectLoss(ctx context.Context, live *liveSession, session *sessionstore.Session, job core.Job) error {
 	if live.born != "" && live.born != session.Born {
 		cause := causeClosed
 		// The store notes the time of a call to within a second.
@@ -126,6 +127,9 @@ func (r *Runner) detectLoss(live *liveSession, session *sessionstore.Session) {
 			v.known, v.lost, live.born, live.lastUsed = true, causeRestart, session.Born, time.Now()
 		}
 	}
+	if err := r.dropOutdatedViews(ctx, live, job); err != nil {
+		return err
+	}
 	for _, box := range slices.Clone(live.boxes) {
 		switch {
 		case !box.responds():
@@ -136,6 +140,7 @@ func (r *Runner) detectLoss(live *liveSession, session *sessionstore.Session) {
 			live.dropEnded(box, causeCrashWhileIdle)
 		}
 	}
+	return nil
 }
 
 // responds reports whether the box still runs. A guest that has had only one process hangs up when that ends, and any

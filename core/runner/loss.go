@@ -22,6 +22,7 @@ const (
 	causeLimits               lossCause = "the session's limits changed"
 	causeMounts               lossCause = "the session's mounts changed"
 	causeStale                lossCause = "a mounted folder changed in a way that needed a new box"
+	causeChanges              lossCause = "the session's changes to its mounts were applied, discarded or added to elsewhere, which needs a new box"
 	causeContext              lossCause = "the call's env or workdir changed, which this language's interpreter takes only when it starts"
 	causePlugin               lossCause = "the language's plugin was replaced by a different version"
 	causeCrash                lossCause = "the interpreter crashed or exited"

@@ -52,6 +52,7 @@ func (s *instance) run(ctx context.Context, job core.Job, plan core.Plan, folder
 	if s.gateway != nil {
 		defer s.gateway.Open(job.Caller, job.Witness)()
 	}
+	s.awaitTick()
 	result, refusal, err := s.execute(ctx, job, plan, folders)
 	if err != nil && !result.lost {
 		return report{}, err
@@ -68,6 +69,7 @@ func (s *instance) run(ctx context.Context, job core.Job, plan core.Plan, folder
 		notes, r.collectErr = s.link.Collect()
 		r.Notes, r.Displays = append(r.Notes, notes...), displays
 	}
+	s.collectViews(ctx, job, &r)
 	return r, nil
 }
 

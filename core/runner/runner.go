@@ -207,7 +207,7 @@ func poolKey(shape boxShape) string {
 		purpose = "build " + seedKey(shape.Build.Seed)
 	}
 	// A box gets the request's variables and workdir only with its job, so only their presence makes it different.
-	return fmt.Sprintf("%q %s %q %q %t %s", []string{purpose, shape.Language.Describe().Name, shape.SourceName, shape.Environment.Name, shape.Revision},
+	return fmt.Sprintf("%q %s %#v %q %t %s", []string{purpose, shape.Language.Describe().Name, shape.SourceName, shape.Environment.Name, shape.Revision},
 		contentsKey(shape.Shape), shape.Mounts, shape.Hidden, startsEarly(shape.Shape), shape.companionsKey())
 }
 

@@ -81,9 +81,10 @@ func (r *Runner) call(ctx context.Context, live *liveSession, box *sessionBox, s
 	if cause := box.retireInterpreter(job.Shape); cause != "" {
 		v.lose(cause)
 	}
+	lostUnstored := session.UnstoredEdits && len(box.views) > 0 && !live.hasUnstored()
 	files, err := box.sendFiles(ctx, job, session)
 	if err != nil {
-		if !box.link.Alive() {
+		if !box.link.Alive() || len(box.views) > 0 && !box.viewsRestored {
 			live.dropBox(box, causeBoxFailed, r.discard)
 		}
 		return core.Outcome{}, notStarted(err)
@@ -92,6 +93,9 @@ func (r *Runner) call(ctx context.Context, live *liveSession, box *sessionBox, s
 	plan.Files = withoutUploads(plan.Files, job.Files)
 	report, err := box.run(ctx, job, plan, files.folders())
 	session.Use(plugin, job.Packages, cell > 0 && report.refusal == nil)
+	if session.SetUnstoredEdits(live.hasUnstored()); lostUnstored {
+		report.Notes = append(report.Notes, noteUnstoredLost)
+	}
 	saved := err == nil && files.finish(&report)
 	if saved {
 		live.born, live.lastUsed = session.Born, time.Now()

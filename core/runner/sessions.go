@@ -56,7 +56,9 @@ func (r *Runner) executeInSession(ctx context.Context, job core.Job) (core.Outco
 
 	live := r.live.checkOut(id)
 	defer r.live.checkIn(live)
-	r.detectLoss(live, session)
+	if err := r.detectLoss(ctx, live, session, job); err != nil {
+		return core.Outcome{}, notStarted(err)
+	}
 	language := job.Language.Describe()
 	cell := 0
 	if hasCells(language) {

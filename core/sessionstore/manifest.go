@@ -38,6 +38,8 @@ type manifest struct {
 	Box             core.SessionBox     `json:"box,omitzero"`
 	// Interpreters are the plugins that have kept variables for the session.
 	Interpreters []string `json:"interpreters"`
+	// UnstoredEdits is set if the last call left files in an edit mount that only its box has.
+	UnstoredEdits bool `json:"unstored_edits,omitempty"`
 	// Files has the folders and links too, by path. A committed map is shared and never changed.
 	Files map[string]File `json:"files"`
 

@@ -118,6 +118,11 @@ func (s *Session) SetBox(box core.SessionBox) {
 	}
 }
 
+// SetUnstoredEdits records whether a new box would lack files that the session's edit mounts have now.
+func (s *Session) SetUnstoredEdits(has bool) {
+	s.UnstoredEdits, s.changed = has, s.changed || s.UnstoredEdits != has
+}
+
 // Commit saves all of the call's changes or none. If the files have grown, it saves them only within the given size.
 func (s *Session) Commit(limit core.Size) error {
 	path := filepath.Join(s.dir, manifestName)

@@ -176,7 +176,7 @@ func (r *receiver) receive(payload []byte) error {
 	if r.budget.MaxFiles <= 0 || header.Size < 0 || header.Size > r.budget.MaxBytes {
 		return lostError(errors.New("more files than were asked for"))
 	}
-	if !r.wasAskedFor(header) {
+	if !isOfKind(header, r.budget) {
 		return lostError(errors.New("a kind of file that was not asked for"))
 	}
 	r.budget.MaxFiles--
@@ -201,19 +201,26 @@ func (r *receiver) receive(payload []byte) error {
 	return cmp.Or(r.readErr, err)
 }
 
-func (r *receiver) wasAskedFor(header wire.FileHeader) bool {
+// EntryOf converts a header that has attributes.
+func EntryOf(header wire.FileHeader) core.Entry {
+	a := header.Attributes
+	return core.Entry{Path: string(header.Path), Mode: a.Mode, ModTime: time.Unix(0, a.ModTime), Size: core.Size(header.Size), Target: string(a.Target)}
+}
+
+// isOfKind reports whether an entry is well formed, and of a kind that was asked for.
+func isOfKind(header wire.FileHeader, asked wire.Collect) bool {
 	a := header.Attributes
 	switch {
 	case a == nil:
-		return !r.budget.Tree
+		return !asked.Tree
 	case a.Mode&^wire.ModeBits != 0:
 		return false
 	case a.Mode.Type() == fs.ModeSymlink:
-		return r.budget.Tree && header.Size == 0 && a.SameAs == nil && len(a.Target) > 0 && len(a.Target) < wire.MaxPathLength && !bytes.Contains(a.Target, []byte{0})
+		return asked.Tree && header.Size == 0 && a.SameAs == nil && len(a.Target) > 0 && len(a.Target) < wire.MaxPathLength && !bytes.Contains(a.Target, []byte{0})
 	case a.Mode.Type() == fs.ModeDir:
-		return r.budget.Tree && header.Size == 0 && a.SameAs == nil && a.Target == nil
+		return asked.Tree && header.Size == 0 && a.SameAs == nil && a.Target == nil
 	}
-	return a.Mode.IsRegular() && a.Target == nil && (a.SameAs == nil || r.budget.Mirror && header.Size == 0)
+	return a.Mode.IsRegular() && a.Target == nil && (a.SameAs == nil || asked.Mirror && header.Size == 0)
 }
 
 // checkMirroredPath accepts any name that Linux does.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -18,8 +19,20 @@ type hostFolders struct {
 	mounts []wire.Mount
 	// views are the finished, detached mounts.
 	views []int
-	// overlays are the file system contexts of every overlay in the views.
-	overlays []int
+	// overlays are all that the views are made of.
+	overlays []overlayContext
+
+	diskSize int64
+	// disk is a detached mount of the box's disk, if a view needs it.
+	disk int
+	// uppers has the upper layer of each writable overlay, by its path in the box.
+	uppers map[string]*os.File
+}
+
+// overlayContext is the file system context that an overlay was made with.
+type overlayContext struct {
+	fd       int
+	readOnly bool
 }
 
 // prepare builds the views in a tmpfs that the new root covers, and that is dropped with the host's root.
@@ -30,13 +43,20 @@ func (h *hostFolders) prepare() error {
 	// The tmpfs would hide a source beneath it, so these are opened first.
 	sources := make([]int, len(h.mounts))
 	if err := h.each(func(i int, mount wire.Mount) (err error) {
-		sources[i], err = openSource(mount)
+		if !mount.Copy {
+			sources[i], err = openSource(mount)
+		}
 		return err
 	}); err != nil {
 		return err
 	}
 	if err := unix.Mount("tmpfs", staging, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, "mode=700"); err != nil {
 		return err
+	}
+	if slices.ContainsFunc(h.mounts, func(mount wire.Mount) bool { return mount.Edit }) {
+		if err := h.stageDisk(); err != nil {
+			return err
+		}
 	}
 	return h.each(func(i int, mount wire.Mount) error {
 		maskFile := os.NewFile(uintptr(mount.MaskFD), "mask")
@@ -50,8 +70,16 @@ func (h *hostFolders) prepare() error {
 			return err
 		}
 		v := newView(staging+"/"+strconv.Itoa(i), mask)
-		fd, err := v.build(sources[i], mount.FD != 0)
+		var fd int
+		if mount.Edit {
+			fd, h.uppers[mount.At], err = v.buildWritable(sources[i], mount)
+		} else {
+			fd, err = v.build(sources[i], mount.FD != 0)
+		}
 		h.views, h.overlays = append(h.views, fd), append(h.overlays, v.overlays...)
+		if mount.Copy {
+			return err
+		}
 		return errors.Join(err, unix.Close(sources[i]))
 	})
 }
@@ -138,7 +166,10 @@ func (h *hostFolders) serveRefreshes(fd int) error {
 // refresh relies on the kernel dropping a file system's unused directory entries whenever it is reconfigured.
 func (h *hostFolders) refresh() (err error) {
 	for _, overlay := range h.overlays {
-		err = errors.Join(err, unix.FsconfigSetFlag(overlay, "ro"), unix.FsconfigReconfigure(overlay))
+		if overlay.readOnly {
+			err = errors.Join(err, unix.FsconfigSetFlag(overlay.fd, "ro"))
+		}
+		err = errors.Join(err, unix.FsconfigReconfigure(overlay.fd))
 	}
 	return err
 }

@@ -32,9 +32,16 @@ func Writable() []string {
 	return append([]string{"/tmp", "/var/tmp", "/dev/shm", "/dev/pts"}, Devices()...)
 }
 
-// Enter replaces the process's view of the host with the box's. Paths without a leading slash are in the new root.
+// Enter replaces the process's view of the host with the box's.
 func Enter(spec wire.RootFS, boxRoot string) error {
-	entries, folders := slices.Clone(spec.Entries), &hostFolders{mounts: spec.Mounts}
+	_, err := EnterWithViews(spec, boxRoot)
+	return err
+}
+
+// EnterWithViews is [Enter], and returns the upper layer of each overlay that code may change, by its path in the box.
+// Paths without a leading slash are in the new root.
+func EnterWithViews(spec wire.RootFS, boxRoot string) (map[string]*os.File, error) {
+	entries, folders := slices.Clone(spec.Entries), &hostFolders{mounts: spec.Mounts, diskSize: spec.DiskSize, uppers: map[string]*os.File{}}
 	for _, stage := range []struct {
 		name string
 		do   func() error
@@ -43,7 +50,7 @@ func Enter(spec wire.RootFS, boxRoot string) error {
 		{"clone the host's mounts", func() error { return cloneAll(entries) }},
 		{"prepare the host's folders", folders.prepare},
 		{"mount the root", mountRoot},
-		{"mount the disk", func() error { return mountDisk(spec.DiskSize, boxRoot) }},
+		{"mount the disk", func() error { return mountDisk(folders.disk, spec.DiskSize, boxRoot) }},
 		{"write /etc", func() error { return writeGeneratedFiles(boxRoot, spec.CPUs) }},
 		{"mount the system and the toolchain", func() error { return attachAll(entries) }},
 		{"attach the host's folders", folders.attach},
@@ -55,10 +62,10 @@ func Enter(spec wire.RootFS, boxRoot string) error {
 		{"follow the host's folders", func() error { return folders.serveRefreshes(spec.RefreshFD) }},
 	} {
 		if err := stage.do(); err != nil {
-			return fmt.Errorf("%s: %w", stage.name, err)
+			return nil, fmt.Errorf("%s: %w", stage.name, err)
 		}
 	}
-	return nil
+	return folders.uppers, nil
 }
 
 // Clone gives a detached, read-only copy of the mounts at a path.
@@ -94,10 +101,19 @@ func mountRoot() error {
 	return os.Chdir(staging)
 }
 
-// mountDisk gives every writable folder a part of one tmpfs, so that one limit applies to them all.
-func mountDisk(size int64, boxRoot string) error {
+func newDisk(dir string, size, inodes int64) error {
+	return mountAt(dir, "tmpfs", "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, fmt.Sprintf("size=%d,nr_inodes=%d", size, inodes))
+}
+
+// mountDisk gives every writable folder a part of one tmpfs, so that one limit applies to them all. If staged is set, it is that tmpfs.
+func mountDisk(staged int, size int64, boxRoot string) (err error) {
 	const disk = "var/tmp"
-	if err := mountAt(disk, "tmpfs", "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, fmt.Sprintf("size=%d,nr_inodes=%d", size, maxInodes)); err != nil {
+	if staged == 0 {
+		err = newDisk(disk, size, maxInodes)
+	} else {
+		err = errors.Join(os.MkdirAll(disk, 0o755), moveMount(staged, disk), unix.Close(staged))
+	}
+	if err != nil {
 		return err
 	}
 	for _, dir := range []string{boxRoot, "/tmp", "/dev/shm"} {

@@ -18,7 +18,9 @@ type view struct {
 	// Beneath dir, "mask" is the layer of whiteouts, "view" is the result, and "source" holds a mount that the host cloned.
 	dir           string
 	absent, split map[string]bool
-	overlays      []int
+	overlays      []overlayContext
+	// upper and work are the overlay's folders on the box's disk, if code may change the view.
+	upper, work string
 }
 
 func newView(dir string, mask wire.Mask) *view {
@@ -35,24 +37,28 @@ func setOf(paths []string) map[string]bool {
 
 // build returns the view as a detached, read-only mount.
 func (v *view) build(source int, detached bool) (int, error) {
+	if err := v.assemble(source, detached); err != nil {
+		return 0, err
+	}
+	return Clone(path.Join(v.dir, "view"))
+}
+
+func (v *view) assemble(source int, detached bool) error {
 	for _, name := range []string{"mask", "view", "source"} {
 		if err := os.MkdirAll(path.Join(v.dir, name), 0o755); err != nil {
-			return 0, err
+			return err
 		}
 	}
 	// Before Linux 6.15, an overlay's layer must be attached.
 	if detached {
 		if err := moveMount(source, path.Join(v.dir, "source")); err != nil {
-			return 0, err
+			return err
 		}
 	}
 	if err := v.writeMask(source); err != nil {
-		return 0, fmt.Errorf("hide files: %w", err)
+		return fmt.Errorf("hide files: %w", err)
 	}
-	if err := v.addFolder(source, "."); err != nil {
-		return 0, err
-	}
-	return Clone(path.Join(v.dir, "view"))
+	return v.addFolder(source, ".")
 }
 
 // writeMask makes a whiteout for each absent path.
@@ -173,16 +179,22 @@ func (v *view) mountOverlay(folder int, relative string) error {
 	if err != nil {
 		return fmt.Errorf("use overlayfs: %w", err)
 	}
-	v.overlays = append(v.overlays, overlay)
+	v.overlays = append(v.overlays, overlayContext{fd: overlay, readOnly: v.upper == ""})
 	// Naming the layers by descriptor keeps a comma or a colon in a user's path from being read as an option.
 	err = errors.Join(unix.FsconfigSetString(overlay, "lowerdir", fdPath(mask)+":"+fdPath(folder)), unix.FsconfigSetFlag(overlay, "userxattr"))
+	attributes := unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NODEV
+	if v.upper == "" {
+		attributes |= unix.MOUNT_ATTR_RDONLY
+	} else {
+		err = errors.Join(err, unix.FsconfigSetString(overlay, "upperdir", v.upper), unix.FsconfigSetString(overlay, "workdir", v.work))
+	}
 	if err == nil {
 		err = unix.FsconfigCreate(overlay)
 	}
 	if err != nil {
 		return fmt.Errorf("make an overlay of it: %w", err)
 	}
-	mount, err := unix.Fsmount(overlay, unix.FSMOUNT_CLOEXEC, unix.MOUNT_ATTR_RDONLY|unix.MOUNT_ATTR_NOSUID|unix.MOUNT_ATTR_NODEV)
+	mount, err := unix.Fsmount(overlay, unix.FSMOUNT_CLOEXEC, attributes)
 	if err != nil {
 		return err
 	}

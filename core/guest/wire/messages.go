@@ -32,6 +32,8 @@ type Setup struct {
 	Disposable bool `json:",omitempty"`
 	// Container is set when the Docker daemon made the box.
 	Container *Container `json:",omitempty"`
+	// Views are the edit mounts, in the request's order.
+	Views []View `json:",omitempty"`
 }
 
 // RootFS is a box's view of the host.

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// Mount is a host folder that a native box sees, read-only, through an overlay.
+// Mount is a host folder that a native box sees through an overlay.
 type Mount struct {
 	// Source is the folder on the host, without links, and At is where the box sees it.
 	Source, At string
@@ -15,6 +15,9 @@ type Mount struct {
 	FD int `json:",omitempty"`
 	// MaskFD is a file with an encoded [Mask], which can be too long for an argument.
 	MaskFD int
+	// Edit makes the mount a [View]. With Copy, it is an empty folder and the source is not used.
+	Edit bool `json:",omitempty"`
+	Copy bool `json:",omitempty"`
 }
 
 // Mask says how a [Mount] differs from its source. Its paths are relative to the source.
