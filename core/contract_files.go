@@ -17,6 +17,8 @@ type Entry struct {
 	// Size is that of a regular file, and Target is where a link points.
 	Size   Size
 	Target string
+	// ContentID, if set, is the same for the regular files of one tree that are hard links to each other.
+	ContentID string
 }
 
 // Tree streams entries. The content of a regular file can be read only until visit returns, and is nil for other entries.

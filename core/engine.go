@@ -65,7 +65,7 @@ func (e *Engine) Overview(ctx context.Context) (Overview, error) {
 	overview.Backend, overview.Languages = e.Executor.Survey(ctx, languages, limits.Resources, settings.Environments[settings.DefaultEnvironment])
 	overview.Languages = orEmpty(overview.Languages)
 	for _, folder := range settings.Shares {
-		overview.Shares = append(overview.Shares, listShare(folder))
+		overview.Shares = append(overview.Shares, listShare(folder, settings.Hidden.resolved().filter()))
 	}
 	for _, problem := range broken {
 		overview.PluginProblems = append(overview.PluginProblems, problem.Error())

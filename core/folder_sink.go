@@ -32,6 +32,8 @@ type FolderSink struct {
 	options FolderOptions
 	// names has the name under which each entry was saved, unless the sink replaces files.
 	names map[string]string
+	// originals has the name of a saved file for each [Entry.ContentID].
+	originals map[string]string
 }
 
 // OpenFolderSink makes the folder if it does not exist.
@@ -47,7 +49,7 @@ func OpenFolderSink(dir string, options FolderOptions) (*FolderSink, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &FolderSink{root: root, options: options, names: map[string]string{}}, nil
+	return &FolderSink{root: root, options: options, names: map[string]string{}, originals: map[string]string{}}, nil
 }
 
 // Dir is the folder's absolute path.
@@ -66,7 +68,11 @@ func (s *FolderSink) Save(entry Entry, content io.Reader) (savedAt string, err e
 	case 0:
 		name, err = s.saveFile(entry, content)
 	case fs.ModeDir:
-		name, err = s.makeFolder(entry.Path)
+		mode := fs.ModePerm
+		if s.options.KeepMetadata {
+			mode = entry.Mode.Perm() | 0o700 // its files are still to come
+		}
+		name, err = s.makeFolder(entry.Path, mode)
 	case fs.ModeSymlink:
 		name, err = s.saveLink(entry)
 	default:
@@ -77,6 +83,9 @@ func (s *FolderSink) Save(entry Entry, content io.Reader) (savedAt string, err e
 	}
 	if !s.options.Replace {
 		s.names[entry.Path] = name
+	}
+	if entry.ContentID != "" {
+		s.originals[entry.ContentID] = name
 	}
 	return filepath.Join(s.Dir(), filepath.FromSlash(name)), nil
 }
@@ -102,9 +111,9 @@ func withoutTemporaryName(err error) error {
 }
 
 // makeFolder gives the name that a folder has on the host. New files join those of a folder that is there already.
-func (s *FolderSink) makeFolder(dir string) (string, error) {
-	if s.options.Replace || dir == "." {
-		return dir, s.root.MkdirAll(dir, 0o777)
+func (s *FolderSink) makeFolder(dir string, mode fs.FileMode) (string, error) {
+	if dir == "." {
+		return dir, nil
 	}
 	if name, ok := s.names[dir]; ok {
 		return name, nil
@@ -113,13 +122,21 @@ func (s *FolderSink) makeFolder(dir string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	name, err := claimFreeName(wanted, func(name string) error {
-		err := s.root.Mkdir(name, 0o777)
+	claim := func(name string) error {
+		err := s.root.Mkdir(name, mode)
 		if errors.Is(err, fs.ErrExist) && s.isFolder(name) {
 			return nil
 		}
 		return err
-	})
+	}
+	if s.options.Replace {
+		// Through a link, a file would replace one that has another name.
+		if err = claim(wanted); errors.Is(err, fs.ErrExist) {
+			err = fmt.Errorf("a file or a link is in the place of the folder %q", wanted)
+		}
+		return wanted, err
+	}
+	name, err := claimFreeName(wanted, claim)
 	if err == nil {
 		s.names[dir] = name
 	}
@@ -128,7 +145,7 @@ func (s *FolderSink) makeFolder(dir string) (string, error) {
 
 // makeParent makes the folders above an entry, and gives the name that the entry would have in them.
 func (s *FolderSink) makeParent(name string) (string, error) {
-	dir, err := s.makeFolder(path.Dir(name))
+	dir, err := s.makeFolder(path.Dir(name), fs.ModePerm)
 	return path.Join(dir, path.Base(name)), err
 }
 
@@ -160,6 +177,10 @@ func (s *FolderSink) saveFile(entry Entry, content io.Reader) (string, error) {
 }
 
 func (s *FolderSink) write(name string, entry Entry, content io.Reader) error {
+	// As copies, a box's hard links could take thousands of times its disk limit.
+	if original, saved := s.originals[entry.ContentID]; saved && s.root.Link(original, name) == nil {
+		return nil
+	}
 	mode := fs.FileMode(0o666)
 	switch {
 	case s.options.KeepMetadata:

@@ -108,10 +108,11 @@ func TestFolderSinkStaysInItsFolder(t *testing.T) {
 		require.NoError(t, saveLink(sink, "a/later", "./b/missing"))
 		for name, target := range map[string]string{
 			"absolute": outside, "up": "..", "a/up": "../..", "through": "a/b/top/..", "ahead": "x/y/../..", "theirs": "users/canary",
-			"a/b/top/beneath": "../..", "empty": "",
+			"empty": "",
 		} {
 			assert.ErrorContains(t, saveLink(sink, name, target), "out of the folder", name)
 		}
+		require.Error(t, saveLink(sink, "a/b/top/beneath", "../.."))
 		_, err := saveText(sink, "../escaped", "x")
 		require.Error(t, err)
 		_, _ = saveText(sink, "users/canary", "x") // it is refused, or gets another name
@@ -119,6 +120,25 @@ func TestFolderSinkStaysInItsFolder(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, map[string]string{"canary": "safe"}, folderContents(t, outside))
 	}
+}
+
+func TestFolderSinkReplacesNothingThroughALink(t *testing.T) {
+	dir := folderWith(t, "v1/x")
+	require.NoError(t, os.Symlink("v1", dir+"/latest"))
+	sink := openSink(t, dir, FolderOptions{Replace: true})
+	for _, name := range []string{"latest/x", "latest/new/x"} {
+		_, err := saveText(sink, name, "new")
+		assert.ErrorContains(t, err, `in the place of the folder "latest"`)
+	}
+	assert.Equal(t, map[string]string{"v1/x": "v1/x", "latest": "-> v1"}, folderContents(t, dir))
+}
+
+func TestFolderSinkKeepsAFolderPrivate(t *testing.T) {
+	savedAt, err := openSink(t, t.TempDir(), FolderOptions{Replace: true, KeepMetadata: true}).Save(Entry{Path: "d", Mode: fs.ModeDir | 0o500}, nil)
+	require.NoError(t, err)
+	info, err := os.Stat(savedAt)
+	require.NoError(t, err)
+	assert.Equal(t, fs.FileMode(0o700), info.Mode().Perm())
 }
 
 func TestFolderSinkLinksToNoOlderFile(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"syscall"
 
 	"sandbox/core/internal/hosttree"
 )
@@ -18,8 +19,9 @@ type hostCopy struct {
 	source location
 	// target is its path in the working folder.
 	target string
-	// folder is nil for a file.
+	// Either folder is set, or open is for a single file.
 	folder *hosttree.Tree
+	open   func() (*os.File, error)
 	// inputs are its entries as they were at validation, by their paths in the working folder.
 	inputs map[string]*input
 }
@@ -30,14 +32,18 @@ func (t *task) newCopy(from, target string) (*hostCopy, error) {
 		return nil, err
 	}
 	c := &hostCopy{from: from, source: source, target: target, inputs: map[string]*input{}}
-	if info, err := os.Stat(source.resolved()); err != nil || !info.IsDir() {
-		return c, nil //nolint:nilerr // opening the file reports it
-	}
 	hidden := t.hidden()
 	if t.LocalUser {
 		hidden.Names = nil // --file has always copied what its user names.
 	}
-	c.folder = &hosttree.Tree{Root: source.root, Source: source.resolved(), Hidden: hidden.filter()}
+	tree := source.tree(hidden.filter())
+	if info, err := os.Stat(source.resolved()); err != nil || !info.IsDir() {
+		if c.open = tree.OpenFile; t.LocalUser {
+			c.open = func() (*os.File, error) { return os.OpenFile(tree.Source, os.O_RDONLY|syscall.O_NONBLOCK, 0) } // a FIFO must not block
+		}
+		return c, nil //nolint:nilerr // opening the file reports it
+	}
+	c.folder = &tree
 	if c.folder.Hidden.Hides(source.resolved()) {
 		return nil, hiddenFolderError(from)
 	}
@@ -70,7 +76,7 @@ func (c *hostCopy) walk(ctx context.Context, skipped func(name string, why error
 }
 
 func (c *hostCopy) visitFile(visit func(Entry, io.Reader) error) error {
-	file, err := c.source.open()
+	file, err := c.open()
 	if err != nil {
 		return err
 	}
@@ -80,7 +86,7 @@ func (c *hostCopy) visitFile(visit func(Entry, io.Reader) error) error {
 		return err
 	}
 	if !info.Mode().IsRegular() {
-		return Errorf(ErrBadRequest, "%.200q is not a regular file or a folder: name one of those", c.from)
+		return hosttree.ErrSpecial
 	}
 	return visit(Entry{Path: c.target, Mode: 0o644, ModTime: info.ModTime(), Size: Size(info.Size())}, io.LimitReader(file, info.Size()))
 }
@@ -118,8 +124,15 @@ func (c *hostCopy) revisit(ctx context.Context, streamed bool, visit func(*input
 
 // unreadable words a failure to read the host's files.
 func (c *hostCopy) unreadable(err error) error {
-	if err == nil || errors.Is(err, ErrBadRequest) || errors.Is(err, context.Canceled) {
+	switch {
+	case err == nil || errors.Is(err, ErrBadRequest) || errors.Is(err, context.Canceled):
 		return err
+	case errors.Is(err, hosttree.ErrSpecial):
+		return Errorf(ErrBadRequest, "%.200q is not a regular file or a folder: name one of those", c.from)
+	case errors.Is(err, hosttree.ErrHidden):
+		return Errorf(ErrBadRequest, "%.200q is hidden, because it is sandbox's own or may contain credentials: do without it, or have the user change hidden_files in config.toml", c.from)
+	case errors.Is(err, hosttree.ErrMount):
+		return Errorf(ErrBadRequest, "%.200q is on a separate mount beneath the shared folder: have the user add that mount to shares in config.toml", c.from)
 	}
 	return Errorf(ErrBadRequest, "%.200q can't be copied (%w): check the path and its permissions", c.from, err)
 }

@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -68,6 +69,30 @@ func TestShares(t *testing.T) {
 	_, err := resolved(t, copying(share+"/sub/data"))
 	assert.ErrorContains(t, err, "no folder is shared")
 
-	assert.Equal(t, Share{Folder: share, Files: []SharedFile{{"absolute", 6}, {"near", 6}, {"sub/data", 6}}}, listShare(share))
-	assert.Contains(t, listShare(share+"-missing").Problem, "config.toml")
+	assert.Equal(t, Share{Folder: share, Files: []SharedFile{{"absolute", 6}, {"near", 6}, {"sub/data", 6}}}, listShare(share, nil))
+	assert.Contains(t, listShare(share+"-missing", nil).Problem, "config.toml")
+}
+
+func TestHiddenFilesCanBeNeitherCopiedNorListed(t *testing.T) {
+	share := folderWith(t, "data", ".env", ".ssh/config", "sub/ID_RSA", "home/audit.jsonl")
+	require.NoError(t, os.Symlink(".env", share+"/alias"))
+	server := sharing(share)
+	server.settings.Hidden.Paths = []string{share + "/home"}
+	for _, from := range []string{".env", ".ssh/config", "sub/ID_RSA", "home/audit.jsonl", "alias"} {
+		_, err := server.validate(t, Call{Request: copying(from)})
+		assert.ErrorContains(t, err, "is hidden", from)
+		_, err = server.validate(t, Call{Request: copying(share + "/" + from), LocalUser: true})
+		assert.NoError(t, err, "the machine's own user may name %s", from)
+	}
+	assert.Equal(t, []SharedFile{{"data", 4}}, listShare(share, server.settings.Hidden.resolved().filter()).Files)
+}
+
+func TestAMountBeneathAShareMustBeSharedItself(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("the test needs /proc as its mount")
+	}
+	_, err := resolved(t, copying("/proc/self/comm"), "/")
+	assert.ErrorContains(t, err, "separate mount")
+	_, err = resolved(t, copying("/proc/self/comm"), "/", "/proc")
+	assert.NoError(t, err)
 }

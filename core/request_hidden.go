@@ -16,13 +16,15 @@ func DefaultHiddenNames() []string {
 		id_rsa id_dsa id_ecdsa id_ecdsa_sk id_ed25519 id_ed25519_sk`)
 }
 
-// hidden resolves the settings' hidden paths, which only a call that uses the host's folders needs.
-func (t *task) hidden() Hidden {
-	hidden := Hidden{Names: t.settings.Hidden.Names}
+func (t *task) hidden() Hidden { return t.settings.Hidden.resolved() }
+
+// resolved fills in the default names and resolves the paths, which only a call that uses the host's folders needs.
+func (h Hidden) resolved() Hidden {
+	hidden := Hidden{Names: h.Names}
 	if hidden.Names == nil {
 		hidden.Names = DefaultHiddenNames()
 	}
-	for _, name := range t.settings.Hidden.Paths {
+	for _, name := range h.Paths {
 		hidden.Paths = append(hidden.Paths, resolveExisting(name))
 	}
 	return hidden

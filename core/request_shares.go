@@ -6,7 +6,8 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
-	"syscall"
+
+	"sandbox/core/internal/hosttree"
 )
 
 // A listing is for a model to read, and a share may be a whole disk.
@@ -40,14 +41,18 @@ type location struct {
 
 func (p location) resolved() string { return filepath.Join(p.root, p.inside) }
 
-// open goes by way of the root, so that it stays inside even if a link has changed.
-func (p location) open() (*os.File, error) {
-	root, err := os.OpenRoot(p.root)
-	if err != nil {
-		return nil, err
+func (p location) tree(hidden *hosttree.Filter) hosttree.Tree {
+	return hosttree.Tree{Root: p.root, Source: p.resolved(), Hidden: hidden}
+}
+
+// inInnermost makes the nearest share the root, so that a file system which is mounted in one share can be a share of its own.
+func (p location) inInnermost(shares []string) location {
+	for _, share := range shares {
+		if inner, err := locateShared(share, p.resolved()); err == nil && len(inner.root) > len(p.root) {
+			p.root, p.inside = inner.root, inner.inside
+		}
 	}
-	defer root.Close()
-	return root.OpenFile(p.inside, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a FIFO must not block
+	return p
 }
 
 // locate finds a path in the first share that has it. A path outside gets the same answer as one that does not exist, so
@@ -63,7 +68,7 @@ func (t *task) locate(from string) (location, error) {
 	}
 	for _, share := range t.settings.Shares {
 		if found, err := locateShared(share, from); err == nil {
-			return found, nil
+			return found.inInnermost(t.settings.Shares), nil
 		}
 	}
 	return location{}, notSharedError(from, t.settings.Shares)
@@ -118,17 +123,10 @@ func resolvePath(base, name string) (absolute, resolved string, err error) {
 	return absolute, resolved, err
 }
 
-func openShared(share, from string) (*os.File, error) {
-	found, err := locateShared(share, from)
-	if err != nil {
-		return nil, err
-	}
-	return found.open()
-}
-
 // listShare gives the files nearest the top first.
-func listShare(folder string) Share {
+func listShare(folder string, hidden *hosttree.Filter) Share {
 	share := Share{Folder: folder, Files: []SharedFile{}}
+	root := resolveExisting(folder)
 	for queue, listed := []string{"."}, 0; len(queue) > 0; queue, listed = queue[1:], listed+1 {
 		entries, err := fs.ReadDir(os.DirFS(folder), queue[0])
 		if err != nil && listed == 0 {
@@ -137,14 +135,14 @@ func listShare(folder string) Share {
 		for _, entry := range entries {
 			name := path.Join(queue[0], entry.Name())
 			switch {
-			case strings.HasPrefix(entry.Name(), "."):
+			case strings.HasPrefix(entry.Name(), ".") || hidden.HidesEntry(filepath.Join(root, name)):
 			case len(share.Files) == maxListedFiles || listed == maxListedFolders:
 				share.More = true
 				return share
 			case entry.IsDir():
 				queue = append(queue, name)
 			default:
-				if size, ok := sharedSize(folder, name); ok {
+				if size, ok := sharedSize(root, name, hidden); ok {
 					share.Files = append(share.Files, SharedFile{Path: name, Bytes: size})
 				}
 			}
@@ -154,8 +152,8 @@ func listShare(folder string) Share {
 }
 
 // sharedSize goes the way of a request, so that the listing has just what can be copied.
-func sharedSize(folder, name string) (Size, bool) {
-	file, err := openShared(folder, filepath.Join(folder, name))
+func sharedSize(root, name string, hidden *hosttree.Filter) (Size, bool) {
+	file, err := location{root: root, inside: name}.tree(hidden).OpenFile()
 	if err != nil {
 		return 0, false
 	}
@@ -164,5 +162,5 @@ func sharedSize(folder, name string) (Size, bool) {
 	if err != nil {
 		return 0, false
 	}
-	return Size(info.Size()), info.Mode().IsRegular()
+	return Size(info.Size()), true
 }

@@ -154,8 +154,6 @@ func TestCopyingAFolder(t *testing.T) {
 	assert.Equal(t, []Blob{{"in/big", []byte("big")}, {"in/lib/a.py", []byte("lib/a.py")}}, task.files)
 	assert.Nil(t, task.inputs.tree(), "what is small and plain can go to a worker")
 	assert.Contains(t, task.inputs.note(), `"in/.env" (it is hidden`)
-	_, err = resolved(t, copying(".env"), share)
-	assert.NoError(t, err, "a file that is named is copied")
 
 	require.NoError(t, os.Truncate(share+"/big", int64(MaxInputSize)+1))
 	require.NoError(t, os.Symlink("big", share+"/link.py"))

@@ -87,7 +87,11 @@ func (s *Session) Walk(ctx context.Context, name string, visit func(core.Entry, 
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if err := s.Visit(name, visit); err != nil {
+		err := s.Visit(name, func(entry core.Entry, content io.Reader) error {
+			entry.ContentID = s.Files[name].Blob
+			return visit(entry, content)
+		})
+		if err != nil {
 			return err
 		}
 	}

@@ -62,6 +62,13 @@ test_packages if {
 	decide("restrictive", {"packages": ["a", "b"]}).reasons == [`Installing "a, b" needs approval in restrictive mode: use the packages that are already there.`]
 }
 
+test_variables_that_load_code if {
+	every name in ["LD_PRELOAD", "PYTHONPATH", "__PYVENV_LAUNCHER__", "node_options", "BASH_ENV"] {
+		row({"env": {name: ""}})[2] == "deny"
+	}
+	row({"env": {"REGION": ""}}) == ["allow", "allow", "allow"]
+}
+
 test_mutating_environment if {
 	row({"environment": {"name": "cms", "mutating": true}}) == ["allow", "ask", "deny"]
 	row({"environment": {"name": "cms", "mutating": false}}) == ["allow", "allow", "allow"]
