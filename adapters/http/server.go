@@ -39,8 +39,8 @@ type Options struct {
 	Concurrency, QueueDepth int
 	// Reserve is how many runs beyond Concurrency may start for end users who have nothing running.
 	Reserve int
-	// PerUser, if set, gives the most runs that one end user may have at once, or zero for no bound. It must not block.
-	PerUser func() int
+	// PerUser, if set, sends the most runs that one end user may have at once, or zero for no bound, until it is closed.
+	PerUser <-chan int
 	// Hosts are the names by which the server is reached, in addition to localhost and IP addresses.
 	Hosts []string
 	// Origins are the other sites whose pages may call, each as SCHEME://HOST[:PORT].

@@ -57,7 +57,7 @@ func TestAnImageArrivesOnceAndIsSaved(t *testing.T) {
 	got, answer := deliverWith(t, result, Options{Files: fakeSaver{}})
 	require.Len(t, answer.images, 2)
 	assert.Equal(t, data, answer.images[0].Data)
-	assert.Equal(t, []core.File{{Path: "figure-1.png", SavedAt: "/saved/run/figure-1.png"}}, got.Files)
+	assert.Equal(t, []core.File{{Path: "figure-1.png", SavedAt: "/saved/run/figure-1.png", Size: core.Size(len(data))}}, got.Files)
 	for _, form := range []string{answer.text, answer.data} {
 		assert.Less(t, len(form), 1000)
 		assert.Contains(t, form, "figure-2.png is attached as image 1.")
@@ -142,7 +142,7 @@ func TestHTMLGoesBeforeTextIsCut(t *testing.T) {
 func TestSavedFilesHaveTheirPathsWhateverTheirSize(t *testing.T) {
 	result := core.Result{ID: "run", Status: core.StatusOK, Files: []core.File{core.NewFile("big", make([]byte, core.MiB)), core.NewFile("empty", nil)}}
 	got, answer := deliverWith(t, result, Options{Files: fakeSaver{}})
-	assert.Equal(t, []core.File{{Path: "big", SavedAt: "/saved/run/big"}, {Path: "empty", Encoding: "utf-8", SavedAt: "/saved/run/empty"}}, got.Files)
+	assert.Equal(t, []core.File{{Path: "big", SavedAt: "/saved/run/big", Size: core.MiB}, {Path: "empty", Encoding: "utf-8", SavedAt: "/saved/run/empty"}}, got.Files)
 	assert.Contains(t, answer.data, `"bytes":1048576`)
 	assert.Equal(t, 1, strings.Count(answer.data, `"content":""`))
 	assert.Contains(t, answer.text, `file "big" (1 MiB), saved at /saved/run/big`)

@@ -113,8 +113,8 @@ func TestSchemaAndUsageMatchTheRequest(t *testing.T) {
 			var names []string
 			for field := range goType.Fields() {
 				name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-				if name == "saved_at" {
-					continue // only results have it
+				if name == "saved_at" || name == "bytes" {
+					continue // only results have these
 				}
 				names = append(names, name)
 				assert.Contains(t, requestUsage, name)

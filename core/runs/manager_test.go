@@ -227,10 +227,23 @@ func TestCallsBehindAPendingOneCountAgainstTheQueue(t *testing.T) {
 }
 
 func TestAnEndUserKeepsToItsOwnBound(t *testing.T) {
-	withManager(t, Limits{Slots: 64, Queue: 100, PerUser: func() int { return 2 }}, func(t *testing.T, f fixture) {
-		for i := range 6 {
-			assert.Equal(t, i < 2, f.start("a1", long).Info().State == Running)
+	synctest.Test(t, func(t *testing.T) {
+		bounds := make(chan int)
+		defer close(bounds)
+		q := newQueue(Limits{Slots: 64, Queue: 100, PerUser: bounds})
+		setBound := func(most int) { bounds <- most; synctest.Wait() }
+		join := func(user string) {
+			_, err := q.join(core.SessionID{Owner: core.Caller{User: user}}, false)
+			require.NoError(t, err)
 		}
-		assert.Equal(t, Running, f.start("a2", long).Info().State)
+		setBound(2)
+		for range 6 {
+			join("a")
+		}
+		assert.Equal(t, 2, q.running)
+		join("b")
+		assert.Equal(t, 3, q.running)
+		setBound(4)
+		assert.Equal(t, 5, q.running, "a higher bound starts waiting runs at once")
 	})
 }

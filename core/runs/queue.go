@@ -17,8 +17,8 @@ type Limits struct {
 	Reserve int
 	// Queue is how many runs may wait for a slot or for their session.
 	Queue int
-	// PerUser, if set, gives the most runs that one end user may have at once, or zero for no bound. It must not block.
-	PerUser func() int
+	// PerUser, if set, sends the most runs that one end user may have at once, or zero for no bound, until it is closed.
+	PerUser <-chan int
 }
 
 // queue hands out slots fairly, first between apps and then between an app's end users. The calls to one session get
@@ -27,6 +27,7 @@ type queue struct {
 	limits Limits
 
 	mu       sync.Mutex
+	perUser  int
 	running  int
 	waiting  []*ticket
 	apps     map[core.Caller]*usage
@@ -57,7 +58,20 @@ type ticket struct {
 }
 
 func newQueue(limits Limits) *queue {
-	return &queue{limits: limits, apps: map[core.Caller]*usage{}, users: map[core.Caller]*usage{}, sessions: map[core.SessionID][]*ticket{}}
+	q := &queue{limits: limits, apps: map[core.Caller]*usage{}, users: map[core.Caller]*usage{}, sessions: map[core.SessionID][]*ticket{}}
+	if limits.PerUser != nil {
+		go q.followPerUser()
+	}
+	return q
+}
+
+func (q *queue) followPerUser() {
+	for most := range q.limits.PerUser {
+		q.mu.Lock()
+		q.perUser = most
+		q.serve()
+		q.mu.Unlock()
+	}
 }
 
 // appOf is a caller without its end user.
@@ -152,7 +166,7 @@ func (q *queue) hasRoom(t *ticket) bool {
 	switch {
 	case t.slotless:
 		return true
-	case t.user.running > 0 && q.atUserLimit(t):
+	case q.perUser > 0 && t.user.running >= q.perUser:
 		return false
 	case t.app.running == 0:
 		room += q.limits.Reserve
@@ -160,14 +174,6 @@ func (q *queue) hasRoom(t *ticket) bool {
 		room += q.limits.Reserve / 2
 	}
 	return q.running < room
-}
-
-func (q *queue) atUserLimit(t *ticket) bool {
-	if q.limits.PerUser == nil {
-		return false
-	}
-	most := q.limits.PerUser()
-	return most > 0 && t.user.running >= most
 }
 
 // inOrder lets a new call be admitted while the calls before it wait for a person, so that it can ask for its own approval.

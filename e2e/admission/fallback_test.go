@@ -2,8 +2,8 @@ package admission
 
 import (
 	"fmt"
-	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -81,8 +81,18 @@ func TestLoadChangesNoVerdict(t *testing.T) {
 	rig.Each(t, rig.NativeTargets()[1:], func(t *testing.T, s *rig.Sandbox) {
 		s.Configure(t, "[policy]\ndeny_imports = ['pickle']")
 		request := rig.Python(strings.Repeat("a = [1, 2]\n", 7000) + "import pickle")
-		for _, result := range s.RunAll(t, 16, slices.Repeat([]rig.Request{request}, 16)) {
-			rig.RequireStatus(t, "denied", result)
+		client := s.Client()
+		var calls sync.WaitGroup
+		for range 16 {
+			calls.Go(func() {
+				if result, err := client.Run(t.Context(), request); err != nil {
+					assert.ErrorContains(t, err, "busy")
+				} else {
+					assert.Equal(t, "denied", result.Status)
+				}
+			})
 		}
+		calls.Wait()
+		rig.RequireStatus(t, "denied", s.Run(t, request))
 	})
 }

@@ -21,7 +21,6 @@ func TestBadRequests(t *testing.T) {
 		{"empty code", rig.Python(""), "(?i)empty|no code"},
 		{"blank code", rig.Python(" \r\n"), "(?i)empty|no code"},
 		{"code past the limit", padded(mib + 1), "1 MiB"},
-		{"files past the limit", rig.Bash("true").With(rig.File{Path: "f", Content: strings.Repeat("x", 32*mib+1)}), "32 MiB"},
 		{"negative timeout", rig.Bash("true").Within(-1), "(?i)time"},
 		{"timeout past the maximum", rig.Bash("true").Within(601), "10m|600"},
 	}
@@ -30,6 +29,12 @@ func TestBadRequests(t *testing.T) {
 			t.Run(c.name, func(t *testing.T) { assert.Regexp(t, c.says, s.Refusal(t, c.request)) })
 		}
 		assert.Equal(t, "ok\n", s.Stdout(t, padded(mib).Within(600)), "exactly at the limits")
+		large := rig.Bash("wc -c <f").With(rig.File{Path: "f", Content: strings.Repeat("x", 32*mib+1)})
+		if s.Target.Frontend.Name == "cli" {
+			assert.Equal(t, "33554433\n", s.Stdout(t, large), "the command line streams its files")
+		} else {
+			assert.Contains(t, s.Refusal(t, large), "32 MiB")
+		}
 	})
 }
 

@@ -134,10 +134,15 @@ type call struct {
 // hold sends a run, which does the call's Bash code first. It may have to wait for a worker.
 func (c *cluster) hold(t *testing.T, first call) heldRun {
 	t.Helper()
+	return holdAs(t, c.API, first)
+}
+
+func holdAs(t *testing.T, api rig.API, first call) heldRun {
+	t.Helper()
 	sleeper := rig.NewSleeper()
 	first.Language, first.Timeout = "bash", 300
 	first.Code += fmt.Sprintf("\necho before; { %s; } 2>/dev/null; echo after", sleeper)
-	events := c.Stream(t, execute, first)
+	events := api.Stream(t, execute, first)
 	return heldRun{Events: events, sleeper: sleeper, id: rig.Decode[rig.Result](t, events.Until(t, "run", "")).ID}
 }
 

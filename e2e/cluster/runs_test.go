@@ -22,8 +22,8 @@ func TestSlotsQueueAndCancellation(t *testing.T) {
 	w := c.work(t, machine(t, ""), 2)
 	first, second := c.hold(t, call{}).underWay(t), c.hold(t, call{}).underWay(t)
 	// Another language has a queue of its own, but no slots of its own.
-	other := c.Stream(t, execute, rig.Python("print(1)"))
-	withdrawn, waiting := c.hold(t, call{}), c.hold(t, call{})
+	other := c.For("a").Stream(t, execute, rig.Python("print(1)"))
+	withdrawn, waiting := c.hold(t, call{}), holdAs(t, c.For("b"), call{})
 	c.awaitGauges(t, map[string]int{natsUp: 1, workers: 1, "sandbox_worker_slots": 2, busy: 2, queued: 3})
 	assert.Empty(t, append(withdrawn.sleeper.Processes(), waiting.sleeper.Processes()...))
 	assert.Empty(t, c.records(t, "outcome"))

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"runtime"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -46,22 +45,22 @@ func useWorkers(c *cli.Context, sys *system.System) error {
 // remoteConcurrency is how many jobs the dispatcher hands to its workers at once, unless it is told how many they can take.
 const remoteConcurrency = 64
 
-// followWorkerSlots gives the workers' slots as last counted. An end user who may have only that many jobs at once can
-// keep every worker busy, but can't build a backlog in NATS, which serves jobs in order and not fairly.
-func followWorkerSlots(ctx context.Context, workers *cluster.Dispatcher) func() int {
-	var slots atomic.Int64
+// followWorkerSlots sends one more than the workers' slots. An end user who may have that many jobs at once can keep every
+// worker busy, and shows in NATS's queue, but can't build a backlog there, where jobs are served in order and not fairly.
+func followWorkerSlots(ctx context.Context, workers *cluster.Dispatcher) <-chan int {
+	bounds := make(chan int)
 	go func() {
-		for ctx.Err() == nil {
+		defer close(bounds)
+		for ; ctx.Err() == nil; time.Sleep(time.Second) {
 			status, _ := workers.Status(ctx) // no bound applies while no worker answers
-			total := 0
+			bound := min(len(status.Workers), 1)
 			for _, worker := range status.Workers {
-				total += worker.Slots
+				bound += worker.Slots
 			}
-			slots.Store(int64(total))
-			time.Sleep(time.Second)
+			bounds <- bound
 		}
 	}()
-	return func() int { return int(slots.Load()) }
+	return bounds
 }
 
 func workerGauges(workers *cluster.Dispatcher) []httpapi.Gauge {
