@@ -208,7 +208,8 @@ func quote(name string) string {
 			escaped.WriteByte(c)
 		}
 	}
-	if escaped.Len() == len(name) && !strings.HasSuffix(name, " ") {
+	// Git misreads a header in which an element of a bare name ends in a space.
+	if escaped.Len() == len(name) && !strings.Contains(name+"/", " /") {
 		return name
 	}
 	return `"` + escaped.String() + `"`
