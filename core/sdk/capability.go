@@ -15,6 +15,11 @@ const (
 	Network    = "network"    // opening connections
 )
 
+// Load is the capability of a [Finding] that loads other code. The host turns it into [Eval] if that code can come from a
+// mounted folder, and drops it otherwise. Its symbol is a path that starts with "/" or "./", or else names a construct
+// that can load from anywhere, such as sys.path. It does not belong in a Detects list.
+const Load = "load"
+
 // AllCapabilities is the Detects list of a language whose inspection covers everything.
 func AllCapabilities() []string {
 	return []string{OS, Eval, Filesystem, Process, Native, Network}

@@ -45,6 +45,9 @@ func (in *inspector) command(words []word) {
 		in.wrapped(program, w, args)
 		return
 	}
+	if name == "cd" || name == "pushd" {
+		in.leftFolder = in.leftFolder || slices.ContainsFunc(args, func(arg word) bool { return !arg.fixed() || path.IsAbs(arg.text) || sdk.OutsideBox(arg.text) })
+	}
 	switch name {
 	case "source", ".":
 		in.source(program, args)
@@ -76,6 +79,10 @@ func (in *inspector) source(program word, args []word) {
 	}
 	if file := args[0]; !file.fixed() || file.isOption() || path.IsAbs(file.text) || sdk.OutsideBox(file.text) || !isScript(file.text) {
 		in.report.Use(program.offset, sdk.Eval, "source")
+	} else if in.leftFolder {
+		in.report.Use(program.offset, sdk.Load, "source")
+	} else {
+		in.report.Use(program.offset, sdk.Load, "./"+path.Clean(file.text))
 	}
 	in.path(args[0])
 }

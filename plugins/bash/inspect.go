@@ -56,6 +56,8 @@ type inspector struct {
 	functions map[string]bool
 	// assigned holds every value that a variable is given. A nil one is unknown.
 	assigned map[string][]*syntax.Word
+	// leftFolder is true once the script may have changed its folder to one outside the working folder.
+	leftFolder bool
 }
 
 func (in *inspector) declare(node syntax.Node) bool {

@@ -53,7 +53,7 @@ func TestInspect(t *testing.T) {
 		`ls -l | sort; echo eval /etc/passwd; printf /a # curl`:       "",
 		`sed /a/d f; awk -F / '/b/ {print}'; cut -d / -f1; tr / _`:    "",
 		`cat /tmp/a a/../b >/dev/null 2>&1 <<</etc; [ "$a" = /b ]`:    "",
-		`command -v python3; source ./lib.sh; trap 'rm -f "$t"' EXIT`: "",
+		`command -v python3; source ./lib.sh; trap 'rm -f "$t"' EXIT`: "1:21 load ./lib.sh",
 		`node() { :; }; node /a`:                                      "",
 		"cat <<'E'\n$(curl x)\nE\necho \xff":                          "",
 

@@ -17,5 +17,5 @@ func TestEveryWayToRunUnseenCodeIsEval(t *testing.T) {
 	} {
 		assert.Equal(t, "1:1 eval "+symbol, sdktest.Summary(sdktest.Inspect(t, newPlugin(), "bash", code)), code)
 	}
-	assert.Empty(t, sdktest.Summary(sdktest.Inspect(t, newPlugin(), "bash", "/bin/ls; grep make x.py; . ./x.SH")))
+	assert.Equal(t, "1:26 load ./x.SH", sdktest.Summary(sdktest.Inspect(t, newPlugin(), "bash", "/bin/ls; grep make x.py; . ./x.SH")))
 }

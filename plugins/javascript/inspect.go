@@ -116,14 +116,27 @@ func (in *inspector) imported(at locatedNode, specifier string) {
 	case strings.HasPrefix(specifier, "data:"):
 		in.report.Use(offset, sdk.Eval, "import")
 	case strings.HasPrefix(specifier, "."):
-		in.report.Path(offset, path.Join(in.folder, specifier))
+		in.importedFile(offset, path.Join(in.folder, specifier))
 	case name == "":
-		in.report.Path(offset, strings.TrimPrefix(specifier, "file://"))
+		in.importedFile(offset, strings.TrimPrefix(specifier, "file://"))
 	default:
 		in.report.Import(name)
 		if name == "os" {
 			in.report.Use(offset, sdk.OS, name)
 		}
+	}
+}
+
+// importedFile takes a path that is absolute, or relative to the working folder.
+func (in *inspector) importedFile(offset int, file string) {
+	in.report.Path(offset, file)
+	if path.Ext(file) == ".json" {
+		return
+	}
+	if path.IsAbs(file) {
+		in.report.Use(offset, sdk.Load, file)
+	} else if sdk.OutsideBox(file) {
+		in.report.Use(offset, sdk.Load, path.Join("/sandbox/work", file))
 	}
 }
 

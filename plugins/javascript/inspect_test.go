@@ -75,7 +75,7 @@ func TestImportsAreRelativeToTheFile(t *testing.T) {
 	source := &sdk.File{Path: "lib/a.js", Content: []byte("require('../b')\nrequire('../../c')")}
 	facts, err := plugin{}.Inspect(t.Context(), &sdk.InspectRequest{Source: source})
 	require.NoError(t, err)
-	assert.Equal(t, "2:1 filesystem ../c", sdktest.Summary(facts))
+	assert.Equal(t, "2:1 filesystem ../c; 2:1 load /sandbox/c", sdktest.Summary(facts))
 }
 
 func TestImports(t *testing.T) {

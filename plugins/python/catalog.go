@@ -20,6 +20,7 @@ var capabilityOf = sync.OnceValue(func() func(string) string {
 			os.spawnl os.spawnle os.spawnlp os.spawnlpe os.spawnv os.spawnve os.spawnvp os.spawnvpe psutil.Popen
 			asyncio.create_subprocess_exec asyncio.create_subprocess_shell asyncio.subprocess.create_subprocess_exec
 			asyncio.subprocess.create_subprocess_shell`,
+		sdk.Load:   `sys.path site.addsitedir`,
 		sdk.Native: `ctypes _ctypes cffi _cffi_backend numpy.ctypeslib`,
 		sdk.Network: `socket.socket socket.create_connection socket.create_server socket.getaddrinfo socket.gethostbyname
 			socket.gethostbyname_ex socket.gethostbyaddr _socket socketserver ssl.get_server_certificate urllib.request
