@@ -111,7 +111,7 @@ func (e *Engine) UploadFile(ctx context.Context, upload Upload) error {
 	return e.changeFile(record.decided(decision), func() error {
 		entry := Entry{Path: upload.Path, Mode: 0o644, ModTime: time.Now(), Size: upload.Size}
 		_, maxDisk := settings.Ceilings()
-		return files.WriteSessionFile(ctx, id, entry, upload.Content, min(cmp.Or(session.Box.Disk, settings.Limits.Disk), maxDisk))
+		return withUploadAdvice(files.WriteSessionFile(ctx, id, entry, upload.Content, min(cmp.Or(session.Box.Disk, settings.Limits.Disk), maxDisk)), maxDisk)
 	})
 }
 

@@ -22,7 +22,7 @@ import (
 const (
 	// cpuPeriod is the kernel's default, in microseconds. Unlike NanoCPUs, a quota may exceed the daemon's CPUs.
 	cpuPeriod = 100_000
-	// sharedMemoryDivisor assigns an eighth of the disk limit to /dev/shm, which has to be a separate tmpfs.
+	// sharedMemoryDivisor gives /dev/shm, which has to be a separate tmpfs, an eighth of the disk limit on top of it.
 	sharedMemoryDivisor = 8
 	// bytesPerInode bounds empty files, which take no space.
 	bytesPerInode = 2 * core.KiB
@@ -150,8 +150,7 @@ func hostConfig(resources core.Resources, runtime string) *container.HostConfig 
 }
 
 func splitDisk(disk core.Size) (files, shared core.Size) {
-	shared = disk / sharedMemoryDivisor
-	return disk - shared, shared
+	return disk, disk / sharedMemoryDivisor
 }
 
 // tmpfs returns mount options. It avoids a size of zero, which would mean no limit.

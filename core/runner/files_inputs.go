@@ -5,9 +5,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
-	"math/bits"
 	"slices"
 	"strings"
 
@@ -74,22 +74,12 @@ func explainSending(err error, needed core.Size, resources core.Resources) error
 	case errors.Is(err, link.ErrDiskFull):
 		return doesNotFit(needed, resources.Disk)
 	case errors.Is(err, link.ErrLost) && needed > resources.Memory/2:
-		return core.Errorf(core.ErrBadRequest, `%w while it received %s of files, which count toward its memory of %s: send "memory": %q (--memory on the command line), or send less`,
-			err, needed, resources.Memory, suggestSize(needed+resources.Memory/2, resources.Memory))
+		return fmt.Errorf("%w while it received its files; %w", err, core.SpaceError{Needed: needed, Limit: resources.Memory, InMemory: true})
 	}
 	return err
 }
 
-func doesNotFit(needed, disk core.Size) error {
-	return core.Errorf(core.ErrBadRequest, `the files take %s and don't fit on the box's disk of %s: send "disk": %q (--disk on the command line), or use fewer files`,
-		needed, disk, suggestSize(needed, disk))
-}
-
-// suggestSize gives a round size above the current one, with a quarter to spare for the box's other files.
-func suggestSize(needed, current core.Size) string {
-	size := core.Size(1) << bits.Len64(uint64(max(needed+needed/4, current, core.MiB)))
-	return strings.ReplaceAll(size.String(), " ", "")
-}
+func doesNotFit(needed, disk core.Size) error { return core.SpaceError{Needed: needed, Limit: disk} }
 
 // onDisk rounds a file's size up to the whole pages that it takes in a box.
 func onDisk(size core.Size) core.Size {

@@ -120,6 +120,6 @@ func TestWhatASessionCannotKeepOrReturnIsNamed(t *testing.T) {
 	// The host can't know of the file in /tmp, so the upload fails in the box.
 	s.ok(t, "full", rig.Python("x = 1\nwith open('/tmp/f', 'wb') as f: f.write(bytes(6 << 20))"))
 	refused := s.try(t, "full", rig.Python("x").With(rig.File{Path: "d/sent", Content: strings.Repeat("x", 3<<20)}))
-	assert.Contains(t, refused.text, `send "disk": "16MiB"`)
+	assert.Contains(t, refused.text, "have the user raise limits.max_disk")
 	assert.Equal(t, "(1, [])", s.ok(t, "full", rig.Python("import os; x, os.listdir()")).value())
 }
