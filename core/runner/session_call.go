@@ -90,7 +90,7 @@ func (r *Runner) call(ctx context.Context, live *liveSession, box *sessionBox, s
 		return core.Outcome{}, notStarted(err)
 	}
 	lostBefore := v.lost
-	plan.Files = withoutUploads(plan.Files, job.Files)
+	plan.Files = append(withoutUploads(plan.Files, job.Files), gitIgnore(job, plan, session)...)
 	report, err := box.run(ctx, job, plan, files.folders())
 	session.Use(plugin, job.Packages, cell > 0 && report.refusal == nil)
 	if session.SetUnstoredEdits(live.hasUnstored()); lostUnstored {

@@ -87,3 +87,18 @@ func TestALongerExpiryKeepsSessionsLonger(t *testing.T) {
 	time.Sleep(2 * expiry)
 	assert.Equal(t, "1\n", c.stdout(t, call{rig.Bash("cat kept"), "s"}))
 }
+
+func TestAWorkerKeepsASessionsFolderWhole(t *testing.T) {
+	c := newCluster(t, "")
+	first := c.work(t, machine(t, ""), 1)
+	c.stdout(t, call{rig.Bash("mkdir -m 710 empty; echo x >run; chmod 751 run; ln -s run link; touch -hd @1000000000 empty run link"), "s"})
+	first.Kill()
+	c.work(t, first.machine, 1)
+	assert.Equal(t, "empty directory 710 1000000000\nlink symbolic link 777 1000000000\nrun regular file 751 1000000000\nx\n",
+		c.stdout(t, call{rig.Bash("stat -c '%n %F %a %Y' empty link run; cat link"), "s"}))
+
+	mounting := rig.Bash("true")
+	mounting.Mounts = []rig.Mount{{From: c.dispatcher.Work, Path: "/data"}}
+	c.dispatcher.Configure(t, fmt.Sprintf("shares = [%q]", c.dispatcher.Work))
+	assert.Contains(t, c.Want(t, http.StatusBadRequest, execute, mounting).Body, "can't mount")
+}

@@ -155,3 +155,28 @@ func TestBashHasTheOtherToolchains(t *testing.T) {
 		assert.Equal(t, venv+"\n42\n", s.ok(t, session, rig.Bash("python3 -c 'import sys; print(sys.prefix)'; node -p '6 * 7'")).Stdout)
 	}
 }
+
+func TestBashHasPythonUnderBothNames(t *testing.T) {
+	onEachBackend(t, "", func(t *testing.T, s *server, _ string) {
+		assert.Equal(t, "1\n2\n", s.ok(t, "", rig.Bash(`python -c 'print(1)'; env python -c 'print(2)'`)).Stdout)
+	})
+}
+
+func TestARepositoryGetsNoneOfSandboxsFiles(t *testing.T) {
+	_, err := exec.LookPath("git")
+	rig.Need(t, err == nil, "git")
+	a := account(t)
+	a.Write(t, a.State+"/helper[1].py", "")
+	a.Configure(t, "default_environment = 'e'\n[environments.e]\nmodules = ['helper[1].py']")
+	s := serve(t, a)
+	const commit = "git add -A; git -c user.name=a -c user.email=a@example.com commit -qm a --allow-empty; git ls-files; git status -s"
+	assert.Equal(t, "main.sh\n", s.ok(t, "s", rig.Bash("echo >main.sh; git init -q; "+commit)).Stdout)
+	named := rig.Bash(commit)
+	named.Filename = "my job.sh"
+	for _, request := range []rig.Request{
+		rig.Bash(commit), named, rig.Python("import os; os.system('" + commit + "');"),
+		rig.JavaScript("process.stdout.write(require('child_process').execSync('" + commit + "')); undefined"),
+	} {
+		assert.Equal(t, "main.sh\n", s.ok(t, "s", request).Stdout, request.Language)
+	}
+}

@@ -13,8 +13,12 @@ import (
 //go:embed box/start.sh
 var startScript []byte
 
+//go:embed box/python.sh
+var pythonScript []byte
+
 const (
-	startPath = sdk.SupportDir + "bash/start.sh"
+	pythonPath = sdk.SupportDir + "bash/bin/python"
+	startPath  = sdk.SupportDir + "bash/start.sh"
 	// copyDir has the script that Bash really reads, for the reason that box/start.sh gives.
 	copyDir = sdk.SupportDir + "bash/copy/"
 )
@@ -31,7 +35,7 @@ func (plugin) Plan(_ context.Context, req *sdk.PlanRequest) (*sdk.RunPlan, error
 	if !hasErrorOnFirstLine(source.GetContent()) {
 		files = append(files, &sdk.File{Path: copyDir + source.GetPath(), Content: append([]byte("sandbox_start; "), source.GetContent()...)})
 	}
-	return &sdk.RunPlan{Files: append(files, &sdk.File{Path: startPath, Content: startScript}), Run: &sdk.Step{
+	return &sdk.RunPlan{Files: append(files, &sdk.File{Path: startPath, Content: startScript}, &sdk.File{Path: pythonPath, Content: pythonScript}), Run: &sdk.Step{
 		Command: []string{sdk.Executable, "--", sdk.SourceName}, Variables: map[string]string{"BASH_ENV": sdk.BoxRoot + "/" + startPath},
 	}}, nil
 }

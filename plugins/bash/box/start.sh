@@ -30,4 +30,7 @@ fi
 if [[ -d $sandbox_packages ]]; then
 	export PYTHONPATH=${PYTHONPATH:+$PYTHONPATH:}$sandbox_packages
 fi
+if ! type -P python >/dev/null && type -P python3 >/dev/null; then
+	PATH=$PATH:${BASH_ENV%/*}/bin
+fi
 unset BASH_ENV sandbox_copy sandbox_packages
