@@ -1,8 +1,10 @@
 package core
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -10,6 +12,9 @@ import (
 
 // maxPreview bounds the text of stdin and files that an approval keeps.
 const maxPreview = 1 * MiB
+
+// maxListed bounds the names that an approval lists for a copied folder.
+const maxListed = 100
 
 func (t *task) scope() Scope {
 	return Scope{
@@ -40,13 +45,7 @@ func (t *task) approval(facts Facts, asked Decision) Approval {
 		a.Files = append(a.Files, preview(file.Path, file.Data))
 	}
 	for _, c := range t.inputs.copies {
-		streamed := Preview{Path: c.target}
-		for _, in := range c.inputs {
-			if in.streamed {
-				streamed.Bytes, streamed.Partial = streamed.Bytes+in.Size, true
-			}
-		}
-		if streamed.Partial {
+		if streamed := c.listStreamed(); streamed.Partial {
 			a.Files = append(a.Files, streamed)
 		}
 	}
@@ -54,6 +53,31 @@ func (t *task) approval(facts Facts, asked Decision) Approval {
 		a.Stdin = new(preview("", []byte(t.Stdin)))
 	}
 	return a
+}
+
+// listStreamed gives the names of the entries whose content an approval can't show, with those nearest the top first.
+func (c *hostCopy) listStreamed() Preview {
+	p := Preview{Path: c.target}
+	var lines []string
+	for _, name := range slices.SortedFunc(maps.Keys(c.inputs), func(a, b string) int {
+		return cmp.Or(strings.Count(a, "/")-strings.Count(b, "/"), cmp.Compare(a, b))
+	}) {
+		in := c.inputs[name]
+		if !in.streamed {
+			continue
+		}
+		p.Bytes, p.Partial = p.Bytes+in.Size, true
+		if in.Target != "" {
+			lines = append(lines, fmt.Sprintf("%.200q (a link to %.200q)\n", name, in.Target))
+		} else if name != c.target && !in.Mode.IsDir() {
+			lines = append(lines, fmt.Sprintf("%.200q (%s)\n", name, in.Size))
+		}
+	}
+	if len(lines) > maxListed {
+		lines = append(lines[:maxListed], fmt.Sprintf("and %d more\n", len(lines)-maxListed))
+	}
+	p.Text = strings.Join(lines, "")
+	return p
 }
 
 // binding covers all that decides what a run does, apart from the state of its session, the content of its mounts and

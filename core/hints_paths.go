@@ -24,24 +24,49 @@ func (t *task) explainFailedRead(stderr string) string {
 		if !failedRead().MatchString(line) {
 			continue
 		}
-		// A path is between quotes or colons, or else is one word.
-		for _, part := range strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune("'\"`‘’:\n", r) }) {
-			for _, name := range append([]string{strings.TrimSpace(part)}, strings.Fields(part)...) {
-				if advice := t.advisePath(name); advice != "" {
-					return advice
-				}
+		for _, name := range t.pathsIn(line) {
+			if advice := t.advisePath(name); advice != "" {
+				return advice
 			}
 		}
 	}
 	return ""
 }
 
+// explainDeniedWrite covers docker, where a write to a mount fails for lack of permission. It also gives stderr without
+// the lines that it has explained, which would suggest other causes.
+func (t *task) explainDeniedWrite(stderr string) (advice, unexplained string) {
+	if len(t.mounts) == 0 {
+		return "", stderr
+	}
+	isReadOnly := func(name string) bool {
+		return slices.ContainsFunc(t.mounts, func(mount HostMount) bool { return !mount.Edit && within(name, mount.Path) })
+	}
+	for line := range strings.Lines(stderr[max(0, len(stderr)-hintWindow):]) {
+		if strings.Contains(strings.ToLower(line), "permission denied") && slices.ContainsFunc(t.pathsIn(line), isReadOnly) {
+			advice = "Mounts are read-only: write to the working folder, which is " + workFolder + "."
+		} else {
+			unexplained += line
+		}
+	}
+	return advice, unexplained
+}
+
+// pathsIn gives all that may be a path in a line, made absolute. A path is between quotes or colons, or else is one word.
+func (t *task) pathsIn(line string) (paths []string) {
+	for _, part := range strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune("'\"`‘’:\n", r) }) {
+		for _, name := range append([]string{strings.TrimSpace(part)}, strings.Fields(part)...) {
+			if !path.IsAbs(name) {
+				name = path.Join(cmp.Or(t.workdir, workFolder), name)
+			}
+			paths = append(paths, path.Clean(name))
+		}
+	}
+	return paths
+}
+
 // advisePath goes by the name alone, so that it does not reveal whether a hidden file exists.
 func (t *task) advisePath(name string) string {
-	if !path.IsAbs(name) {
-		name = path.Join(cmp.Or(t.workdir, workFolder), name)
-	}
-	name = path.Clean(name)
 	if i := slices.IndexFunc(t.mounts, func(mount HostMount) bool { return within(name, mount.Path) }); i >= 0 {
 		if !t.job.Hidden.filter().Hides(filepath.Join(t.mounts[i].Source, strings.TrimPrefix(name, t.mounts[i].Path))) {
 			return ""

@@ -1,10 +1,12 @@
 package core
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 )
 
@@ -34,7 +36,7 @@ func (r *run) execute(ctx context.Context, t *task, network *connectionLog) (Res
 		return Result{}, fmt.Errorf("%w. %s", err, refused)
 	}
 	if err != nil {
-		return Result{}, err
+		return Result{}, t.withSpaceAdvice(err)
 	}
 
 	result.Status, result.ExitCode = outcome.Status, outcome.ExitCode
@@ -43,13 +45,24 @@ func (r *run) execute(ctx context.Context, t *task, network *connectionLog) (Res
 	var outputsNote string
 	result.Outputs, outputsNote = richOutputs(outcome)
 	result.VariablesLost = outcome.VariablesLost
-	result.Message = sentences(append([]string{t.explain(outcome, result.Stderr), t.explainFailedRead(result.Stderr), t.inputs.note(),
+	writeAdvice, unexplained := t.explainDeniedWrite(result.Stderr)
+	result.Message = sentences(append([]string{t.explain(outcome, unexplained), cmp.Or(t.explainFailedRead(result.Stderr), writeAdvice), incompleteFilesNote(outcome), t.inputs.note(),
 		network.note(), outputsNote}, outcome.Notes...)...)
 	result.Backend = outcome.Backend
 	result.DurationMS, result.CPUMS = outcome.Duration.Milliseconds(), outcome.CPU.Milliseconds()
 	result.PeakMemoryBytes = int64(outcome.PeakMemory)
 	result.Files = resultFiles(outcome)
 	return t.withChanges(result), nil
+}
+
+// incompleteFilesNote warns about the files of a program that could not finish writing them.
+func incompleteFilesNote(outcome Outcome) string {
+	cutShort := slices.Contains([]Status{StatusTimeout, StatusOutOfMemory, StatusCancelled}, outcome.Status) ||
+		outcome.OutOfDisk || outcome.OutOfMemory || outcome.Signal != ""
+	if !cutShort || len(outcome.Files)+len(outcome.Saved) == 0 {
+		return ""
+	}
+	return "The files that it wrote may be incomplete, so don't use them as results."
 }
 
 // resultFiles lists each file once, whether it came back with its content, was saved, or both.

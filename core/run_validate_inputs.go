@@ -38,6 +38,8 @@ type inputs struct {
 	uninspected []Uninspected
 	skipped     []string
 	skips       int
+	// credentials are what the command line copied, and a mount would have hidden.
+	credentials []string
 }
 
 type tally struct {
@@ -123,7 +125,11 @@ func (t *task) addFile(ctx context.Context, file File) (err error) {
 func (t *task) addCopy(ctx context.Context, c *hostCopy) error {
 	in := &t.inputs
 	in.copies, t.copied = append(in.copies, c), append(t.copied, c.source.resolved())
+	credentials := Hidden{Names: t.hidden().Names}.filter()
 	return c.unreadable(c.walk(ctx, in.skip, func(entry Entry, _ io.Reader) error {
+		if t.LocalUser && entry.Path != c.target && credentials.HidesEntry("/"+entry.Path) && !credentials.Hides(path.Dir("/"+entry.Path)) {
+			in.credentials = append(in.credentials, entry.Path)
+		}
 		one := &input{Entry: entry}
 		in.all, c.inputs[entry.Path], in.total = append(in.all, one), one, in.total+entry.Size
 		switch {
@@ -143,8 +149,24 @@ func (in *inputs) skip(name string, why error) {
 	}
 }
 
-// note says what was left out of the folders.
-func (in *inputs) note() string {
+func (in *inputs) note() string { return sentences(in.skipsNote(), in.credentialsNote()) }
+
+func (in *inputs) credentialsNote() string {
+	if len(in.credentials) == 0 {
+		return ""
+	}
+	var named []string
+	for _, name := range in.credentials[:min(len(in.credentials), maxNamedSkips)] {
+		named = append(named, fmt.Sprintf("%.200q", name))
+	}
+	if more := len(in.credentials) - len(named); more > 0 {
+		named = append(named, fmt.Sprintf("and %d more", more))
+	}
+	return "These were copied into the box, and may contain credentials: " + strings.Join(named, ", ") + ". Leave them out with --exclude, or use --mount, which hides them."
+}
+
+// skipsNote says what was left out of the folders.
+func (in *inputs) skipsNote() string {
 	if in.skips == 0 {
 		return ""
 	}

@@ -37,7 +37,11 @@ func (t *task) resolveMounts() error {
 		return t.addMounts(t.Mounts)
 	}
 	if err := t.addMounts(t.box.Mounts); err != nil {
-		return fmt.Errorf("the session %q has a mount that this call can't use, so give the call other mounts (an empty list for none), or close the session: %w", t.Session, err)
+		none := "an empty list"
+		if t.LocalUser {
+			none = "--no-mounts"
+		}
+		return fmt.Errorf("the session %q has a mount that this call can't use, so give the call other mounts (%s for none), or close the session: %w", t.Session, none, err)
 	}
 	return nil
 }

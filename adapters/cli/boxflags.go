@@ -15,6 +15,7 @@ import (
 func boxFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.StringSliceFlag{Name: "mount", Usage: "let the code read a folder, given as `DIR[:PATH][:edit]`, at its own path or at PATH; with :edit it may also change a copy", KeepSpace: true, TakesFile: true},
+		&cli.BoolFlag{Name: "no-mounts", Usage: "drop the mounts that the session has kept"},
 		&cli.BoolFlag{Name: "include-ignored", Usage: "also keep the changes to paths that git ignores"},
 		&cli.StringFlag{Name: "workdir", Usage: "start the code in the box's folder `PATH`"},
 		&cli.StringSliceFlag{Name: "env", Usage: "set a variable for the code, as `NAME=VALUE`; NAME alone passes on your own value", KeepSpace: true},
@@ -33,6 +34,9 @@ func readBoxFlags(c *cli.Context, call *core.Call) (err error) {
 	}
 	call.DiskLimit, call.Workdir = core.RequestedSize(disk), c.String("workdir")
 	call.IncludeIgnored = c.Bool("include-ignored")
+	if c.Bool("no-mounts") {
+		call.Mounts = []core.Mount{}
+	}
 	for _, text := range c.StringSlice("mount") {
 		mount, err := parseMount(text)
 		if err != nil {
@@ -59,9 +63,14 @@ func sizeFlag(c *cli.Context, name string) (core.Size, error) {
 // parseMount reads DIR[:PATH][:MODE] from its end, because DIR may have colons of its own.
 func parseMount(text string) (mount core.Mount, err error) {
 	dir := text
-	for _, mode := range []string{core.MountRead, core.MountEdit} {
-		if rest, ok := strings.CutSuffix(text, ":"+mode); ok {
-			dir, mount.Mode = rest, mode
+	if i := strings.LastIndex(text, ":"); i >= 0 {
+		switch strings.ToLower(text[i+1:]) {
+		case core.MountRead, "ro":
+			dir, mount.Mode = text[:i], core.MountRead
+		case core.MountEdit:
+			dir, mount.Mode = text[:i], core.MountEdit
+		case "rw":
+			return mount, fmt.Errorf("--mount %q: code can never write to your folder: use :edit to let it change a copy, or --out to save the files that it makes", text)
 		}
 	}
 	if i := strings.LastIndex(dir, ":/"); i >= len(filepath.VolumeName(dir)) {

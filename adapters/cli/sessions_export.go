@@ -4,6 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"slices"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -36,12 +39,15 @@ func export(c *cli.Context, tree core.Tree, dir string) error {
 	defer folder.Close()
 	var saved, failed int
 	var size core.Size
+	var folders []core.Entry
 	err = tree(c.Context, func(entry core.Entry, content io.Reader) error {
 		_, err := folder.Save(entry, content)
 		if err != nil {
 			Say(c.App.ErrWriter, fmt.Sprintf("%q was left out: %v", entry.Path, err))
 		}
 		switch {
+		case entry.Mode.IsDir() && err == nil:
+			folders = append(folders, entry)
 		case !entry.Mode.IsRegular():
 		case err != nil:
 			failed++
@@ -50,7 +56,7 @@ func export(c *cli.Context, tree core.Tree, dir string) error {
 		}
 		return c.Err()
 	})
-	switch {
+	switch err = errors.Join(err, finishFolders(folder.Dir(), folders)); {
 	case err != nil:
 		return err
 	case failed > 0:
@@ -58,4 +64,24 @@ func export(c *cli.Context, tree core.Tree, dir string) error {
 	}
 	_, err = fmt.Fprintf(c.App.Writer, "Files exported to %s: %d (%s).\n", core.Printable(folder.Dir()), saved, size)
 	return err
+}
+
+// finishFolders gives folders their times, and their permissions within the umask. That comes last and from the bottom up,
+// because saving a file needs access to its folder and changes the folder's time.
+func finishFolders(dir string, folders []core.Entry) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for _, folder := range slices.Backward(folders) {
+		info, err := root.Lstat(folder.Path)
+		if err == nil && info.IsDir() {
+			err = errors.Join(root.Chtimes(folder.Path, time.Time{}, folder.ModTime), root.Chmod(folder.Path, info.Mode()&(folder.Mode|^os.ModePerm)))
+		}
+		if err != nil {
+			return fmt.Errorf("the files were exported, but not their folders' permissions and times (%w): name an empty folder", err)
+		}
+	}
+	return nil
 }

@@ -35,7 +35,7 @@ const runDescription = `Run a program in an isolated box, and get its stdout, st
 - Without "session", each call gets a fresh box, so the program must be complete.
 - For work in steps, give "session" a name. Its calls share files, mounts and limits, and in Python, JavaScript and TypeScript variables too; the last expression's value comes back in "outputs", as in a notebook. If "variables_lost" is set, define them again: the files are still there. Use close_session when you are done.
 - Plots come back as images: call plt.show(), or save a PNG or JPEG file. SVG is not shown.
-- The box has no network, beyond what an environment grants. Of the user's files it sees only the shared folders that you mount; sandbox_status lists them. To read /dir/a.csv, of any size, send "mounts": [{"from": "/dir"}] and open /dir/a.csv. For pandas, send "environment": "data", and "memory" of about 8 times the file's size.
+- The box has no network, beyond what an environment grants. Of the user's files it sees only the shared folders that you mount; sandbox_status lists them. To read /dir/a.csv, of any size, send "mounts": [{"from": "/dir"}] and open /dir/a.csv. For pandas, send "environment": "data", "memory" of about 8 times the file's size, and for a large file a "timeout" such as 300.
 - Write results to the working folder, by relative path. Small files come back; larger ones are only named. "saved_at" is a copy on the user's machine: give the user that path. Code can't open it.
 - A policy may deny some code, such as eval or starting programs.
 - When the status is not "ok", "message" and stderr say why and what to try.`

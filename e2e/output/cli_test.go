@@ -59,7 +59,7 @@ func TestANotebooksFilesAreStreamed(t *testing.T) {
 
 func TestExport(t *testing.T) {
 	a := newAccount(t)
-	request := bash(makeTree)
+	request := bash(makeTree + "; chmod 500 empty; chmod 700 bin; touch -d @1100000000 bin empty")
 	request["session"] = "s"
 	run(t, a.MCP(t), request)
 
@@ -71,6 +71,10 @@ func TestExport(t *testing.T) {
 	out = succeeds(t, a, "sessions", "export", "--owner", "mcp:e2e", "s", "copy")
 	assertTree(t, a.Work+"/copy", out.Stderr)
 	assert.EqualValues(t, 1_000_000_000, stat(t, a.Work+"/copy/bin/run").ModTime().Unix())
+	for name, mode := range map[string]os.FileMode{"bin": 0o700, "empty": 0o500} {
+		assert.Equal(t, mode, stat(t, a.Work+"/copy/"+name).Mode().Perm(), name)
+		assert.EqualValues(t, 1_100_000_000, stat(t, a.Work+"/copy/"+name).ModTime().Unix(), name)
+	}
 	assert.Contains(t, out.Stdout, "/copy: 2 (")
 }
 

@@ -124,3 +124,19 @@ func TestUnsafeOutputFoldersAreRefused(t *testing.T) {
 		assert.ErrorContains(t, err, "set output_folder", folder)
 	}
 }
+
+func TestFilesOfARunThatWasCutShortComeWithAWarning(t *testing.T) {
+	a := newAccount(t)
+	a.Configure(t, `output_folder = "~/results"`)
+	client := a.MCP(t)
+	for ending, warned := range map[string]bool{"head -c 9M /dev/zero >>clean.csv": true, "kill -9 $$": true, "sleep 600": true, "true": false} {
+		request := rig.Bash("echo half >clean.csv; " + ending)
+		if request.Disk = "8MiB"; ending == "sleep 600" {
+			request.Timeout = 2
+		}
+		var r result
+		require.NoError(t, client.Call(t.Context(), "run_code", request, &r))
+		require.Len(t, r.Files, 1, ending)
+		assert.Equal(t, warned, strings.Contains(r.Message, "may be incomplete"), "%s: %s", ending, r.Message)
+	}
+}
