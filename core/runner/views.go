@@ -108,8 +108,8 @@ func (s *instance) restoreViews(ctx context.Context, job core.Job) error {
 	}
 	s.Close()
 	if errors.Is(err, link.ErrDiskFull) {
-		return core.Errorf(core.ErrBadRequest, `the session's changes to its mounts don't fit on the box's disk of %s: send "disk": %q (--disk on the command line), or apply or discard them`,
-			s.resources.Disk, suggestSize(0, s.resources.Disk))
+		return core.Errorf(core.ErrBadRequest, `the session's changes to its mounts don't fit on the box's disk of %s: send a larger "disk" (--disk on the command line), or apply or discard them`,
+			s.resources.Disk)
 	}
 	return fmt.Errorf("restore the session's changes to its mounts: %w", err)
 }
