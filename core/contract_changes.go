@@ -32,6 +32,7 @@ type ChangeSet struct {
 	Expires time.Time `json:"expires"`
 	// Folders are the host's folders that have changes, with their links resolved.
 	Folders []string `json:"folders"`
+	// Changes leaves out the folders that come or go with the changes in them.
 	Changes []Change `json:"changes"`
 	// Digest covers every path with its old and new state.
 	Digest string `json:"digest"`
@@ -73,7 +74,7 @@ type TrackedJob struct {
 
 // ChangeTracker connects the views in one job's box to the stored changes. An executor uses it while it holds the job's session.
 type ChangeTracker interface {
-	// Revision identifies the session's stored changes, and is empty if there are none. A live box can be used as it is only
+	// Revision identifies the session's stored changes, and is empty if nothing is stored. A live box can be used as it is only
 	// if this is what its last Collect returned. Otherwise the changes were applied, discarded or added to elsewhere.
 	Revision(ctx context.Context) (string, error)
 	// Restore streams the edits that make a new view of the mount show the session's stored changes.

@@ -48,7 +48,7 @@ func (t *tracker) collectView(ctx context.Context, view core.View, edits []core.
 	}
 	defer h.close()
 	c := &collector{
-		job: t.job, view: view, edits: tree, host: h, in: in, left: left, since: view.Since().Add(-clockTick()),
+		job: t.job, view: view, edits: tree, host: h, in: in, left: left, since: view.Since().Add(-clockLag),
 		prior: map[string]entry{}, entries: map[string]*entry{}, unread: map[string]bool{},
 	}
 	c.rules = newIgnoreRules(ctx, view, tree, h)
@@ -62,7 +62,8 @@ func (t *tracker) collectView(ctx context.Context, view core.View, edits []core.
 			// A new view has only the changes, and shows the host's entries in each folder that it still has.
 			e.Cleared = e.Cleared && e.New.Type != subdir
 		}
-		if e.changed() || !t.restored[h.path] {
+		// The folders that lead to a forced change must stay, or their rules would leave it out.
+		if e.changed() || !t.restored[h.path] || e.Forced && e.keepsFolder() {
 			c.prior[e.Path] = e
 		}
 	}
@@ -224,9 +225,7 @@ func (c *collector) admits(ed edit) bool {
 		reason = "its target can't be used on this machine"
 	case !ed.Deleted && kind != 0 && kind != fs.ModeDir && kind != fs.ModeSymlink:
 		reason = hosttree.ErrSpecial.Error()
-	case c.job.IncludeIgnored || c.prior[name].Forced && c.prior[name].changed():
-		return true
-	case c.prior[name].Forced && ed.isDir():
+	case c.job.IncludeIgnored, c.prior[name].Forced && (c.prior[name].changed() || ed.isDir()):
 		return true
 	case strings.Contains("/"+fold(name)+"/", "/.git/"):
 		c.left.addGit(c.edits, ed)
@@ -249,8 +248,13 @@ func (c *collector) readOld(name string) (old state, stale bool, err error) {
 	if inFlux(err) {
 		return state{Type: regular, Mode: 0o644}, true, nil
 	}
-	if err != nil || old.Type == absent {
+	if err != nil {
 		return old, false, err
+	}
+	if old.Type == absent {
+		// A deletion leaves no time but its folder's, which any neighbour changes too. So only git can tell that there was one.
+		dir, _, err := c.host.parent(name)
+		return old, err == nil && c.isRecent(changeTime(dir.info)) && c.rules.before.Tracked(name), nil
 	}
 	if !utf8.ValidString(old.Target) {
 		return old, false, hosttree.ErrSpecial

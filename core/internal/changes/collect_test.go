@@ -121,6 +121,7 @@ func TestWhatTheHostChangedDuringTheRunIsAConflict(t *testing.T) {
 			require.NoError(p.t, os.WriteFile(p.at("d/f"), []byte("user"), 0))
 			require.NoError(p.t, os.Chtimes(p.at("d/f"), time.Unix(1, 0), time.Unix(1, 0)))
 		}, true},
+		"its deletion": {func(p *project) { require.NoError(p.t, os.Remove(p.at("d/f"))) }, true},
 		"its folder": {func(p *project) {
 			require.NoError(p.t, os.Rename(p.at("d"), p.at("d.old")))
 			require.NoError(p.t, os.Rename(p.at("e"), p.at("d")))
@@ -128,9 +129,12 @@ func TestWhatTheHostChangedDuringTheRunIsAConflict(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := newProject(t, tree{"d/f": file("old"), "e/f": file("other")})
-			time.Sleep(2 * clockTick())
-			view := p.view(tree{"d/f": file("run")})
+			git(t, p.folder, "", "init", "-q")
+			git(t, p.folder, "", "add", ".")
+			time.Sleep(2 * clockLag)
+			view := p.view(tree{"d/f": file("run"), "d/added": file("run")})
 			view.since = time.Now()
+			time.Sleep(clockLag) // On a busy machine, a tick can come later than the store allows for.
 			c.meanwhile(p)
 			_, err := p.apply(p.collect(view).ID)
 			if c.conflict {
@@ -140,6 +144,15 @@ func TestWhatTheHostChangedDuringTheRunIsAConflict(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAChangeThatALaggingClockDatedIsAConflict(t *testing.T) {
+	p := newProject(t, tree{"f": file("user")})
+	info, err := os.Lstat(p.at("f"))
+	require.NoError(t, err)
+	view := p.view(tree{"f": file("run")})
+	view.since = changeTime(info).Add(clockLag / 2)
+	require.ErrorIs(t, p.Check(t.Context(), p.collect(view).ID, nil), core.ErrConflict)
 }
 
 func TestASessionsSetGrows(t *testing.T) {
@@ -181,6 +194,21 @@ func TestASessionNeverUndoesWhatTheHostDidBetweenCalls(t *testing.T) {
 	_, err := p.apply(p.collect(p.view(tree{"copied": file("run")}, "d")).ID)
 	require.ErrorIs(t, err, core.ErrConflict)
 	require.ErrorContains(t, err, "copied")
+}
+
+func TestASessionKeepsTheIgnoredPathsThatItAskedFor(t *testing.T) {
+	p := newProject(t, tree{"node_modules/m": dir})
+	p.job.Session, p.job.IncludeIgnored = "s", true
+	written := tree{"node_modules/m/asked": file("1")}
+	p.collect(p.view(written))
+
+	p.job.IncludeIgnored = false
+	tracker := p.Track(p.job)
+	restored(p, tracker, snapshot(t, p.folder))
+	_, err := tracker.Collect(t.Context(), []core.View{p.view(written.with(tree{"node_modules/m/later": file("2")}))})
+	require.NoError(t, err)
+	set, _ := tracker.Collected()
+	require.Equal(t, []string{"added node_modules/m/asked"}, p.summary(set))
 }
 
 func TestDiffShowsWhatWasRecorded(t *testing.T) {

@@ -20,7 +20,7 @@ func changeTime(info fs.FileInfo) time.Time {
 	return time.Unix(info.Sys().(*syscall.Stat_t).Ctimespec.Unix())
 }
 
-func clockTick() time.Duration { return time.Millisecond }
+const clockLag = time.Millisecond
 
 func renameExclusive(dir int, from, to string) error {
 	return unix.RenameatxNp(dir, from, dir, to, unix.RENAME_EXCL)

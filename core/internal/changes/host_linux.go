@@ -21,12 +21,8 @@ func changeTime(info fs.FileInfo) time.Time {
 	return time.Unix(info.Sys().(*syscall.Stat_t).Ctim.Unix())
 }
 
-// clockTick is how far the clock that dates files can lag.
-func clockTick() time.Duration {
-	tick := unix.NsecToTimespec(int64(10 * time.Millisecond))
-	_ = unix.ClockGetres(unix.CLOCK_REALTIME_COARSE, &tick)
-	return time.Duration(tick.Nano())
-}
+// clockLag is how far behind the clock a file's times can be. The kernel's tick is shorter as a rule, but can come late.
+const clockLag = 10 * time.Millisecond
 
 func renameExclusive(dir int, from, to string) error {
 	return unix.Renameat2(dir, from, dir, to, unix.RENAME_NOREPLACE)

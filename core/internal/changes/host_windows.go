@@ -35,7 +35,7 @@ func changeTime(info fs.FileInfo) time.Time {
 	return time.Unix(0, max(data.CreationTime.Nanoseconds(), data.LastWriteTime.Nanoseconds()))
 }
 
-func clockTick() time.Duration { return 16 * time.Millisecond }
+const clockLag = 16 * time.Millisecond
 
 func chmodFolder(*os.File, fs.FileMode) error { return nil }
 

@@ -104,6 +104,7 @@ func recoverInFits(p *project) (sentences []string) {
 }
 
 func TestAKillAtAnyStepLosesNothing(t *testing.T) {
+	t.Parallel()
 	for at := 1; ; at++ {
 		p, id := killedAt(t, at)
 		if p == nil {
@@ -122,6 +123,7 @@ func TestAKillAtAnyStepLosesNothing(t *testing.T) {
 }
 
 func TestRecoveryKeepsWhatTheUserDidMeanwhile(t *testing.T) {
+	t.Parallel()
 	for at := 1; ; at++ {
 		p, _ := killedAt(t, at)
 		if p == nil {
@@ -171,6 +173,7 @@ func again(t *testing.T, tests string, attributes *syscall.SysProcAttr, env ...s
 }
 
 func TestAsAnOrdinaryUser(t *testing.T) {
+	t.Parallel()
 	if os.Geteuid() != 0 {
 		t.Skip("the other tests already are")
 	}
@@ -215,6 +218,7 @@ func TestAFullDiskLosesNothing(t *testing.T) {
 		p := newProject(t, nil)
 		disk := filepath.Dir(p.folder)
 		mountTmpfs(t, disk, "size=1m,nr_inodes=1000")
+		require.NoError(t, os.Mkdir(p.folder, 0o755))
 		treeBefore.write(t, p.folder)
 		set := p.collect(viewBetween(p.folder, treeBefore, treeAfter))
 		var stat syscall.Statfs_t

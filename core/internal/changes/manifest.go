@@ -151,7 +151,7 @@ func (m *manifest) changedFolders() (changed []folder) {
 	return changed
 }
 
-func (m *manifest) hasChanges() bool { return len(m.changedFolders()) > 0 }
+func (h header) hasChanges() bool { return h.Digest != new(manifest).digest() }
 
 func (m *manifest) changeSet() core.ChangeSet {
 	set := core.ChangeSet{ID: m.id(), Caller: m.Caller, Session: m.Session, Created: m.Created, Expires: m.Expires, Digest: m.Digest, Size: core.Size(m.Size)}

@@ -144,6 +144,7 @@ func restored(p *project, tracker core.ChangeTracker, base tree) tree {
 func TestApplyingEqualsDoingTheSameOnTheFolder(t *testing.T) {
 	for seed := range uint64(60) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			t.Parallel()
 			o := operator{rand.New(rand.NewPCG(seed, 1)), t, tempDir(t)}
 			for range 40 {
 				o.operate()

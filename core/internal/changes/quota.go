@@ -45,10 +45,7 @@ func (q quota) holds(sets []header) bool {
 // evictions names the sets that must go for a new one to fit. All are its own caller's, and all are its own end user's unless
 // the caller as a whole is over its quota.
 func (l limits) evictions(added header, others []header) ([]header, error) {
-	// The oldest go first, but a session's go last, because it may still be working on them.
-	slices.SortFunc(others, func(a, b header) int {
-		return cmp.Or(min(len(a.Session), 1)-min(len(b.Session), 1), a.Created.Compare(b.Created))
-	})
+	slices.SortFunc(others, func(a, b header) int { return cmp.Or(a.worth()-b.worth(), a.Created.Compare(b.Created)) })
 	sameUser := func(h header) bool { return h.Caller == added.Caller }
 	sameApp := func(h header) bool { return fairshare.App(h.Caller) == fairshare.App(added.Caller) }
 	var evicted []header
@@ -67,6 +64,17 @@ func (l limits) evictions(added header, others []header) ([]header, error) {
 		}
 	}
 	return evicted, nil
+}
+
+// worth orders evictions. A session's changes go last, because it may still be working on them.
+func (h header) worth() int {
+	switch {
+	case !h.hasChanges():
+		return 0
+	case h.Session == "":
+		return 1
+	}
+	return 2
 }
 
 // heaviest is the first set of the end user who takes the largest part of a quota, in count or in size.

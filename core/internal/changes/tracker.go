@@ -8,9 +8,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/natefinch/atomic"
 
@@ -20,6 +22,9 @@ import (
 
 // collectAttempts bounds how often a collection starts again because the session's set was applied or discarded meanwhile.
 const collectAttempts = 3
+
+// renewAfter is how long the calls of a session that change nothing also write nothing. Then one puts off the set's expiry.
+const renewAfter = time.Hour
 
 var errOvertaken = core.Errorf(core.ErrConflict, "the session's changes kept being applied or discarded while new ones were stored: run the code again")
 
@@ -190,7 +195,9 @@ func (t *tracker) collect(ctx context.Context, views []core.View, edits [][]core
 	if err := t.store.limits.check(next); err != nil {
 		return "", err
 	}
-	if err := t.store.locked(ctx, func() error { return t.commit(prior, next, in, &left) }); err != nil {
+	if prior != nil && reflect.DeepEqual(all, prior.folders) && next.Expires.Sub(prior.Expires) < renewAfter {
+		next = prior
+	} else if err := t.store.locked(ctx, func() error { return t.commit(prior, next, in, &left) }); err != nil {
 		return "", err
 	}
 	if t.notes = left.notes(); next.hasChanges() {
@@ -275,7 +282,7 @@ func (t *tracker) commit(prior, next *manifest, in *incoming, left *leftOut) err
 		s.removeUnusedBlobs(next)
 	}
 	for _, h := range evicted {
-		if s.remove(h.Series) == nil && h.Caller == next.Caller {
+		if s.remove(h.Series) == nil && h.Caller == next.Caller && h.hasChanges() {
 			left.evicted = append(left.evicted, h.id())
 		}
 	}

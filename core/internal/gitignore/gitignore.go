@@ -55,6 +55,12 @@ func (m *Matcher) Ignored(name string, isDir bool) bool {
 	return in.excludes(full, isDir) && !in.repo.tracks(full)
 }
 
+// Tracked reports whether git's index has the path, or something beneath it.
+func (m *Matcher) Tracked(name string) bool {
+	in := m.folder(path.Dir(name))
+	return in.repo.tracks(in.path + path.Base(name))
+}
+
 func (m *Matcher) folder(name string) *folder {
 	f := m.folders[name]
 	if f != nil {

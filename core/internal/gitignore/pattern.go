@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 type pattern struct {
@@ -104,11 +105,23 @@ func compile(glob string, ignoreCase bool) func(string) bool {
 			expr.WriteString(regexp.QuoteMeta(glob[i : i+1]))
 		}
 	}
-	compiled, err := regexp.Compile(expr.String() + "$")
+	compiled, err := regexp.Compile(bytewise(expr.String()) + "$")
 	if err != nil {
 		return nil
 	}
-	return compiled.MatchString
+	return func(name string) bool { return compiled.MatchString(bytewise(name)) }
+}
+
+// bytewise makes a character of each byte, because git's ? and brackets take one byte.
+func bytewise(text string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII }) {
+		return text
+	}
+	runes := make([]rune, len(text))
+	for i := range len(text) {
+		runes[i] = rune(text[i])
+	}
+	return string(runes)
 }
 
 // translateClass reads the bracket expression at the start of glob. The length is 0 if it has no end.
