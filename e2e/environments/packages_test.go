@@ -87,6 +87,8 @@ import { greeting } from "greeter";
 import fs from "node:fs";
 try { fs.writeFileSync("../node_modules/greeter/index.js", "") } catch (error: any) { console.log(greeting, error.code) }
 console.log(...fs.readdirSync("../node_modules", { recursive: true }).sort())`), "greeter@^1")))
+		assert.Equal(t, "hello world\nhello world\n",
+			stdout(t, s, within("e", rig.Bash(`python -c 'import greeter; print(greeter.greeting)'; node -p 'require("greeter").greeting'`))))
 		assert.Len(t, r.requests(""), fetched)
 	})
 }

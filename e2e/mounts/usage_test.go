@@ -116,3 +116,30 @@ func TestASessionCanDropAMountThatIsGone(t *testing.T) {
 	assert.Equal(t, rig.Output{Stdout: "text\n"}, runBash(t, a, "cat a", "--session", "s", "--no-mounts"))
 	assert.Equal(t, rig.Output{Stdout: "text\n"}, runBash(t, a, "cat a", "--session", "s"))
 }
+
+func TestFromCopiesNoHiddenFile(t *testing.T) {
+	each(t, nativeTargets()[1:], func(t *testing.T, f *fixture) {
+		f.put(t, "p/.env", canary)
+		f.put(t, "p/a", "")
+		r := f.Run(t, rig.Bash("ls -A p").With(rig.File{Path: "p", From: "p"}))
+		assert.Equal(t, "a\n", r.Stdout)
+		assert.Contains(t, r.Message, `not copied into the box: "p/.env"`)
+		assert.Contains(t, f.Refusal(t, rig.Bash("cat e").With(rig.File{Path: "e", From: "p/.env"})), "hidden_files")
+	})
+}
+
+func TestThePolicyAndTheLogSeeTheBox(t *testing.T) {
+	a := withFolder(t)
+	a.Write(t, a.State+"/policies/box.rego", `package sandbox.code
+
+deny contains concat(" ", [input.mounts[0].path, input.from[0], input.env.A, input.workdir, format_int(input.limits.disk_bytes, 10)]) if input.env.A == "no"
+`)
+	flags := []string{"--mount", "p:/d", "--file", "p/sub", "--workdir", "/d", "--disk", "8MiB", "--env"}
+	assert.Contains(t, runBash(t, a, "true", append(flags, "A=no")...).Stderr, "/d "+a.Work+"/p/sub no /d 8388608")
+	assert.Equal(t, rig.Output{Stdout: "link\nsub\n"}, runBash(t, a, "ls -A", append(flags, "A="+canary)...), "the source is not in the mount")
+	allowed := a.Audit(t)[1].Line
+	for _, field := range []string{`"from":"` + a.Work + `/p"`, `"from":["` + a.Work + `/p/sub"]`, `"env":["A"]`, `"workdir":"/d"`, `"disk_bytes":8388608`} {
+		assert.Contains(t, allowed, field)
+	}
+	assert.NotContains(t, allowed, canary)
+}

@@ -105,12 +105,14 @@ func boxFlags(request Request) (args []string) {
 // compareSaved checks that --out saved the files that the result lists, and nothing else.
 func compareSaved(dir string, files []File) error {
 	listed, saved := map[string]string{}, map[string]string{}
+	// A file that is too large for a result is listed without its content.
+	onlyNamed := map[string]bool{}
 	for _, file := range files {
 		content, err := file.bytes()
 		if err != nil {
 			return err
 		}
-		listed[file.Path] = string(content)
+		listed[file.Path], onlyNamed[file.Path] = string(content), file.Encoding == "" && file.Content == ""
 	}
 	err := filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
@@ -124,7 +126,10 @@ func compareSaved(dir string, files []File) error {
 			return fmt.Errorf("--out saved %q with mode %s", path, info.Mode())
 		}
 		content, err := os.ReadFile(path)
-		saved[strings.TrimPrefix(path, dir+"/")] = string(content)
+		name := strings.TrimPrefix(path, dir+"/")
+		if saved[name] = string(content); onlyNamed[name] {
+			saved[name] = ""
+		}
 		return err
 	})
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
