@@ -58,11 +58,14 @@ func (r router) handleSessionFiles() {
 		returns(http.StatusNoContent, nil), deleteSessionFile)
 
 	paths := r.api.OpenAPI().Paths
-	paths[sessionFileRoute].Parameters = []*huma.Param{{
+	item, pathParameter := paths[sessionFileRoute], &huma.Param{
 		Name: "path", In: "path", Required: true, Schema: &huma.Schema{Type: huma.TypeString},
 		Description: "A path in the session's folder, which may contain slashes. An empty one is the folder itself",
-	}}
-	paths[strings.Replace(sessionFileRoute, "...", "", 1)] = paths[sessionFileRoute]
+	}
+	for _, operation := range []*huma.Operation{item.Get, item.Put, item.Delete} {
+		operation.Parameters = append(operation.Parameters, pathParameter)
+	}
+	paths[strings.Replace(sessionFileRoute, "...", "", 1)] = item
 	delete(paths, sessionFileRoute)
 }
 
