@@ -93,7 +93,7 @@ func (p *Process) connect(path string) error {
 	var innerDir string
 	defer func() {
 		_ = os.Remove(innerDir) // unlike RemoveAll, this works in a shortage of open files
-		_ = os.RemoveAll(socketDir)
+		removeSocketDir(socketDir)
 	}()
 	protocol, err := goplugin.NewClient(&goplugin.ClientConfig{
 		HandshakeConfig:  sdk.Handshake,

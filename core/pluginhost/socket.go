@@ -1,9 +1,11 @@
 package pluginhost
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -19,6 +21,13 @@ func makeSocketDir() (string, error) {
 	}
 	go sweepSocketDirs(parent)
 	return os.MkdirTemp(parent, socketPrefix)
+}
+
+// removeSocketDir waits out a shortage of open files, in which a folder can't be listed.
+func removeSocketDir(dir string) {
+	if errors.Is(os.RemoveAll(dir), syscall.EMFILE) {
+		time.AfterFunc(20*time.Millisecond, func() { removeSocketDir(dir) })
+	}
 }
 
 // sweepSocketDirs removes the folders of hosts that were killed during a start.

@@ -58,21 +58,27 @@ func TestOddFilesAreLeftOut(t *testing.T) {
 			leftOut("symlink to a host folder", fmt.Sprintf("ln -s %s link", s.Home)),
 			leftOut("symlink within the box", "ln -s /etc/passwd a; ln -s /proc/self/environ b; ln -s . loop"),
 			leftOut("FIFO", "mkfifo fifo"),
-			leftOut("sparse", "truncate -s 200M a-sparse"),
 			leftOut("deep", "for i in {1..200}; do mkdir d; cd d; done; echo x >f"),
 			leftOut("line break in a name", `echo x >$'a\nb'`),
 			leftOut("escape in a folder's name", `mkdir $'\e[2J'; echo x >$'\e[2J/f'`),
 			leftOut("name that is not UTF-8", `echo x >$'\xff'`),
+			{
+				Name: "names that only look odd", Request: rig.Bash(`echo x | tee -- -rf ..a '$(id)' '~'`),
+				Check: returns(text("-rf", "x\n"), text("..a", "x\n"), text("$(id)", "x\n"), text("~", "x\n")),
+			},
+		})
+		if s.Target.Frontend.Name == "cli" {
+			assert.Len(t, s.Run(t, rig.Bash("touch {1..1100}")).Files, 1100, "--out is not bound by the size of a result")
+			return
+		}
+		s.RunCases(t, []rig.Case{
+			leftOut("sparse", "truncate -s 200M a-sparse"),
 			{
 				Name: "too many", Request: rig.Bash("touch {1..1100}"), Message: ".",
 				Check: func(t *testing.T, r rig.Result) {
 					assert.NotEmpty(t, r.Files)
 					assert.LessOrEqual(t, len(r.Files), 1000)
 				},
-			},
-			{
-				Name: "names that only look odd", Request: rig.Bash(`echo x | tee -- -rf ..a '$(id)' '~'`),
-				Check: returns(text("-rf", "x\n"), text("..a", "x\n"), text("$(id)", "x\n"), text("~", "x\n")),
 			},
 		})
 	})

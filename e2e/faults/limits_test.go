@@ -32,12 +32,13 @@ func TestInputAtAndPastEachLimit(t *testing.T) {
 	assertRefused(t, a.CLI(t, "run", code(1<<20+1)), "limit of 1 MiB")
 	assertRefused(t, a.CLI(t, "run", "-l", "bash", "/dev/zero"), "limit of 1 MiB")
 
-	assert.Zero(t, bash(t, a, "true", "--file", sized("at", 32<<20)).ExitCode)
-	for _, path := range []string{sized("past", 32<<20+1), sized("huge", 1<<40), "/dev/zero"} {
-		assertRefused(t, bash(t, a, "true", "--file", path), "limit of 32 MiB")
+	// Files are streamed, so only the box's disk bounds them. A device has to be read first.
+	assert.Zero(t, bash(t, a, "true", "--file", sized("large", 32<<20+1)).ExitCode)
+	assert.Zero(t, bash(t, a, "true", "--file", folder(1001)).ExitCode)
+	for _, path := range []string{sized("past", 256<<20+1), sized("huge", 1<<40)} {
+		assertRefused(t, bash(t, a, "true", "--file", path), "disk of 256 MiB")
 	}
-	assert.Zero(t, bash(t, a, "true", "--file", folder(1000)).ExitCode)
-	assertRefused(t, bash(t, a, "true", "--file", folder(1001)), "limit of 1000")
+	assertRefused(t, bash(t, a, "true", "--file", "/dev/zero"), "limit of 32 MiB")
 
 	assert.Zero(t, a.CLI(t, "run", "-l", "bash", "-c", "true", strings.Repeat("x", 100<<10-1)).ExitCode)
 	assertRefused(t, a.CLI(t, "run", "-l", "bash", "-c", "true", strings.Repeat("x", 100<<10)), "limit of 100 KiB")
