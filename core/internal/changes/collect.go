@@ -18,6 +18,11 @@ import (
 	"sandbox/core/internal/hosttree"
 )
 
+// maxCompareTime bounds the host's work, which a run can multiply with many paths and many patterns.
+const maxCompareTime = 5 * time.Minute
+
+var errTooSlow = core.Errorf(core.ErrBadRequest, "comparing them with the folder took more than %s: change less at a time", maxCompareTime)
+
 // collector compares one view with the host's folder.
 type collector struct {
 	job   core.TrackedJob
@@ -67,7 +72,9 @@ func (t *tracker) collectView(ctx context.Context, view core.View, edits []core.
 			c.prior[e.Path] = e
 		}
 	}
-	if _, err := c.compareChildren(ctx, ".", false); err != nil {
+	comparing, cancel := context.WithTimeoutCause(ctx, maxCompareTime, errTooSlow)
+	defer cancel()
+	if _, err := c.compareChildren(comparing, ".", false); err != nil {
 		return f, err
 	}
 	if err := errors.Join(c.rules.err, c.readNew(ctx)); err != nil {
@@ -112,7 +119,7 @@ func (c *collector) compareChildren(ctx context.Context, dir string, cleared boo
 		slices.Sort(names)
 	}
 	for _, name := range slices.Compact(names) {
-		if err := ctx.Err(); err != nil {
+		if err := context.Cause(ctx); err != nil {
 			return all, err
 		}
 		one, err := c.compare(ctx, name, cleared)

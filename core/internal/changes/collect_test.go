@@ -80,6 +80,7 @@ func TestHostileEditsAreRefused(t *testing.T) {
 		"outside":            {editOf("../x", file(""))},
 		"absolute":           {editOf("/x", file(""))},
 		"unclean":            {editOf("d//x", file(""))},
+		"unlisted folders":   {editOf(strings.Repeat("d/", 2000)+"x", file(""))},
 		"a wrong size":       {editOf("x", file("longer than what is sent"))},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -41,6 +41,9 @@ func newEditTree(edits []core.Edit) (editTree, error) {
 		if err := t.add(edit{Edit: e}); err != nil {
 			return t, err
 		}
+		if len(t.byPath) > 2*len(edits)+maxDepth {
+			return t, inconsistent(e.Path, "is in folders that are not listed")
+		}
 	}
 	return t, nil
 }

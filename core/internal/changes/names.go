@@ -51,7 +51,10 @@ func fold(name string) string {
 // ancestors yields the folders of a relative path, the nearest first.
 func ancestors(name string) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		for dir := path.Dir(name); dir != "." && yield(dir); dir = path.Dir(dir) {
+		for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+			if !yield(dir) {
+				return
+			}
 		}
 	}
 }
