@@ -51,6 +51,9 @@ type Approval struct {
 	Args    []string `json:"args,omitempty"`
 	Session string   `json:"session,omitempty"`
 
+	// Changes is set for a request to apply changes. Code is then their diff.
+	Changes *ChangeSummary `json:"changes,omitempty"`
+
 	Code string            `json:"code,omitempty"`
 	Env  map[string]string `json:"env,omitempty"`
 	// Stdin has no Path. A stream can't be shown, and is not part of the Binding.

@@ -11,6 +11,8 @@ import (
 // approvalPoll is how soon a waiting run sees a decision, which any process may have made.
 const approvalPoll = 100 * time.Millisecond
 
+const personSaidNo = "A person was asked and said no: don't send this again unchanged."
+
 // claim is one run's hold on an approval. While it lasts, no identical request can take that approval.
 type claim struct {
 	engine *Engine
@@ -22,6 +24,8 @@ type claim struct {
 }
 
 func (c *claim) held() bool { return c.approval.ID != "" }
+
+func (c *claim) denied() bool { return c.saidNo() || c.approval.Status == ApprovalDenied }
 
 func (c *claim) saidNo() bool { return c.call.Answer != nil && c.call.Answer.no() }
 

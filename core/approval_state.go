@@ -69,7 +69,9 @@ func (a Approval) record(mode Mode) Record {
 		Frontend: a.Caller.Frontend, Caller: a.Caller.Name, User: a.Caller.User, RunID: a.RunID,
 		Language: a.Language, ApprovalID: a.ID, Approver: a.DecidedBy, ApprovalStatus: a.Status,
 	}
-	if a.Code != "" {
+	if a.Changes != nil {
+		record.Tool, record.Language, record.Subject, record.Digest = applyTool, "", a.Changes.ID, a.Changes.Digest
+	} else if a.Code != "" {
 		record.Digest = digest([]byte(a.Code))
 	}
 	if a.Status == ApprovalDenied {

@@ -11,16 +11,15 @@ import (
 // Describe sets out all that is being approved, for a terminal or a dialog. The caller's own text is behind a bar on
 // every line, with hidden characters escaped, so it can't pass for part of the question.
 func (a Approval) Describe() string {
-	var out strings.Builder
-	line := func(format string, args ...any) { out.WriteString(Printable(fmt.Sprintf(format, args...)) + "\n") }
+	var out description
+	if a.Changes != nil {
+		a.describeChanges(&out)
+		return out.String()
+	}
+	line, quote := out.line, out.quote
 	list := func(label string, items []string) {
 		if len(items) > 0 {
 			line("%s: %s", label, strings.Join(items, ", "))
-		}
-	}
-	quote := func(text string) {
-		for row := range strings.Lines(text) {
-			line("  | %s", strings.ReplaceAll(strings.TrimSuffix(row, "\n"), "\t", "    "))
 		}
 	}
 	input := func(label string, p Preview) {
@@ -32,9 +31,7 @@ func (a Approval) Describe() string {
 	}
 
 	line("%s asks to run %s code for up to %g s (approval %s).", a.Caller, a.Language, a.TimeoutSeconds, a.ID)
-	for _, reason := range a.Reasons {
-		line("Why you are asked: %s", reason)
-	}
+	out.reasons(a.Reasons)
 	for _, field := range [][2]string{{"Title", a.Title}, {"Environment", a.Environment}, {"Session", a.Session}, {"Starts in", a.Workdir}} {
 		if field[1] != "" {
 			line("%s: %q", field[0], field[1])
@@ -78,4 +75,31 @@ func (a Approval) Describe() string {
 	line("Code:")
 	quote(a.Code)
 	return out.String()
+}
+
+// Question is what a person answers after reading [Approval.Describe].
+func (a Approval) Question() string {
+	if a.Changes != nil {
+		return "Apply them?"
+	}
+	return "Run it?"
+}
+
+// description is text in which no value can break a line or drive a terminal.
+type description struct{ strings.Builder }
+
+func (d *description) line(format string, args ...any) {
+	d.WriteString(Printable(fmt.Sprintf(format, args...)) + "\n")
+}
+
+func (d *description) quote(text string) {
+	for row := range strings.Lines(text) {
+		d.line("  | %s", strings.ReplaceAll(strings.TrimSuffix(row, "\n"), "\t", "    "))
+	}
+}
+
+func (d *description) reasons(reasons []string) {
+	for _, reason := range reasons {
+		d.line("Why you are asked: %s", reason)
+	}
 }

@@ -56,6 +56,8 @@ type Record struct {
 	Session string `json:"session,omitempty"`
 	// Box is in a run's decision.
 	Box *BoxRecord `json:"box,omitempty"`
+	// Changes is in a decision to apply or discard a change set. The outcome of a run that made one has only its id.
+	Changes *ChangeSummary `json:"changes,omitempty"`
 
 	// Approver is who decided on the approval.
 	ApprovalID string `json:"approval_id,omitempty"`

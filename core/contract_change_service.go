@@ -52,3 +52,49 @@ type ApplyResult struct {
 func NoChanges(id string) error {
 	return Errorf(ErrNotFound, "there is no change set %.40q: it was applied, discarded or replaced by a later call to its session, has expired, or is another caller's", id)
 }
+
+// ChangePolicy is a [Policy] that also decides on applying changes. With any other policy, none are applied.
+type ChangePolicy interface {
+	DecideChanges(ctx context.Context, query ChangeQuery) (Decision, error)
+}
+
+// ChangeQuery is the facts about a request to apply a change set: a policy's input.
+type ChangeQuery struct {
+	Mode Mode `json:"mode"`
+	// Frontend, Caller and User say who asks to apply. Session is the one that made the changes, if any.
+	Frontend       string        `json:"frontend"`
+	Caller         string        `json:"caller"`
+	User           string        `json:"user"`
+	Session        string        `json:"session"`
+	LocalUser      bool          `json:"local_user"`
+	AllowProtected bool          `json:"allow_protected"`
+	ID             string        `json:"id"`
+	Folders        []string      `json:"folders"`
+	Changes        []ChangeFacts `json:"changes"`
+	Rules          Rules         `json:"rules"`
+}
+
+// ChangeFacts describe one change to a policy.
+type ChangeFacts struct {
+	Change
+	// Names has the path in the one spelling that lists can match, with forward slashes and in lower case. After it come
+	// the paths through the links of the folder's settings that lead to the same file.
+	Names []string `json:"names"`
+	// Writable is true inside a writable share.
+	Writable bool `json:"writable"`
+	// InSandboxHome is true for sandbox's own folder, what is in it, and the folders above it.
+	InSandboxHome bool `json:"in_sandbox_home"`
+}
+
+// ChangeSummary says what is to be done with a change set, in an approval or in the audit log.
+type ChangeSummary struct {
+	ID      string   `json:"id"`
+	Digest  string   `json:"digest,omitempty"`
+	Folders []string `json:"folders,omitempty"`
+	// Paths are to be applied or discarded, and Protected are held back. More counts those that the lists leave out.
+	Paths     []Change `json:"paths,omitempty"`
+	Protected []Change `json:"protected,omitempty"`
+	More      int      `json:"more,omitempty"`
+	// PartialDiff is true for an approval that has only the start of the diff.
+	PartialDiff bool `json:"partial_diff,omitempty"`
+}

@@ -134,6 +134,8 @@ type Decision struct {
 	Warnings []string `json:"warnings"`
 	// Unparsable is true when code is denied for its syntax errors.
 	Unparsable bool `json:"unparsable"`
+	// Protected has the paths of a change set that must not be applied, whatever the verdict.
+	Protected []string `json:"protected,omitempty"`
 	// UserRules has the place, as "FILE:LINE", of the user's rule behind each of the last len(UserRules) reasons.
 	UserRules []string `json:"-"`
 }

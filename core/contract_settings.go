@@ -24,6 +24,8 @@ type Settings struct {
 	Revision string
 	// Shares are the folders, as absolute paths, that a request may mount or copy files from.
 	Shares []string
+	// WritableShares are those of the shares to which a caller may apply changes.
+	WritableShares []string
 	// Hidden is what no box sees of those folders. Its paths may contain links, and nil names mean [DefaultHiddenNames].
 	Hidden Hidden
 	// MaxMemory and MaxDisk are the most that a request may ask for. See [Settings.Ceilings].

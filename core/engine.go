@@ -64,8 +64,11 @@ func (e *Engine) Overview(ctx context.Context) (Overview, error) {
 	overview.Limits.MaxMemoryBytes, overview.Limits.MaxDiskBytes = settings.Ceilings()
 	overview.Backend, overview.Languages = e.Executor.Survey(ctx, languages, limits.Resources, settings.Environments[settings.DefaultEnvironment])
 	overview.Languages = orEmpty(overview.Languages)
+	writable := settings.writableFolders()
 	for _, folder := range settings.Shares {
-		overview.Shares = append(overview.Shares, listShare(folder, settings.Hidden.resolved().filter()))
+		share := listShare(folder, settings.Hidden.resolved().filter())
+		share.Writable = writable.contain(resolveExisting(folder))
+		overview.Shares = append(overview.Shares, share)
 	}
 	for _, problem := range broken {
 		overview.PluginProblems = append(overview.PluginProblems, problem.Error())

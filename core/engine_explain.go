@@ -13,7 +13,7 @@ type Rationale struct {
 
 // ExplainTool says how [Engine.AdmitTool] would decide, and records nothing.
 func (e *Engine) ExplainTool(ctx context.Context, call ToolCall) (Rationale, error) {
-	query, err := e.toolQuery(call)
+	query, _, err := e.toolQuery(call)
 	if err != nil {
 		return Rationale{}, err
 	}

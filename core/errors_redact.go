@@ -81,6 +81,7 @@ func (e redactedError) Unwrap() error { return e.cause }
 
 // RedactResult takes the host's paths out of what sandbox says of a run. What the program printed stays as it is.
 func RedactResult(result Result) Result {
+	result.Changes = nil
 	if result.Status == StatusDenied || result.Status == StatusPendingApproval {
 		result.Message = redactReasons(result.Message)[0]
 	} else {

@@ -11,6 +11,8 @@ import (
 // hintWindow is how much of the end of stderr is searched for the cause of a failure.
 const hintWindow = 2048
 
+const readOnlyMountAdvice = "Mounts are read-only: write to the working folder, which is " + workFolder + ". To change a copy of a mount, give it the mode edit."
+
 // systemHints are the C library's words, and so the same in every language.
 var systemHints = []Hint{
 	{`(?i)no space left on device|file too large|disk quota exceeded`, "disk"},
@@ -109,8 +111,8 @@ func (t *task) advise(cause, subject string) string {
 		}
 		return "The box has no network: pass the data in as files or stdin, or use an environment that grants the host."
 	case "read-only":
-		if len(t.mounts) > 0 {
-			return "Mounts are read-only: write to the working folder, which is " + workFolder + "."
+		if slices.ContainsFunc(t.mounts, func(mount HostMount) bool { return !mount.Edit }) {
+			return readOnlyMountAdvice
 		}
 		return "Only the working folder, the home folder and /tmp can be written to."
 	case "closed-tmp":

@@ -44,7 +44,7 @@ func (t *task) explainDeniedWrite(stderr string) (advice, unexplained string) {
 	}
 	for line := range strings.Lines(stderr[max(0, len(stderr)-hintWindow):]) {
 		if strings.Contains(strings.ToLower(line), "permission denied") && slices.ContainsFunc(t.pathsIn(line), isReadOnly) {
-			advice = "Mounts are read-only: write to the working folder, which is " + workFolder + "."
+			advice = readOnlyMountAdvice
 		} else {
 			unexplained += line
 		}
@@ -65,6 +65,31 @@ func (t *task) pathsIn(line string) (paths []string) {
 	return paths
 }
 
+// explainDeniedPath says how to get at a project that a denied script names.
+func (t *task) explainDeniedPath(findings []Finding) string {
+	for _, finding := range findings {
+		if finding.Capability == "filesystem" && path.IsAbs(finding.Symbol) {
+			if advice := t.adviseProject(path.Clean(finding.Symbol)); advice != "" {
+				return advice
+			}
+		}
+	}
+	return ""
+}
+
+// adviseProject is for a shell script that names a shared folder, as "cd PROJECT && make test" does. Such commands
+// usually write there.
+func (t *task) adviseProject(name string) string {
+	trial := &task{Call: Call{NoShares: t.NoShares}, settings: t.settings}
+	if t.language.Describe().Name != "bash" || trial.addMount(Mount{From: name}) != nil {
+		return ""
+	}
+	if t.LocalUser {
+		return fmt.Sprintf("%.200q is not in the box: run it again with --mount %q.", name, name+":"+MountEdit)
+	}
+	return fmt.Sprintf(`%.200q is not in the box: send it again with "mounts": [{"from": %q, "mode": "edit"}], which gives it a copy to work on.`, name, name)
+}
+
 // advisePath goes by the name alone, so that it does not reveal whether a hidden file exists.
 func (t *task) advisePath(name string) string {
 	if i := slices.IndexFunc(t.mounts, func(mount HostMount) bool { return within(name, mount.Path) }); i >= 0 {
@@ -72,6 +97,9 @@ func (t *task) advisePath(name string) string {
 			return ""
 		}
 		return fmt.Sprintf("%.200q is hidden from the box, because it is sandbox's own or may contain credentials: do without it, or have the user change hidden_files in config.toml.", name)
+	}
+	if advice := t.adviseProject(name); advice != "" {
+		return advice
 	}
 	for _, share := range t.settings.Shares {
 		if !within(name, path.Clean(pathInBox(share))) {

@@ -20,6 +20,8 @@ const (
 type Share struct {
 	Folder string       `json:"folder"`
 	Files  []SharedFile `json:"files"`
+	// Writable is true if a caller may apply changes to the folder.
+	Writable bool `json:"writable,omitempty"`
 	// More is true when the folder has files that are not listed, hidden ones aside.
 	More    bool   `json:"more,omitempty"`
 	Problem string `json:"problem,omitempty"`

@@ -47,6 +47,8 @@ type Result struct {
 	// Changes are what the run, or its session so far, did to its edit mounts. ChangesID names them, to show or apply.
 	Changes   []Change `json:"changes,omitempty"`
 	ChangesID string   `json:"changes_id,omitempty"`
+	// OnlyUserApplies is true if the caller can't apply the changes, because they are outside the writable shares.
+	OnlyUserApplies bool `json:"-"`
 	// ApprovalID names the approval that a result with StatusPendingApproval waits for.
 	ApprovalID string `json:"approval_id,omitempty"`
 	// VariablesLost is true when a session's variables were lost, before this call or in it. Message says which.

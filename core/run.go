@@ -93,8 +93,6 @@ func (r *run) loop(ctx context.Context) (Result, error) {
 	}
 }
 
-func (r *run) denied() bool { return r.saidNo() || r.approval.Status == ApprovalDenied }
-
 // attempt takes the call as far as it can go without a wait: it is validated, decided, recorded and executed.
 func (r *run) attempt(ctx context.Context) (Result, error) {
 	if r.call.Notebook != nil {
@@ -175,14 +173,11 @@ func (r *run) enforce(ctx context.Context, t *task, facts Facts, decision Decisi
 
 // approvedRecord is the decision to run what a person approved. Only the policy's own warnings flag it.
 func (t *task) approvedRecord(asked Decision, approval Approval) Record {
-	approval.Status = ApprovalUsed
-	record := t.record(Decision{Verdict: Allow, Warnings: asked.Warnings}).about(approval)
-	record.Reason = sentences(append([]string{"Approved by " + approval.DecidedBy + "."}, asked.Warnings...)...)
-	return record
+	return t.record(Decision{Verdict: Allow, Warnings: asked.Warnings}).approvedBy(approval, asked.Warnings)
 }
 
 func (r *run) refuseDenied(ctx context.Context) (Result, error) {
-	result, err := r.refuse(denial("A person was asked and said no: don't send this again unchanged."))
+	result, err := r.refuse(denial(personSaidNo))
 	if err == nil {
 		err = r.deliverDenial(ctx)
 	}
@@ -194,6 +189,9 @@ func (r *run) refuse(decision Decision) (Result, error) {
 		return Result{}, err
 	}
 	result := r.result.refused(decision, r.facts)
+	if !r.denied() {
+		result.Message = sentences(result.Message, r.task.explainDeniedPath(r.facts.Findings))
+	}
 	if r.call.Stderr != nil {
 		_, _ = io.WriteString(r.call.Stderr, result.Stderr) // the result has it too
 	}

@@ -1,6 +1,9 @@
 package core
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+)
 
 // trackChanges connects a task's edit mounts to the change store. It gives nil for a task that has none.
 func (e *Engine) trackChanges(t *task) (ChangeTracker, error) {
@@ -24,5 +27,11 @@ func (t *task) withChanges(result Result) Result {
 	set, notes := t.job.Changes.Collected()
 	result.Changes, result.ChangesID = set.Changes, set.ID
 	result.Message = sentences(append([]string{result.Message}, notes...)...)
+	writable := t.settings.writableFolders()
+	result.OnlyUserApplies = !t.LocalUser && slices.ContainsFunc(set.Changes, func(change Change) bool { return !writable.contain(change.Path) })
+	if result.OnlyUserApplies {
+		result.Message = sentences(result.Message, fmt.Sprintf("The changes are outside the writable shares, so only the user can apply them: "+
+			"with `sandbox changes apply %s`, or by adding their folder to writable_shares in config.toml.", set.ID))
+	}
 	return result
 }

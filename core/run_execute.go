@@ -27,6 +27,10 @@ func (r *run) execute(ctx context.Context, t *task, network *connectionLog) (Res
 	if job.Stdin == nil && t.Stdin != "" {
 		job.Stdin = strings.NewReader(t.Stdin)
 	}
+	var recovered []string
+	if len(t.mounts) > 0 {
+		recovered = r.engine.RecoverChanges(ctx, t.Caller)
+	}
 	outcome, err := r.engine.Executor.Execute(ctx, job)
 	r.started = restarted || !errors.Is(err, ErrNotStarted) && !errors.Is(err, ErrNotReady) && !outcome.InBuild && outcome.Status != StatusCompileError
 	if err != nil && ctx.Err() != nil {
@@ -47,7 +51,7 @@ func (r *run) execute(ctx context.Context, t *task, network *connectionLog) (Res
 	result.VariablesLost = outcome.VariablesLost
 	writeAdvice, unexplained := t.explainDeniedWrite(result.Stderr)
 	result.Message = sentences(append([]string{t.explain(outcome, unexplained), cmp.Or(t.explainFailedRead(result.Stderr), writeAdvice), incompleteFilesNote(outcome), t.inputs.note(),
-		network.note(), outputsNote}, outcome.Notes...)...)
+		network.note(), outputsNote, sentences(recovered...)}, outcome.Notes...)...)
 	result.Backend = outcome.Backend
 	result.DurationMS, result.CPUMS = outcome.Duration.Milliseconds(), outcome.CPU.Milliseconds()
 	result.PeakMemoryBytes = int64(outcome.PeakMemory)

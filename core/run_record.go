@@ -22,6 +22,13 @@ func (r Record) about(approval Approval) Record {
 	return r
 }
 
+// approvedBy ties a decision to the approval that it uses.
+func (r Record) approvedBy(approval Approval, warnings []string) Record {
+	approval.Status = ApprovalUsed
+	r.Reason = sentences(append([]string{"Approved by " + approval.DecidedBy + "."}, warnings...)...)
+	return r.about(approval)
+}
+
 func (t *task) record(decision Decision) Record {
 	record := Record{
 		Tool: runTool, Mode: t.settings.Mode, Event: EventDecision,
@@ -55,6 +62,9 @@ func outcomeRecord(record Record, result Result, err error) Record {
 		return record
 	}
 	record.Outcome, record.Reason = string(result.Status), fmt.Sprintf("Ended with exit code %d.", result.ExitCode)
+	if result.ChangesID != "" {
+		record.Changes = &ChangeSummary{ID: result.ChangesID}
+	}
 	record.ExitCode, record.Backend, record.DurationMS = &result.ExitCode, result.Backend, result.DurationMS
 	return record
 }

@@ -18,7 +18,7 @@ const maxLabel = 256
 // AdmitTool decides on a tool call and writes one record of it. It starts no plugin and no box.
 // An error is a failure of sandbox's own, and means that the call must not go ahead.
 func (e *Engine) AdmitTool(ctx context.Context, call ToolCall) (Decision, error) {
-	query, err := e.toolQuery(call)
+	query, settings, err := e.toolQuery(call)
 	if err != nil {
 		return Decision{}, e.RefuseTool(call, err)
 	}
@@ -34,6 +34,12 @@ func (e *Engine) AdmitTool(ctx context.Context, call ToolCall) (Decision, error)
 	if err := e.recordTool(call, query.Mode, decision); err != nil {
 		return Decision{}, err
 	}
+	// What a user's own rule denies is not to be done another way.
+	if decision.Verdict == Deny && len(decision.UserRules) == 0 {
+		if hint := projectHint(settings, call); hint != "" {
+			decision.Reasons = append(decision.Reasons, hint)
+		}
+	}
 	return decision, nil
 }
 
@@ -47,23 +53,23 @@ func (e *Engine) RefuseTool(call ToolCall, cause error) error {
 
 func denial(reason string) Decision { return Decision{Verdict: Deny, Reasons: []string{reason}} }
 
-func (e *Engine) toolQuery(call ToolCall) (ToolQuery, error) {
+func (e *Engine) toolQuery(call ToolCall) (ToolQuery, Settings, error) {
 	if call.Name == "" || len(call.Name) > maxLabel {
-		return ToolQuery{}, Errorf(ErrBadRequest, "the tool's name is missing or too long: give a tool_name of 1 to %d bytes", maxLabel)
+		return ToolQuery{}, Settings{}, Errorf(ErrBadRequest, "the tool's name is missing or too long: give a tool_name of 1 to %d bytes", maxLabel)
 	}
 	if len(call.Input) == 0 {
 		call.Input = json.RawMessage("{}")
 	}
 	// Rules on the input's fields would find none in anything else, and let it through.
 	if !json.Valid(call.Input) || !strings.HasPrefix(strings.TrimSpace(string(call.Input)), "{") {
-		return ToolQuery{}, Errorf(ErrBadRequest, `the tool's input is not a JSON object: give one such as {"command": "ls"}`)
+		return ToolQuery{}, Settings{}, Errorf(ErrBadRequest, `the tool's input is not a JSON object: give one such as {"command": "ls"}`)
 	}
 	settings, err := e.Settings.Settings()
 	if err != nil {
-		return ToolQuery{}, err
+		return ToolQuery{}, Settings{}, err
 	}
 	call.ProjectDir = cmp.Or(call.ProjectDir, call.Cwd)
-	return ToolQuery{ToolCall: call, Mode: settings.Mode, Path: call.path(), Rules: settings.Rules}, nil
+	return ToolQuery{ToolCall: call, Mode: settings.Mode, Path: call.path(), Rules: settings.Rules}, settings, nil
 }
 
 // recordTool names the user's rules in place of their messages, which may quote the input.

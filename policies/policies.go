@@ -9,7 +9,7 @@ import (
 	"io/fs"
 )
 
-//go:embed code/code.rego code/data.json tool/tool.rego tool/data.json
+//go:embed changes/changes.rego changes/data.json code/code.rego code/data.json tool/tool.rego tool/data.json
 var files embed.FS
 
 // FS gives the rules and their data, without their tests.

@@ -37,7 +37,7 @@ func Approvals(connect Connect) *cli.Command {
 		Flags:       []cli.Flag{JSONFlag()},
 		Action:      func(c *cli.Context) error { return listApprovals(c, connect) },
 		Subcommands: []*cli.Command{
-			withID("show", "show the code and everything else in the request", showApproval, JSONFlag()),
+			withID("show", "show the code or the diff, and everything else in the request", showApproval, JSONFlag()),
 			withID("approve", "let the request run once", decide(true, "approved: the same request now runs once")),
 			withID("deny", "refuse the request", decide(false, "denied")),
 		},
@@ -87,6 +87,10 @@ func explainStatus(a core.Approval) string {
 	switch {
 	case a.Status != core.ApprovalPending:
 		return a.LastChange.Reason
+	case a.Changes != nil && a.Waiting:
+		return "A request is waiting for the decision, and will apply the changes once it is approved."
+	case a.Changes != nil:
+		return "Nothing is waiting for the decision. Once it is approved, the changes are applied when the same request is sent again."
 	case a.Waiting:
 		return "A run is waiting for the decision, and will start once it is approved."
 	}

@@ -34,7 +34,7 @@ func promptAtTerminal(approver core.Approver) core.Prompter {
 			screen = os.Stderr
 		}
 		// Nobody may approve what they were not shown.
-		if _, err := fmt.Fprintf(screen, "%sRun it? [y/N] ", approval.Describe()); err != nil {
+		if _, err := fmt.Fprintf(screen, "%s%s [y/N] ", approval.Describe(), approval.Question()); err != nil {
 			return false, false
 		}
 

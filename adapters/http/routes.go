@@ -42,6 +42,7 @@ func (s *Server) routes() http.Handler {
 	handleJSON(r, ok, r.op("GET /api/sessions", "listSessions", "List sessions", run), listSessions)
 	handle(r, r.op("DELETE /api/sessions/{name}", "closeSession", "Close a session", run).returns(noContent, nil), deleteSession)
 	r.handleSessionFiles()
+	r.handleChanges()
 
 	handleJSON(r, ok, r.op("GET /api/artifacts", "listArtifacts", "List or search artifacts", run), listArtifacts)
 	handleJSON(r, http.StatusCreated, r.op("POST /api/artifacts", "createArtifact", "Create an artifact", run).accepts(ArtifactDraft{}), createArtifact)

@@ -142,16 +142,20 @@ func (d *download) send(entry core.Entry, content io.Reader) error {
 	case !entry.Mode.IsRegular():
 		return core.Errorf(core.ErrBadRequest, "%q is a link to %.200q, and links are not followed: ask for its target", entry.Path, entry.Target)
 	}
-	// Untrusted code wrote the file, so a browser must save it and never show it as a page of this site.
 	header := d.w.Header()
-	header.Set("Content-Type", binaryType)
+	serveAsData(header, binaryType)
 	header.Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": path.Base(entry.Path)}))
-	header.Set("X-Content-Type-Options", "nosniff")
-	header.Set("Content-Security-Policy", "sandbox; default-src 'none'")
 	header.Set("Content-Length", strconv.FormatInt(int64(entry.Size), 10))
 	d.started = true
 	_, err := io.CopyN(d.w, content, int64(entry.Size))
 	return err
+}
+
+// serveAsData is for what untrusted code wrote, which a browser must never show as a page of this site.
+func serveAsData(header http.Header, mediaType string) {
+	header.Set("Content-Type", mediaType)
+	header.Set("X-Content-Type-Options", "nosniff")
+	header.Set("Content-Security-Policy", "sandbox; default-src 'none'")
 }
 
 func (d *download) list(entry core.Entry) error {

@@ -3,6 +3,7 @@ package mcp
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -16,7 +17,7 @@ const (
 	maxQuestion = 12_000
 )
 
-const answerSchema = `{"type":"object","required":["approve"],"properties":{"approve":{"type":"boolean","title":"Run this code","default":false}}}`
+const answerSchema = `{"type":"object","required":["approve"],"properties":{"approve":{"type":"boolean","title":%q,"default":false}}}`
 
 // firstRoundTripProtocol is the revision from which a server can't call a client. It ends the call with a question instead,
 // and the client calls again with the answer.
@@ -58,13 +59,20 @@ func readAnswer(response *sdk.ElicitResult) (approve, answered bool) {
 	return response.Action == "accept" && response.Content["approve"] == true, response.Action == "accept" || response.Action == "decline"
 }
 
-// dialogFor gives nil for a request that is too long.
+// dialogFor gives nil for a request that is too long. A long diff is cut, and the text then says where to read the rest.
 func dialogFor(approval core.Approval) *sdk.ElicitParams {
-	text := approval.Describe()
+	text, label := approval.Describe(), "Run this code"
+	if approval.Changes != nil {
+		label = "Apply these changes"
+		shortened := func(n int) string { return approval.Shortened(maxListedChanges, core.Size(n)).Describe() }
+		if len(text) > maxQuestion {
+			text = shortened(largest(maxQuestion, func(n int) bool { return len(shortened(n)) <= maxQuestion }))
+		}
+	}
 	if len(text) > maxQuestion {
 		return nil
 	}
-	return &sdk.ElicitParams{Mode: "form", Message: text + "\nRun it?", RequestedSchema: json.RawMessage(answerSchema)}
+	return &sdk.ElicitParams{Mode: "form", Message: text + "\n" + approval.Question(), RequestedSchema: json.RawMessage(fmt.Sprintf(answerSchema, label))}
 }
 
 // prompt implements [core.Prompter]. If the dialog fails, the approval stays pending and the result says how to go on.

@@ -15,7 +15,7 @@ import (
 )
 
 const requestUsage = "the arguments are language, code, stdin, args, timeout, memory, disk, env, filename, workdir, environment, packages, session, " +
-	"mounts (each with from and path) and files (each with path, and content and encoding or from), and only the user can choose the mode, the backend and other limits"
+	"mounts (each with from, path and mode), include_ignored and files (each with path, and content and encoding or from), and only the user can choose the mode, the backend and other limits"
 
 // newCall checks the shape of a request. Its meaning is for the service to check.
 func newCall(request *sdk.CallToolRequest) (core.Call, error) {
@@ -65,6 +65,8 @@ func jsonKind(t reflect.Type) string {
 		return "a string"
 	case reflect.Float64:
 		return "a number"
+	case reflect.Bool:
+		return "true or false"
 	case reflect.Slice:
 		return "an array"
 	default:

@@ -23,6 +23,9 @@ type delivery struct {
 	core.Result
 	Files   []deliveredFile   `json:"files"`
 	Outputs []deliveredOutput `json:"outputs"`
+	// MoreChanges counts those that are not listed, and Diff is the start of all the changes' diff.
+	MoreChanges int    `json:"more_changes,omitempty"`
+	Diff        string `json:"diff,omitempty"`
 
 	images []*sdk.ImageContent
 	// folder is where the files were saved, if they were.

@@ -1,8 +1,10 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -26,6 +28,8 @@ type languageSchema struct {
 	mu sync.Mutex
 	// latest is from the last refresh, and listed is what clients were last given.
 	latest, listed *jsonschema.Schema
+	// writable is true if the last refresh found a share to which changes can be applied.
+	writable bool
 	// refreshing is closed at the end of the refresh that is in progress, if there is one.
 	refreshing chan struct{}
 }
@@ -60,12 +64,19 @@ func (l *languageSchema) refresh(ctx context.Context) <-chan struct{} {
 			defer l.mu.Unlock()
 			close(l.refreshing)
 			l.latest, l.refreshing = describeLanguages(overview), nil
+			l.writable = slices.ContainsFunc(overview.Shares, func(share core.Share) bool { return share.Writable })
 		}()
 	}
 	return l.refreshing
 }
 
-// listLanguages is middleware that puts the current languages in each list of tools.
+func (l *languageSchema) anyWritable() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.writable
+}
+
+// listLanguages is middleware that puts the current languages in each list of tools, and leaves out a tool that can't work.
 func (s *Server) listLanguages(next sdk.MethodHandler) sdk.MethodHandler {
 	return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
 		result, err := next(ctx, method, request)
@@ -73,12 +84,17 @@ func (s *Server) listLanguages(next sdk.MethodHandler) sdk.MethodHandler {
 		if !ok || err != nil {
 			return result, err
 		}
-		schema := requestSchema().CloneSchemas()
-		if language := s.currentLanguages(ctx); language != nil {
-			schema.Properties["language"] = language
-		}
+		language := s.currentLanguages(ctx)
+		list.Tools = slices.DeleteFunc(list.Tools, func(tool *sdk.Tool) bool {
+			return tool.Name == applyTool && (!s.mayApply(ctx) || !s.languages.anyWritable())
+		})
 		for i, tool := range list.Tools {
 			if registered, _ := tool.InputSchema.(*jsonschema.Schema); registered == requestSchema() {
+				schema := requestSchema().CloneSchemas()
+				if tool.Annotations.ReadOnlyHint {
+					withoutDescriptions(schema)
+				}
+				schema.Properties["language"] = cmp.Or(language, requestSchema().Properties["language"])
 				list.Tools[i] = new(*tool)
 				list.Tools[i].InputSchema = schema
 			}

@@ -66,6 +66,10 @@ func resultReply(result delivery) reply {
 			writeSection(&text, fmt.Sprintf("file %q (%s)%s", file.Path, file.Encoding, whereSaved(file.SavedAt)), *file.Content)
 		}
 	}
+	writeChanges(&text, result.Changes, result.MoreChanges)
+	if result.ChangesID != "" {
+		writeSection(&text, "diff of changes_id "+result.ChangesID, result.Diff)
+	}
 	return reply{text: text.String(), data: encode(result), images: result.images, isError: result.Status != core.StatusOK}
 }
 
@@ -146,7 +150,11 @@ func writeEnvironment(text *strings.Builder, environment core.EnvironmentStatus)
 }
 
 func writeShare(text *strings.Builder, share core.Share) {
-	fmt.Fprintf(text, "shared folder %q, which \"mounts\" and \"from\" can name: %s\n", share.Folder, share.Problem)
+	fmt.Fprintf(text, "shared folder %q, which \"mounts\" and \"from\" can name", share.Folder)
+	if share.Writable {
+		text.WriteString(", and to which changes can be applied")
+	}
+	fmt.Fprintf(text, ": %s\n", share.Problem)
 	for _, file := range share.Files {
 		fmt.Fprintf(text, "  %q (%s)\n", file.Path, file.Bytes)
 	}

@@ -23,6 +23,8 @@ type Options struct {
 	OutputFolder func() (*core.FolderSink, error)
 	// MayApprove says whether a call's client may ask its own user for an approval. With nil, none may.
 	MayApprove func(context.Context) bool
+	// MayApply says whether a call's client may apply changes. With nil, apply_changes is not offered.
+	MayApply func(context.Context) bool
 	// Overview finds the languages that the tools list, on behalf of no caller. With nil, the service's is used.
 	Overview func(context.Context) (core.Overview, error)
 }
@@ -39,20 +41,23 @@ type Server struct {
 	files        FileSaver
 	outputFolder func() (*core.FolderSink, error)
 	mayApprove   func(context.Context) bool
+	mayApply     func(context.Context) bool
 	protocol     *sdk.Server
 	languages    languageSchema
 	arrivals     *arrivals
 }
 
 const instructions = "Runs code in an isolated, throw-away box. Use run_code to calculate, to process data or files, to draw plots " +
-	"and to test code, rather than working the answer out by hand."
+	"and to test code, rather than working the answer out by hand. To run a shell command on a shared project, such as its tests or a formatter, " +
+	`send "language": "bash", "mounts": [{"from": PROJECT, "mode": "edit"}], "workdir": PROJECT and a session. ` +
+	"It works on a copy, and the project changes only when the changes are applied."
 
 // New makes a server with all of its tools. Give it a client of package runs, so that calls are queued and keep their order.
 func New(service core.Service, o Options) *Server {
 	if o.Logger == nil {
 		o.Logger = slog.New(slog.DiscardHandler)
 	}
-	s := &Server{service: service, logger: o.Logger, files: o.Files, outputFolder: o.OutputFolder, mayApprove: o.MayApprove, arrivals: newArrivals()}
+	s := &Server{service: service, logger: o.Logger, files: o.Files, outputFolder: o.OutputFolder, mayApprove: o.MayApprove, mayApply: o.MayApply, arrivals: newArrivals()}
 	if s.languages.overview = o.Overview; o.Overview == nil {
 		s.languages.overview = service.Overview
 	}

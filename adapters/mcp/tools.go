@@ -26,32 +26,37 @@ var requestSchema = sync.OnceValue(func() *jsonschema.Schema {
 	return schema
 })
 
+// withoutDescriptions edits a schema for a tool whose arguments another tool has described already.
+func withoutDescriptions(schema *jsonschema.Schema) {
+	if schema != nil {
+		schema.Description = ""
+		withoutDescriptions(schema.Items)
+		for _, property := range schema.Properties {
+			withoutDescriptions(property)
+		}
+	}
+}
+
 // patience is how long a call waits for an install. Some clients give up on a call after a minute.
 const patience = 25 * time.Second
 
-const runDescription = `Run a program in an isolated box, and get its stdout, stderr, exit code, plots and the files that it made.
+// A model reads the tools' definitions on every turn, so together they stay within 6 KB.
+const runDescription = `Run a program in an isolated box, and get its output, plots and the files that it made.
 
-- Print what you want to see. Long output keeps only its start and end, so print summaries.
-- Without "session", each call gets a fresh box, so the program must be complete.
-- For work in steps, give "session" a name. Its calls share files, mounts and limits, and in Python, JavaScript and TypeScript variables too; the last expression's value comes back in "outputs", as in a notebook. If "variables_lost" is set, define them again: the files are still there. Use close_session when you are done.
-- Plots come back as images: call plt.show(), or save a PNG or JPEG file. SVG is not shown.
-- The box has no network, beyond what an environment grants. Of the user's files it sees only the shared folders that you mount; sandbox_status lists them. To read /dir/a.csv, of any size, send "mounts": [{"from": "/dir"}] and open /dir/a.csv. For pandas, send "environment": "data", "memory" of about 8 times the file's size, and for a large file a "timeout" such as 300.
-- Write results to the working folder, by relative path. Small files come back; larger ones are only named. "saved_at" is a copy on the user's machine: give the user that path. Code can't open it.
-- A policy may deny some code, such as eval or starting programs.
-- When the status is not "ok", "message" and stderr say why and what to try.`
+- Print what you want to see. Long output keeps only its start and end.
+- Each call gets a fresh box, unless it names a session. A session keeps files, mounts and limits, and Python and JavaScript variables; the last expression's value comes back, as in a notebook.
+- Plots come back as images: call plt.show(), or save a PNG or JPEG.
+- The box has no network, and sees only the shared folders that you mount. To read /dir/a.csv, send "mounts": [{"from": "/dir"}]. For pandas, send "environment": "data", memory of about 8 times the file's size, and a long timeout.
+- Write results by relative path. Small files come back. Give the user a file's saved_at path, which code can't open.
+- A policy may deny code such as eval. If the status is not ok, message says what to try.`
 
-const closeDescription = `Delete a session of run_code's, with its variables and files, after any call that it is running. ` +
-	`Its name can then start a new one. Sessions are limited in number; sandbox_status lists yours.`
+const closeDescription = `Delete a session, with its variables and files, when you are done with it.`
 
-const closeSchema = `{"type":"object","required":["session"],"additionalProperties":false,` +
-	`"properties":{"session":{"type":"string","description":"The name that run_code was given."}}}`
+const closeSchema = `{"type":"object","required":["session"],"additionalProperties":false,"properties":{"session":{"type":"string"}}}`
 
-const checkDescription = `Ask whether run_code would admit a program, without running it. Takes the same arguments, and gives ` +
-	`the verdict (allow, ask or deny) with its reasons, any syntax errors, and the sensitive calls found, by line. ` +
-	`There is no need to call it before run_code, which makes the same check.`
+const checkDescription = `Get the policy's verdict on run_code's arguments, without running anything. run_code makes this check itself.`
 
-const statusDescription = `Show what the sandbox can do now: the installed languages and their versions, the policy mode, ` +
-	`the limits on time, memory and size, the environments, the user's shared files, your sessions, and the fix for anything that is missing.`
+const statusDescription = `Show the languages, policy mode, limits, environments, shared folders and sessions, and how to fix what is missing.`
 
 func (s *Server) addTools() {
 	s.addTool(s.runCode, &sdk.Tool{
@@ -72,6 +77,7 @@ func (s *Server) addTools() {
 	s.addTool(s.closeSession, &sdk.Tool{
 		Name: "close_session", Description: closeDescription, InputSchema: json.RawMessage(closeSchema), Annotations: closing,
 	})
+	s.addApplyTool()
 }
 
 func annotations(title string, readOnly bool) *sdk.ToolAnnotations {
@@ -119,7 +125,9 @@ func (s *Server) runCode(ctx context.Context, request *sdk.CallToolRequest) (rep
 	if result.Status == core.StatusPendingApproval && person.question != nil {
 		return reply{question: person.question}, nil
 	}
-	return fitResult(s.deliver(result, output)), nil
+	delivered := s.deliver(result, output)
+	s.addChanges(ctx, &delivered, call.Caller)
+	return fitResult(delivered), nil
 }
 
 func (s *Server) checkCode(ctx context.Context, request *sdk.CallToolRequest) (reply, error) {

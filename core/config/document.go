@@ -34,6 +34,7 @@ func (d *document) schema() reader {
 		"approval_expiry": duration(&settings.ApprovalExpiry),
 		"output_folder":   text(&settings.OutputFolder, parseFolder),
 		"shares":          list(&settings.Shares, parseFolder),
+		"writable_shares": list(&settings.WritableShares, parseFolder),
 		"hidden_files":    list(&settings.Hidden.Names, parseHiddenName),
 		"limits": table(keys{
 			"timeout":       duration(&limits.Timeout),
@@ -106,6 +107,7 @@ func (d *document) reconcile() error {
 	if d.lockMode && settings.Mode == "" {
 		return wrapKey("lock_mode", errors.New(`there is no mode to lock: add one, such as mode = "restrictive"`))
 	}
+	settings.Shares = append(settings.Shares, missing(settings.WritableShares, settings.Shares)...)
 	settings.ApprovalExpiry = cmp.Or(settings.ApprovalExpiry, core.DefaultApprovalExpiry)
 	settings.MaxTimeout = cmp.Or(settings.MaxTimeout, core.DefaultMaxTimeout)
 	limits.Timeout = cmp.Or(limits.Timeout, min(core.DefaultLimits().Timeout, settings.MaxTimeout))

@@ -67,6 +67,15 @@ func (d Draft) withText(key, value string) ([]byte, error) {
 
 // WithShare adds a folder, as typed on a command line, to the shares.
 func (d Draft) WithShare(typed string) ([]byte, error) {
+	return d.withFolder("shares", typed, func(s core.Settings) []string { return s.Shares })
+}
+
+// WithWritableShare is [Draft.WithShare] for a folder to which callers may also apply changes.
+func (d Draft) WithWritableShare(typed string) ([]byte, error) {
+	return d.withFolder("writable_shares", typed, func(s core.Settings) []string { return s.WritableShares })
+}
+
+func (d Draft) withFolder(key, typed string, listed func(core.Settings) []string) ([]byte, error) {
 	folder, err := expandTilde(typed)
 	if err == nil {
 		folder, err = filepath.Abs(folder)
@@ -75,13 +84,13 @@ func (d Draft) WithShare(typed string) ([]byte, error) {
 		return nil, fmt.Errorf("can't share %q: name a folder that exists", typed)
 	}
 	doc, err := parseDocument(d.Path, core.CleanText(d.Text))
-	if err != nil || slices.Contains(doc.Settings.Shares, folder) {
+	if err != nil || slices.Contains(listed(doc.Settings), folder) {
 		return d.Text, err
 	}
 	quoted := strconv.Quote(folder)
-	switch at := locate(d.withLineFeeds(), "shares"); {
+	switch at := locate(d.withLineFeeds(), key); {
 	case at.end == 0:
-		return d.withLine(at, "shares = ["+quoted+"]")
+		return d.withLine(at, key+" = ["+quoted+"]")
 	case at.lastItemEnd == 0:
 		return d.splice(at.start+1, at.start+1, quoted)
 	default:

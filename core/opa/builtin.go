@@ -45,6 +45,7 @@ func (b *builtIn) decide(ctx context.Context, input []byte) (decision core.Decis
 		}
 	}
 	decision.Reasons, decision.Warnings = slices.Clone(decision.Reasons), slices.Clone(decision.Warnings)
+	decision.Protected = slices.Clone(decision.Protected)
 	return decision, nil
 }
 

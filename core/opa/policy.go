@@ -11,8 +11,9 @@ import (
 
 // The queries, each of which is a Rego package beneath sandbox.
 const (
-	codeQuery = "code"
-	toolQuery = "tool"
+	codeQuery    = "code"
+	toolQuery    = "tool"
+	changesQuery = "changes"
 )
 
 // Policy implements [core.Policy]. The verdict that comes with an error is [core.Deny].
@@ -24,7 +25,7 @@ type Policy struct {
 // New takes rules laid out as the policies module's are. It compiles each query once, when it is first asked.
 func New(rules fs.FS) *Policy {
 	p := &Policy{builtIn: map[string]*builtIn{}}
-	for _, name := range []string{codeQuery, toolQuery} {
+	for _, name := range []string{codeQuery, toolQuery, changesQuery} {
 		p.builtIn[name] = newBuiltIn(rules, name)
 	}
 	return p
@@ -69,6 +70,11 @@ func forBuiltIn(query core.CodeQuery) core.CodeQuery {
 // DecideTool implements [core.Policy].
 func (p *Policy) DecideTool(ctx context.Context, query core.ToolQuery) (core.Decision, error) {
 	return p.decide(ctx, toolQuery, query, query)
+}
+
+// DecideChanges implements [core.ChangePolicy].
+func (p *Policy) DecideChanges(ctx context.Context, query core.ChangeQuery) (core.Decision, error) {
+	return p.decide(ctx, changesQuery, query, query)
 }
 
 func (p *Policy) decide(ctx context.Context, name string, builtInFacts, facts any) (core.Decision, error) {

@@ -14,7 +14,9 @@ import (
 )
 
 func inputTypes() map[string]reflect.Type {
-	return map[string]reflect.Type{codeQuery: reflect.TypeFor[core.CodeQuery](), toolQuery: reflect.TypeFor[core.ToolQuery]()}
+	return map[string]reflect.Type{
+		codeQuery: reflect.TypeFor[core.CodeQuery](), toolQuery: reflect.TypeFor[core.ToolQuery](), changesQuery: reflect.TypeFor[core.ChangeQuery](),
+	}
 }
 
 func checkHeads(module *ast.Module) error {
@@ -64,7 +66,7 @@ func checkReferences(compiler *ast.Compiler) error {
 	}
 	for _, rule := range all {
 		if !used[rule] {
-			return errorAt(rule.Location, "%s in %s has no effect: only deny and ask in package sandbox.tool or sandbox.code decide, "+
+			return errorAt(rule.Location, "%s in %s has no effect: only deny and ask in package sandbox.tool, sandbox.code or sandbox.changes decide, "+
 				"so correct the name, use the rule from one of those, or remove it", ruleName(rule), rule.Module.Package)
 		}
 	}

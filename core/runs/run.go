@@ -172,6 +172,9 @@ func ResultSize(result *core.Result) int {
 	for _, file := range result.Files {
 		size += len(file.Path) + len(file.Content)
 	}
+	for _, change := range result.Changes {
+		size += len(change.Path)
+	}
 	for _, output := range result.Outputs {
 		size += len(output.Data)
 	}

@@ -29,6 +29,21 @@ granted("network") if {
 uses contains [object.get(finding, "file", ""), finding.line, finding.symbol, finding.capability] if {
 	some finding in input.findings
 	not granted(finding.capability)
+	not starts_project_code(finding)
+}
+
+# A project's tests start an interpreter on code that was not inspected. Where the mode asks about such code, it asks here too.
+starts_project_code(finding) if {
+	finding.capability == "eval"
+	input.language == "bash"
+	mode.undetected == "ask"
+	not forbidden.eval
+	some mount in input.mounts
+	mount.mode == "edit"
+}
+
+ask contains sprintf("%.100q runs code that sandbox can't inspect, on a copy of the project, which needs approval in %s mode.", [symbols[0], input.mode]) if {
+	symbols := [finding.symbol | some finding in input.findings; starts_project_code(finding)]
 }
 
 # A variable that makes a program load other code counts as eval, because that code was not inspected.

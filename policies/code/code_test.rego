@@ -164,3 +164,19 @@ test_advice_fits_the_finding[symbol] if {
 	facts := {"language": language, "findings": [{"capability": "eval", "symbol": symbol, "line": 1}]}
 	endswith(decide("code_only", facts).reasons[0], advice)
 }
+
+project_decision(mode, mount_mode, rules) := decision if {
+	decision := data.sandbox.code.decision with input as {
+		"mode": mode, "language": "bash", "rules": rules, "mounts": [{"from": "/p", "path": "/p", "mode": mount_mode}],
+		"findings": [{"capability": "eval", "symbol": "python3", "line": 1}],
+		"undetected": [], "uninspected": [], "syntax_errors": [], "imports": [], "packages": [], "env": {}, "environment": {},
+	}
+}
+
+test_restrictive_asks_before_an_interpreter_runs_on_a_project if {
+	project_decision("restrictive", "edit", {}).verdict == "ask"
+	project_decision("permissive", "edit", {}).verdict == "allow"
+	project_decision("code_only", "edit", {}).verdict == "deny"
+	project_decision("restrictive", "read", {}).verdict == "deny"
+	project_decision("restrictive", "edit", {"deny_capabilities": ["eval"]}).verdict == "deny"
+}

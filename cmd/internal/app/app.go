@@ -66,7 +66,7 @@ func (p *program) app() *cli.App {
 		Version:     version,
 		Commands: slices.Concat(
 			[]*cli.Command{cliadapter.Run(cliadapter.Prompting(p.service)), cliadapter.Check(p.service), cliadapter.Languages(p.service), cliadapter.Sessions(p.sessions), p.mcpCommand(), p.doctorCommand(), p.imageCommand(), p.pluginCommand()},
-			[]*cli.Command{p.serveCommand(), p.tokenCommand()},
+			[]*cli.Command{p.serveCommand(), p.tokenCommand(), cliadapter.Changes(p.service)},
 			p.policyCommands(), p.setupCommands(),
 		),
 		Flags:                     globalFlags(),
@@ -131,6 +131,7 @@ func (p *program) service(c *cli.Context) (core.Service, error) {
 		return nil, err
 	}
 	sys.Warm()
+	recoverChanges(c, sys)
 	return sys.Service(), nil
 }
 

@@ -17,13 +17,15 @@ import (
 
 func installCommand() *cli.Command {
 	share := &cli.StringSliceFlag{Name: "share", Usage: "let requests mount `DIR` or copy files from it (repeatable)", TakesFile: true, KeepSpace: true}
+	writable := &cli.StringSliceFlag{Name: "share-writable", Usage: "share `DIR`, and let requests apply their changes to it (repeatable)", TakesFile: true, KeepSpace: true}
 	output := &cli.StringFlag{Name: "output-folder", Usage: "save the files that runs make in `DIR`", TakesFile: true}
 	allow := &cli.BoolFlag{Name: "allow-run-code", Usage: "let Claude Code call run_code without asking (default: ask at a terminal)", DisableDefaultText: true}
 	return clientsCommand("install", "add sandbox to a client's settings", `With --mode the client keeps that mode. Without, it follows `+"`sandbox mode`"+`.
 
 Examples:
   sandbox install claude-code --mode code_only
-  sandbox install claude-desktop --share ~/Documents/data --output-folder ~/Documents/results`, runInstall, []cli.Flag{share, output}, allow)
+  sandbox install claude-code --mode restrictive --share-writable ~/code/shop
+  sandbox install claude-desktop --share ~/Documents/data --output-folder ~/Documents/results`, runInstall, []cli.Flag{share, writable, output}, allow)
 }
 
 func runInstall(c *cli.Context, client install.Client, source *config.Source) (err error) {
@@ -76,7 +78,7 @@ func runInstall(c *cli.Context, client install.Client, source *config.Source) (e
 
 func planInstall(c *cli.Context, client install.Client, source *config.Source, setup *install.Setup) (*install.Plan, error) {
 	plan, err := install.Install(client, setup)
-	if err != nil || (!c.IsSet("share") && !c.IsSet("output-folder")) {
+	if err != nil || (!c.IsSet("share") && !c.IsSet("share-writable") && !c.IsSet("output-folder")) {
 		return plan, err
 	}
 	file, err := readConfig(source)
@@ -85,6 +87,11 @@ func planInstall(c *cli.Context, client install.Client, source *config.Source, s
 	}
 	for _, folder := range c.StringSlice("share") {
 		if file.Text, err = draft(file).WithShare(folder); err != nil {
+			return nil, err
+		}
+	}
+	for _, folder := range c.StringSlice("share-writable") {
+		if file.Text, err = draft(file).WithWritableShare(folder); err != nil {
 			return nil, err
 		}
 	}

@@ -24,11 +24,13 @@ func (p *program) mcpCommand() *cli.Command {
 				return err
 			}
 			sys.Warm()
+			recoverChanges(c, sys)
+			always := func(context.Context) bool { return true }
 			logger := slog.New(slog.NewTextHandler(c.App.ErrWriter, &slog.HandlerOptions{Level: slog.LevelWarn}))
 			files := &savedfiles.Store{Dir: filepath.Join(sys.Config.Home(), "files"), Limits: savedfiles.DefaultLimits()}
 			go files.Sweep()
 			server := mcp.New(sys.Service(), mcp.Options{
-				Version: version, MayApprove: func(context.Context) bool { return true }, Logger: logger, Files: files,
+				Version: version, MayApprove: always, MayApply: always, Logger: logger, Files: files,
 				OutputFolder: func() (*core.FolderSink, error) { return openOutputFolder(sys.Config) },
 			})
 			sys.WatchPlugins(c.Context, server.LanguagesChanged)

@@ -75,6 +75,7 @@ func (p *program) serve(c *cli.Context) error {
 	if err := announce(c, sys.Engine, options, listener.Addr().(*net.TCPAddr)); err != nil {
 		return err
 	}
+	recoverChanges(c, sys)
 	return server.Serve(c.Context, listener)
 }
 
@@ -93,7 +94,11 @@ func serveOptions(c *cli.Context, sys *system.System) (httpapi.Options, error) {
 		Hosts: listFlag(c, "allow-host"), Origins: listFlag(c, "allow-origin"),
 		Console: console.Handler(), Log: log.New(c.App.ErrWriter, "sandbox: ", 0),
 		MCP: func(service core.Service) http.Handler {
-			server := mcp.New(service, mcp.Options{Version: version, Logger: logger, MayApprove: httpapi.MayApprove, Overview: sys.Engine.Overview})
+			options := mcp.Options{Version: version, Logger: logger, MayApprove: httpapi.MayApprove, Overview: sys.Engine.Overview}
+			if sys.Workers == nil { // workers can't mount folders
+				options.MayApply = httpapi.MayApply
+			}
+			server := mcp.New(service, options)
 			sys.WatchPlugins(c.Context, server.LanguagesChanged)
 			return server.Handler()
 		},

@@ -9,6 +9,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	cliadapter "sandbox/adapters/cli"
+	"sandbox/core"
 	"sandbox/core/config"
 	"sandbox/core/system"
 )
@@ -37,6 +38,13 @@ func openSystem(flags config.Overrides, adjust ...func(*system.Options)) (*syste
 		apply(&options)
 	}
 	return system.Open(options)
+}
+
+// recoverChanges finishes or undoes what a killed process had begun to apply, and tells the user.
+func recoverChanges(c *cli.Context, sys *system.System) {
+	for _, sentence := range sys.Engine.RecoverChanges(c.Context, core.Caller{Frontend: "cli", Name: cliadapter.UserName()}) {
+		cliadapter.Say(c.App.ErrWriter, sentence)
+	}
 }
 
 // longLived is for commands that serve many calls.

@@ -1,5 +1,5 @@
 // What a person is shown before code runs: in the confirmation dialog, and in an approval.
-/** @import {Approval, Assessment, Finding, Preview, RunOptions, Scope, SyntaxProblem} from "./types.js" */
+/** @import {Approval, Assessment, Change, ChangeSummary, Finding, Preview, RunOptions, Scope, SyntaxProblem} from "./types.js" */
 /** @import {Tone} from "./widgets.js" */
 import { ask } from "./dialog.js";
 import { h } from "./dom.js";
@@ -35,7 +35,7 @@ const scopeFacts = (run) => ({
   "May reach": run.reaches.length ? bullets(run.reaches.map(reveal)) : "Nothing: the box has no network",
   Memory: !!run.memory_bytes && `${Math.round(run.memory_bytes / 2 ** 20)} MiB`,
   Disk: !!run.disk_bytes && `${Math.round(run.disk_bytes / 2 ** 20)} MiB`,
-  "May read": !!run.mounts?.length && bullets(run.mounts.map((mount) => reveal(`${mount.from}, at ${mount.path}`))),
+  "May read": !!run.mounts?.length && bullets(run.mounts.map((mount) => reveal(`${mount.from}, at ${mount.path}${mount.mode === "edit" ? ", and change a copy of it" : ""}`))),
   "Gets a copy of": !!run.from?.length && bullets(run.from.map(reveal)),
   "Starts in": run.workdir && literal(run.workdir),
   Variables: !!run.env && h("ul", {}, ...Object.entries(run.env).map(([name, value]) => h("li", {}, literal(`${name}=${JSON.stringify(value)}`)))),
@@ -82,16 +82,41 @@ function showPreview(name, { bytes, text, partial }) {
 /** @param {Approval} approval */
 export const approvalTitle = (approval) => approval.title || `Untitled ${approval.language} code`;
 
+/** @param {Change[]} changes */
+const showPaths = (changes = []) => changes.length > 0 && h("ul", {}, ...changes.map(({ kind, path }) => h("li", {}, `${kind} `, literal(path))));
+
+/**
+ * @param {ChangeSummary} changes
+ * @param {string} diff
+ * @param {Record<string, string | DocumentFragment>} asked
+ */
+const showChanges = (changes, diff, asked) => [
+  facts({
+    ...asked,
+    Folders: bullets((changes.folders ?? []).map(reveal)),
+    "To be applied": showPaths(changes.paths),
+    "Protected, so not applied": showPaths(changes.protected),
+    "Not listed": !!changes.more && `${changes.more} more paths`,
+  }),
+  section("Diff",
+    !!changes.partial_diff && note("warn", "This is only the start of the diff, and approving applies all of it. Read the rest with ", literal(`sandbox changes show ${changes.id}`), "."),
+    listing(diff)),
+];
+
 /** @param {Approval} approval */
 export function showApproval(approval) {
   const { code = "", findings, stdin, args, session, files = [] } = approval;
-  return [
+  const heading = [
     h("h2", {}, reveal(approvalTitle(approval))),
     note("info", h("strong", {}, "Why this needs a decision"), bullets(approval.reasons.map(reveal))),
     unseenWarning(code),
+  ];
+  const asked = { "Asked by": reveal(who(approval.caller)), "Asked at": `${when(approval.created)}, and expires at ${when(approval.expires)}` };
+  if (approval.changes) return [...heading, ...showChanges(approval.changes, code, asked)];
+  return [
+    ...heading,
     facts({
-      "Asked by": reveal(who(approval.caller)),
-      "Asked at": `${when(approval.created)}, and expires at ${when(approval.expires)}`,
+      ...asked,
       ...scopeFacts(approval),
       Arguments: !!args?.length && h("span", { className: "row" }, ...args.map((arg) => literal(JSON.stringify(arg)))),
       Session: session && h("span", {}, literal(session), " The code also gets this session's files and variables, which are not shown."),

@@ -7,7 +7,7 @@
 /** @typedef {{path: string, content: string, encoding?: string}} ReturnedFile */
 /** @typedef {{mime_type: string, data: string}} Output */
 /** @typedef {{path?: string, bytes: number, text?: string, partial?: boolean}} Preview */
-/** @typedef {{memory_bytes?: number, disk_bytes?: number, mounts?: {from: string, path: string}[], from?: string[], workdir?: string}} Box */
+/** @typedef {{memory_bytes?: number, disk_bytes?: number, mounts?: {from: string, path: string, mode?: string}[], from?: string[], workdir?: string}} Box */
 /** @typedef {Box & {timeout_seconds: number, environment?: string, packages?: string[], reaches: string[]}} Scope */
 /** @typedef {{timeout: number, environment?: string, stdin?: string, session?: string}} RunOptions */
 /** @typedef {{title: string, artifact_type: string, language: string, content: string}} Fields */
@@ -79,7 +79,19 @@
  * @property {Preview} [stdin]
  * @property {boolean} [stdin_stream]
  * @property {Preview[]} [files]
+ * @property {ChangeSummary} [changes]
  * @typedef {ApprovalRequest & Scope} Approval
+ */
+
+/**
+ * @typedef {{path: string, kind: string}} Change
+ * @typedef {object} ChangeSummary
+ * @property {string} id
+ * @property {string[]} [folders]
+ * @property {Change[]} [paths]
+ * @property {Change[]} [protected]
+ * @property {number} [more]
+ * @property {boolean} [partial_diff]
  */
 
 /**

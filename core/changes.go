@@ -1,0 +1,119 @@
+package core
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+)
+
+// The audit log's names for what is done to change sets.
+const (
+	applyTool   = "apply_changes"
+	discardTool = "discard_changes"
+	recoverTool = "recover_changes"
+)
+
+// maxRecordedPaths keeps one record from rotating the audit log. The digest covers every path.
+const maxRecordedPaths = 5000
+
+var _ ChangeService = (*Engine)(nil)
+
+func (c ChangeCall) sees(set ChangeSet) bool { return c.LocalUser || set.Caller == c.Caller }
+
+// ChangeSets implements [ChangeService].
+func (e *Engine) ChangeSets(ctx context.Context, call ChangeCall) ([]ChangeSet, error) {
+	if e.Changes == nil {
+		return []ChangeSet{}, nil
+	}
+	all, err := e.Changes.List(ctx)
+	return orEmpty(slices.DeleteFunc(all, func(set ChangeSet) bool { return !call.sees(set) })), err
+}
+
+// ChangeSet implements [ChangeService].
+func (e *Engine) ChangeSet(ctx context.Context, call ChangeCall) (ChangeSet, error) {
+	if e.Changes == nil {
+		return ChangeSet{}, NoChanges(call.ID)
+	}
+	set, err := e.Changes.Get(ctx, call.ID)
+	if errors.Is(err, ErrNotFound) || err == nil && !call.sees(set) {
+		return ChangeSet{}, NoChanges(call.ID)
+	}
+	return set, err
+}
+
+// DiffChanges implements [ChangeService].
+func (e *Engine) DiffChanges(ctx context.Context, call ChangeCall, w io.Writer) error {
+	set, err := e.ChangeSet(ctx, call)
+	if err != nil {
+		return err
+	}
+	return e.Changes.Diff(ctx, set.ID, w)
+}
+
+// DiscardChanges implements [ChangeService].
+func (e *Engine) DiscardChanges(ctx context.Context, call ChangeCall) error {
+	settings, err := e.Settings.Settings()
+	if err != nil {
+		return err
+	}
+	set, err := e.ChangeSet(ctx, call)
+	if err != nil {
+		return err
+	}
+	record := changeRecord(discardTool, settings.Mode, call.Caller, NewID()).decided(Decision{Verdict: Allow})
+	record.describeChanges(set, set.Changes, nil)
+	if err := e.Audit.Append(record); err != nil {
+		return Errorf(ErrUnavailable, "the changes were not discarded, because that could not be recorded: %w", err)
+	}
+	err = e.Changes.Discard(ctx, set.ID)
+	_ = e.Audit.Append(record.changeOutcome("The changes were discarded.", err)) // an error would say that they are still there
+	return err
+}
+
+// RecoverChanges finishes or undoes each application of changes that was cut short. It records what it did, and gives a
+// sentence about each, and about any failure, for the user.
+func (e *Engine) RecoverChanges(ctx context.Context, by Caller) []string {
+	if e.Changes == nil {
+		return nil
+	}
+	done, err := e.Changes.Recover(ctx)
+	notes := slices.Clone(done)
+	for _, sentence := range done {
+		settings, _ := e.Settings.Settings() // with a broken config the record has no mode
+		record := changeRecord(recoverTool, settings.Mode, by, NewID()).changeOutcome(sentence, nil)
+		record.Allowed = true
+		if err := e.Audit.Append(record); err != nil {
+			notes = append(notes, fmt.Sprintf("That could not be recorded: %v.", err))
+		}
+	}
+	if err != nil && ctx.Err() == nil {
+		notes = append(notes, fmt.Sprintf("Changes that were only partly applied could not be finished or undone: %v.", err))
+	}
+	return notes
+}
+
+func changeRecord(tool string, mode Mode, caller Caller, id string) Record {
+	return Record{Tool: tool, Mode: mode, Event: EventDecision, RunID: id, Frontend: caller.Frontend, Caller: caller.Name, User: caller.User}
+}
+
+func (r *Record) describeChanges(set ChangeSet, paths, protected []Change) {
+	r.Session, r.Subject, r.Digest, r.Changes = set.Session, set.ID, set.Digest, summarizeChanges(set, paths, protected, maxRecordedPaths)
+}
+
+func (r Record) changeOutcome(done string, err error) Record {
+	r.Event, r.Verdict, r.Flagged, r.ApprovalStatus, r.Changes = EventOutcome, "", false, "", nil
+	if r.Outcome, r.Reason = string(StatusOK), done; err != nil {
+		r.Outcome, r.Reason = "failed", err.Error()
+	}
+	return r
+}
+
+func summarizeChanges(set ChangeSet, paths, protected []Change, most int) *ChangeSummary {
+	return &ChangeSummary{
+		ID: set.ID, Digest: set.Digest, Folders: set.Folders,
+		Paths: paths[:min(len(paths), most)], Protected: protected[:min(len(protected), most)],
+		More: max(0, len(paths)-most) + max(0, len(protected)-most),
+	}
+}

@@ -1,0 +1,97 @@
+package core
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"sandbox/core/internal/pathalias"
+)
+
+// changePlan is a change set as the policy has divided it.
+type changePlan struct {
+	settings           Settings
+	set                ChangeSet
+	decision           Decision
+	applied, protected []Change
+}
+
+// skip has the paths that stay as they are.
+func (p *changePlan) skip() []string {
+	paths := make([]string, len(p.protected))
+	for i, change := range p.protected {
+		paths[i] = change.Path
+	}
+	return paths
+}
+
+// decideChanges gathers the facts about a change set and has the policy decide on them.
+func (e *Engine) decideChanges(ctx context.Context, call ChangeCall) (p *changePlan, err error) {
+	p = &changePlan{}
+	if p.settings, err = e.Settings.Settings(); err != nil {
+		return nil, err
+	}
+	if p.set, err = e.ChangeSet(ctx, call); err != nil {
+		return nil, err
+	}
+	policy, ok := e.Policy.(ChangePolicy)
+	if !ok {
+		p.decision = failClosed(Decision{}, errors.New("it has no rules for applying changes"))
+	} else {
+		p.decision = failClosed(policy.DecideChanges(ctx, changeQuery(p.settings, p.set, call)))
+	}
+	held := map[string]bool{}
+	for _, path := range p.decision.Protected {
+		held[path] = true
+	}
+	for _, change := range p.set.Changes {
+		if held[change.Path] {
+			p.protected = append(p.protected, change)
+		} else {
+			p.applied = append(p.applied, change)
+		}
+	}
+	return p, ctx.Err()
+}
+
+func changeQuery(settings Settings, set ChangeSet, call ChangeCall) ChangeQuery {
+	query := ChangeQuery{
+		Mode: settings.Mode, Frontend: call.Caller.Frontend, Caller: call.Caller.Name, User: call.Caller.User, Session: set.Session,
+		LocalUser: call.LocalUser, AllowProtected: call.AllowProtected, ID: set.ID, Folders: orEmpty(set.Folders),
+		Changes: make([]ChangeFacts, len(set.Changes)), Rules: settings.Rules,
+	}
+	links, writable := pathalias.FindLinks(set.Folders), settings.writableFolders()
+	var own []string
+	for _, home := range settings.Hidden.Paths {
+		own = append(own, pathalias.Fold(home), pathalias.Fold(resolveExisting(home)))
+	}
+	for i, change := range set.Changes {
+		names := links.Names(change.Path)
+		query.Changes[i] = ChangeFacts{
+			Change: change, Names: names, Writable: writable.contain(change.Path),
+			InSandboxHome: slices.ContainsFunc(own, func(home string) bool { return within(names[0], home) || within(home, names[0]) }),
+		}
+	}
+	return query
+}
+
+// hostFolders are absolute, with their links resolved.
+type hostFolders []string
+
+func (s Settings) writableFolders() (folders hostFolders) {
+	for _, share := range s.WritableShares {
+		if resolved, err := filepath.EvalSymlinks(share); err == nil {
+			folders = append(folders, resolved)
+		}
+	}
+	return folders
+}
+
+func (f hostFolders) contain(path string) bool {
+	const separator = string(filepath.Separator)
+	return slices.ContainsFunc(f, func(folder string) bool {
+		return strings.HasPrefix(path+separator, strings.TrimSuffix(folder, separator)+separator)
+	})
+}
