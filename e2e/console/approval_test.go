@@ -59,3 +59,19 @@ func TestDenyOwnRun(t *testing.T) {
 	page.lacks(".stdout")
 	auditor.shows("#records", "Denied by")
 }
+
+func TestApproveChanges(t *testing.T) {
+	s := serve(t, "mode = 'restrictive'")
+	s.Wrapper = []string{"setsid", "--wait"} // keeps sandbox from the terminal of whoever runs the tests
+	file := s.Write(t, s.Work+"/a.txt", "old\n")
+	ran := s.CLI(t, "run", "--json", "-l", "bash", "--mount", s.Work+":edit", "--workdir", s.Work, "-c", `printf '<b>new\033\n' >a.txt; echo >.mcp.json`)
+	id := rig.Decode[map[string]any](t, ran.Stdout)["changes_id"].(string)
+	s.CLI(t, "changes", "apply", id)
+
+	page := s.open(t)
+	page.click("#approvals-tab")
+	page.shows("#approval", "Apply changes: 1 modified", file, "-old", "+<b>newU+001B", "Protected, so not applied")
+	page.click("#approve")
+	page.shows("#decision-state", "Approved")
+	assert.Contains(t, s.CLI(t, "changes", "apply", id).Stderr, "The changes are applied")
+}
