@@ -65,11 +65,15 @@ func (t *task) pathsIn(line string) (paths []string) {
 	return paths
 }
 
-// explainDeniedPath says how to get at a project that a denied script names.
-func (t *task) explainDeniedPath(findings []Finding) string {
-	for _, finding := range findings {
-		if finding.Capability == "filesystem" && path.IsAbs(finding.Symbol) {
-			if advice := t.adviseProject(path.Clean(finding.Symbol)); advice != "" {
+// explainDeniedProject is for a script that was denied, and names a project that it has not mounted. In restrictive mode
+// alone, the mount can make a difference.
+func (t *task) explainDeniedProject(decision Decision) string {
+	if t.settings.Mode != Restrictive || len(t.mounts) > 0 || len(decision.UserRules) > 0 {
+		return ""
+	}
+	for line := range strings.Lines(string(t.source.Data[:min(len(t.source.Data), hintWindow)])) {
+		for _, name := range t.pathsIn(strings.NewReplacer(";", " ", "&", " ").Replace(line)) {
+			if advice := t.adviseProject(name); advice != "" {
 				return advice
 			}
 		}
@@ -81,7 +85,7 @@ func (t *task) explainDeniedPath(findings []Finding) string {
 // usually write there.
 func (t *task) adviseProject(name string) string {
 	trial := &task{Call: Call{NoShares: t.NoShares}, settings: t.settings}
-	if t.language.Describe().Name != "bash" || trial.addMount(Mount{From: name}) != nil {
+	if t.language.Describe().Name != "bash" || within(name, workFolder) || trial.addMount(Mount{From: name}) != nil {
 		return ""
 	}
 	if t.LocalUser {

@@ -190,7 +190,7 @@ func (r *run) refuse(decision Decision) (Result, error) {
 	}
 	result := r.result.refused(decision, r.facts)
 	if !r.denied() {
-		result.Message = sentences(result.Message, r.task.explainDeniedPath(r.facts.Findings))
+		result.Message = sentences(result.Message, r.task.explainDeniedProject(decision))
 	}
 	if r.call.Stderr != nil {
 		_, _ = io.WriteString(r.call.Stderr, result.Stderr) // the result has it too

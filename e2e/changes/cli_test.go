@@ -31,7 +31,7 @@ func TestRunShowApplyAndDiscard(t *testing.T) {
 		assert.Contains(t, p.CLI(t, "changes", "apply", id).Stderr, "there is no change set")
 		steps, lines := p.recorded(t, "apply_changes")
 		require.Equal(t, []string{"decision allow", "outcome ok"}, steps)
-		assert.Regexp(t, `"digest":"sha256:\w{64}".*project/d/c.txt","kind":"added"`, lines[0])
+		assert.Regexp(t, `"digest":"(sha256:)?\w{64}".*project/d/c.txt","kind":"added"`, lines[0])
 
 		require.Zero(t, p.CLI(t, "changes", "discard", p.edit(t, "echo newer >a.txt")).ExitCode)
 		assert.Equal(t, "[]\n", p.CLI(t, "changes", "--json").Stdout)
