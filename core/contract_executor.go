@@ -60,6 +60,9 @@ type Job struct {
 	// Stdin is nil when there is no input.
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
+	// Terminal and Attach are the call's.
+	Terminal *WindowSize
+	Attach   func(Process)
 	// Restart says that the output so far was of an attempt that was lost, and that the job starts again.
 	Restart   func()
 	KeepFiles bool

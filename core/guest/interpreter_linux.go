@@ -61,8 +61,9 @@ func (p *process) readReplies() {
 		}
 		if exit, expected := p.handleReply(); expected {
 			exit.Answer = strings.Split(string(message), "\x00")
-			p.stdout.drain()
-			p.stderr.drain()
+			for _, stream := range p.outputs {
+				stream.drain()
+			}
 			p.guest.report(p.id, exit)
 		}
 	}

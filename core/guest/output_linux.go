@@ -19,6 +19,8 @@ type output struct {
 	process wire.ProcessID
 	kind    wire.Kind
 	send    func([]byte)
+	// backlog is how much may be waiting beyond what the kernel reports.
+	backlog int
 
 	// mu spans a read and its send, so that drain can't overtake pump.
 	mu         sync.Mutex
@@ -49,6 +51,7 @@ func (o *output) drain() {
 	_ = raw.Control(func(fd uintptr) {
 		// Counting keeps a writer that never stops from holding the drain.
 		waiting, _ := unix.IoctlGetInt(int(fd), unix.TIOCINQ)
+		waiting += o.backlog
 		for {
 			n, _ := o.forward(fd)
 			if waiting -= n; n <= 0 || waiting <= 0 {

@@ -17,13 +17,16 @@ import (
 
 // process is a program that the host started, and all that it starts in turn.
 type process struct {
-	guest          *guest
-	table          *processTable
-	id             wire.ProcessID
-	pid            int
-	stdin          stdin
-	control        *os.File
-	stdout, stderr *output
+	guest   *guest
+	table   *processTable
+	id      wire.ProcessID
+	pid     int
+	stdin   stdin
+	control *os.File
+	// outputs are stdout and stderr, or the terminal alone.
+	outputs []*output
+	// terminal is the guest's copy of the program's end of its terminal, or zero.
+	terminal int
 
 	// The table's lock guards the rest.
 	state state
@@ -78,6 +81,14 @@ func (g *guest) handleForProcess(kind wire.Kind, payload []byte) error {
 		if p != nil {
 			p.kill()
 		}
+	case wire.KindSignal:
+		if p != nil {
+			p.signalGroup(unix.SignalNum(string(payload)))
+		}
+	case wire.KindResize:
+		if p != nil {
+			return withMessage(payload, p.resize)
+		}
 	default:
 		return fmt.Errorf("unknown frame %d", kind)
 	}
@@ -100,11 +111,17 @@ func (g *guest) start(request wire.Start) error {
 		return err
 	}
 	p := &process{guest: g, table: g.processes, id: g.addressed}
-	childFDs, err := p.connect(request.Control)
-	if err != nil {
-		return fmt.Errorf("make pipes: %w", err)
+	attr := &syscall.ProcAttr{Dir: cmp.Or(request.Dir, g.workDir), Sys: &syscall.SysProcAttr{Setpgid: true}}
+	if request.Terminal == nil {
+		attr.Files, err = p.connect(request.Control)
+	} else {
+		attr.Sys = &syscall.SysProcAttr{Setsid: true, Setctty: true}
+		attr.Files, err = p.connectTerminal(*request.Terminal)
 	}
-	attr := &syscall.ProcAttr{Dir: cmp.Or(request.Dir, g.workDir), Files: childFDs, Sys: &syscall.SysProcAttr{Setpgid: true}}
+	if err != nil {
+		return fmt.Errorf("make the program's streams: %w", err)
+	}
+	childFDs := attr.Files // a spawner may add to the list
 	for name, value := range request.Variables {
 		attr.Env = append(attr.Env, name+"="+value)
 	}
@@ -117,8 +134,9 @@ func (g *guest) start(request wire.Start) error {
 	if err != nil {
 		return fmt.Errorf("start %s: %w", program, err)
 	}
-	go p.stdout.pump()
-	go p.stderr.pump()
+	for _, stream := range p.outputs {
+		go stream.pump()
+	}
 	if p.control != nil {
 		go p.readReplies()
 	}
@@ -133,8 +151,10 @@ func (p *process) connect(control bool) ([]uintptr, error) {
 		return nil, err
 	}
 	p.stdin.writer, p.stdin.closed = nonblockingFile(in[1]), make(chan struct{})
-	p.stdout = &output{pipe: nonblockingFile(out[0]), process: p.id, kind: wire.KindStdout, send: p.guest.send}
-	p.stderr = &output{pipe: nonblockingFile(errs[0]), process: p.id, kind: wire.KindStderr, send: p.guest.send}
+	p.outputs = []*output{
+		{pipe: nonblockingFile(out[0]), process: p.id, kind: wire.KindStdout, send: p.guest.send},
+		{pipe: nonblockingFile(errs[0]), process: p.id, kind: wire.KindStderr, send: p.guest.send},
+	}
 	childFDs := []uintptr{uintptr(in[0]), uintptr(out[1]), uintptr(errs[1])}
 	if control {
 		pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
@@ -176,6 +196,14 @@ func (p *process) kill() {
 	}
 }
 
+func (p *process) signalGroup(signal unix.Signal) {
+	p.table.mu.Lock()
+	defer p.table.mu.Unlock()
+	if p.state == running {
+		_ = unix.Kill(-p.pid, signal)
+	}
+}
+
 func (p *process) noteExit(status unix.WaitStatus) {
 	p.exit.Code = status.ExitStatus()
 	if status.Signaled() {
@@ -210,9 +238,13 @@ func (p *process) reportLoss(hangUp bool) {
 }
 
 func (p *process) closeStreams() {
-	p.stdout.close()
-	p.stderr.close()
+	for _, stream := range p.outputs {
+		stream.close()
+	}
 	p.stdin.close()
+	if p.terminal != 0 {
+		_ = unix.Close(p.terminal)
+	}
 	if p.control != nil {
 		_ = p.control.Close()
 	}

@@ -111,6 +111,9 @@ func (s *instance) execute(ctx context.Context, job core.Job, plan core.Plan, fo
 	if err != nil {
 		return result, nil, notStarted(err)
 	}
+	if job.Attach != nil {
+		p = attached{p, job.Attach}
+	}
 	if result, err = s.supervise(ctx, p, isCell, job.Timeout, job.Stdout, job.Stderr); !result.answered() {
 		delete(s.interpreters, language.Plugin)
 	}
@@ -154,7 +157,9 @@ func (s *instance) prepare(ctx context.Context, job *core.Job) (failed *stepResu
 func (s *instance) dispatch(job core.Job, plan core.Plan, isCell bool) (process, error) {
 	language := job.Language.Describe()
 	if language.Worker == nil {
-		p := s.spawn(s.startCode(plan.Run, job.Args, false, job.Shape))
+		start := s.startCode(plan.Run, job.Args, false, job.Shape)
+		start.Terminal = (*wire.WindowSize)(job.Terminal)
+		p := s.spawn(start)
 		return p, p.Feed(job.Stdin)
 	}
 	in, verb := s.interpreters[language.Plugin], "run"

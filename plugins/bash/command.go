@@ -136,6 +136,8 @@ type wrapper struct {
 	operands int
 	// noExecOptions are the options with which nothing is run, and scripted those that take a command line as one word.
 	noExecOptions, scriptOptions string
+	// assignments is true if NAME=VALUE before the command sets a variable. To other wrappers it is the command.
+	assignments bool
 }
 
 func wrapperOf(name string) (wrapper, bool) {
@@ -147,7 +149,7 @@ func wrapperOf(name string) (wrapper, bool) {
 	case "exec":
 		return wrapper{valueOptions: "-a"}, true
 	case "env":
-		return wrapper{valueOptions: "-u -C --unset --chdir", scriptOptions: "-S --split-string"}, true
+		return wrapper{valueOptions: "-u -C --unset --chdir", scriptOptions: "-S --split-string", assignments: true}, true
 	case "xargs":
 		return wrapper{valueOptions: "-a -d -E -I -L -n -P -s --arg-file --delimiter --max-args --max-procs --max-chars"}, true
 	case "timeout":
@@ -159,7 +161,7 @@ func wrapperOf(name string) (wrapper, bool) {
 	case "stdbuf":
 		return wrapper{valueOptions: "-i -o -e"}, true
 	case "sudo", "doas":
-		return wrapper{valueOptions: "-u -g --user --group", scriptOptions: "-s -i"}, true
+		return wrapper{valueOptions: "-u -g --user --group", scriptOptions: "-s -i", assignments: true}, true
 	case "taskset", "chroot", "chrt":
 		return wrapper{operands: 1}, true
 	case "flock":
@@ -169,18 +171,21 @@ func wrapperOf(name string) (wrapper, bool) {
 }
 
 func (in *inspector) wrapped(program word, w wrapper, args []word) {
+	optionsEnded := false
 	for i := 0; i < len(args); i++ {
 		arg := args[i]
 		option, _, assigns := strings.Cut(arg.text, "=")
 		switch {
-		case oneOf(w.noExecOptions, arg.text):
+		case !optionsEnded && oneOf(w.noExecOptions, arg.text):
 			return
 		case arg.isOption() && (oneOf(w.scriptOptions, option) || oneOf(w.scriptOptions, arg.text[:2])):
 			in.report.Use(program.offset, sdk.Eval, path.Base(program.text))
 			return
-		case oneOf(w.valueOptions, arg.text):
+		case !optionsEnded && oneOf(w.valueOptions, arg.text):
 			i++
-		case strings.HasPrefix(arg.text, "-") || assigns:
+		case !optionsEnded && arg.text == "--":
+			optionsEnded = true
+		case !optionsEnded && strings.HasPrefix(arg.text, "-"), assigns && w.assignments:
 		case w.operands > 0:
 			w.operands--
 		default:

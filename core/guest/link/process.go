@@ -5,10 +5,11 @@ import (
 	"strings"
 	"time"
 
+	"sandbox/core"
 	"sandbox/core/guest/wire"
 )
 
-// Process is one of the programs in a box. Kill and Interrupt may be called from any goroutine.
+// Process is one of the programs in a box. Kill, Interrupt, Signal and Resize may be called from any goroutine.
 type Process struct {
 	link *Link
 	id   wire.ProcessID
@@ -65,6 +66,16 @@ func (p *Process) Kill() { _ = p.link.write(wire.Append(p.address(nil), wire.Kin
 
 // Interrupt asks an interpreter to abandon its cell.
 func (p *Process) Interrupt() { _ = p.link.write(wire.Append(p.address(nil), wire.KindInterrupt, nil)) }
+
+// Signal implements [core.Process].
+func (p *Process) Signal(name string) {
+	_ = p.link.write(wire.Append(p.address(nil), wire.KindSignal, []byte(name)))
+}
+
+// Resize implements [core.Process].
+func (p *Process) Resize(size core.WindowSize) {
+	_ = p.link.write(wire.AppendJSON(p.address(nil), wire.KindResize, wire.WindowSize(size)))
+}
 
 // Ended reports whether the guest has said that the interpreter ended between its calls. [Link.Check] brings that up to date.
 func (p *Process) Ended() bool { return p.link.ended[p.id] }

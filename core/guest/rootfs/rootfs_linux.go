@@ -24,12 +24,15 @@ func Devices() []string {
 	return []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"}
 }
 
+// ownDevices adds /dev/tty, which leads to a process's own terminal. The guest has none, so that is never the user's.
+func ownDevices() []string { return append(Devices(), "/dev/tty") }
+
 // maskedProc are files that reveal more about the host than programs need. An empty file is mounted over each.
 var maskedProc = []string{"proc/keys", "proc/key-users", "proc/cmdline"}
 
 // Writable lists what code may write to, apart from the box's root.
 func Writable() []string {
-	return append([]string{"/tmp", "/var/tmp", "/dev/shm", "/dev/pts"}, Devices()...)
+	return append([]string{"/tmp", "/var/tmp", "/dev/shm", "/dev/pts"}, ownDevices()...)
 }
 
 // Enter replaces the process's view of the host with the box's.
@@ -165,7 +168,7 @@ func attach(entry wire.Entry) error {
 }
 
 func mountDevices() error {
-	for _, device := range Devices() {
+	for _, device := range ownDevices() {
 		if err := unix.Mknod("."+device, unix.S_IFREG|0o644, 0); err != nil {
 			return err
 		}
@@ -204,7 +207,7 @@ func pivot() error {
 		return err
 	}
 	// The devices are the host's own nodes: read-only keeps their times and modes from being changed.
-	for _, path := range append([]string{"/"}, Devices()...) {
+	for _, path := range append([]string{"/"}, ownDevices()...) {
 		if err := unix.MountSetattr(unix.AT_FDCWD, path, 0, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}); err != nil {
 			return err
 		}

@@ -15,7 +15,16 @@ const (
 	KindCheck
 	// KindReserve holds a number of bytes, as JSON, that the guest keeps free on the disk in place of the last such number.
 	KindReserve
+	// KindSignal holds the name of a signal, such as SIGTERM, for the process's group.
+	KindSignal
+	// KindResize holds the new WindowSize of the process's terminal.
+	KindResize
 )
+
+// WindowSize is the size of a terminal, in characters.
+type WindowSize struct {
+	Rows, Columns uint16
+}
 
 // AppendID adds a frame that holds a process's ID.
 func AppendID(buf []byte, kind Kind, id ProcessID) []byte {
