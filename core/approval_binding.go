@@ -19,7 +19,7 @@ const maxListed = 100
 func (t *task) scope() Scope {
 	return Scope{
 		TimeoutSeconds: t.limits.Timeout.Seconds(), Environment: t.environment.Name, Packages: t.packages, Reaches: orEmpty(t.environment.Grants.Reaches()),
-		MemoryBytes: t.limits.Memory, DiskBytes: t.limits.Disk, Mounts: t.box.Mounts, From: t.copied, Workdir: t.workdir,
+		MemoryBytes: t.limits.Memory, DiskBytes: t.limits.Disk, Mounts: t.allMounts(), From: t.copied, Workdir: t.workdir,
 	}
 }
 
@@ -92,10 +92,13 @@ func (t *task) binding() string {
 	}
 	// A request without these has the binding that it had before they existed.
 	if len(t.mounts) > 0 || len(t.Env) > 0 || t.workdir != "" {
-		fmt.Fprintf(hash, "box %q %q %q\n", t.box.Mounts, t.Env, t.workdir)
+		fmt.Fprintf(hash, "box %q %q %q\n", t.allMounts(), t.Env, t.workdir)
 	}
 	if t.box.IncludeIgnored {
 		fmt.Fprintln(hash, "include ignored")
+	}
+	if t.Terminal != nil {
+		fmt.Fprintln(hash, "terminal")
 	}
 	for _, in := range t.inputs.streamed() {
 		fmt.Fprintf(hash, "streamed %q %v %d %d %q\n", in.Path, in.Mode, in.Size, in.ModTime.UnixNano(), in.Target)

@@ -27,8 +27,9 @@ type BoxRecord struct {
 	Mounts []Mount  `json:"mounts,omitempty"`
 	From   []string `json:"from,omitempty"`
 	// Env has only the variables' names, because their values may be secrets.
-	Env     []string `json:"env,omitempty"`
-	Workdir string   `json:"workdir,omitempty"`
+	Env      []string `json:"env,omitempty"`
+	Workdir  string   `json:"workdir,omitempty"`
+	Terminal bool     `json:"terminal,omitempty"`
 }
 
 // Record is one line of the audit log.

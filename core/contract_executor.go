@@ -32,6 +32,8 @@ type Shape struct {
 	// Variables are the request's, and Workdir is the absolute folder of the box where the code starts, or empty.
 	Variables map[string]string
 	Workdir   string
+	// Project is what a shell that starts in an edit mount gets besides.
+	Project ProjectTools
 	// Companions are the other installed languages. A session's box, and a shell's, has their toolchains too where it can.
 	Companions []Language
 	// Revision is that of the settings.

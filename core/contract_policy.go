@@ -84,6 +84,8 @@ type CodeQuery struct {
 	// Workdir is absolute.
 	Workdir string     `json:"workdir"`
 	Limits  LimitFacts `json:"limits"`
+	// Terminal is true if the program gets a terminal, whose input can't be inspected.
+	Terminal bool `json:"terminal"`
 }
 
 // LimitFacts are the limits that a run would have.

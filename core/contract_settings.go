@@ -32,8 +32,16 @@ type Settings struct {
 	MaxMemory, MaxDisk Size
 	// MaxMemoryIsSet is true if the user wrote MaxMemory. Only then does it bound [Call.Memory] too.
 	MaxMemoryIsSet bool
+	// Project has the limits for work on a project.
+	Project ProjectLimits
 	// OutputFolder is where the files that runs make for a local MCP client go, as an absolute path, or empty.
 	OutputFolder string
+}
+
+// ProjectLimits replace the general limits where they are not zero. Memory and disk start at [Settings.Ceilings].
+type ProjectLimits struct {
+	Timeout, MaxTimeout time.Duration
+	CPUs, Processes     int
 }
 
 // Rules extend the lists that the policy holds as data.

@@ -17,6 +17,8 @@ type Engine struct {
 	Audit     Audit
 	Approvals Approvals
 	Executor  Executor
+	// Projects, if set, gives a shell that starts in an edit mount the tools of that project.
+	Projects Projects
 	// Tokens is needed only to add and revoke tokens.
 	Tokens Tokens
 	// Changes is needed only for edit mounts.

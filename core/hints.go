@@ -39,7 +39,7 @@ func (t *task) explain(outcome Outcome, stderr string) string {
 	switch outcome.Status {
 	case StatusTimeout:
 		return sentences(fmt.Sprintf("The program was stopped at its time limit of %s. Make it do less, or raise the timeout (at most %g seconds).",
-			t.limits.Timeout, t.settings.MaxTimeout.Seconds()), t.diagnose(limitHit, stderr))
+			t.limits.Timeout, t.maxTimeout().Seconds()), t.diagnose(limitHit, stderr))
 	case StatusOutOfMemory:
 		return fmt.Sprintf("The program was stopped at its memory limit of %s. %s", t.limits.Memory, t.adviseMemory())
 	case StatusCancelled:

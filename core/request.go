@@ -73,6 +73,9 @@ type Call struct {
 	Token string
 	// LocalUser is set when the machine's own user typed the call, who may name any folder and not only the shared ones.
 	LocalUser bool
+	// ProjectDir, which needs LocalUser, is a folder of the host. The project around it becomes an edit mount, the code
+	// starts in the folder, and the default limits are those of [Settings.Project].
+	ProjectDir string
 	// Exclude, if set, leaves entries out of the folders that are copied. It gets their paths in the working folder.
 	Exclude func(path string) bool
 	// NoShares is set for a caller who may not use shared folders, not even those that its session has mounted.
@@ -91,6 +94,11 @@ type Call struct {
 	Input io.Reader
 	// Stdout and Stderr get the program's bytes as they come, uncut. A write that fails cancels the run.
 	Stdout, Stderr io.Writer
+	// Terminal, if set, gives the program a terminal of that size in its box. Input is typed on it, and Stdout gets all
+	// that it shows.
+	Terminal *WindowSize
+	// Attach, if set, is called once the program has started, before any of its output is written.
+	Attach func(Process)
 	// KeepFiles asks for the files that the run made, and its rich outputs.
 	KeepFiles bool
 	// Sink, if set with KeepFiles, takes the files that the run made, of any size. The result then gives each file's

@@ -36,8 +36,8 @@ func (e *Engine) decide(ctx context.Context, t *task) (Facts, Decision, error) {
 		SyntaxConfirmed: facts.SyntaxConfirmed, Uninspected: facts.Uninspected,
 		Packages: orEmpty(t.Packages), Rules: t.settings.Rules,
 		Environment: EnvironmentFacts{Name: t.environment.Name, Network: t.environment.Grants.Any(), Mutating: t.environment.Grants.Mutating()},
-		User:        t.Caller.User, Session: t.Session, Mounts: orEmpty(t.box.Mounts), From: orEmpty(t.copied), Env: env,
-		Workdir: cmp.Or(t.workdir, workFolder), Limits: t.limitFacts(),
+		User:        t.Caller.User, Session: t.Session, Mounts: orEmpty(t.allMounts()), From: orEmpty(t.copied), Env: env,
+		Workdir: cmp.Or(t.workdir, workFolder), Limits: t.limitFacts(), Terminal: t.Terminal != nil,
 	})
 	return facts, failClosed(decision, err), nil
 }

@@ -16,6 +16,7 @@ func (r *run) execute(ctx context.Context, t *task, network *connectionLog) (Res
 	stdout, stderr := NewCapture(t.limits.Output), NewCapture(t.limits.Output)
 	job := t.job
 	job.Stdin, job.Stdout, job.Stderr, job.Witness = t.Input, tee(stdout, t.Stdout), tee(stderr, t.Stderr), network.record
+	job.Terminal, job.Attach = t.Terminal, t.Attach
 	restarted := false
 	job.Restart = func() {
 		restarted = true
@@ -49,9 +50,13 @@ func (r *run) execute(ctx context.Context, t *task, network *connectionLog) (Res
 	var outputsNote string
 	result.Outputs, outputsNote = richOutputs(outcome)
 	result.VariablesLost = outcome.VariablesLost
-	writeAdvice, unexplained := t.explainDeniedWrite(result.Stderr)
-	result.Message = sentences(append([]string{t.explain(outcome, unexplained), cmp.Or(t.explainFailedRead(result.Stderr), writeAdvice), incompleteFilesNote(outcome), t.inputs.note(),
-		network.note(), outputsNote, sentences(recovered...)}, outcome.Notes...)...)
+	complaints := result.Stderr
+	if t.Terminal != nil {
+		complaints = result.Stdout
+	}
+	writeAdvice, unexplained := t.explainDeniedWrite(complaints)
+	result.Message = sentences(append([]string{t.explain(outcome, unexplained), r.engine.explainProject(t, outcome, complaints),
+		cmp.Or(t.explainFailedRead(complaints), writeAdvice), incompleteFilesNote(outcome), t.inputs.note(), network.note(), outputsNote, sentences(recovered...)}, outcome.Notes...)...)
 	result.Backend = outcome.Backend
 	result.DurationMS, result.CPUMS = outcome.Duration.Milliseconds(), outcome.CPU.Milliseconds()
 	result.PeakMemoryBytes = int64(outcome.PeakMemory)

@@ -34,7 +34,7 @@ func (t *task) record(decision Decision) Record {
 		Tool: runTool, Mode: t.settings.Mode, Event: EventDecision,
 		Frontend: t.Caller.Frontend, Caller: t.Caller.Name, User: t.Caller.User,
 		RunID: t.ID, Language: t.language.Describe().Name, Digest: digest(t.source.Data), Session: t.Session,
-		Box: &BoxRecord{LimitFacts: t.limitFacts(), Mounts: t.box.Mounts, From: t.copied, Env: slices.Sorted(maps.Keys(t.Env)), Workdir: t.workdir},
+		Box: &BoxRecord{LimitFacts: t.limitFacts(), Mounts: t.allMounts(), From: t.copied, Env: slices.Sorted(maps.Keys(t.Env)), Workdir: t.workdir, Terminal: t.Terminal != nil},
 	}
 	if t.settings.KeepCode {
 		record.Code = string(t.source.Data)

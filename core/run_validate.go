@@ -28,6 +28,11 @@ type task struct {
 	mounts  []HostMount
 	workdir string
 	inputs  inputs
+	// project is what a shell in an edit mount gets, and projectMounts are the host's folders in that.
+	project       ProjectTools
+	projectMounts []Mount
+	// trustedProject is true if the user has opened that mount to the caller, by typing the call or as a writable share.
+	trustedProject bool
 	// copied are the host's files and folders that the call named in from.
 	copied []string
 	job    Job
@@ -37,7 +42,7 @@ func (t *task) shape() Shape {
 	shape := Shape{
 		Language: t.language, SourceName: t.source.Path, Resources: t.limits.Resources,
 		Environment: t.environment, Modules: t.modules, Packages: t.packages, Revision: t.settings.Revision,
-		Mounts: t.mounts, Workdir: t.workdir, Companions: t.companions,
+		Mounts: t.mounts, Workdir: t.workdir, Companions: t.companions, Project: t.project,
 	}
 	if len(t.Env) > 0 {
 		shape.Variables = t.Env
@@ -85,7 +90,11 @@ func (e *Engine) resolveBox(ctx context.Context, t *task) (err error) {
 	if t.Session != "" || t.language.Describe().Name == "bash" {
 		t.companions = Companions(ctx, e.Languages, t.language)
 	}
-	return cmp.Or(t.resolveLimits(), t.resolveMounts(), t.resolveWorkdir(), checkVariables(t.Env, t.environment.Grants))
+	if err = cmp.Or(e.resolveProject(t), t.resolveMounts(), t.resolveWorkdir()); err != nil {
+		return err
+	}
+	e.resolveProjectTools(t)
+	return cmp.Or(t.resolveLimits(), t.checkTerminal(), checkVariables(t.Env, t.environment.Grants))
 }
 
 func cleanSource(code string) ([]byte, error) {

@@ -35,8 +35,8 @@ func (t *task) memoryIsUnbounded() bool {
 
 // resolveLimits starts from what the task's session has kept.
 func (t *task) resolveLimits() error {
-	t.limits = t.settings.Limits
-	switch most := t.settings.MaxTimeout.Seconds(); {
+	t.limits = t.defaultLimits()
+	switch most := t.maxTimeout().Seconds(); {
 	case !(t.Timeout >= 0):
 		return Errorf(ErrBadRequest, "the timeout is %v: give a number of seconds above zero", t.Timeout)
 	case t.Timeout > most:

@@ -84,6 +84,8 @@ func (d *Dispatcher) dispatch(ctx context.Context, job core.Job) (core.Outcome, 
 	case len(job.Mounts) > 0:
 		return core.Outcome{}, notStarted(core.Errorf(core.ErrBadRequest,
 			"this server runs code on workers, which can't mount its folders: copy up to %s of files with from, or use a server without --nats", core.MaxInputSize))
+	case job.Terminal != nil || job.Attach != nil:
+		return core.Outcome{}, notStarted(core.Errorf(core.ErrBadRequest, "this server runs code on workers, which have no terminals or signals: use a server without --nats"))
 	case job.Inputs != nil:
 		return core.Outcome{}, notStarted(core.Errorf(core.ErrBadRequest,
 			"this server runs code on workers, which take at most %d plain files and %s, without links, executables or empty folders: send less, send an archive, or use a server without --nats", core.MaxFiles, core.MaxInputSize))

@@ -3,6 +3,8 @@ package config
 import (
 	"cmp"
 	"fmt"
+	"runtime"
+	"time"
 
 	"sandbox/core"
 	"sandbox/core/internal/hostmem"
@@ -17,6 +19,24 @@ func reconcileSize(key string, limit, ceiling *core.Size, standard core.Size) er
 	}
 	*limit = cmp.Or(*limit, min(standard, cmp.Or(*ceiling, standard)))
 	return nil
+}
+
+// These suit a real build, and a shell that stays open all day.
+const (
+	projectTimeout   = 24 * time.Hour
+	projectProcesses = 4096
+)
+
+// projectLimits takes settings that have only what the user wrote, and raises none of that.
+func projectLimits(written core.Settings) core.ProjectLimits {
+	limits := core.ProjectLimits{
+		Timeout: cmp.Or(written.Limits.Timeout, written.MaxTimeout, projectTimeout),
+		CPUs:    cmp.Or(written.Limits.CPUs, runtime.NumCPU()), Processes: cmp.Or(written.Limits.Processes, projectProcesses),
+	}
+	if written.Limits.Timeout == 0 && written.MaxTimeout == 0 {
+		limits.MaxTimeout = projectTimeout
+	}
+	return limits
 }
 
 // withCeilings gives the settings with the ceilings that config.toml leaves open.

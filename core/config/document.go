@@ -91,6 +91,8 @@ func parseDocument(path string, text []byte) (document, error) {
 	doc.Settings.Limits = core.DefaultLimits()
 	// The defaults of these depend on their max_ keys.
 	doc.Settings.Limits.Timeout, doc.Settings.Limits.Memory, doc.Settings.Limits.Disk = 0, 0, 0
+	// The defaults of these are higher for a project, unless the user has written them.
+	doc.Settings.Limits.CPUs, doc.Settings.Limits.Processes = 0, 0
 	doc.Settings.Hidden.Names = core.DefaultHiddenNames()
 	err := readTOML(path, text, func(value any) error {
 		if err := doc.schema()(value); err != nil {
@@ -109,6 +111,8 @@ func (d *document) reconcile() error {
 	}
 	settings.Shares = append(settings.Shares, missing(settings.WritableShares, settings.Shares)...)
 	settings.ApprovalExpiry = cmp.Or(settings.ApprovalExpiry, core.DefaultApprovalExpiry)
+	settings.Project = projectLimits(*settings)
+	limits.CPUs, limits.Processes = cmp.Or(limits.CPUs, core.DefaultLimits().CPUs), cmp.Or(limits.Processes, core.DefaultLimits().Processes)
 	settings.MaxTimeout = cmp.Or(settings.MaxTimeout, core.DefaultMaxTimeout)
 	limits.Timeout = cmp.Or(limits.Timeout, min(core.DefaultLimits().Timeout, settings.MaxTimeout))
 	if limits.Timeout > settings.MaxTimeout {

@@ -112,9 +112,13 @@ func (g *guest) start(request wire.Start) error {
 	}
 	p := &process{guest: g, table: g.processes, id: g.addressed}
 	attr := &syscall.ProcAttr{Dir: cmp.Or(request.Dir, g.workDir), Sys: &syscall.SysProcAttr{Setpgid: true}}
-	if request.Terminal == nil {
+	switch {
+	case request.Terminal == nil:
 		attr.Files, err = p.connect(request.Control)
-	} else {
+	case os.Getpid() != 1:
+		// Without namespaces, the terminal would be one of the host's.
+		return errors.New("this backend has no terminals: use native or docker")
+	default:
 		attr.Sys = &syscall.SysProcAttr{Setsid: true, Setctty: true}
 		attr.Files, err = p.connectTerminal(*request.Terminal)
 	}

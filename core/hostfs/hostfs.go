@@ -41,6 +41,20 @@ func BoxPath(spec core.BoxSpec) string {
 	return strings.Join(append(dirs, system...), ":")
 }
 
+// SearchPathWithout lists the absolute folders of a PATH, apart from those that lie in one of the given folders or are
+// reached through one. The given folders have no links in their paths.
+func SearchPathWithout(searchPath string, folders []string) []string {
+	return slices.DeleteFunc(filepath.SplitList(searchPath), func(dir string) bool {
+		for step, previous := dir, ""; len(folders) > 0 && step != previous; step, previous = filepath.Dir(step), step {
+			target, err := filepath.EvalSymlinks(step)
+			if err == nil && slices.ContainsFunc(folders, func(folder string) bool { return Within(target, folder) }) {
+				return true
+			}
+		}
+		return !filepath.IsAbs(dir)
+	})
+}
+
 // ToolchainPaths lists what a box's toolchain and its companions need of the host.
 func ToolchainPaths(spec core.BoxSpec) []string {
 	paths := slices.Clone(spec.Toolchain.Paths)

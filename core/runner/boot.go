@@ -15,6 +15,7 @@ import (
 func (r *Runner) boot(shape boxShape, job *core.Job) pool.Boot[*instance] {
 	return func(ctx context.Context) (s *instance, err error) {
 		var began time.Time
+		ctx = avoidProjects(ctx, shape.Shape)
 		err = r.firstWorking(ctx, shape.Environment, func(backend core.Backend) error {
 			p, err := place(ctx, backend, shape.Shape, job)
 			if err != nil {
@@ -32,6 +33,9 @@ func (r *Runner) boot(shape boxShape, job *core.Job) pool.Boot[*instance] {
 			language := shape.Language.Describe()
 			installed := map[string]installation{language.Plugin: {language, p.toolchain, shape.Packages}}
 			if err := r.addCompanions(ctx, p, shape, job, &spec, installed); err != nil {
+				return err
+			}
+			if err := r.addProjectTools(ctx, p, shape.Shape, job, &spec, installed); err != nil {
 				return err
 			}
 			if shape.forSession {

@@ -47,9 +47,10 @@ func newBoxShape(job core.Job, saved map[string][]string) boxShape {
 // packages of its own gets the others only so that a later call needs no new box.
 func (s boxShape) needsAllPackages() bool { return s.Language.Describe().Installer == nil }
 
-// companionsKey identifies what the companions add to a box.
+// companionsKey identifies what the companions and a project add to a box.
 func (s boxShape) companionsKey() string {
 	var key strings.Builder
+	key.WriteString(projectKey(s.Shape))
 	for _, companion := range s.Companions {
 		d := companion.Describe()
 		fmt.Fprintf(&key, "%q %q %q ", d.Name, d.Revision, s.packages[d.Plugin])

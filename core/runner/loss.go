@@ -94,6 +94,8 @@ func (b *sessionBox) change(next boxShape) lossCause {
 		return causeLimits
 	case !slices.Equal(old.Mounts, next.Mounts) || (len(next.Mounts) > 0 && fmt.Sprint(old.Hidden) != fmt.Sprint(next.Hidden)):
 		return causeMounts
+	case projectKey(old) != projectKey(next.Shape):
+		return causeMounts
 	case has.Revision != language.Revision && !reflect.DeepEqual([]any{has.Toolchain, has.Image}, []any{language.Toolchain, language.Image}):
 		return causePlugin
 	}

@@ -18,6 +18,7 @@ import (
 	"sandbox/core/config"
 	"sandbox/core/docker"
 	"sandbox/core/internal/changes"
+	"sandbox/core/internal/project"
 	"sandbox/core/opa"
 	"sandbox/core/pluginhost"
 	"sandbox/core/runner"
@@ -73,6 +74,7 @@ func Open(options Options) (*System, error) {
 	s.backends, s.runner = s.newBackends(), s.newRunner()
 	s.Engine = &core.Engine{Settings: source, Languages: s.Plugins, Policy: s.policy, Audit: AuditLog(source), Approvals: s.Store.Approvals(), Executor: s.runner, Tokens: s.Store.Tokens()}
 	s.Engine.Changes = changes.New(s.path("changes"))
+	s.Engine.Projects = project.Finder{}
 	s.service = sync.OnceValue(s.newService)
 	if options.KeepWarm {
 		s.runner.ExpireSessions()

@@ -51,11 +51,12 @@ func (f *Finder) Find(ctx context.Context, language *core.Description) (core.Too
 
 func (f *Finder) resolve(ctx context.Context, language *core.Description) (core.Toolchain, error) {
 	spec := language.Toolchain
-	shim, err := f.choose(language)
+	shim, err := f.choose(ctx, language)
 	if err != nil {
 		return core.Toolchain{}, err
 	}
-	key := cacheKey(shim, spec)
+	// A shim may choose by PATH.
+	key := cacheKey(shim, spec) + avoided(ctx)
 	var found core.Toolchain
 	if !f.Cache.Load(key, &found) || found.Identity != cache.Stamp(found.Executable) {
 		if found, err = locate(ctx, shim, spec); err != nil {
@@ -67,7 +68,7 @@ func (f *Finder) resolve(ctx context.Context, language *core.Description) (core.
 	return found, nil
 }
 
-func (f *Finder) choose(language *core.Description) (string, error) {
+func (f *Finder) choose(ctx context.Context, language *core.Description) (string, error) {
 	spec := language.Toolchain
 	for _, choice := range []struct{ source, name string }{
 		{spec.Variable, os.Getenv(spec.Variable)},
@@ -77,14 +78,14 @@ func (f *Finder) choose(language *core.Description) (string, error) {
 		if choice.name == "" {
 			continue
 		}
-		path, err := exec.LookPath(choice.name)
+		path, err := lookPath(ctx, choice.name)
 		if err != nil {
 			return "", core.Errorf(core.ErrUnavailable, "%s names %q, which is not an executable: correct it, or remove it to search PATH", choice.source, choice.name)
 		}
 		return filepath.Abs(path)
 	}
 	for _, name := range spec.Executables {
-		if path, err := exec.LookPath(name); err == nil {
+		if path, err := lookPath(ctx, name); err == nil {
 			return path, nil
 		}
 	}
@@ -146,7 +147,7 @@ func probe(ctx context.Context, program string, args []string, variables ...stri
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir, cmd.Stderr, cmd.WaitDelay = string(filepath.Separator), &stderr, time.Second
-	cmd.Env = append(cmd.Environ(), variables...)
+	cmd.Env = slices.Concat(cmd.Environ(), []string{"PATH=" + strings.Join(searchPath(ctx), string(filepath.ListSeparator))}, variables)
 	out, err := cmd.Output()
 	if err != nil && ctx.Err() != nil {
 		return nil, fmt.Errorf("%w: %w", errNoAnswer, context.Cause(ctx))

@@ -35,6 +35,7 @@ func TestInspect(t *testing.T) {
 		`b\a"s"'h'; $'\x73h'`:                       "1:1 eval bash; 1:12 eval sh",
 		`env -u A B=1 timeout -s KILL 5 node`:       "1:32 eval node",
 		`xargs -n 1 -I{} sh; exec -a x command zsh`: "1:17 eval sh; 1:39 eval zsh",
+		`exec -- ./a=b ls; exec -- -a/b ls`:         "1:9 eval ./a=b; 1:27 eval -a/b",
 		`env -S 'sh -c x'`:                          "1:1 eval env",
 		`find /etc -path '/a/*' -exec perl {} \;`:   "1:6 filesystem /etc; 1:30 eval perl",
 		`trap 'curl x' EXIT; alias a=sh`:            "1:6 network curl; 1:27 eval sh",

@@ -186,6 +186,8 @@ concerns.mutating contains [what, "choose an environment that only reads"] if {
 	what := sprintf("The environment %q, which can change things outside the box,", [input.environment.name])
 }
 
+concerns.terminal contains ["A terminal, whose input can't be inspected,", "pass --no-tty if the command needs none"] if input.terminal
+
 denied_by(capability) := sprintf("policy.deny_capabilities denies, in %s mode as in any", [input.mode]) if {
 	forbidden[capability]
 } else := sprintf("%s mode denies", [input.mode])

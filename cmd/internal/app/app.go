@@ -65,7 +65,7 @@ func (p *program) app() *cli.App {
 		Description: "Examples:\n  sandbox run -l python -c 'print(6 * 7)'\n  sandbox doctor",
 		Version:     version,
 		Commands: slices.Concat(
-			[]*cli.Command{cliadapter.Run(cliadapter.Prompting(p.service)), cliadapter.Check(p.service), cliadapter.Languages(p.service), cliadapter.Sessions(p.sessions), p.mcpCommand(), p.doctorCommand(), p.imageCommand(), p.pluginCommand()},
+			[]*cli.Command{cliadapter.Run(cliadapter.Prompting(p.service)), cliadapter.Exec(cliadapter.Prompting(p.service)), cliadapter.Check(p.service), cliadapter.Languages(p.service), cliadapter.Sessions(p.sessions), p.mcpCommand(), p.doctorCommand(), p.imageCommand(), p.pluginCommand()},
 			[]*cli.Command{p.serveCommand(), p.tokenCommand(), cliadapter.Changes(p.service)},
 			p.policyCommands(), p.setupCommands(),
 		),

@@ -5,6 +5,7 @@
 # a copy, which starts with a call of sandbox_start on its first line.
 sandbox_copy=${BASH_ENV%/*}/copy
 sandbox_packages=${BASH_ENV%/support/*}/packages
+sandbox_seed=${BASH_ENV%/support/*}/seed/start.sh
 sandbox_start() { unset -f sandbox_start; }
 
 if [[ ! -e $sandbox_copy/${0##*/} ]]; then
@@ -33,4 +34,9 @@ fi
 if ! type -P python >/dev/null && type -P python3 >/dev/null; then
 	PATH=$PATH:${BASH_ENV%/*}/bin
 fi
-unset BASH_ENV sandbox_copy sandbox_packages
+unset BASH_ENV
+# A project's seed, such as a build cache, brings a script that puts it in place.
+if [[ -f $sandbox_seed ]]; then
+	"$BASH" "$sandbox_seed"
+fi
+unset sandbox_copy sandbox_packages sandbox_seed

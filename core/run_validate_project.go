@@ -1,0 +1,96 @@
+package core
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+// fallbackProjectPath is where a box has a project whose own path is among the box's programs, such as /usr/src/app.
+const fallbackProjectPath = "/project"
+
+// resolveProject turns [Call.ProjectDir] into an edit mount and a workdir.
+func (e *Engine) resolveProject(t *task) error {
+	switch {
+	case t.ProjectDir == "":
+		return nil
+	case !t.LocalUser || e.Projects == nil:
+		return Errorf(ErrForbidden, "only the machine's own user can have a project found: give an edit mount and a workdir")
+	}
+	root, dir, err := e.Projects.Find(t.ProjectDir)
+	if err != nil {
+		return err
+	}
+	at := path.Clean(pathInBox(root))
+	if within(at, "/usr") {
+		at = fallbackProjectPath
+	}
+	t.Mounts = slices.Concat([]Mount{{From: root, Path: at, Mode: MountEdit}}, t.Mounts)
+	if !path.IsAbs(t.Workdir) {
+		t.Workdir = path.Join(at, filepath.ToSlash(strings.TrimPrefix(dir, root)), t.Workdir)
+	}
+	return nil
+}
+
+// resolveProjectTools equips a shell that starts in an edit mount. What it adds is not stored with a session, so that each
+// call is given only what its own caller may have.
+func (e *Engine) resolveProjectTools(t *task) {
+	i := slices.IndexFunc(t.mounts, func(mount HostMount) bool { return mount.Edit && within(t.workdir, mount.Path) })
+	if i < 0 || e.Projects == nil || t.language.Describe().Name != "bash" {
+		return
+	}
+	t.trustedProject = t.LocalUser
+	query := ProjectQuery{Project: t.mounts[i], Workdir: t.workdir, Mounts: t.mounts, Hidden: t.hidden(), MayReadHost: t.trustedProject}
+	if t.ProjectDir != "" && t.Session != "" {
+		query.StateDir = workFolder
+	}
+	t.project = e.Projects.Tools(query)
+	if dir := t.project.GitFolder; dir != "" {
+		at := path.Clean(pathInBox(dir))
+		if err := t.checkMountPath(at); err == nil {
+			t.mounts = append(t.mounts, HostMount{Root: dir, Source: dir, Path: at})
+			t.projectMounts = append(t.projectMounts, Mount{From: dir, Path: at, Mode: MountRead})
+		} else if !t.inMount(at) {
+			t.project.Notes = append(t.project.Notes, fmt.Sprintf("Git does not work in the box, because its folder %.200q %v.", dir, err))
+		}
+	}
+	for _, folder := range t.project.Folders {
+		t.projectMounts = append(t.projectMounts, Mount{From: folder.Dir, Path: path.Clean(pathInBox(folder.Dir)), Mode: MountRead})
+	}
+}
+
+// allMounts lists every host folder that the box gets for this call, for the policy, the approval and the audit log.
+func (t *task) allMounts() []Mount { return slices.Concat(t.box.Mounts, t.projectMounts) }
+
+// defaultLimits gives those that apply where the call names none. Work on a project starts at the ceilings, because a
+// build needs far more than a snippet.
+func (t *task) defaultLimits() Limits {
+	limits := t.settings.Limits
+	if !t.trustedProject && t.ProjectDir == "" {
+		return limits
+	}
+	limits.Memory, limits.Disk = t.settings.Ceilings()
+	limits.Timeout = min(cmp.Or(t.settings.Project.Timeout, limits.Timeout), t.maxTimeout())
+	if t.ProjectDir != "" {
+		limits.CPUs, limits.Processes = cmp.Or(t.settings.Project.CPUs, limits.CPUs), cmp.Or(t.settings.Project.Processes, limits.Processes)
+	}
+	return limits
+}
+
+func (t *task) maxTimeout() time.Duration {
+	if t.ProjectDir == "" {
+		return t.settings.MaxTimeout
+	}
+	return cmp.Or(t.settings.Project.MaxTimeout, t.settings.MaxTimeout)
+}
+
+func (t *task) checkTerminal() error {
+	if language := t.language.Describe(); t.Terminal != nil && language.Worker != nil {
+		return Errorf(ErrBadRequest, "%s code can't have a terminal: start its interpreter from Bash", language.Name)
+	}
+	return nil
+}
