@@ -44,4 +44,6 @@ type ProjectTools struct {
 type ToolFolder struct {
 	Dir   string
 	Paths []string
+	// Variables are set where the box has the folder.
+	Variables map[string]string
 }

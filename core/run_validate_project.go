@@ -39,16 +39,26 @@ func (e *Engine) resolveProject(t *task) error {
 // resolveProjectTools equips a shell that starts in an edit mount. What it adds is not stored with a session, so that each
 // call is given only what its own caller may have.
 func (e *Engine) resolveProjectTools(t *task) {
-	i := slices.IndexFunc(t.mounts, func(mount HostMount) bool { return mount.Edit && within(t.workdir, mount.Path) })
-	if i < 0 || e.Projects == nil || t.language.Describe().Name != "bash" {
+	workdir := t.workdir
+	i := slices.IndexFunc(t.mounts, func(mount HostMount) bool { return mount.Edit && within(workdir, mount.Path) })
+	isShell := i >= 0 && t.language.Describe().Name == "bash"
+	// A session's other calls get the same folders and limits, or each change of language would replace its box.
+	if i < 0 && t.Session != "" {
+		if i = slices.IndexFunc(t.mounts, func(mount HostMount) bool { return mount.Edit }); i >= 0 {
+			workdir = t.mounts[i].Path
+		}
+	}
+	if i < 0 || e.Projects == nil || !isShell && t.Session == "" {
 		return
 	}
 	t.trustedProject = t.LocalUser
-	query := ProjectQuery{Project: t.mounts[i], Workdir: t.workdir, Mounts: t.mounts, Hidden: t.hidden(), MayReadHost: t.trustedProject}
+	query := ProjectQuery{Project: t.mounts[i], Workdir: workdir, Mounts: t.mounts, Hidden: t.hidden(), MayReadHost: t.trustedProject}
 	if t.ProjectDir != "" && t.Session != "" {
 		query.StateDir = workFolder
 	}
-	t.project = e.Projects.Tools(query)
+	if t.project = e.Projects.Tools(query); !isShell {
+		t.project.Variables, t.project.PathFirst, t.project.PathLast = nil, nil, nil
+	}
 	if dir := t.project.GitFolder; dir != "" {
 		at := path.Clean(pathInBox(dir))
 		if err := t.checkMountPath(at); err == nil {

@@ -139,7 +139,7 @@ func (s *instance) startCode(step core.Step, args []string, control bool, shape 
 	step.Command = s.locateSource(step.Command, shape)
 	start := s.start(step, args, control)
 	start.Dir = s.workdir(shape)
-	addProjectVariables(start.Variables, shape.Project)
+	s.addProjectVariables(start.Variables, shape)
 	maps.Copy(start.Variables, shape.Variables)
 	return start
 }

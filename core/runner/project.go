@@ -53,8 +53,14 @@ func projectKey(shape core.Shape) string {
 	return fmt.Sprintf("%q %q", shape.Project.Folders, shape.Project.SeedLanguage)
 }
 
-func addProjectVariables(variables map[string]string, project core.ProjectTools) {
+func (s *instance) addProjectVariables(variables map[string]string, shape core.Shape) {
+	project := shape.Project
 	maps.Copy(variables, project.Variables)
+	if s.installed[shape.Language.Describe().Plugin].toolchain.Image == "" {
+		for _, folder := range project.Folders {
+			maps.Copy(variables, folder.Variables)
+		}
+	}
 	if len(project.PathFirst)+len(project.PathLast) == 0 {
 		return
 	}

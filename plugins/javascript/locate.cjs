@@ -8,6 +8,7 @@ const prefix = path.resolve(process.execPath, "../..");
 console.log(process.execPath);
 // npm, which installs packages.
 console.log(path.join(prefix, "lib/node_modules/npm"));
+for (const command of ["bin/npm", "bin/npx"]) console.log(path.join(prefix, command));
 // Official builds are one file. Conda's load libraries and certificates from their prefix.
 if (fs.existsSync(path.join(prefix, "conda-meta"))) {
   console.log(path.join(prefix, "lib"));

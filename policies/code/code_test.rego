@@ -23,6 +23,11 @@ using(capability) := {"findings": [finding(capability, 3)]}
 
 test_plain_code if row({"imports": ["json"]}) == ["allow", "allow", "allow"]
 
+test_terminal if {
+	row({"terminal": true}) == ["allow", "ask", "ask"]
+	row({"terminal": false}) == ["allow", "allow", "allow"]
+}
+
 test_capabilities[capability] if {
 	some capability, want in {
 		"os": ["warn", "deny", "warn"],

@@ -21,8 +21,8 @@ func (s *toolSet) folder(variable, inHome string) string {
 }
 
 // addFolder gives the box those parts of a folder that are folders themselves, and reports whether there were any.
-func (s *toolSet) addFolder(dir string, parts []string) bool {
-	folder := core.ToolFolder{Dir: dir}
+func (s *toolSet) addFolder(dir string, parts []string, variables map[string]string) bool {
+	folder := core.ToolFolder{Dir: dir, Variables: variables}
 	for _, part := range parts {
 		if name := filepath.Join(dir, part); s.mayShow(name) {
 			folder.Paths = append(folder.Paths, name)
@@ -50,8 +50,7 @@ func (s *toolSet) addGo() {
 				parts = append(parts, name)
 			}
 		}
-		s.addFolder(cache, parts)
-		s.Variables["GOMODCACHE"], s.Variables["GOPROXY"], s.Variables["GOSUMDB"] = filepath.ToSlash(cache), "off", "off"
+		s.addFolder(cache, parts, map[string]string{"GOMODCACHE": cache, "GOPROXY": "off", "GOSUMDB": "off"})
 	}
 	if !slices.ContainsFunc(s.levels, func(level string) bool { return isFile(s.root, level, "go.mod") || isFile(s.root, level, "go.work") }) {
 		return
@@ -69,8 +68,7 @@ func (s *toolSet) addGo() {
 // addCargo leaves out Cargo's credentials and its settings, which can hold tokens too.
 func (s *toolSet) addCargo() {
 	home := s.folder("CARGO_HOME", ".cargo")
-	registry := s.addFolder(filepath.Join(home, "registry"), []string{"index", "cache", "src"})
-	if git := s.addFolder(filepath.Join(home, "git"), []string{"db", "checkouts"}); git || registry {
-		s.Variables["CARGO_HOME"], s.Variables["CARGO_NET_OFFLINE"] = filepath.ToSlash(home), "true"
-	}
+	variables := map[string]string{"CARGO_HOME": home, "CARGO_NET_OFFLINE": "true"}
+	s.addFolder(filepath.Join(home, "registry"), []string{"index", "cache", "src"}, variables)
+	s.addFolder(filepath.Join(home, "git"), []string{"db", "checkouts"}, variables)
 }

@@ -25,6 +25,9 @@ func (s *toolSet) addPython() {
 			}
 		}
 	}
+	if s.query.MayReadHost {
+		s.addPinnedPython()
+	}
 }
 
 // addInterpreter adds the installation that a virtual environment was made from, if it is one of the user's.
@@ -46,7 +49,7 @@ func (s *toolSet) addInterpreter(venv string) {
 		if isDir(prefix, "conda-meta") {
 			parts = append(parts, "share", "ssl")
 		}
-		s.addFolder(prefix, parts)
+		s.addFolder(prefix, parts, nil)
 		found = true
 	}
 	if !found {

@@ -42,7 +42,9 @@ func (Finder) Tools(query core.ProjectQuery) core.ProjectTools {
 	s.addGit()
 	if query.MayReadHost {
 		s.addGo()
+		s.addPinnedRust()
 		s.addCargo()
+		s.addNode()
 		s.addUserPath()
 	}
 	// PATH has no way to quote its separator.
