@@ -73,11 +73,12 @@ func execute(c *cli.Context, connect Connect) error {
 	}
 	switch {
 	case applying:
-		err = applyChanges(c, service, result.ChangesID)
-		if _, reported := errors.AsType[ExitCode](err); err != nil && !reported {
+		applied, err := requestApply(c, service, core.ChangeCall{ID: result.ChangesID, AllowProtected: c.Bool("allow-protected")})
+		if err != nil {
 			printChanges(streams.stderr, result)
+			return err
 		}
-		return err
+		return reportApplied(streams.stderr, applied)
 	case c.Bool("apply") && result.ChangesID != "":
 		Say(streams.stderr, "nothing was applied, because the command failed or was interrupted")
 		if result.ExitCode == 0 {

@@ -105,6 +105,12 @@ func run(out io.Writer, program, only, image string) error {
 	if err != nil {
 		return err
 	}
+	// A box may not see sandbox's home, so the projects are beside it.
+	defer os.RemoveAll(home + "-projects")
+	projects, err := projectRows(program, home, home+"-projects")
+	if err != nil {
+		return err
+	}
 	// Variables such as NODE_EXTRA_CA_CERTS can double Node's start-up time, which would make the baseline unfairly slow.
 	for _, variable := range os.Environ() {
 		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "NODE_") {
@@ -112,7 +118,7 @@ func run(out io.Writer, program, only, image string) error {
 		}
 	}
 
-	all := slices.Concat(calls, httpRows(program, home), clusterRows(program, home), runs, containers, packageRows(sandbox), compiledRows(sandbox, home), scaling, hooks)
+	all := slices.Concat(calls, httpRows(program, home), clusterRows(program, home), runs, containers, packageRows(sandbox), compiledRows(sandbox, home), projects, scaling, hooks)
 	return report(out, slices.DeleteFunc(all, func(r row) bool { return !wanted.MatchString(r.name) }))
 }
 
