@@ -116,7 +116,9 @@ func (t *task) advise(cause, subject string) string {
 		}
 		return "Only the working folder, the home folder and /tmp can be written to."
 	case "closed-tmp":
-		return "If /tmp is closed, as it is on the landlock backend, use $TMPDIR."
+		if len(t.mounts) == 0 { // that backend has no mounts
+			return "If /tmp is closed, as it is on the landlock backend, use $TMPDIR."
+		}
 	case "package":
 		return t.advisePackage(subject)
 	}

@@ -83,7 +83,7 @@ func (term *terminal) exits(code int) {
 
 func TestAnInteractiveShell(t *testing.T) {
 	each(t, withDocker(bothUsers()...), func(t *testing.T, p *project) {
-		term := p.atTerminal(t, "--env", "PS1=ready> ", "--", "bash", "--norc")
+		term := p.atTerminal(t, "--", "env", "PS1=ready> ", "bash", "--norc")
 		term.expect("", "ready> ")
 		term.expect("stty size >/dev/tty; tty\r", `31 97\r\n/dev/pts/0\r\n`)
 		term.expect("sh -c 'echo $((1+1))nd; until [ \"$(stty size)\" = \"40 120\" ]; do sleep 0.05; done; echo $((1+2))rd; exec sleep 60'\r", "2nd")

@@ -18,7 +18,7 @@ import (
 const makeVenv = `
 	"$python" -m venv --without-pip .venv
 	echo 'ANSWER = 42' >"$(echo .venv/lib/python3*/site-packages)/dependency.py"
-	printf '#!%s\nimport unittest\nunittest.main(None)\n' "$PWD/.venv/bin/python" >.venv/bin/check; chmod +x .venv/bin/check
+	echo -e "#!$PWD/.venv/bin/python\nimport unittest\nunittest.main(None)" >.venv/bin/check; chmod +x .venv/bin/check
 	cat >test_answer.py <<-E
 	import dependency, unittest
 	class Test(unittest.TestCase):
