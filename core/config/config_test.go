@@ -3,6 +3,7 @@ package config_test
 import (
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -60,6 +61,7 @@ func TestDefaultsNeedNoFileAndMakeNone(t *testing.T) {
 		Mode: core.Permissive, ModeSource: "default", Limits: core.DefaultLimits(), MaxTimeout: core.DefaultMaxTimeout,
 		ApprovalExpiry: 15 * time.Minute, Environments: loaded.Settings.Environments, Revision: loaded.Settings.Revision,
 		Hidden: defaultHidden(home), MaxMemory: 512 * core.MiB, MaxDisk: 256 * core.MiB,
+		Project: core.ProjectLimits{Timeout: 24 * time.Hour, MaxTimeout: 24 * time.Hour, CPUs: runtime.NumCPU(), Processes: 4096},
 	}, loaded.Settings)
 	assert.Equal(t, "auto", loaded.Backend)
 	assert.NoDirExists(t, filepath.Join(home, ".sandbox"))
@@ -112,6 +114,8 @@ func TestEveryKeyHoweverTheFileWasSaved(t *testing.T) {
 		loaded := load(t, config.Overrides{})
 		assert.Equal(t, &config.Config{
 			Settings: core.Settings{
+				Project: core.ProjectLimits{Timeout: 1500 * time.Millisecond, CPUs: 4, Processes: 64},
+
 				Mode: core.CodeOnly, ModeSource: path + " (locked)", MaxTimeout: 2 * time.Minute, KeepCode: true,
 				ApprovalExpiry: 15 * time.Minute, Environments: loaded.Settings.Environments, Revision: loaded.Settings.Revision,
 				Hidden: defaultHidden(home), MaxMemory: core.GiB, MaxDisk: 2 * core.MiB,
