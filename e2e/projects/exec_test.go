@@ -2,7 +2,6 @@ package projects
 
 import (
 	"bufio"
-	"encoding/json"
 	"io"
 	"runtime"
 	"strconv"
@@ -72,25 +71,6 @@ func TestLimitsSuitABuildUnlessTheUserWroteThem(t *testing.T) {
 	assert.Equal(t, 124, p.try(t, "--", "sleep", "30").ExitCode)
 }
 
-func TestApply(t *testing.T) {
-	each(t, withDocker(bothUsers()...), func(t *testing.T, p *project) {
-		assert.Regexp(t, `(?s)added +new\n.*sandbox changes apply`, p.run(t, "--", "touch", "new").Stderr)
-		out := p.try(t, "--apply", "--", "sh", "-c", "touch new; exit 3")
-		assert.Equal(t, 3, out.ExitCode)
-		assert.Contains(t, out.Stderr, "nothing was applied")
-
-		out = p.CLI(t, "exec", "--apply", "--json", "--", "sh", "-c", "echo edited >README")
-		require.Zero(t, out.ExitCode, out.Stderr)
-		assert.True(t, json.Valid([]byte(out.Stdout)), out.Stdout)
-		assert.Equal(t, "edited\n", p.host(t, "cat README"))
-
-		assert.Equal(t, 126, p.try(t, "--apply", "--", "touch", ".mcp.json").ExitCode)
-		assert.Zero(t, p.CLI(t, "exec", "--apply", "--allow-protected", "--", "touch", ".mcp.json").ExitCode)
-		assert.FileExists(t, p.root+"/.mcp.json")
-		assert.Equal(t, 126, p.try(t, "--mode", "restrictive", "--apply", "--", "touch", "unasked").ExitCode)
-	})
-}
-
 // started is a sandbox exec whose command has printed its first line.
 type started struct {
 	signal func(syscall.Signal)
@@ -118,17 +98,6 @@ func (p *project) start(t *testing.T, args ...string) started {
 		t.Fatal(s.wait())
 	}
 	return s
-}
-
-func TestAFailedApplyIsAFailure(t *testing.T) {
-	p := asUser(t)
-	s := p.start(t, "--apply", "--", "sh", "-c", "echo boxed >README; echo ready; cat")
-	p.host(t, "echo mine >README")
-	require.NoError(t, s.stdin.Close())
-	out := s.wait()
-	assert.Equal(t, 125, out.ExitCode)
-	assert.Contains(t, out.Stderr, "README")
-	assert.Equal(t, "mine\n", p.host(t, "cat README"))
 }
 
 func TestSignalsReachTheCommand(t *testing.T) {

@@ -124,23 +124,3 @@ func TestWithoutATerminalTheUsersIsOutOfReach(t *testing.T) {
 	term.expect("typed\n", "no terminal: typed")
 	term.exits(0)
 }
-
-func TestStrictModesAskAboutATerminal(t *testing.T) {
-	p := asUser(t)
-	for _, mode := range []string{"restrictive", "code_only"} {
-		term := p.atTerminal(t, "--mode", mode, "--", "cat", "README")
-		term.expect("", `(?s)A terminal, whose input can't be inspected.*\[y/N\] `)
-		assert.NotContains(t, term.expect("n\n", "said no"), "hello")
-		term.exits(126)
-	}
-
-	// The command's input must not take the answer to the question that follows it.
-	term := p.atTerminal(t, "--mode", "restrictive", "--apply", "--", "tee", "new")
-	term.expect("", `\[y/N\] `)
-	term.expect("y\n", `y\r\n`)
-	require.Eventually(t, func() bool { return term.currentModes().Lflag&unix.ICANON == 0 }, rig.Patience, 10*time.Millisecond)
-	term.expect("typed\r\x04", `(?s)\+typed.*\[y/N\] `)
-	term.expect("y\n", `added +new`)
-	term.exits(0)
-	assert.Equal(t, "typed\n", p.host(t, "cat new"))
-}

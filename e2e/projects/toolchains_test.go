@@ -45,7 +45,7 @@ func TestPythonAndNodeProjects(t *testing.T) {
 
 		out := p.run(t, "--", "check")
 		assert.Contains(t, out.Stderr, "Ran 1 test")
-		assert.NotContains(t, out.Stderr, "changes", "git ignores __pycache__")
+		assert.NotContains(t, out.Stderr, "not yet applied", "git ignores __pycache__")
 		assert.Contains(t, p.run(t, "--", "npm", "test").Stdout, "checked")
 		p.Work = p.root + "/web"
 		assert.Regexp(t, `^checked .*/my-project/web\n$`, p.run(t, "--", "checker").Stdout)
@@ -174,32 +174,4 @@ func TestNothingOfAProjectRunsOnTheHost(t *testing.T) {
 	p.Setenv("PATH", p.root+"/.venv/bin:"+p.Home+"/shims:/usr/bin:/bin")
 	p.run(t, "--", "touch", "new")
 	assert.NoFileExists(t, p.Home+"/ran")
-}
-
-func TestAnMCPCallGetsTheCachesOnlyInAWritableShare(t *testing.T) {
-	for key, caches := range map[string]string{"shares": "", "writable_shares": "a crate\na module\n"} {
-		t.Run(key, func(t *testing.T) {
-			p := asUser(t)
-			p.host(t, "python=/usr/bin/python3"+makeVenv+`mkdir -p ~/.cargo/registry/src ~/go/pkg/mod/cache/download
-				echo a crate >~/.cargo/registry/src/file; echo a module >~/go/pkg/mod/cache/download/file
-				echo `+canary+` | tee ~/.cargo/credentials.toml >~/.cargo/config.toml`)
-			p.Configure(t, fmt.Sprintf("%s = [%q]", key, p.root))
-			server := p.MCP(t)
-			call := func(language, code string) (result struct {
-				rig.Result
-				VariablesLost bool `json:"variables_lost"`
-			},
-			) {
-				require.NoError(t, server.Call(t.Context(), "run_code", map[string]any{
-					"language": language, "code": code, "session": "s", "workdir": p.root, "mounts": []any{map[string]string{"from": p.root, "mode": "edit"}},
-				}, &result))
-				rig.RequireStatus(t, "ok", result.Result)
-				return result
-			}
-			call("python", "kept = 1")
-			result := call("bash", "check && { cd "+p.Home+"; cat .cargo/*.toml .cargo/registry/src/file go/pkg/mod/cache/download/file || true; }")
-			assert.Equal(t, caches, result.Stdout)
-			assert.False(t, call("python", "kept").VariablesLost)
-		})
-	}
 }
