@@ -51,7 +51,7 @@ func (e *Engine) resolveProjectTools(t *task) {
 	if i < 0 || e.Projects == nil || !isShell && t.Session == "" {
 		return
 	}
-	t.trustedProject = t.LocalUser
+	t.trustedProject = t.LocalUser || t.settings.writableFolders().contain(t.mounts[i].Source)
 	query := ProjectQuery{Project: t.mounts[i], Workdir: workdir, Mounts: t.mounts, Hidden: t.hidden(), MayReadHost: t.trustedProject}
 	if t.ProjectDir != "" && t.Session != "" {
 		query.StateDir = workFolder
