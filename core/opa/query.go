@@ -25,7 +25,11 @@ import (
 const decisionTimeout = 5 * time.Second
 
 // query is a compiled rule, ready for any input.
-type query struct{ prepared rego.PreparedEvalQuery }
+type query struct {
+	prepared rego.PreparedEvalQuery
+	// timePerByte of input is added to the timeout.
+	timePerByte time.Duration
+}
 
 // compile reads the folder called name: its Rego files, and its data.json as data.NAME.
 func compile(rules fs.FS, name string) (*query, error) {
@@ -57,7 +61,11 @@ func prepare(compiler *ast.Compiler, data map[string]any, name, rule string) (*q
 	if err != nil {
 		return nil, err
 	}
-	return &query{prepared}, nil
+	if name == changesQuery {
+		// A change set can have tens of thousands of paths, and a busy machine must not turn that into a denial.
+		return &query{prepared: prepared, timePerByte: 10 * time.Microsecond}, nil
+	}
+	return &query{prepared: prepared}, nil
 }
 
 func packagePath(name string) ast.Ref {
@@ -132,7 +140,7 @@ func (q *query) evaluate(ctx context.Context, input []byte) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, decisionTimeout)
+	ctx, cancel := context.WithTimeout(ctx, decisionTimeout+time.Duration(len(input))*q.timePerByte)
 	defer cancel()
 	results, err := q.prepared.Eval(ctx, rego.EvalParsedInput(parsed), rego.EvalMetrics(metrics.NoOp()))
 	switch {
