@@ -2,7 +2,9 @@ package changes
 
 import (
 	"os"
+	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -141,4 +143,31 @@ deny contains "Nothing may be deleted." if input.changes[_].kind == "deleted"`)
 		assert.Contains(t, p.CLI(t, "changes", command, id).Stderr, "could not be recorded")
 	}
 	assert.Equal(t, "doomed\n", p.read("b.txt"))
+}
+
+func TestTheNextRunCleansUpAfterAKill(t *testing.T) {
+	p := newProject(t, "permissive")
+	p.Wrapper = nil
+	count := func(pattern string) int {
+		matches, err := filepath.Glob(pattern)
+		require.NoError(t, err)
+		return len(matches)
+	}
+	const journals = "/changes/journals/*"
+	// An apply that ends before the kill is tried again.
+	for attempt := 0; count(p.State+journals) == 0; attempt++ {
+		require.Less(t, attempt, 5, "no apply was cut short")
+		require.NoError(t, os.RemoveAll(p.dir+"/new"))
+		apply := p.Command(t.Context(), "changes", "apply", p.edit(t, "mkdir new; for i in {1..1000}; do echo $i >new/$i; done"))
+		before := count(p.dir + "/*")
+		require.NoError(t, apply.Start())
+		require.Eventually(t, func() bool { return count(p.dir+"/*") > before }, rig.CallLimit, time.Millisecond)
+		require.NoError(t, apply.Process.Kill())
+		_ = apply.Wait() // it was killed
+	}
+	out := p.CLI(t, "run", "-l", "bash", "-c", "true")
+	assert.Contains(t, out.Stderr, "cut short")
+	assert.Contains(t, []int{0, 1000}, count(p.dir+"/new/*"))
+	steps, _ := p.recorded(t, "recover_changes")
+	assert.Equal(t, []string{"outcome ok"}, steps)
 }

@@ -51,11 +51,7 @@ named contains change.path if {
 }
 
 # A folder can't be deleted, or replaced by a link or a file, while something that is protected stays in it.
-replaced_folders contains change.path if {
-	count(named) > 0
-	some change in input.changes
-	above_named[change.path]
-}
+replaced_folders := above_named & {change.path | some change in input.changes}
 
 above_named contains folder if {
 	some parent in {regex.replace(path, `[^/\\]+$`, "") | some path in named}
