@@ -78,7 +78,7 @@ func (t *task) diagnose(seen, stderr string) string {
 			return t.advise(hint.Cause, match[min(1, len(match)-1)])
 		}
 	}
-	return ""
+	return t.explainFailedEdit(end)
 }
 
 // patterns holds the expressions of plugins and hints that were needed so far.

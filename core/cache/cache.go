@@ -26,17 +26,26 @@ func checksum(data []byte) string { return fmt.Sprintf("%.8x", sha256.Sum256(dat
 
 // Load reports whether it found an answer for the key.
 func (d Dir) Load(key string, answer any) bool {
+	data, found := d.LoadBytes(key)
+	return found && json.Unmarshal(data, answer) == nil
+}
+
+// LoadBytes is [Dir.Load] for an answer with an encoding of its own.
+func (d Dir) LoadBytes(key string) (data []byte, found bool) {
 	entry, _ := os.ReadFile(d.file(key)) // a missing entry has no checksum
 	sum, data, _ := bytes.Cut(entry, []byte("\n"))
-	return string(sum) == checksum(data) && json.Unmarshal(data, answer) == nil
+	return data, string(sum) == checksum(data)
 }
 
 // Store saves an answer. It ignores errors.
 func (d Dir) Store(key string, answer any) {
-	data, err := json.Marshal(answer)
-	if err != nil {
-		return
+	if data, err := json.Marshal(answer); err == nil {
+		d.StoreBytes(key, data)
 	}
+}
+
+// StoreBytes is [Dir.Store] for an answer with an encoding of its own.
+func (d Dir) StoreBytes(key string, data []byte) {
 	if entries, _ := os.ReadDir(string(d)); len(entries) >= maxEntries {
 		_ = os.RemoveAll(string(d))
 	}

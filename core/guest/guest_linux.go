@@ -58,6 +58,9 @@ func Run(setupJSON string) error {
 	if err != nil {
 		return err
 	}
+	if setup.RootFS != nil {
+		spawner = workdirSpawner{spawner}
+	}
 	g := &guest{files: files, spawner: spawner, workDir: filepath.Join(setup.Root, wire.WorkDir)}
 	g.container, g.receiving = container, files
 	if g.views, err = openViews(setup.Views, uppers); err != nil {

@@ -95,13 +95,6 @@ func (g *guest) handleForProcess(kind wire.Kind, payload []byte) error {
 	return nil
 }
 
-func checkDir(dir string) (answer wire.Exit) {
-	if err := unix.Access(dir+"/.", unix.X_OK); err != nil {
-		answer.BadDir = err.Error()
-	}
-	return answer
-}
-
 func (g *guest) start(request wire.Start) error {
 	if len(request.Command) == 0 {
 		return errors.New("the process has no command")

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"sandbox/core"
+	"sandbox/core/internal/hosttree"
 )
 
 var (
@@ -45,6 +46,10 @@ func covers(dir, inner string) bool {
 func MountError(backend string, mount core.HostMount, cause error, fix string) error {
 	if errors.Is(cause, context.Canceled) || errors.Is(cause, context.DeadlineExceeded) {
 		return cause
+	}
+	// Every backend refuses these, so none other should be tried.
+	if errors.Is(cause, hosttree.ErrMount) || errors.Is(cause, hosttree.ErrHidden) || errors.Is(cause, hosttree.ErrOutside) {
+		return core.Errorf(core.ErrBadRequest, "%s can't be mounted (%s): mount another folder", core.Printable(mount.Source), core.Printable(cause.Error()))
 	}
 	what := "the " + backend + " backend can't mount " + core.Printable(mount.Source)
 	return cmp.Or(core.AsShortage(what, cause), core.Errorf(core.ErrUnsuited, "%s (%s): %s", what, core.Printable(cause.Error()), fix))

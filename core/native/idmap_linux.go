@@ -12,6 +12,9 @@ import (
 	"sandbox/core/guestproc"
 )
 
+// maxNamespaces bounds those that are kept for later mounts.
+const maxNamespaces = 16
+
 // idMaps lets the box's user, under root, stand in for the owner of a mounted folder.
 type idMaps struct {
 	mutex sync.Mutex
@@ -25,6 +28,9 @@ func (m *idMaps) apply(mount int, owner *syscall.Stat_t, guest string) error {
 	defer m.mutex.Unlock()
 	key := [2]uint32{owner.Uid, owner.Gid}
 	if m.namespaces[key] == nil {
+		if len(m.namespaces) == maxNamespaces {
+			m.release()
+		}
 		namespace, err := newUserNamespace(owner, guest)
 		if err != nil {
 			return err
@@ -51,6 +57,11 @@ func newUserNamespace(owner *syscall.Stat_t, guest string) (*os.File, error) {
 func (m *idMaps) close() {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
+	m.release()
+}
+
+// release does not affect the mounts that use the namespaces.
+func (m *idMaps) release() {
 	for _, namespace := range m.namespaces {
 		_ = namespace.Close()
 	}

@@ -29,6 +29,8 @@ type mountedFolder struct {
 	masked, shown *hiddenindex.Snapshot
 	// split has the folders of [wire.Mask.Split], as they were just before the guest listed them.
 	split map[string]fs.FileInfo
+	// foreign has the entries of [wire.Mask.Foreign], as they were just before the guest copied them.
+	foreign map[string]fs.FileInfo
 	// survey is set if the box gets a copy of the folder, in place of an overlay.
 	survey *foldercopy.Survey
 }
@@ -77,7 +79,9 @@ func (b *Backend) addFolder(ctx context.Context, l *guestproc.Launch, f *mounted
 		mount.FD = l.Pass(clone)
 	}
 	if err == nil {
-		mount.MaskFD, err = passMask(l, wire.Mask{Absent: slices.Collect(maps.Keys(f.masked.Absent)), Split: slices.Collect(maps.Keys(f.split))})
+		mount.MaskFD, err = passMask(l, wire.Mask{
+			Absent: slices.Collect(maps.Keys(f.masked.Absent)), Split: slices.Collect(maps.Keys(f.split)), Foreign: slices.Sorted(maps.Keys(f.foreign)),
+		})
 	}
 	if err != nil {
 		return hostfs.MountError("native", f.HostMount, err, "use the docker backend, or run sandbox as the folder's owner")

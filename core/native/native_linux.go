@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"sandbox/core"
+	"sandbox/core/cache"
 	"sandbox/core/guest/confine"
 	"sandbox/core/guest/rootfs"
 	"sandbox/core/guest/wire"
@@ -38,6 +39,10 @@ type Backend struct {
 func New(launcher *guestproc.Launcher) *Backend {
 	return &Backend{Launcher: launcher, hidden: hiddenindex.NewCache(), idMaps: &idMaps{namespaces: map[[2]uint32]*os.File{}}}
 }
+
+// StoreIndexes suits a process that makes few calls: what it learns of a mounted folder is kept in dir for the next
+// process, in place of being followed with inotify. Call it before the first box.
+func (b *Backend) StoreIndexes(dir cache.Dir) { b.hidden = hiddenindex.NewStoredCache(dir) }
 
 // Name implements [core.Backend].
 func (*Backend) Name() string { return "native" }

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path"
 	"sync"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -19,6 +18,10 @@ import (
 
 // checkTimeout bounds a check of a box's mounts. A box that takes longer counts as stale.
 const checkTimeout = time.Minute
+
+// quickStart is the time within which a new box is not worth a second scan that has to check every folder. A file that
+// appears so soon is like one that appears just after the run has begun.
+const quickStart = 250 * time.Millisecond
 
 // mountedBox is a box that has host folders in it.
 type mountedBox struct {
@@ -63,7 +66,7 @@ func (b *mountedBox) update() bool {
 			continue
 		}
 		now, err := b.index.Scan(ctx, f.HostMount, b.hidden)
-		if err != nil || (now != f.shown && !f.maskFits(now)) || f.splitChanged() {
+		if err != nil || (now != f.shown && !f.maskFits(now)) || f.splitChanged() || f.foreignChanged() {
 			return false
 		}
 		changed, f.shown = changed || now != f.shown, now
@@ -74,6 +77,9 @@ func (b *mountedBox) update() bool {
 // masksFit is the part of [mountedBox.Stale] that matters for a box that has only just started.
 func (b *mountedBox) masksFit(ctx context.Context) bool {
 	for _, f := range b.folders {
+		if !f.masked.Watched && time.Since(f.masked.Began) < quickStart {
+			continue
+		}
 		if now, err := b.index.Scan(ctx, f.HostMount, b.hidden); err != nil || (now != f.masked && !f.maskFits(now)) {
 			return false
 		}
@@ -124,7 +130,7 @@ func justDeleted(hostPath string) bool {
 func (f *mountedFolder) splitChanged() bool {
 	for dir, before := range f.split {
 		now, err := os.Lstat(path.Join(f.masked.Dir, dir))
-		if err != nil || !os.SameFile(before, now) || before.Sys().(*syscall.Stat_t).Ctim != now.Sys().(*syscall.Stat_t).Ctim {
+		if err != nil || !os.SameFile(before, now) || changeTime(before) != changeTime(now) {
 			return true
 		}
 	}

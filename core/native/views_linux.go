@@ -2,7 +2,9 @@ package native
 
 import (
 	"context"
+	"io/fs"
 	"os"
+	"path"
 	"sync"
 	"syscall"
 
@@ -23,6 +25,8 @@ func addView(ctx context.Context, l *guestproc.Launch, f *mountedFolder, spec co
 		if err := f.survey.CheckFit(spec.Resources, "the box needs a copy because "+cause); err != nil {
 			return err
 		}
+	} else {
+		f.chooseForeign()
 	}
 	l.Setup.Views = append(l.Setup.Views, wire.View{Path: f.Path, Copy: f.survey != nil})
 	if confinement := &l.Setup.Confinement; len(confinement.Readable) > 0 {
@@ -48,6 +52,32 @@ func (f *mountedFolder) whyCopy(idMapped bool) string {
 	}
 	return ""
 }
+
+// maxForeignBytes bounds the files that each box gets copies of because of their owners.
+const maxForeignBytes = 32 << 20
+
+func (f *mountedFolder) chooseForeign() {
+	f.foreign = map[string]fs.FileInfo{}
+	room := int64(maxForeignBytes)
+	for _, name := range f.masked.Foreign {
+		if info, err := os.Lstat(path.Join(f.masked.Dir, name)); err == nil && info.Size() <= room {
+			f.foreign[name], room = info, room-info.Size()
+		}
+	}
+}
+
+// foreignChanged reports whether the host has changed an entry that the box has a copy of.
+func (f *mountedFolder) foreignChanged() bool {
+	for name, before := range f.foreign {
+		now, err := os.Lstat(path.Join(f.masked.Dir, name))
+		if err != nil || !os.SameFile(before, now) || now.Mode() != before.Mode() || !now.IsDir() && changeTime(now) != changeTime(before) {
+			return true
+		}
+	}
+	return false
+}
+
+func changeTime(info fs.FileInfo) syscall.Timespec { return info.Sys().(*syscall.Stat_t).Ctim }
 
 // tmpfsHasAttributes reports whether an overlay can mark a replaced folder in an upper layer on tmpfs. A memfd is a tmpfs file.
 var tmpfsHasAttributes = sync.OnceValue(func() bool {

@@ -33,7 +33,7 @@ func (r *Runner) firstWorking(ctx context.Context, environment core.Environment,
 		// must not get a weaker box from it.
 		_, worked := r.working.Load(backend)
 		_, final := errors.AsType[jobError](err)
-		if final || ctx.Err() != nil || errors.Is(err, errNeedsFetch) || errors.Is(err, core.ErrTransient) || (worked && !errors.Is(err, core.ErrUnsuited)) {
+		if final || ctx.Err() != nil || errors.Is(err, errNeedsFetch) || errors.Is(err, core.ErrTransient) || isRefusal(err) || (worked && !errors.Is(err, core.ErrUnsuited)) {
 			return err
 		}
 		if !slices.Contains(causes, err.Error()) {
@@ -41,6 +41,11 @@ func (r *Runner) firstWorking(ctx context.Context, environment core.Environment,
 		}
 	}
 	return core.Errorf(core.ErrUnavailable, "%s", strings.Join(causes, "; "))
+}
+
+// isRefusal reports whether the request itself is at fault.
+func isRefusal(err error) bool {
+	return errors.Is(err, core.ErrBadRequest) && !errors.Is(err, core.ErrUnsuited)
 }
 
 // placement is a backend with the toolchain that it would use.

@@ -45,7 +45,7 @@ func (r *Runner) boot(shape boxShape, job *core.Job) pool.Boot[*instance] {
 			if shape.Environment.Grants.Any() {
 				grants = gateway.New(shape.Environment.Grants, gateway.Options{})
 			}
-			began = time.Now()
+			began = r.arrivals.beginLook(shape.Mounts)
 			if s, err = p.open(ctx, spec, grants); err == nil {
 				s.installed = installed
 			}
@@ -55,8 +55,9 @@ func (r *Runner) boot(shape boxShape, job *core.Job) pool.Boot[*instance] {
 			return nil, err
 		}
 		s.resources, s.inSession = shape.Resources, shape.forSession
+		s.arrivals, s.mounts, s.looked = &r.arrivals, shape.Mounts, began
 		s.use(shape.Shape)
-		if err := s.openViews(ctx, shape.Shape, began); err != nil {
+		if err := s.openViews(ctx, shape.Shape); err != nil {
 			s.Close()
 			return nil, err
 		}

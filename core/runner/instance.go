@@ -51,6 +51,10 @@ type instance struct {
 	// inSession is true if the box serves the calls of a session.
 	inSession bool
 
+	// looked is when the latest look at the mounts' folders began. The box shows all that the host had done by then.
+	mounts   []core.HostMount
+	looked   time.Time
+	arrivals *arrivals
 	// views are those of the edit mounts. Once viewsRestored is set, they show the session's changes at viewsRevision.
 	views         []*view
 	viewsRestored bool
@@ -77,14 +81,17 @@ func (p placement) open(ctx context.Context, spec core.BoxSpec, grants *gateway.
 }
 
 // Alive is false for a box that has ended or is stale. The pool asks just before it hands a box out.
-func (s *instance) Alive() bool { return s.link.Alive() && !s.stale() }
+func (s *instance) Alive() bool {
+	return s.link.Alive() && (len(s.mounts) > 0 && s.arrivals.coveredBy(s.looked) || !s.stale())
+}
 
 // stale reports whether the box's view of a mount is out of date. If not, the box shows the host's folders as they are now.
 func (s *instance) stale() bool {
-	now := time.Now()
+	now := s.arrivals.beginLook(s.mounts)
 	if box, ok := s.box.(interface{ Stale() bool }); ok && box.Stale() || slices.ContainsFunc(s.views, (*view).hidesHostChange) {
 		return true
 	}
+	s.looked = now
 	for _, v := range s.views {
 		if !v.copied {
 			v.since = now

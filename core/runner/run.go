@@ -52,7 +52,6 @@ func (s *instance) run(ctx context.Context, job core.Job, plan core.Plan, folder
 	if s.gateway != nil {
 		defer s.gateway.Open(job.Caller, job.Witness)()
 	}
-	s.awaitTick()
 	result, refusal, err := s.execute(ctx, job, plan, folders)
 	if err != nil && !result.lost {
 		return report{}, err

@@ -50,6 +50,7 @@ type Runner struct {
 	turns turns.Queues[core.SessionID]
 	// background is the work that goes on after a job has been answered.
 	background sync.WaitGroup
+	arrivals   arrivals
 	expiring   sync.Once
 	closed     <-chan struct{}
 	stop       context.CancelFunc
@@ -78,6 +79,7 @@ func (r *Runner) Close() {
 
 // Expect implements [core.Executor].
 func (r *Runner) Expect(ctx context.Context, job *core.Job) {
+	r.arrivals.note()
 	language, cell := job.Language.Describe(), 0
 	if job.Session == "" {
 		shape := newBoxShape(*job, nil)
@@ -96,7 +98,9 @@ func (r *Runner) Expect(ctx context.Context, job *core.Job) {
 
 // Execute implements [core.Executor].
 func (r *Runner) Execute(ctx context.Context, job core.Job) (core.Outcome, error) {
-	r.ExpireSessions()
+	if r.ExpireSessions(); job.Planned == nil {
+		r.arrivals.note()
+	}
 	if job.Session != "" {
 		return r.executeInSession(ctx, job)
 	}

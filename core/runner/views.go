@@ -14,9 +14,6 @@ import (
 	"sandbox/core/internal/hosttree"
 )
 
-// longestTick is how far a file's times can lag behind the clock.
-const longestTick = 10 * time.Millisecond
-
 // view is a box's copy-on-write view of an edit mount. It implements [core.View].
 type view struct {
 	guest link.View
@@ -47,8 +44,8 @@ func (v *view) Read(paths []string) core.Tree {
 	}
 }
 
-// openViews prepares the views of a box that began to start at the given time.
-func (s *instance) openViews(ctx context.Context, shape core.Shape, began time.Time) error {
+// openViews prepares the views of a box that has just started.
+func (s *instance) openViews(ctx context.Context, shape core.Shape) error {
 	copies := map[core.HostMount]bool{}
 	if box, ok := s.box.(interface{ CopiedViews() []core.HostMount }); ok {
 		for _, mount := range box.CopiedViews() {
@@ -59,7 +56,7 @@ func (s *instance) openViews(ctx context.Context, shape core.Shape, began time.T
 		if !mount.Edit {
 			continue
 		}
-		v := &view{guest: s.link.View(len(s.views)), mount: mount, copied: copies[mount], since: began, limit: shape.Resources.Disk}
+		v := &view{guest: s.link.View(len(s.views)), mount: mount, copied: copies[mount], since: s.looked, limit: shape.Resources.Disk}
 		if s.views = append(s.views, v); v.copied {
 			if err := s.copyFolder(ctx, v, shape.Hidden); err != nil {
 				return err
@@ -125,13 +122,6 @@ func (v *view) restore(ctx context.Context, changes core.ChangeTracker) error {
 		return tree.Put(ctx, edit.Entry, content)
 	})
 	return cmp.Or(err, tree.Close())
-}
-
-// awaitTick makes sure that whatever changes on the host once code is running gets a time after its view's Since.
-func (s *instance) awaitTick() {
-	for _, v := range s.views {
-		time.Sleep(time.Until(v.since.Add(longestTick)))
-	}
 }
 
 // collectViews stores what the run did to its edit mounts. If that fails, the report says so, and has a collectErr.

@@ -74,7 +74,7 @@ func (v *view) noteUnstored(stored core.ChangeSet) (differs bool) {
 		}
 		differs = differs || !edit.Deleted && !edit.Mode.IsDir() && (state == hostState{} || state.size != int64(edit.Size))
 		if hasParent && !v.copied {
-			if state.modTime >= v.since.UnixNano() && state.modTime <= time.Now().UnixNano() {
+			if state.modTime >= v.since.Add(-longestTick).UnixNano() && state.modTime <= time.Now().UnixNano() {
 				state.size = -1 // it changed during the call, perhaps after the overlay had copied it
 			}
 			covered[edit.Path] = state

@@ -1,6 +1,7 @@
 package system
 
 import (
+	"sandbox/core/cache"
 	"sandbox/core/guestproc"
 	"sandbox/core/landlock"
 	"sandbox/core/native"
@@ -8,8 +9,12 @@ import (
 
 // newBackends lists the backends in the order that "auto" tries them.
 func (s *System) newBackends() []backend {
+	preferred := native.New(guestproc.NewLauncher(s.guest(), s.toolchains))
+	if !s.options.KeepWarm {
+		preferred.StoreIndexes(cache.Dir(s.path("cache", "folders")))
+	}
 	return []backend{
-		native.New(guestproc.NewLauncher(s.guest(), s.toolchains)),
+		preferred,
 		s.docker,
 		landlock.New(guestproc.NewLauncher(s.guest(), s.toolchains)),
 	}

@@ -18,13 +18,14 @@ type view struct {
 	// Beneath dir, "mask" is the layer of whiteouts, "view" is the result, and "source" holds a mount that the host cloned.
 	dir           string
 	absent, split map[string]bool
+	foreign       []string
 	overlays      []overlayContext
 	// upper and work are the overlay's folders on the box's disk, if code may change the view.
 	upper, work string
 }
 
 func newView(dir string, mask wire.Mask) *view {
-	return &view{dir: dir, absent: setOf(mask.Absent), split: setOf(mask.Split)}
+	return &view{dir: dir, absent: setOf(mask.Absent), split: setOf(mask.Split), foreign: mask.Foreign}
 }
 
 func setOf(paths []string) map[string]bool {
@@ -61,7 +62,7 @@ func (v *view) assemble(source int, detached bool) error {
 	return v.addFolder(source, ".")
 }
 
-// writeMask makes a whiteout for each absent path.
+// writeMask makes a whiteout for each absent path, and a copy of each foreign one.
 func (v *view) writeMask(source int) error {
 	mask, err := os.OpenRoot(path.Join(v.dir, "mask"))
 	if err != nil {
@@ -69,16 +70,28 @@ func (v *view) writeMask(source int) error {
 	}
 	defer mask.Close()
 	folders := map[string]bool{".": true}
+	addParents := func(relative string) {
+		for dir := path.Dir(relative); !folders[dir]; dir = path.Dir(dir) {
+			folders[dir] = true
+		}
+	}
 	for absent := range v.absent {
 		if err := makeWhiteout(mask, absent); err != nil {
 			return err
 		}
-		for dir := path.Dir(absent); !folders[dir]; dir = path.Dir(dir) {
-			folders[dir] = true
+		addParents(absent)
+	}
+	for _, foreign := range v.foreign {
+		if err := copyForeign(source, mask, foreign); err != nil {
+			return err
 		}
+		addParents(foreign)
 	}
 	// A folder in an overlay has the mode and times of its top layer.
 	for dir := range folders {
+		if _, err := mask.Lstat(dir); err != nil {
+			continue // nothing in it could be copied
+		}
 		original, err := openBeneath(source, dir, unix.O_DIRECTORY)
 		if err != nil {
 			continue // it is gone, or closed to the box, and the mask's own mode reveals nothing
@@ -155,12 +168,11 @@ func (v *view) addEntry(folder int, relative string) error {
 		}
 		return unix.Mount(fdPath(fd), target, "", unix.MS_BIND, "")
 	case unix.S_IFLNK:
-		link := make([]byte, unix.PathMax)
-		n, err := unix.Readlinkat(fd, "", link)
+		link, err := readLink(fd)
 		if err != nil {
 			return err
 		}
-		return os.Symlink(string(link[:n]), target)
+		return os.Symlink(link, target)
 	}
 	return nil
 }
@@ -205,6 +217,12 @@ func openBeneath(dir int, relative string, flags uint64) (int, error) {
 	return unix.Openat2(dir, relative, &unix.OpenHow{
 		Flags: flags | unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_BENEATH | unix.RESOLVE_NO_SYMLINKS | unix.RESOLVE_NO_XDEV,
 	})
+}
+
+func readLink(fd int) (string, error) {
+	target := make([]byte, unix.PathMax)
+	n, err := unix.Readlinkat(fd, "", target)
+	return string(target[:max(n, 0)]), err
 }
 
 func moveMount(mount int, target string) error {

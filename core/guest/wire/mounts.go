@@ -27,11 +27,13 @@ type Mask struct {
 	// Split are the folders that have a mount somewhere beneath them, which the kernel won't let a box uncover. Each is
 	// rebuilt from its entries.
 	Split []string
+	// Foreign are entries of a [View] whose owner or group the box does not have, which an overlay refuses to change.
+	Foreign []string
 }
 
 // Encode ends each path and each list with a zero byte. JSON would change a name that is not UTF-8, and so fail to hide it.
 func (m Mask) Encode() (data []byte) {
-	for _, list := range [][]string{m.Absent, m.Split} {
+	for _, list := range [][]string{m.Absent, m.Split, m.Foreign} {
 		for _, path := range list {
 			data = append(append(data, path...), 0)
 		}
@@ -43,7 +45,7 @@ func (m Mask) Encode() (data []byte) {
 // DecodeMask is the reverse of [Mask.Encode].
 func DecodeMask(data []byte) (mask Mask, err error) {
 	rest := string(data)
-	for _, list := range []*[]string{&mask.Absent, &mask.Split} {
+	for _, list := range []*[]string{&mask.Absent, &mask.Split, &mask.Foreign} {
 		for {
 			path, after, ended := strings.Cut(rest, "\x00")
 			if !ended {

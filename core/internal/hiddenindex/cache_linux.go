@@ -10,6 +10,8 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"sandbox/core"
+	"sandbox/core/cache"
+	"sandbox/core/internal/hosttree"
 	"sandbox/core/procfs"
 )
 
@@ -34,6 +36,12 @@ type Snapshot struct {
 	Info fs.FileInfo
 	// Absent has paths relative to Dir, none of which lies beneath another.
 	Absent map[string]Reason
+	// Foreign has, for an edit mount, the paths whose owner or group is not Dir's, each folder before what is in it. It
+	// stops at maxForeign. Without a watch, a file's new owner is noticed only when its folder changes.
+	Foreign []string
+	// Began is when the scan began, and Watched says that the next one is nearly free.
+	Began   time.Time
+	Watched bool
 	// Mounts are the mount points beneath Dir, relative to it.
 	Mounts []string
 	// MovedOut is when a scan last found that a folder may have been moved out of Dir. Only a watch can show that.
@@ -44,12 +52,21 @@ type Snapshot struct {
 type Cache struct {
 	indexes *lru.Cache[string, *index]
 	quota   func() *quota
+	store   cache.Dir
 }
 
 // NewCache touches nothing until the first scan.
 func NewCache() *Cache {
 	// The user's editors and other programs draw on the same limit.
 	return newCache(func() int64 { return procfs.Read("/proc/sys/fs/inotify/max_user_watches").Number(0) / 4 })
+}
+
+// NewStoredCache suits a process that makes few calls. It sets no watches, which would take longer than a scan, and keeps
+// each index in the store for later processes.
+func NewStoredCache(store cache.Dir) *Cache {
+	c := newCache(func() int64 { return 0 })
+	c.store = store
+	return c
 }
 
 func newCache(maxWatches func() int64) *Cache {
@@ -59,10 +76,13 @@ func newCache(maxWatches func() int64) *Cache {
 
 // Scan takes account of every change that was made before it was called. It fails if it can't cover the whole folder.
 func (c *Cache) Scan(ctx context.Context, mount core.HostMount, hidden core.Hidden) (*Snapshot, error) {
-	key := fmt.Sprintf("%q %q %q %q", mount.Root, mount.Source, hidden.Names, hidden.Paths)
+	key := fmt.Sprintf("%q %q %t %q %q", mount.Root, mount.Source, mount.Edit, hidden.Names, hidden.Paths)
 	x, known := c.indexes.Get(key)
 	if !known {
-		x = newIndex(mount, hidden, c.quota())
+		x = &index{
+			tree: hosttree.Tree{Root: mount.Root, Source: mount.Source, Hidden: hosttree.NewFilter(hidden.Names, hidden.Paths)},
+			key:  key, hiddenPaths: hidden.Paths, findsForeign: mount.Edit, quota: c.quota(), store: c.store,
+		}
 		if earlier, raced, _ := c.indexes.PeekOrAdd(key, x); raced {
 			x = earlier
 		}

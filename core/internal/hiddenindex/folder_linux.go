@@ -23,22 +23,33 @@ var ErrIgnoresCase = errors.New("it has hidden files, and its file system ignore
 
 // folder is what one listing found.
 type folder struct {
+	// path is relative to the mounted folder.
+	path          string
 	device, inode uint64
 	// changed is the folder's ctime, which no user can set back.
-	changed syscall.Timespec
+	changed int64
 	// watch is zero for a folder whose ctime must be checked at each scan.
 	watch int
 	// current is false if the folder must be listed again.
-	current  bool
-	absent   map[string]Reason
-	children map[string]*folder
+	current bool
+	// confirmed is set if the current scan has found the ctime unchanged.
+	confirmed bool
+	foreign   []string
+	absent    map[string]Reason
+	children  []*folder
 }
 
 // update lists a folder again, unless its time shows that nothing has changed.
-func (s *scan) update(f *folder, relative string) error {
-	fd, err := unix.Openat2(s.dir, relative, &unix.OpenHow{
-		Flags: unix.O_RDONLY | unix.O_DIRECTORY | unix.O_CLOEXEC, Resolve: unix.RESOLVE_BENEATH | unix.RESOLVE_NO_SYMLINKS | unix.RESOLVE_NO_XDEV,
-	})
+func (s *scan) update(f *folder) error {
+	relative := f.path
+	how := unix.OpenHow{
+		Flags: unix.O_RDONLY | unix.O_DIRECTORY | unix.O_CLOEXEC | unix.O_NOATIME, Resolve: unix.RESOLVE_BENEATH | unix.RESOLVE_NO_SYMLINKS | unix.RESOLVE_NO_XDEV,
+	}
+	fd, err := unix.Openat2(s.dir, relative, &how)
+	if errors.Is(err, unix.EPERM) {
+		how.Flags &^= unix.O_NOATIME // only a folder's owner may leave its access time alone
+		fd, err = unix.Openat2(s.dir, relative, &how)
+	}
 	if err != nil {
 		return &fs.PathError{Op: "open", Path: relative, Err: err}
 	}
@@ -55,12 +66,13 @@ func (s *scan) update(f *folder, relative string) error {
 	if f.device != stat.Dev || f.inode != stat.Ino {
 		s.forget(f)
 	}
-	if f.current && f.changed == stat.Ctim {
+	if f.current && f.changed == stat.Ctim.Nano() {
 		return nil
 	}
 	// The watch comes before the listing, so that no change falls between them.
 	s.watcher.add(f, fd)
-	f.device, f.inode, f.changed = stat.Dev, stat.Ino, stat.Ctim
+	f.device, f.inode, f.changed = stat.Dev, stat.Ino, stat.Ctim.Nano()
+	s.listed++
 	f.current = f.watch != 0 || time.Since(time.Unix(stat.Ctim.Unix())) > coarsestClock
 	entries, err := dir.ReadDir(0)
 	if err != nil {
@@ -70,8 +82,11 @@ func (s *scan) update(f *folder, relative string) error {
 }
 
 func (s *scan) classify(f *folder, dir *os.File, relative string, entries []fs.DirEntry) error {
-	earlier, fd := f.children, int(dir.Fd())
-	absent, children := map[string]Reason{}, map[string]*folder{}
+	earlier, absent, fd := map[string]*folder{}, map[string]Reason{}, int(dir.Fd())
+	for _, child := range f.children {
+		earlier[path.Base(child.path)] = child
+	}
+	var children []*folder
 	prefix := strings.TrimSuffix(dir.Name(), "/") + "/"
 	for _, entry := range entries {
 		switch name := entry.Name(); {
@@ -83,10 +98,10 @@ func (s *scan) classify(f *folder, dir *os.File, relative string, entries []fs.D
 		case s.isMountPoint(relative, name):
 			absent[name] = Private
 		case entry.IsDir() && earlier[name].isAt(fd, name):
-			children[name] = earlier[name]
+			children = append(children, earlier[name])
 			delete(earlier, name)
 		case entry.IsDir():
-			children[name] = &folder{}
+			children = append(children, &folder{path: path.Join(relative, name)})
 		case entry.Type()&^fs.ModeSymlink != 0:
 			absent[name] = Special
 		}
@@ -94,8 +109,18 @@ func (s *scan) classify(f *folder, dir *os.File, relative string, entries []fs.D
 	for _, gone := range earlier {
 		s.forget(gone)
 	}
-	f.absent, f.children = absent, children
+	f.absent, f.children, f.foreign = absent, children, nil
+	for _, entry := range entries {
+		if _, isAbsent := absent[entry.Name()]; s.findsForeign && !isAbsent && len(f.foreign) < maxForeign && s.isForeign(fd, entry.Name()) {
+			f.foreign = append(f.foreign, entry.Name())
+		}
+	}
 	return nil
+}
+
+func (s *scan) isForeign(dir int, name string) bool {
+	var stat unix.Stat_t
+	return unix.Fstatat(dir, name, &stat, unix.AT_SYMLINK_NOFOLLOW) == nil && [2]uint32{stat.Uid, stat.Gid} != s.owner
 }
 
 func (s *scan) isMountPoint(relative, name string) bool {

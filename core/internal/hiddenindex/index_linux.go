@@ -4,18 +4,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sys/unix"
 
-	"sandbox/core"
+	"sandbox/core/cache"
 	"sandbox/core/internal/hosttree"
 )
 
@@ -23,12 +25,18 @@ import (
 const (
 	maxFolders = 500_000
 	maxAbsent  = 50_000
+	maxForeign = 5_000
 )
 
 // index follows one mounted folder. It keeps nothing open in it, so the folder's disk can still be unmounted.
 type index struct {
 	tree  hosttree.Tree
 	quota *quota
+	// store is empty if the index is not kept on disk. The key identifies the mount and what is hidden.
+	store        cache.Dir
+	key          string
+	hiddenPaths  []string
+	findsForeign bool
 
 	scanning sync.Mutex
 	watcher  *watcher
@@ -38,10 +46,6 @@ type index struct {
 	allWatched bool
 	movedOut   time.Time
 	closed     bool
-}
-
-func newIndex(mount core.HostMount, hidden core.Hidden, q *quota) *index {
-	return &index{tree: hosttree.Tree{Root: mount.Root, Source: mount.Source, Hidden: hosttree.NewFilter(hidden.Names, hidden.Paths)}, quota: q}
 }
 
 func (x *index) scan(ctx context.Context) (*Snapshot, error) {
@@ -57,10 +61,11 @@ func (x *index) scan(ctx context.Context) (*Snapshot, error) {
 		return nil, err
 	}
 	defer dir.Close()
-	s := &scan{index: x, dir: int(dir.Fd()), Snapshot: &Snapshot{Dir: filepath.Clean(root.Name()), Absent: map[string]Reason{}}}
+	s := &scan{index: x, dir: int(dir.Fd()), Snapshot: &Snapshot{Began: time.Now(), Dir: filepath.Clean(root.Name()), Absent: map[string]Reason{}}}
 	if s.Info, err = dir.Stat(); err != nil {
 		return nil, err
 	}
+	s.owner = ownerOf(s.Info)
 	if s.Mounts, err = mountsBeneath(s.dir, s.Dir); err != nil {
 		return nil, fmt.Errorf("look for mounts beneath it: %w", err)
 	}
@@ -69,25 +74,38 @@ func (x *index) scan(ctx context.Context) (*Snapshot, error) {
 		x.movedOut = time.Now()
 	}
 	s.MovedOut = x.movedOut
-	if last := x.last; last == nil || lost || last.Dir != s.Dir || !os.SameFile(last.Info, s.Info) || !slices.Equal(last.Mounts, s.Mounts) {
-		if x.reset(); !x.closed {
+	if last := x.last; last == nil || lost || last.Dir != s.Dir || !os.SameFile(last.Info, s.Info) || ownerOf(last.Info) != s.owner || !slices.Equal(last.Mounts, s.Mounts) {
+		if x.reset(); x.store != "" {
+			s.load()
+		} else if !x.closed {
 			x.watcher = newWatcher(s.dir, x.quota)
 		}
 	} else if !changed && x.allWatched {
 		return last, nil
 	}
 	x.allWatched = true
-	if err := s.visit(ctx, x.top, "."); err != nil {
+	s.checkTimes()
+	if err := s.visit(ctx, x.top); err != nil {
 		x.reset()
 		return nil, err
 	}
-	x.last = s.Snapshot
+	if x.store != "" && s.listed > s.visited/100 {
+		s.save() // listing a few folders again costs less than saving does
+	}
+	// A folder can turn out to be absent after its parent was listed.
+	s.Foreign = slices.DeleteFunc(s.Foreign, func(name string) bool { _, absent := s.Absent[name]; return absent })
+	x.last, s.Watched = s.Snapshot, x.allWatched
 	return x.last, nil
+}
+
+func ownerOf(info fs.FileInfo) [2]uint32 {
+	stat := info.Sys().(*syscall.Stat_t)
+	return [2]uint32{stat.Uid, stat.Gid}
 }
 
 func (x *index) reset() {
 	x.watcher.close()
-	x.watcher, x.top, x.last = nil, &folder{}, nil
+	x.watcher, x.top, x.last = nil, &folder{path: "."}, nil
 }
 
 // close leaves an index that still works, without watches, for a scan that is about to use it.
@@ -119,19 +137,22 @@ func mountsBeneath(dir int, dirPath string) ([]string, error) {
 type scan struct {
 	*index
 	*Snapshot
-	dir     int
-	visited int
+	dir   int
+	owner [2]uint32
+	// visited counts the folders, and listed those that had to be read.
+	visited, listed int
 }
 
-func (s *scan) visit(ctx context.Context, f *folder, relative string) error {
+func (s *scan) visit(ctx context.Context, f *folder) error {
+	relative := f.path
 	if s.visited++; s.visited > maxFolders {
 		return errTooLarge
 	}
-	if f.watch == 0 || !f.current {
+	if !f.current || f.watch == 0 && !f.confirmed {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if err := s.update(f, relative); relative != "." && leavesOut(err) {
+		if err := s.update(f); relative != "." && leavesOut(err) {
 			// Code might open a file by name in a folder that can't be listed, so all of it is left out.
 			s.forget(f)
 			s.Absent[relative] = Private
@@ -144,11 +165,14 @@ func (s *scan) visit(ctx context.Context, f *folder, relative string) error {
 	for name, reason := range f.absent {
 		s.Absent[path.Join(relative, name)] = reason
 	}
+	for _, name := range f.foreign[:min(len(f.foreign), maxForeign-len(s.Foreign))] {
+		s.Foreign = append(s.Foreign, path.Join(relative, name))
+	}
 	if len(s.Absent) > maxAbsent {
 		return errTooLarge
 	}
-	for name, child := range f.children {
-		if err := s.visit(ctx, child, path.Join(relative, name)); err != nil {
+	for _, child := range f.children {
+		if err := s.visit(ctx, child); err != nil {
 			return err
 		}
 	}
@@ -168,5 +192,5 @@ func (s *scan) forget(f *folder) {
 	for _, child := range f.children {
 		s.forget(child)
 	}
-	*f = folder{}
+	*f = folder{path: f.path}
 }

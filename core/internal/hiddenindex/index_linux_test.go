@@ -1,6 +1,7 @@
 package hiddenindex
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -10,11 +11,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"sandbox/core"
+	"sandbox/core/cache"
 	"sandbox/core/procfs"
 )
 
@@ -63,6 +66,33 @@ func TestFollowsChanges(t *testing.T) {
 			assert.Zero(t, cache.quota().used.Load())
 		})
 	}
+}
+
+// Each scan is by a new cache, as in a new process. The folders are old enough for their stored times to be trusted.
+func TestAStoredIndexMissesNoChange(t *testing.T) {
+	store, dir := cache.Dir(t.TempDir()), t.TempDir()
+	changes := []func(top string) error{
+		func(top string) error { return os.WriteFile(top+"/b/c/.env", nil, 0o644) },
+		func(top string) error { return os.Remove(top + "/b/.env") },
+		func(top string) error { return os.Rename(top+"/b/c", top+"/b/a") },
+		func(top string) error { return errors.Join(os.Rename(top+"/b", top+"/d"), os.Symlink("d", top+"/b")) },
+		func(top string) error { return os.MkdirAll(top+"/b/c/new/.env", 0o755) },
+	}
+	for i := range changes {
+		top := fmt.Sprint(dir, "/", i)
+		require.NoError(t, errors.Join(os.MkdirAll(top+"/b/c", 0o755), os.WriteFile(top+"/b/c/key", nil, 0o644), os.WriteFile(top+"/b/.env", nil, 0o644)))
+	}
+	time.Sleep(coarsestClock)
+	require.ElementsMatch(t, walkForHidden(t, dir), absentIn(t, NewStoredCache(store), dir))
+	for i, change := range changes {
+		require.NoError(t, change(fmt.Sprint(dir, "/", i)))
+		require.ElementsMatch(t, walkForHidden(t, dir), absentIn(t, NewStoredCache(store), dir), "after change %d", i)
+	}
+	entries, err := os.ReadDir(string(store))
+	require.NoError(t, err)
+	require.Len(t, entries, 1)
+	require.NoError(t, os.Truncate(filepath.Join(string(store), entries[0].Name()), 100))
+	assert.ElementsMatch(t, walkForHidden(t, dir), absentIn(t, NewStoredCache(store), dir), "with a damaged index")
 }
 
 func walkForHidden(t *testing.T, dir string) (found []string) {
