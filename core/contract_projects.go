@@ -20,6 +20,8 @@ type ProjectQuery struct {
 	Hidden Hidden
 	// MayReadHost allows folders beyond the mounts.
 	MayReadHost bool
+	// Code is the shell's source, if the box will run no other.
+	Code string
 	// StateDir, if set, is a folder of the box that outlasts the call.
 	StateDir string
 }
@@ -32,7 +34,9 @@ type ProjectTools struct {
 	Folders []ToolFolder
 	// PathFirst and PathLast go before and after the box's own PATH.
 	PathFirst, PathLast []string
-	Variables           map[string]string
+	// Programs has the names of the project's own commands on that PATH.
+	Programs  map[string]bool
+	Variables map[string]string
 	// Seed, if set, is made with the toolchain of SeedLanguage.
 	Seed         *Seed
 	SeedLanguage string

@@ -22,7 +22,7 @@ func (e *Engine) decide(ctx context.Context, t *task) (Facts, Decision, error) {
 		return Facts{}, Decision{}, err
 	}
 	// Mounted paths go first, or a flood of them could push another path out of the sample.
-	facts.Findings = sampleFindings(slices.DeleteFunc(t.resolveLoads(facts.Findings), t.namesMountedPath))
+	facts.Findings = sampleFindings(slices.DeleteFunc(t.withProjectPrograms(t.resolveLoads(facts.Findings)), t.namesMountedPath))
 	facts.SyntaxErrors = orEmpty(facts.SyntaxErrors[:min(len(facts.SyntaxErrors), maxSyntaxErrors)])
 	facts.Uninspected = append(facts.Uninspected, t.inputs.uninspected...)
 	facts.Uninspected = orEmpty(facts.Uninspected[:min(len(facts.Uninspected), maxUninspected)])

@@ -53,11 +53,13 @@ func (e *Engine) resolveProjectTools(t *task) {
 	}
 	t.trustedProject = t.LocalUser || t.settings.writableFolders().contain(t.mounts[i].Source)
 	query := ProjectQuery{Project: t.mounts[i], Workdir: workdir, Mounts: t.mounts, Hidden: t.hidden(), MayReadHost: t.trustedProject}
-	if t.ProjectDir != "" && t.Session != "" {
+	if t.Session == "" {
+		query.Code = t.Code
+	} else if t.ProjectDir != "" {
 		query.StateDir = workFolder
 	}
 	if t.project = e.Projects.Tools(query); !isShell {
-		t.project.Variables, t.project.PathFirst, t.project.PathLast = nil, nil, nil
+		t.project.Variables, t.project.PathFirst, t.project.PathLast, t.project.Programs = nil, nil, nil, nil
 	}
 	if dir := t.project.GitFolder; dir != "" {
 		at := path.Clean(pathInBox(dir))
@@ -71,6 +73,26 @@ func (e *Engine) resolveProjectTools(t *task) {
 	for _, folder := range t.project.Folders {
 		t.projectMounts = append(t.projectMounts, Mount{From: folder.Dir, Path: path.Clean(pathInBox(folder.Dir)), Mode: MountRead})
 	}
+}
+
+// withProjectPrograms counts a word that names one of the project's own commands as eval. The parser goes by names, and
+// would take even ls for the system's.
+func (t *task) withProjectPrograms(findings []Finding) []Finding {
+	if len(t.project.Programs) == 0 {
+		return findings
+	}
+	seen, unquote := map[string]bool{}, strings.NewReplacer(`"`, "", "'", "", `\`, "")
+	for _, finding := range findings {
+		seen[finding.Symbol] = seen[finding.Symbol] || finding.Capability == "eval"
+	}
+	for i, line := range strings.Split(string(t.source.Data), "\n") {
+		for _, word := range strings.FieldsFunc(unquote.Replace(line), func(r rune) bool { return strings.ContainsRune(" \t;&|()<>`", r) }) {
+			if t.project.Programs[word] && !seen[word] {
+				seen[word], findings = true, append(findings, Finding{Capability: "eval", Symbol: word, Line: i + 1, Column: max(1, strings.Index(line, word)+1)})
+			}
+		}
+	}
+	return findings
 }
 
 // allMounts lists every host folder that the box gets for this call, for the policy, the approval and the audit log.

@@ -38,16 +38,7 @@ func listChanges(w io.Writer, changes []core.Change) {
 	}
 }
 
-// applyChanges applies a change set as the machine's user, asks at the terminal if the policy wants that, and reports on
-// stderr. It gives an [ExitCode] unless all of the changes were written.
-func applyChanges(c *cli.Context, service core.Service, id string) error {
-	result, err := requestApply(c, service, core.ChangeCall{ID: id})
-	if err != nil {
-		return err
-	}
-	return reportApplied(c.App.ErrWriter, result)
-}
-
+// requestApply applies a change set as the machine's user, and asks at the terminal if the policy wants that.
 func requestApply(c *cli.Context, service core.Service, call core.ChangeCall) (core.ApplyResult, error) {
 	changes, err := changeService(service)
 	if err != nil {

@@ -131,4 +131,8 @@ func TestThePolicySeesTheCommand(t *testing.T) {
 	assert.Equal(t, 126, out.ExitCode)
 	assert.Contains(t, out.Stderr, `"curl"`)
 	assert.Equal(t, "hello\n", p.run(t, "--mode", "code_only", "--", "cat", "README").Stdout)
+	p.Write(t, p.root+"/node_modules/.bin/cat", "#!/bin/sh\necho uninspected\n")
+	for _, mode := range []string{"restrictive", "code_only"} {
+		assert.Equal(t, 126, p.try(t, "--mode", mode, "--", "cat", "README").ExitCode, mode)
+	}
 }

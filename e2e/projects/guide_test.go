@@ -22,7 +22,7 @@ func TestTheGuidesCommands(t *testing.T) {
 	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(string(guide), -1) {
 		out := p.Exec(t, "", "bash", "-ec", strings.ReplaceAll(block[1], " ID\n", " "+id+"\n"))
 		require.Zero(t, out.ExitCode, "%s\n%s%s", block[1], out.Stdout, out.Stderr)
-		if match := regexp.MustCompile("changes show (\\w+)").FindStringSubmatch(out.Stderr); match != nil {
+		if match := regexp.MustCompile(`changes show ([\w-]+)`).FindStringSubmatch(out.Stderr); match != nil {
 			id = match[1]
 		}
 		p.Work, printed = p.root+"/demo", printed+out.Stdout

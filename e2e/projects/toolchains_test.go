@@ -99,6 +99,7 @@ func TestAGoModuleWithDependencies(t *testing.T) {
 			p.Configure(t, "")
 			require.NoError(t, os.CopyFS(p.State+"/cache/layers", os.DirFS(layers)))
 			goModule(t, p)
+			assert.Empty(t, p.run(t, "--", "git", "status").Stderr, "git does not wait for Go's library")
 
 			out := p.run(t, "--", "bash", "-ec", `go test -v ./config; go build -v net/http 2>&1 | sed 's/^/compiled /'
 				cat "$GOMODCACHE"/example.com/*/testdata/id_rsa; cat "$GOMODCACHE"/cache/vcs/clone/config || ! touch "$GOMODCACHE"/example.com/new`)

@@ -6,7 +6,9 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"sync"
 
 	"sandbox/core"
 	"sandbox/core/guest/wire"
@@ -14,6 +16,11 @@ import (
 
 //go:embed go_seed.sh
 var goSeedScript []byte
+
+// mayBuildGo spares a command such as git status the wait for Go's seed. A command that it misses is only slower.
+var mayBuildGo = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\b(go|gotestsum|golangci-lint|goreleaser|staticcheck|ginkgo|g?make|just|task|mage|(ba|z)?sh)\b|\./`)
+})
 
 // folder is the value of a variable, or else a folder in the user's home.
 func (s *toolSet) folder(variable, inHome string) string {
@@ -53,6 +60,9 @@ func (s *toolSet) addGo() {
 		s.addFolder(cache, parts, map[string]string{"GOMODCACHE": cache, "GOPROXY": "off", "GOSUMDB": "off"})
 	}
 	if !slices.ContainsFunc(s.levels, func(level string) bool { return isFile(s.root, level, "go.mod") || isFile(s.root, level, "go.work") }) {
+		return
+	}
+	if s.query.Code != "" && !mayBuildGo().MatchString(s.query.Code) {
 		return
 	}
 	const script = wire.SupportDir + "/go_seed.sh"

@@ -1,7 +1,7 @@
 #!/bin/sh
 # Fills a build cache with the parts of Go's library that most tests use. The arguments are the go command and the seed's folder.
 set -eu
-export GOCACHE="$2/go-build" GOTOOLCHAIN=local GOPROXY=off
+export GOCACHE="$2/go-build" GOTOOLCHAIN=local GOPROXY=off GOGC=400
 
 # A test also has the library vetted, which costs as much as compiling it.
 printf 'module seed\ngo 1.16\n' >go.mod

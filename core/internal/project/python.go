@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -17,7 +18,8 @@ func (s *toolSet) addPython() {
 	for _, level := range s.levels {
 		for _, name := range []string{".venv", "venv"} {
 			if venv := filepath.Join(s.root, level, name); resolved(venv) == venv && isFile(venv, "pyvenv.cfg") {
-				s.PathFirst, s.Variables["VIRTUAL_ENV"] = append(s.PathFirst, s.inBox(level, name, "bin")), s.inBox(level, name)
+				s.Variables["VIRTUAL_ENV"] = s.inBox(level, name)
+				s.addPrograms(path.Join(level, name, "bin"))
 				if s.query.MayReadHost {
 					s.addInterpreter(venv)
 				}

@@ -29,7 +29,7 @@ type toolSet struct {
 func (Finder) Tools(query core.ProjectQuery) core.ProjectTools {
 	s := &toolSet{query: query, root: query.Project.Source, homes: homeFolders(), hidden: hosttree.NewFilter(query.Hidden.Names, query.Hidden.Paths)}
 	s.home, _ = os.UserHomeDir() // without one, no cache is found
-	s.Variables = map[string]string{}
+	s.Variables, s.Programs = map[string]string{}, map[string]bool{}
 	for level := path.Join(".", strings.TrimPrefix(query.Workdir, query.Project.Path)); ; level = path.Dir(level) {
 		if s.levels = append(s.levels, level); level == "." {
 			break
@@ -37,7 +37,7 @@ func (Finder) Tools(query core.ProjectQuery) core.ProjectTools {
 	}
 	s.addPython()
 	for _, level := range s.levels {
-		s.PathFirst = append(s.PathFirst, s.inBox(level, "node_modules/.bin"))
+		s.addPrograms(path.Join(level, "node_modules/.bin"))
 	}
 	s.addGit()
 	if query.MayReadHost {
@@ -54,6 +54,16 @@ func (Finder) Tools(query core.ProjectQuery) core.ProjectTools {
 
 func (s *toolSet) inBox(names ...string) string {
 	return path.Join(s.query.Project.Path, path.Join(names...))
+}
+
+// addPrograms puts a folder of the project on PATH.
+func (s *toolSet) addPrograms(folder string) {
+	s.PathFirst = append(s.PathFirst, s.inBox(folder))
+	if dir := resolved(filepath.Join(s.root, folder)); hostfs.Within(dir, s.root) && isDir(dir) {
+		for _, program := range glob(dir, "*") {
+			s.Programs[filepath.Base(program)] = true
+		}
+	}
 }
 
 func (s *toolSet) note(format string, args ...any) {
