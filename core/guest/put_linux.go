@@ -180,6 +180,9 @@ func (f *workspace) openForWriting(name string, create bool) (*os.File, error) {
 	for part := range strings.SplitSeq(name, "/") {
 		walked = path.Join(walked, part)
 		next, stat, err := openFolder(dir, part, unix.S_IRWXU)
+		if create && f.foldersReplaceFiles && errors.Is(err, unix.ENOTDIR) && f.removeAll(dir, part, walked) == nil {
+			err = unix.ENOENT
+		}
 		made := create && errors.Is(err, unix.ENOENT)
 		if made {
 			if err = unix.Mkdirat(fdOf(dir), part, 0o755); err == nil {

@@ -36,7 +36,7 @@ func openViews(specs []wire.View, uppers map[string]*os.File) (views []*view, er
 		if spec.Copy {
 			v.edited, v.copied = root, map[string][]string{}
 		}
-		v.workspace = &workspace{root: root, changeTracker: newChangeTracker(fdOf(v.edited))}
+		v.workspace = &workspace{root: root, foldersReplaceFiles: true, changeTracker: newChangeTracker(fdOf(v.edited))}
 		views = append(views, v)
 	}
 	return views, nil

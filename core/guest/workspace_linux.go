@@ -24,6 +24,8 @@ type workspace struct {
 	changeTracker
 	incoming incomingTree
 	buffer   []byte
+	// foldersReplaceFiles is set in a view, where the host's folder may have a file or a link at a restored folder's path.
+	foldersReplaceFiles bool
 }
 
 func openWorkspace(dir string) (*workspace, error) {

@@ -37,10 +37,17 @@ func (v *view) Edits(context.Context) ([]core.Edit, error) { return v.edits, nil
 
 func (v *view) Read(paths []string) core.Tree {
 	return func(ctx context.Context, visit func(core.Entry, io.Reader) error) error {
+		// After an error of the caller's, the rest is still read, which keeps the link usable.
+		var visitErr error
 		if v.err == nil {
-			v.err = v.guest.Read(paths, v.limit)(ctx, visit)
+			v.err = v.guest.Read(paths, v.limit)(ctx, func(entry core.Entry, content io.Reader) error {
+				if visitErr == nil {
+					visitErr = visit(entry, content)
+				}
+				return nil
+			})
 		}
-		return v.err
+		return cmp.Or(v.err, visitErr)
 	}
 }
 
@@ -147,7 +154,11 @@ func (s *instance) storeViews(ctx context.Context, job core.Job) (err error) {
 		}
 		views[i] = v
 	}
-	if s.viewsRevision, err = job.Changes.Collect(ctx, views); err != nil || job.Session == "" {
+	s.viewsRevision, err = job.Changes.Collect(ctx, views)
+	for _, v := range s.views {
+		err = cmp.Or(err, v.err)
+	}
+	if err != nil || job.Session == "" {
 		return err
 	}
 	stored, _ := job.Changes.Collected()

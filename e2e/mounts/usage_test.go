@@ -95,7 +95,7 @@ func TestAWriteToAMountIsExplained(t *testing.T) {
 		for _, request := range []rig.Request{rig.Bash("echo >/tmp/data/new"), rig.Python("open('/tmp/data/plain', 'w')")} {
 			r, err := f.try(t, request, "")
 			require.NoError(t, err)
-			assert.Equal(t, "The program exited with code 1. Mounts are read-only: write to the working folder, which is /sandbox/work.", r.Message)
+			assert.Equal(t, "The program exited with code 1. Mounts are read-only: write to the working folder, which is /sandbox/work. To change a copy of a mount, give it the mode edit.", r.Message)
 		}
 	})
 }
