@@ -68,6 +68,10 @@ func (s *scan) load() {
 	if data, found := s.store.LoadBytes(s.storeKey()); !found || gob.NewDecoder(bytes.NewReader(data)).Decode(&t) != nil {
 		return
 	}
+	// Another release may have written other columns.
+	if n := len(t.Paths); n == 0 || len(t.Parents) != n || len(t.Devices) != n || len(t.Inodes) != n || len(t.Changed) != n {
+		return
+	}
 	folders := make([]folder, len(t.Paths))
 	for i, name := range t.Paths {
 		folders[i] = folder{path: name, device: t.Devices[i], inode: t.Inodes[i], changed: t.Changed[i], current: t.Changed[i] != 0, absent: t.Absent[i], foreign: t.Foreign[i]}
