@@ -3,6 +3,7 @@ package core
 import (
 	"context"
 	"errors"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -39,8 +40,10 @@ func (e *Engine) decideChanges(ctx context.Context, call ChangeCall) (p *changeP
 	policy, ok := e.Policy.(ChangePolicy)
 	if !ok {
 		p.decision = failClosed(Decision{}, errors.New("it has no rules for applying changes"))
+	} else if query, err := changeQuery(ctx, p.settings, p.set, call); err != nil {
+		return nil, Errorf(ErrUnavailable, "nothing was applied: %w", err)
 	} else {
-		p.decision = failClosed(policy.DecideChanges(ctx, changeQuery(p.settings, p.set, call)))
+		p.decision = failClosed(policy.DecideChanges(ctx, query))
 	}
 	held := map[string]bool{}
 	for _, path := range p.decision.Protected {
@@ -56,25 +59,41 @@ func (e *Engine) decideChanges(ctx context.Context, call ChangeCall) (p *changeP
 	return p, ctx.Err()
 }
 
-func changeQuery(settings Settings, set ChangeSet, call ChangeCall) ChangeQuery {
+func changeQuery(ctx context.Context, settings Settings, set ChangeSet, call ChangeCall) (ChangeQuery, error) {
 	query := ChangeQuery{
 		Mode: settings.Mode, Frontend: call.Caller.Frontend, Caller: call.Caller.Name, User: call.Caller.User, Session: set.Session,
 		LocalUser: call.LocalUser, AllowProtected: call.AllowProtected, ID: set.ID, Folders: orEmpty(set.Folders),
 		Changes: make([]ChangeFacts, len(set.Changes)), Rules: settings.Rules,
 	}
-	links, writable := pathalias.FindLinks(set.Folders), settings.writableFolders()
+	homes := slices.Clone(settings.Hidden.Paths)
 	var own []string
 	for _, home := range settings.Hidden.Paths {
-		own = append(own, pathalias.Fold(home), pathalias.Fold(resolveExisting(home)))
+		own, homes = append(own, pathalias.Fold(home), pathalias.Fold(resolveExisting(home))), append(homes, filepath.Join(home, "policies"))
+	}
+	if home, err := os.UserHomeDir(); err == nil {
+		homes = append(homes, home)
+	}
+	links, err := pathalias.FindLinks(ctx, set.Folders, homes)
+	if err != nil {
+		return query, err
+	}
+	writable, toShare := settings.writableFolders(), map[string]bool{}
+	for _, share := range settings.Shares {
+		_, route := pathalias.Resolve(share)
+		for _, step := range route {
+			toShare[pathalias.Fold(step)] = true
+		}
 	}
 	for i, change := range set.Changes {
 		names := links.Names(change.Path)
 		query.Changes[i] = ChangeFacts{
-			Change: change, Names: names, Writable: writable.contain(change.Path),
-			InSandboxHome: slices.ContainsFunc(own, func(home string) bool { return within(names[0], home) || within(home, names[0]) }),
+			Change: change, Names: names, Writable: writable.contain(change.Path), LeadsToShare: toShare[names[0]],
+			InSandboxHome: slices.ContainsFunc(own, func(home string) bool {
+				return within(home, names[0]) || slices.ContainsFunc(names, func(name string) bool { return within(name, home) })
+			}),
 		}
 	}
-	return query
+	return query, nil
 }
 
 // hostFolders are absolute, with their links resolved.

@@ -78,10 +78,12 @@ type ChangeQuery struct {
 type ChangeFacts struct {
 	Change
 	// Names has the path in the one spelling that lists can match, with forward slashes and in lower case. After it come
-	// the paths through the links of the folder's settings that lead to the same file.
+	// the other paths that lead to the same file, through links or through git's settings.
 	Names []string `json:"names"`
 	// Writable is true inside a writable share.
 	Writable bool `json:"writable"`
+	// LeadsToShare is true for a share and for the paths on the way to one. A link there would share another folder.
+	LeadsToShare bool `json:"leads_to_share"`
 	// InSandboxHome is true for sandbox's own folder, what is in it, and the folders above it.
 	InSandboxHome bool `json:"in_sandbox_home"`
 }

@@ -42,7 +42,12 @@ own contains change.path if {
 	change.in_sandbox_home
 }
 
-protected := named | replaced_folders
+protected := (named | replaced_folders) | shares
+
+shares contains change.path if {
+	some change in input.changes
+	change.leads_to_share
+}
 
 named contains change.path if {
 	some change in input.changes

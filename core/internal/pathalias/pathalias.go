@@ -3,9 +3,6 @@
 package pathalias
 
 import (
-	"io/fs"
-	"os"
-	"path/filepath"
 	"strings"
 	"unicode"
 )
@@ -29,45 +26,4 @@ func foldRune(r rune) rune {
 		return -1
 	}
 	return unicode.ToLower(unicode.ToUpper(r))
-}
-
-// Links maps the folded paths of symbolic links to those of their targets.
-type Links map[string]string
-
-// FindLinks looks where settings are usually linked from: at the top of each folder, in its dot folders and in git's hooks.
-func FindLinks(folders []string) Links {
-	links := Links{}
-	for _, folder := range folders {
-		for _, pattern := range []string{".*", ".*/*", ".git/hooks/*"} {
-			names, _ := fs.Glob(os.DirFS(folder), pattern) // it fails only for a malformed pattern
-			for _, name := range names {
-				links.add(filepath.Join(folder, name))
-			}
-		}
-	}
-	return links
-}
-
-func (l Links) add(link string) {
-	target, err := os.Readlink(link)
-	if err != nil {
-		return
-	}
-	if resolved, err := filepath.EvalSymlinks(link); err == nil {
-		target = resolved
-	} else if !filepath.IsAbs(target) {
-		target = filepath.Join(filepath.Dir(link), target) // a change may be about to make it
-	}
-	l[Fold(link)] = Fold(target)
-}
-
-// Names gives a path folded, and then as each link that leads to it spells it.
-func (l Links) Names(path string) []string {
-	names := []string{Fold(path)}
-	for link, target := range l {
-		if rest, ok := strings.CutPrefix(names[0], target); ok && (rest == "" || rest[0] == '/') {
-			names = append(names, link+rest)
-		}
-	}
-	return names
 }

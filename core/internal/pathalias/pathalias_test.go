@@ -1,12 +1,9 @@
 package pathalias_test
 
 import (
-	"os"
-	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"sandbox/core/internal/pathalias"
 )
@@ -25,17 +22,4 @@ func TestFold(t *testing.T) {
 	} {
 		assert.Equal(t, want, pathalias.Fold(path), "%+q", path)
 	}
-}
-
-func TestLinksGiveAFileMoreNames(t *testing.T) {
-	dir, err := filepath.EvalSymlinks(t.TempDir())
-	require.NoError(t, err)
-	require.NoError(t, os.MkdirAll(dir+"/.git/hooks", 0o755))
-	require.NoError(t, os.Mkdir(dir+"/agent", 0o755))
-	require.NoError(t, os.Symlink("agent", dir+"/.claude"))
-	require.NoError(t, os.Symlink("../../not-yet", dir+"/.git/hooks/pre-commit"))
-	links, folded := pathalias.FindLinks([]string{dir}), pathalias.Fold(dir)
-	assert.Contains(t, links.Names(dir+"/agent/settings.json"), folded+"/.claude/settings.json")
-	assert.Contains(t, links.Names(dir+"/not-yet"), folded+"/.git/hooks/pre-commit")
-	assert.Equal(t, []string{folded + "/agents"}, links.Names(dir+"/agents"))
 }
