@@ -94,6 +94,15 @@ func (e *Engine) RecoverChanges(ctx context.Context, by Caller) []string {
 	return notes
 }
 
+// recoverFor is RecoverChanges before a call. The changes may be anyone's, so only the local user is told their ids and paths.
+func (e *Engine) recoverFor(ctx context.Context, by Caller, localUser bool) []string {
+	notes := e.RecoverChanges(ctx, by)
+	if localUser || len(notes) == 0 {
+		return notes
+	}
+	return []string{"Applying some earlier changes was cut short: the user can read in the audit log what was done about it."}
+}
+
 func changeRecord(tool string, mode Mode, caller Caller, id string) Record {
 	return Record{Tool: tool, Mode: mode, Event: EventDecision, RunID: id, Frontend: caller.Frontend, Caller: caller.Name, User: caller.User}
 }

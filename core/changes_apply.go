@@ -28,7 +28,7 @@ func (e *Engine) ApplyChanges(ctx context.Context, call ChangeCall) (ApplyResult
 	a := &application{request: call, claim: claim{engine: e, call: Call{
 		ID: NewID(), Caller: call.Caller, Ask: call.Ask, Prompt: call.Prompt, Dialog: call.Dialog, Answer: call.Answer, Token: call.Token,
 	}}}
-	recovered := sentences(e.RecoverChanges(ctx, call.Caller)...)
+	recovered := sentences(e.recoverFor(ctx, call.Caller, call.LocalUser)...)
 	result, err := a.loop(ctx)
 	switch {
 	case err != nil && ctx.Err() != nil && !a.spent:

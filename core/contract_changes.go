@@ -55,8 +55,6 @@ type ChangeStore interface {
 	// returns. It gives [ErrConflict] if one of the paths has changed on the host since the run saw it.
 	Apply(ctx context.Context, id string, skip []string) (remaining string, err error)
 	Discard(ctx context.Context, id string) error
-	// Forget detaches a closed session from its changes, so that a new session of that name starts without them.
-	Forget(ctx context.Context, session SessionID) error
 	// Recover finishes or undoes each Apply that was cut short, and has a sentence about each.
 	Recover(ctx context.Context) ([]string, error)
 }
@@ -74,6 +72,9 @@ type TrackedJob struct {
 
 // ChangeTracker connects the views in one job's box to the stored changes. An executor uses it while it holds the job's session.
 type ChangeTracker interface {
+	// InSession comes first for a job in a session. Born tells that session from earlier ones of its name, whose changes it
+	// does not take over.
+	InSession(born string)
 	// Revision identifies the session's stored changes, and is empty if nothing is stored. A live box can be used as it is only
 	// if this is what its last Collect returned. Otherwise the changes were applied, discarded or added to elsewhere.
 	Revision(ctx context.Context) (string, error)

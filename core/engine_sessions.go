@@ -38,22 +38,7 @@ func (e *Engine) CloseSession(ctx context.Context, caller Caller, name string) e
 	if err := checkSessionName(name); err != nil {
 		return err
 	}
-	return forgetting{e.Executor, e.Changes}.CloseSession(ctx, SessionID{Owner: caller, Name: name})
-}
-
-// forgetting detaches each session that it closes from its changes. Those can still be applied.
-type forgetting struct {
-	Sessions
-	changes ChangeStore
-}
-
-func (f forgetting) CloseSession(ctx context.Context, id SessionID) error {
-	err := f.Sessions.CloseSession(ctx, id)
-	// A session that has expired may have left changes too.
-	if f.changes != nil && (err == nil || errors.Is(err, ErrNotFound)) {
-		return cmp.Or(f.changes.Forget(context.WithoutCancel(ctx), id), err)
-	}
-	return err
+	return e.Executor.CloseSession(ctx, SessionID{Owner: caller, Name: name})
 }
 
 // AllSessions reaches every caller's sessions. It is for whoever owns the state folder.
@@ -66,9 +51,9 @@ func (e *Engine) AllSessions() (Sessions, error) {
 		return struct {
 			Sessions
 			SessionFiles
-		}{forgetting{e.Executor, e.Changes}, files}, nil
+		}{e.Executor, files}, nil
 	}
-	return forgetting{e.Executor, e.Changes}, nil
+	return struct{ Sessions }{e.Executor}, nil
 }
 
 // resolveSession gives a task the environment, packages, limits and mounts of its session.

@@ -30,7 +30,7 @@ func (r *run) execute(ctx context.Context, t *task, network *connectionLog) (Res
 	}
 	var recovered []string
 	if len(t.mounts) > 0 {
-		recovered = r.engine.RecoverChanges(ctx, t.Caller)
+		recovered = r.engine.recoverFor(ctx, t.Caller, t.LocalUser)
 	}
 	outcome, err := r.engine.Executor.Execute(ctx, job)
 	r.started = restarted || !errors.Is(err, ErrNotStarted) && !errors.Is(err, ErrNotReady) && !outcome.InBuild && outcome.Status != StatusCompileError

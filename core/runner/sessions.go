@@ -53,6 +53,9 @@ func (r *Runner) executeInSession(ctx context.Context, job core.Job) (core.Outco
 		return core.Outcome{}, notStarted(err)
 	}
 	defer session.Close()
+	if job.Changes != nil {
+		job.Changes.InSession(session.Born)
+	}
 
 	live := r.live.checkOut(id)
 	defer r.live.checkIn(live)

@@ -185,6 +185,15 @@ func (w *writer) step(m *manifest, i int) error {
 			return cmp.Or(err, errRaced)
 		}
 	}
+	if e.Old.Type == subdir {
+		// The backup will be removed with all that is in it.
+		if emptied, err := w.isEmptied(path.Join(path.Dir(e.Path), w.backup(i))); !emptied || err != nil {
+			return cmp.Or(err, errRaced)
+		}
+		if dir, _, err = w.host.parent(e.Path); err != nil {
+			return err
+		}
+	}
 	if e.New.Type == absent {
 		return nil
 	}

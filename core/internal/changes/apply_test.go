@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -151,4 +152,36 @@ func TestAnEditDuringAnApplyIsNeverLost(t *testing.T) {
 			require.Empty(t, temporary)
 		}
 	}
+}
+
+func TestAFileThatEntersADoomedFolderIsNeverLost(t *testing.T) {
+	for _, after := range []tree{{}, {"d": file("1")}} {
+		for at, reached := 1, true; reached; at++ {
+			before := tree{"d/f": file("0")}
+			p := newProject(t, before)
+			set := p.collect(viewBetween(p.folder, before, after))
+			count, written := 0, false
+			p.checkpoint = func() {
+				if count++; count == at {
+					written = os.WriteFile(p.at("d/.env"), []byte("user"), 0o644) == nil
+				}
+			}
+			if _, err := p.apply(set.ID); err != nil {
+				require.ErrorIs(t, err, core.ErrConflict)
+			}
+			if reached = count >= at; written {
+				require.Equal(t, "user", snapshot(t, p.folder)["d/.env"].Data, "at %d", at)
+			}
+		}
+	}
+}
+
+func TestTheDiffShowsEachModeThatGitHasNoWordsFor(t *testing.T) {
+	p := newProject(t, tree{"private": {0o600, "0"}, "script": file("0"), "moved": file("same")})
+	diff := p.diff(p.collect(p.view(tree{
+		"private": {0o755, "0"}, "script": {0o755, "0"}, "open": {0o666, "1"}, "renamed": {0o666, "same"}, "plain/f": file("1"),
+		"d": {Mode: fs.ModeDir | 0o777}, "d/f": file("1"),
+	}, "moved")).ID)
+	comments, _, _ := strings.Cut(diff, "diff --git")
+	require.Equal(t, "# New with mode 777: d\n# New with mode 666: open\n# Mode 600 becomes 755: private\n# New with mode 666: renamed\n", comments)
 }

@@ -177,8 +177,11 @@ func TestASessionsSetGrows(t *testing.T) {
 	require.ErrorIs(t, err, core.ErrNotFound)
 	require.ErrorContains(t, err, second.ID)
 
-	require.NoError(t, p.Forget(t.Context(), core.SessionID{Owner: p.job.Caller, Name: "s"}))
-	require.Empty(t, revision())
+	later := p.Track(p.job)
+	later.InSession("another")
+	inherited, err := later.Revision(t.Context())
+	require.NoError(t, err)
+	require.Empty(t, inherited)
 	p.mustApply(second.ID)
 	p.requireHolds(tree{"a": file("1"), "b": file("2")})
 }

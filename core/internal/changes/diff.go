@@ -34,14 +34,21 @@ func (s *Store) Diff(ctx context.Context, id string, w io.Writer) error {
 	}
 	var entries []entry
 	for _, f := range folders {
+		listed := map[string]bool{}
 		for _, e := range f.listed() {
+			listed[e.Path] = true
+		}
+		for _, e := range f.Entries {
+			isListed := listed[e.Path]
 			name, err := filepath.Rel(base, f.hostPath(e.Path))
 			if err != nil {
 				name = f.hostPath(e.Path) // It is on another drive.
 			}
 			e.Path = filepath.ToSlash(name)
-			p.comment(e)
-			entries = append(entries, e)
+			if p.commentOnMode(e); isListed {
+				p.commentOnFolder(e)
+				entries = append(entries, e)
+			}
 		}
 	}
 	renamedFrom, renamed := findRenames(entries)
@@ -92,10 +99,21 @@ type patchWriter struct {
 	set   *manifest
 }
 
-func (p *patchWriter) comment(e entry) {
-	switch sameType := e.Old.Type == e.New.Type; {
-	case sameType && e.Old.Mode != e.New.Mode && (e.New.Type == subdir || gitMode(e.Old) == gitMode(e.New)):
+// commentOnMode tells of a mode that lets others do more than git's two modes would suggest.
+func (p *patchWriter) commentOnMode(e entry) {
+	const executable, writableByOthers = 0o111, 0o022
+	switch differs := e.Old.Mode ^ e.New.Mode; {
+	case e.Old.Type != e.New.Type:
+		if e.New.Mode&writableByOthers != 0 {
+			fmt.Fprintf(p, "# New with mode %03o: %s\n", uint32(e.New.Mode), quote(e.Path))
+		}
+	case differs&^executable != 0, differs != 0 && gitMode(e.Old) == gitMode(e.New):
 		fmt.Fprintf(p, "# Mode %03o becomes %03o: %s\n", uint32(e.Old.Mode), uint32(e.New.Mode), quote(e.Path))
+	}
+}
+
+func (p *patchWriter) commentOnFolder(e entry) {
+	switch sameType := e.Old.Type == e.New.Type; {
 	case !sameType && e.New.Type == subdir:
 		fmt.Fprintf(p, "# New folder: %s\n", quote(e.Path))
 	case !sameType && e.Old.Type == subdir:

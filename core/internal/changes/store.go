@@ -88,13 +88,6 @@ func (s *Store) Discard(ctx context.Context, id string) error {
 	})
 }
 
-func (s *Store) Forget(_ context.Context, session core.SessionID) error {
-	if err := os.Remove(s.sessionFile(session)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return core.FileError("can't detach the session from its changes", s.dir, err)
-	}
-	return nil
-}
-
 // load gives the set with exactly this id.
 func (s *Store) load(id string) (*manifest, error) {
 	m, err := s.loadSeries(seriesOf(id))
@@ -110,7 +103,7 @@ func (s *Store) load(id string) (*manifest, error) {
 }
 
 // loadSession gives nil if the session has stored nothing.
-func (s *Store) loadSession(session core.SessionID) (*manifest, error) {
+func (s *Store) loadSession(session session) (*manifest, error) {
 	if session.Name == "" {
 		return nil, nil
 	}
@@ -123,9 +116,15 @@ func (s *Store) loadSession(session core.SessionID) (*manifest, error) {
 	return s.loadSeries(string(series))
 }
 
-func (s *Store) sessionFile(session core.SessionID) string {
+// session is one life of a session's name.
+type session struct {
+	core.SessionID
+	born string
+}
+
+func (s *Store) sessionFile(session session) string {
 	owner := session.Owner
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q", []string{owner.Frontend, owner.Name, owner.User, session.Name}))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q%s", []string{owner.Frontend, owner.Name, owner.User, session.Name}, session.born))
 	return s.path("sessions", hex.EncodeToString(sum[:16]))
 }
 

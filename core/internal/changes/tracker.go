@@ -31,6 +31,7 @@ var errOvertaken = core.Errorf(core.ErrConflict, "the session's changes kept bei
 type tracker struct {
 	store *Store
 	job   core.TrackedJob
+	born  string
 
 	mu sync.Mutex
 	// restored has the folders whose views were made for this job.
@@ -43,8 +44,10 @@ func (s *Store) Track(job core.TrackedJob) core.ChangeTracker {
 	return &tracker{store: s, job: job, restored: map[string]bool{}}
 }
 
-func (t *tracker) session() core.SessionID {
-	return core.SessionID{Owner: t.job.Caller, Name: t.job.Session}
+func (t *tracker) InSession(born string) { t.born = born }
+
+func (t *tracker) session() session {
+	return session{core.SessionID{Owner: t.job.Caller, Name: t.job.Session}, t.born}
 }
 
 func (t *tracker) Revision(context.Context) (string, error) {
