@@ -47,14 +47,22 @@ func (e *Engine) decideChanges(ctx context.Context, call ChangeCall) (p *changeP
 	}
 	held := map[string]bool{}
 	for _, path := range p.decision.Protected {
-		held[path] = true
+		held[pathalias.Fold(path)] = true
 	}
 	for _, change := range p.set.Changes {
-		if held[change.Path] {
+		// The store skips a path in every spelling and with all beneath it, so those must not be shown or recorded as applied.
+		name := pathalias.Fold(change.Path)
+		for name != "" && !held[name] {
+			name = name[:strings.LastIndexByte(name, '/')]
+		}
+		if name != "" {
 			p.protected = append(p.protected, change)
 		} else {
 			p.applied = append(p.applied, change)
 		}
+	}
+	if len(p.applied) == 0 && p.decision.Verdict != Deny {
+		p.decision = denial("Nothing is left to apply, because all of the changes are protected.")
 	}
 	return p, ctx.Err()
 }
