@@ -156,7 +156,8 @@ func TestDockerCopiesAreBoundedAndRemoved(t *testing.T) {
 	each(t, allTargets()[2:], func(t *testing.T, f *fixture) {
 		f.run(t, rig.Python("pass"), "s")
 		var volumes []string
-		for _, id := range f.Containers(t) {
+		// The containers that only look for a toolchain never run, and are gone in a moment.
+		for _, id := range rig.Docker(t, "ps", "--quiet", "--filter", "label=sandbox.home="+f.State) {
 			volumes = append(volumes, rig.Docker(t, "inspect", "--format", `{{range .Mounts}}{{if eq .Destination "/data"}}{{.Name}}{{end}}{{end}}`, id)...)
 		}
 		require.NotEmpty(t, volumes)
