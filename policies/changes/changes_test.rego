@@ -77,7 +77,7 @@ test_nobody_can_allow_the_sandbox_home if {
 }
 
 test_the_list_is_in_the_form_that_names_have if {
-	every name in (changes.listed | changes.files) {
+	every name in changes.listed | changes.files {
 		regex.match(`^[a-z0-9_.* /-]*[a-z0-9*]$`, name)
 	}
 }
