@@ -63,7 +63,7 @@ func execute(c *cli.Context, connect Connect) error {
 	}
 
 	// A command that was told to stop may exit with 0 and its work half done.
-	applying := c.Bool("apply") && result.ChangesID != "" && result.Status == core.StatusOK && c.Context.Err() == nil
+	applying := c.Bool("apply") && result.ChangesID != "" && result.Status == core.StatusOK && c.Err() == nil
 	shown := result
 	if applying && !c.Bool("json") {
 		shown.ChangesID = "" // the changes are listed once they have been applied

@@ -37,7 +37,7 @@ func runAttached(c *cli.Context, service core.Service, call core.Call, streams s
 	signals := make(chan os.Signal, 8)
 	signal.Notify(signals, slices.Collect(maps.Keys(signalNames))...)
 	defer signal.Stop(signals)
-	if c.Context.Err() != nil {
+	if c.Err() != nil {
 		cancel()
 	}
 	var running atomic.Pointer[core.Process]
