@@ -5,6 +5,9 @@ import (
 	"fmt"
 )
 
+// ShellLanguage is the one language that the core knows by name, because commands are written in it.
+const ShellLanguage = "bash"
+
 // Languages is the set of installed languages. It is safe for concurrent use.
 type Languages interface {
 	// Lookup finds a language by its name, an alias, or a file extension with its dot, all in lower case.

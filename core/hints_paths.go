@@ -85,7 +85,7 @@ func (t *task) explainDeniedProject(decision Decision) string {
 // usually write there.
 func (t *task) adviseProject(name string) string {
 	trial := &task{Call: Call{NoShares: t.NoShares}, settings: t.settings}
-	if t.language.Describe().Name != "bash" || within(name, workFolder) || trial.addMount(Mount{From: name}) != nil {
+	if t.language.Describe().Name != ShellLanguage || within(name, workFolder) || trial.addMount(Mount{From: name}) != nil {
 		return ""
 	}
 	if t.LocalUser {

@@ -87,7 +87,7 @@ func (e *Engine) resolveBox(ctx context.Context, t *task) (err error) {
 	if err = e.resolveEnvironment(ctx, t); err != nil {
 		return err
 	}
-	if t.Session != "" || t.language.Describe().Name == "bash" {
+	if t.Session != "" || t.language.Describe().Name == ShellLanguage {
 		t.companions = Companions(ctx, e.Languages, t.language)
 	}
 	if err = cmp.Or(e.resolveProject(t), t.resolveMounts(), t.resolveWorkdir()); err != nil {

@@ -41,7 +41,7 @@ func (e *Engine) resolveProject(t *task) error {
 func (e *Engine) resolveProjectTools(t *task) {
 	workdir := t.workdir
 	i := slices.IndexFunc(t.mounts, func(mount HostMount) bool { return mount.Edit && within(workdir, mount.Path) })
-	isShell := i >= 0 && t.language.Describe().Name == "bash"
+	isShell := i >= 0 && t.language.Describe().Name == ShellLanguage
 	// A session's other calls get the same folders and limits, or each change of language would replace its box.
 	if i < 0 && t.Session != "" {
 		if i = slices.IndexFunc(t.mounts, func(mount HostMount) bool { return mount.Edit }); i >= 0 {

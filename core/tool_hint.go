@@ -63,7 +63,7 @@ func (t *task) describeProjectCall(folder, command string) string {
 		Memory   string  `json:"memory"`
 		Disk     string  `json:"disk"`
 	}{
-		Language: "bash", Code: command,
+		Language: ShellLanguage, Code: command,
 		// One session for each project, not for each conversation, so that they don't add up to the limit.
 		Session: fmt.Sprintf("project-%.4x", sha256.Sum256([]byte(t.mounts[0].Source))),
 		Mounts:  []Mount{{From: folder, Mode: MountEdit}}, Workdir: t.Workdir,

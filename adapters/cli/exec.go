@@ -96,7 +96,7 @@ func readCommand(c *cli.Context) (call core.Call, err error) {
 		return call, errors.New("--allow-protected has no effect without --apply: add that, or leave the flag out")
 	}
 	call.Caller, call.LocalUser, call.ProjectDir = caller(), true, "."
-	call.Language, call.Code = "bash", commandSource(c.Args().Slice())
+	call.Language, call.Code = core.ShellLanguage, commandSource(c.Args().Slice())
 	call.Environment, call.Session = c.String("environment"), c.String("session")
 	if err := readBoxFlags(c, &call); err != nil {
 		return call, err

@@ -122,7 +122,7 @@ func (c *Client) own(call core.Call) (core.Call, error) {
 
 // inTurn bounds the work that parses code or probes the machine.
 func inTurn[T any](ctx context.Context, c *Client, work func() (T, error)) (value T, err error) {
-	t, err := c.manager.checks.join(core.SessionID{Owner: c.caller}, false)
+	t, err := c.manager.checks.join(core.SessionID{Owner: c.caller}, toRun)
 	if err != nil {
 		return value, err
 	}
@@ -168,7 +168,7 @@ func (c *Client) Sessions(ctx context.Context, caller core.Caller) ([]core.Sessi
 
 // CloseSession implements [core.Service]. It comes after the session's earlier calls.
 func (c *Client) CloseSession(ctx context.Context, caller core.Caller, name string) error {
-	t, err := c.manager.slots.join(core.SessionID{Owner: c.owner(caller), Name: name}, true)
+	t, err := c.manager.slots.join(core.SessionID{Owner: c.owner(caller), Name: name}, toClose)
 	if err != nil {
 		return err
 	}

@@ -74,7 +74,7 @@ func (c *Client) enqueue(ctx context.Context, s Submission) (_ *lifecycle, _ con
 		id: s.ID, owner: s.Caller, events: c.manager.events, done: make(chan struct{}),
 		info: Info{ID: s.ID, State: Queued, Language: fmt.Sprintf("%.40s", s.Language), Title: s.Title, ArtifactID: s.artifactID, Created: time.Now().UTC()},
 	}}
-	if l.ticket, err = c.manager.slots.join(core.SessionID{Owner: s.Caller, Name: s.Session}, false); err != nil {
+	if l.ticket, err = c.manager.slots.join(core.SessionID{Owner: s.Caller, Name: s.Session}, toRun); err != nil {
 		return nil, nil, err
 	}
 	ctx, l.run.cancel = context.WithCancelCause(ctx)

@@ -233,7 +233,7 @@ func TestAnEndUserKeepsToItsOwnBound(t *testing.T) {
 		q := newQueue(Limits{Slots: 64, Queue: 100, PerUser: bounds})
 		setBound := func(most int) { bounds <- most; synctest.Wait() }
 		join := func(user string) {
-			_, err := q.join(core.SessionID{Owner: core.Caller{User: user}}, false)
+			_, err := q.join(core.SessionID{Owner: core.Caller{User: user}}, toRun)
 			require.NoError(t, err)
 		}
 		setBound(2)

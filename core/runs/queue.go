@@ -39,13 +39,24 @@ type queue struct {
 // usage is what one app or one end user has of the queue. Served is when it last got a slot, or else when it came.
 type usage struct{ running, waiting, served int }
 
+// purpose says what a ticket waits for.
+type purpose int
+
+const (
+	// toRun waits for its session and for a slot.
+	toRun purpose = iota
+	// toUseFiles waits for its session's earlier calls, unless those wait for a person.
+	toUseFiles
+	// toClose waits for all of its session's earlier calls.
+	toClose
+)
+
 // ticket is a place in the queue, and then a slot.
 type ticket struct {
 	queue *queue
 	// session has no name for a call without one.
 	session core.SessionID
-	// slotless is for work that waits only for its session.
-	slotless bool
+	purpose purpose
 
 	app, user *usage
 	// called gives nil for a slot, or the error of a ticket that lost its place.
@@ -85,10 +96,10 @@ func errQueueFull() error {
 }
 
 // join does not wait. In a full queue, a caller with few places takes one from whoever has the most.
-func (q *queue) join(session core.SessionID, slotless bool) (*ticket, error) {
+func (q *queue) join(session core.SessionID, purpose purpose) (*ticket, error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	t := &ticket{queue: q, session: session, slotless: slotless}
+	t := &ticket{queue: q, session: session, purpose: purpose}
 	if session.Name != "" {
 		q.sessions[session] = append(q.sessions[session], t)
 	}
@@ -143,7 +154,7 @@ func (q *queue) serve() {
 		if t == nil {
 			return
 		}
-		if !t.slotless {
+		if t.purpose == toRun {
 			q.clock++
 			q.running++
 			for _, u := range []*usage{t.app, t.user} {
@@ -164,7 +175,7 @@ func fairer(a, b *ticket) bool {
 func (q *queue) hasRoom(t *ticket) bool {
 	room := q.limits.Slots
 	switch {
-	case t.slotless:
+	case t.purpose != toRun:
 		return true
 	case q.perUser > 0 && t.user.running >= q.perUser:
 		return false
@@ -182,8 +193,8 @@ func (q *queue) inOrder(t *ticket) bool {
 	if len(line) == 0 || line[0] == t {
 		return true
 	}
-	return !t.resumed && !t.slotless && line[0].suspended &&
-		!slices.ContainsFunc(line[:slices.Index(line, t)], func(earlier *ticket) bool { return !earlier.suspended && !earlier.resumed })
+	return !t.resumed && t.purpose != toClose && line[0].suspended &&
+		!slices.ContainsFunc(line[:slices.Index(line, t)], func(earlier *ticket) bool { return !earlier.suspended && (t.purpose == toUseFiles || !earlier.resumed) })
 }
 
 // dequeue takes a ticket out of the waiting, if it is there, and forgets callers who have nothing left.

@@ -22,7 +22,7 @@ func served(depth int, arrivals string) string {
 	q := newQueue(Limits{Slots: 1, Queue: depth})
 	var tickets []*ticket
 	for name := range strings.FieldsSeq(arrivals) {
-		if t, err := q.join(callerOf(name), false); err == nil {
+		if t, err := q.join(callerOf(name), toRun); err == nil {
 			tickets = append(tickets, t)
 		}
 	}
@@ -53,7 +53,7 @@ func TestTheQueueKeepsItsBoundsAndForgetsAll(t *testing.T) {
 			tickets[i].leave()
 			tickets[i].leave()
 			tickets = slices.Delete(tickets, i, i+1)
-		} else if joined, err := q.join(callerOf([]string{"a1", "a2", "b1", "c1"}[random.IntN(4)]), false); err == nil {
+		} else if joined, err := q.join(callerOf([]string{"a1", "a2", "b1", "c1"}[random.IntN(4)]), toRun); err == nil {
 			tickets = append(tickets, joined)
 		}
 		running, waiting := q.load()

@@ -36,7 +36,7 @@ func (c *Client) withSessionFiles(ctx context.Context, id core.SessionID, change
 	if !ok {
 		return core.Errorf(core.ErrUnsuited, "this service reaches a session's files only through runs: send files in a request's files, and read them with code")
 	}
-	t, err := c.manager.slots.join(id, true)
+	t, err := c.manager.slots.join(id, toUseFiles)
 	if err != nil {
 		return err
 	}

@@ -59,11 +59,16 @@ func TestNoLanguageIsNamedInTheCoreOrTheAdapters(t *testing.T) {
 
 	// grammars.js is left out too: it holds the console's highlighting rules.
 	excepted := map[string][]string{
-		"core/tool_subject.go":                  {`"Bash"`}, // a tool of Claude Code's
+		"core/contract_language.go":        {`"bash"`}, // ShellLanguage
+		"core/tool_hint.go":                {`"Bash"`},
+		"core/tool_subject.go":             {`"Bash"`}, // a tool of Claude Code's
 		"adapters/http/console/console.go": {`".js"`},  // the media type of its own files
 	}
 	for _, top := range []string{"core", "adapters"} {
 		require.NoError(t, fs.WalkDir(os.DirFS(rig.Checkout()), top, func(path string, _ fs.DirEntry, err error) error {
+			if path == "core/internal/project" {
+				return fs.SkipDir // it knows where a project's tools keep their files, whichever plugins are installed
+			}
 			if err != nil || !slices.Contains([]string{".go", ".js"}, filepath.Ext(path)) || strings.HasSuffix(path, "_test.go") || strings.HasSuffix(path, "/grammars.js") {
 				return err
 			}

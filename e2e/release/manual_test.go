@@ -44,7 +44,7 @@ func helps(t *testing.T, a *rig.Account, path ...string) map[string]string {
 
 var (
 	shellBlock  = regexp.MustCompile("(?s)```sh\n(.*?)```")
-	commandLine = regexp.MustCompile(`(?m)^\s*sandbox (.*)$`)
+	commandLine = regexp.MustCompile(`(?m)^\s*sandbox ((?:'[^']*'|"[^"]*"|#.*|.)*)$`)
 	quoted      = regexp.MustCompile(`'[^']*'|"[^"]*"|\s#.*`)
 )
 
@@ -93,6 +93,7 @@ func TestTheManualsCommandsRun(t *testing.T) {
 		// Each page's reader starts afresh, after a first run.
 		home := filepath.Join(a.Home, filepath.Base(path))
 		a.Write(t, home+"/Documents/data/sales.csv", "")
+		a.Write(t, home+"/code/shop/README.md", "")
 		a.Setenv("HOME", home)
 		require.Zero(t, a.CLI(t, "run", "-l", "bash", "-c", "true").ExitCode)
 		for _, block := range shellBlock.FindAllStringSubmatch(text, -1) {
