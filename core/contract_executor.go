@@ -68,6 +68,7 @@ type Job struct {
 	// Restart says that the output so far was of an attempt that was lost, and that the job starts again.
 	Restart   func()
 	KeepFiles bool
+	LastValue bool
 	Patience  time.Duration
 	Caller    Caller
 	// Session is a name of the caller's, or empty.

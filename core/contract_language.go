@@ -26,6 +26,12 @@ type Language interface {
 	Plan(ctx context.Context, source Blob, files []Blob, cell int) (Plan, error)
 }
 
+// ValuePlanner is a [Language] that can be asked for the value of a program's last expression.
+type ValuePlanner interface {
+	// PlanWithValue is Plan for a program whose last value is to be among its outputs, if the language can give it.
+	PlanWithValue(ctx context.Context, source Blob, files []Blob) (Plan, error)
+}
+
 // Description is what a language says of itself. It must not be changed.
 type Description struct {
 	Name       string

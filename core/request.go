@@ -36,6 +36,8 @@ type Request struct {
 	Mounts []Mount `json:"mounts,omitzero"`
 	// IncludeIgnored adds the paths that git ignores to the changes of edit mounts.
 	IncludeIgnored bool `json:"include_ignored,omitempty"`
+	// LastValue asks for the value of the code's last expression among the outputs, as a session gives it anyway.
+	LastValue bool `json:"last_value,omitempty"`
 }
 
 // The modes of a [Mount].

@@ -17,9 +17,9 @@ type Output struct {
 	Data     string `json:"data"`
 	// Bundle is the same for neighbours that are forms of one value, such as a table's text and HTML.
 	Bundle string `json:"-"`
-	// IsResult is true for the value of a session's last expression.
+	// IsResult is true for the value of the code's last expression.
 	IsResult bool `json:"-"`
-	// File is the path of the returned file that an image came from, if it did.
+	// File is the path of the returned file that an image or page came from, if it did.
 	File string `json:"-"`
 }
 
@@ -28,9 +28,16 @@ func (o Output) IsRaster() bool {
 	return strings.HasPrefix(o.MIMEType, "image/") && o.MIMEType != "image/svg+xml"
 }
 
+// IsPage reports whether the output is HTML that only a browser can show, such as an interactive chart.
+func (o Output) IsPage() bool {
+	return o.MIMEType == "text/html" && slices.ContainsFunc([]string{"<script", "<iframe", "<video", "<audio"}, func(tag string) bool {
+		return strings.Contains(o.Data, tag)
+	})
+}
+
 var mimeTypes = map[string]string{
 	".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg", ".gif": "image/gif", ".webp": "image/webp", ".svg": "image/svg+xml",
-	".txt": "text/plain", ".html": "text/html", ".md": "text/markdown", ".json": "application/json",
+	".txt": "text/plain", ".html": "text/html", ".md": "text/markdown", ".tex": "text/latex", ".json": "application/json",
 }
 
 // richOutputs gives what a run displayed, then the images among the files that it made.
@@ -61,8 +68,8 @@ func richOutputs(outcome Outcome) (outputs []Output, note string) {
 	return outputs, note
 }
 
-// FigureFiles gives a file for each image that the run displayed, under a name that none of its files has. The outputs
-// are the result's, with File set for every image.
+// FigureFiles gives a file for each image and page that the run displayed, under a name that none of its files has. The
+// outputs are the result's, with File set for each of these.
 func (r Result) FigureFiles() (figures []File, outputs []Output) {
 	outputs = slices.Clone(r.Outputs)
 	number := 0
@@ -70,8 +77,8 @@ func (r Result) FigureFiles() (figures []File, outputs []Output) {
 		return strings.HasPrefix(strings.ToLower(file.Path), fmt.Sprintf("figure-%d.", number))
 	}
 	for i, output := range outputs {
-		kind, isImage := strings.CutPrefix(output.MIMEType, "image/")
-		if !isImage || output.File != "" {
+		family, kind, _ := strings.Cut(output.MIMEType, "/")
+		if (family != "image" && !output.IsPage()) || output.File != "" {
 			continue
 		}
 		for number++; slices.ContainsFunc(r.Files, isTaken); {

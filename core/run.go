@@ -106,7 +106,7 @@ func (r *run) attempt(ctx context.Context) (Result, error) {
 	t.job = Job{
 		ID: t.ID, Shape: t.shape(), Code: t.source.Data, Args: t.Args, Files: t.files, Inputs: t.inputs.tree(),
 		Timeout: t.limits.Timeout, BuildLimits: t.limits.Build,
-		KeepFiles: t.KeepFiles, Patience: t.Patience, Caller: t.Caller, Session: t.Session, SessionBox: t.box,
+		KeepFiles: t.KeepFiles, LastValue: t.LastValue, Patience: t.Patience, Caller: t.Caller, Session: t.Session, SessionBox: t.box,
 	}
 	if t.KeepFiles {
 		t.job.Sink = t.Sink

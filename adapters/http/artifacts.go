@@ -43,6 +43,7 @@ type ArtifactPage struct {
 type ArtifactExecution struct {
 	Timeout     float64  `json:"timeout,omitempty" default:"10" doc:"Seconds"`
 	Revision    int      `json:"revision,omitempty" doc:"The revision that the person confirmed"`
+	LastValue   bool     `json:"last_value,omitempty" doc:"Asks for the value of the last expression"`
 	Stdin       string   `json:"stdin,omitempty"`
 	Args        []string `json:"args,omitempty"`
 	Environment string   `json:"environment,omitempty"`
@@ -130,6 +131,7 @@ func (s *Server) executeArtifact(c *client, in *byID) error {
 	}
 	submission, err := c.FromArtifact(c.r.Context(), in.ID, with.Revision, core.Request{
 		Timeout: cmp.Or(with.Timeout, defaultArtifactTimeout), Stdin: with.Stdin, Args: with.Args, Environment: with.Environment, Session: with.Session,
+		LastValue: with.LastValue,
 	})
 	if err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/base64"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -18,11 +19,16 @@ const (
 	maxImages     = 12
 )
 
+// placeholder matches the text of a Python object that has none of its own.
+var placeholder = regexp.MustCompile(`^<\S+ (object|at 0x\w+|object at 0x\w+)>$`)
+
 // delivery is a result as a client gets it, with the bytes of its images apart.
 type delivery struct {
 	core.Result
 	Files   []deliveredFile   `json:"files"`
 	Outputs []deliveredOutput `json:"outputs"`
+	// Note says that a run which succeeded has no output.
+	Note string `json:"note,omitempty"`
 	// MoreChanges counts those that are not listed, and Diff is the start of all the changes' diff.
 	MoreChanges int    `json:"more_changes,omitempty"`
 	Diff        string `json:"diff,omitempty"`
@@ -55,7 +61,7 @@ func fileSize(file core.File) core.Size {
 	return core.Size(len(file.Content))
 }
 
-// deliveredOutput has data if it is text, and otherwise a note on what became of the image.
+// deliveredOutput has data if it is text, and otherwise a note on what became of the image or page.
 type deliveredOutput struct {
 	MIMEType string `json:"mime_type"`
 	Data     string `json:"data,omitempty"`
@@ -78,6 +84,9 @@ func (d *delivery) limit() int {
 func (s *Server) deliver(result core.Result, output *core.FolderSink) delivery {
 	d := delivery{Result: result, Files: []deliveredFile{}, Outputs: []deliveredOutput{}, savedAt: map[string]string{}}
 	d.Message = clip(d.Message, d.limit()/4)
+	if d.Status == core.StatusOK && d.Stdout == "" && d.Stderr == "" && len(result.Outputs) == 0 {
+		d.Note = "The program printed nothing."
+	}
 	figures, outputs := result.FigureFiles()
 	s.save(&d, result, figures, output)
 	attached := d.addOutputs(outputs)
@@ -112,10 +121,14 @@ func (d *delivery) addOutputs(outputs []core.Output) (attached map[string]bool) 
 			delivered.Note = fmt.Sprintf("%s is not shown, because %v.", name, problems[i])
 		case strings.HasPrefix(output.MIMEType, "image/"):
 			delivered.Note = name + " is not shown, because clients show no SVG: save it as PNG to see it."
+		case output.IsPage() && delivered.SavedAt != "":
+			delivered.Note = name + " is a page for the user to open in a browser. To see a chart yourself, draw it with matplotlib."
+		case output.IsPage():
+			delivered.Note = name + " is a page for a browser, and was not saved. Draw a chart with matplotlib, or write the page to a file in a session."
 		default:
 			delivered.Data = output.Data
 			delivered.isAlternative = output.MIMEType != "text/plain" && slices.ContainsFunc(outputs, func(other core.Output) bool {
-				return other.Bundle == output.Bundle && other.MIMEType == "text/plain"
+				return other.Bundle == output.Bundle && other.MIMEType == "text/plain" && !placeholder.MatchString(other.Data)
 			})
 		}
 		d.Outputs = append(d.Outputs, delivered)

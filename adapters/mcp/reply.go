@@ -51,8 +51,8 @@ func resultReply(result delivery) reply {
 	if result.Stderr != "" {
 		writeSection(&text, "stderr", result.Stderr)
 	}
-	if result.Status == core.StatusOK && result.Stdout == "" && result.Stderr == "" && len(result.Outputs) == 0 {
-		text.WriteString("The program printed nothing.\n")
+	if result.Note != "" {
+		fmt.Fprintln(&text, result.Note)
 	}
 	for _, output := range result.Outputs {
 		if !output.isAlternative {

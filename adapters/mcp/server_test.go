@@ -116,6 +116,9 @@ func TestSchemaAndUsageMatchTheRequest(t *testing.T) {
 				if name == "saved_at" || name == "bytes" {
 					continue // only results have these
 				}
+				if name == "last_value" {
+					continue // it is always on
+				}
 				names = append(names, name)
 				assert.Contains(t, requestUsage, name)
 				compare(field.Type, described.Properties[name])
@@ -141,6 +144,8 @@ func TestRunPassesTheRequestOnAndAnswersInBothForms(t *testing.T) {
 	got := call(t, connect(t, fakeService{run: func(_ context.Context, received core.Call) core.Result {
 		assert.NotNil(t, received.Ask)
 		received.Ask = nil
+		assert.True(t, received.LastValue)
+		received.LastValue = false
 		assert.Equal(t, core.Call{Request: request, Caller: core.Caller{Frontend: "mcp", Name: "tester"}, KeepFiles: true, Patience: patience}, received)
 		return result
 	}}), "run_code", request)

@@ -106,7 +106,7 @@ func (s *Server) runCode(ctx context.Context, request *sdk.CallToolRequest) (rep
 	if err != nil {
 		return reply{}, err
 	}
-	call.KeepFiles, call.Patience = true, patience
+	call.KeepFiles, call.LastValue, call.Patience = true, true, patience
 	output, err := s.openOutput()
 	if err != nil {
 		return reply{}, err

@@ -152,7 +152,7 @@ func (w *Worker) job(ctx context.Context, o order) (core.Job, error) {
 			Revision: fmt.Sprint(settings.Revision, o.Preload, o.Route), Variables: o.Variables, Workdir: o.Workdir,
 		},
 		Code: o.Code, Args: o.Args, Files: o.Files, Timeout: o.Timeout, BuildLimits: o.BuildLimits, KeepFiles: o.KeepFiles,
-		Patience: o.Patience, Caller: o.Caller, Session: o.Session, SessionBox: o.Box,
+		LastValue: o.LastValue, Patience: o.Patience, Caller: o.Caller, Session: o.Session, SessionBox: o.Box,
 	}
 	if o.Companions {
 		job.Companions = core.Companions(ctx, w.Languages, language)

@@ -94,7 +94,7 @@ func (d *Dispatcher) dispatch(ctx context.Context, job core.Job) (core.Outcome, 
 		Language: job.Language.Describe().Name, Environment: job.Environment.Name, SourceName: job.SourceName, Resources: job.Resources,
 		Modules: job.Modules, Files: job.Files, Packages: job.Packages, Preload: job.Environment.Preload, Args: job.Args, Code: job.Code,
 		Timeout: job.Timeout, Patience: job.Patience, BuildLimits: job.BuildLimits, KeepFiles: job.KeepFiles, Caller: job.Caller, Session: job.Session,
-		Companions: len(job.Companions) > 0, Variables: job.Variables, Workdir: job.Workdir, Box: job.SessionBox,
+		Companions: len(job.Companions) > 0, LastValue: job.LastValue, Variables: job.Variables, Workdir: job.Workdir, Box: job.SessionBox,
 	}
 	o.Route = route(o.Language, job.Environment)
 	if job.Stdin != nil {

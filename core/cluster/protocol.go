@@ -92,6 +92,8 @@ type order struct {
 	NewSession bool
 	// Companions asks for the toolchains of the worker's other languages, where it can give them.
 	Companions bool `json:",omitempty"`
+	// LastValue is ignored by workers of the first release, which run the program all the same.
+	LastValue bool `json:",omitempty"`
 
 	// Workers of the first release would ignore these, so an order that has any goes to an extended queue.
 	Variables map[string]string `json:",omitempty"`

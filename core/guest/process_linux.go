@@ -32,6 +32,8 @@ type process struct {
 	state state
 	// stopped is set while it waits for SIGCONT, and stopRequested once the host has asked for the end of it or its cell.
 	stopped, stopRequested bool
+	// expired is set once it has been told that its time is up.
+	expired bool
 	// childCPU is what reaped processes used, and countedCPU what earlier reports covered.
 	childCPU, countedCPU time.Duration
 	// peakRSS is that of the processes that were reaped since the last report.
@@ -81,6 +83,8 @@ func (g *guest) handleForProcess(kind wire.Kind, payload []byte) error {
 		if p != nil {
 			p.kill()
 		}
+	case wire.KindExpire:
+		p.expire(unix.SignalNum(string(payload)))
 	case wire.KindSignal:
 		if p != nil {
 			p.signalGroup(unix.SignalNum(string(payload)))
@@ -201,12 +205,21 @@ func (p *process) signalGroup(signal unix.Signal) {
 	}
 }
 
+func (p *process) expire(signal unix.Signal) {
+	p.table.mu.Lock()
+	defer p.table.mu.Unlock()
+	if p.state == running || p.state == inCell {
+		p.stopRequested, p.expired = true, true
+		_ = unix.Kill(p.pid, signal)
+	}
+}
+
 func (p *process) noteExit(status unix.WaitStatus) {
 	p.exit.Code = status.ExitStatus()
 	if status.Signaled() {
 		p.exit.Code, p.exit.Signal = 128+int(status.Signal()), status.Signal().String()
 	}
-	p.exit.Killed = p.stopRequested && (status.Signaled() || p.state == inCell)
+	p.exit.Killed = p.stopRequested && (status.Signaled() || p.state == inCell || p.expired)
 	p.state = ending
 }
 

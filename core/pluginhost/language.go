@@ -33,7 +33,15 @@ func (l *language) sibling(file string) *language {
 }
 
 func (l *language) Plan(ctx context.Context, source core.Blob, files []core.Blob, cell int) (core.Plan, error) {
-	request := &pluginpb.PlanRequest{Language: l.description.Name, Source: toFile(source), Cell: uint32(cell)}
+	return l.plan(ctx, &pluginpb.PlanRequest{Cell: uint32(cell)}, source, files)
+}
+
+func (l *language) PlanWithValue(ctx context.Context, source core.Blob, files []core.Blob) (core.Plan, error) {
+	return l.plan(ctx, &pluginpb.PlanRequest{LastValue: true}, source, files)
+}
+
+func (l *language) plan(ctx context.Context, request *pluginpb.PlanRequest, source core.Blob, files []core.Blob) (core.Plan, error) {
+	request.Language, request.Source = l.description.Name, toFile(source)
 	for _, file := range files {
 		if l.sibling(file.Path) != nil {
 			request.Siblings = append(request.Siblings, toFile(core.Blob{Path: file.Path, Data: core.CleanText(file.Data)}))

@@ -28,6 +28,8 @@ type interpreter struct {
 	language *core.Description
 	// takesContext is true if it can change its folder and environment variables after it has started.
 	takesContext bool
+	// stackSignal, if it has one, makes it print where its code is and end.
+	stackSignal string
 	// defaults are the environment variables that it has where a request sets none.
 	defaults map[string]string
 	// variables and workdir are those of a request that are in effect.
@@ -59,6 +61,11 @@ func (s *instance) spawnInterpreter(ctx context.Context, shape core.Shape, timeo
 	result, err := s.supervise(ctx, in, false, timeout, stdout, stderr)
 	if err == nil && result.ready() {
 		in.takesContext = slices.Contains(result.exit.Answer, "context")
+		for _, field := range result.exit.Answer {
+			if signal, ok := strings.CutPrefix(field, "stack="); ok {
+				in.stackSignal = signal
+			}
+		}
 		s.interpreters[language.Plugin] = in
 	}
 	return result, err

@@ -16,6 +16,8 @@ type process interface {
 	// Send gives an interpreter a message of the plugin protocol.
 	Send(fields []string, isCell bool)
 	Interrupt()
+	// Expire sends a signal ahead of a kill.
+	Expire(signal string)
 	Kill()
 	// Wait passes on its output until it exits or, as an interpreter, answers.
 	Wait(stdout, stderr io.Writer) (*wire.Exit, error)

@@ -18,7 +18,7 @@ import (
 const (
 	// These bound the rich outputs of a run.
 	maxDisplays  = 200
-	maxDisplayed = 16 * core.MiB
+	maxDisplayed = core.MaxReturned
 )
 
 // report is a job's outcome, with what a session must know of its box.

@@ -133,7 +133,11 @@ func (r *Runner) Execute(ctx context.Context, job core.Job) (core.Outcome, error
 var syntaxErrorOutcome = core.Outcome{Status: core.StatusCompileError, ExitCode: core.ExitCompileError}
 
 func newPlan(ctx context.Context, job core.Job, cell int) (core.Plan, error) {
-	return job.Language.Plan(ctx, core.Blob{Path: job.SourceName, Data: job.Code}, job.Files, cell)
+	source := core.Blob{Path: job.SourceName, Data: job.Code}
+	if planner, ok := job.Language.(core.ValuePlanner); ok && job.LastValue && cell == 0 {
+		return planner.PlanWithValue(ctx, source, job.Files)
+	}
+	return job.Language.Plan(ctx, source, job.Files, cell)
 }
 
 // planJob uses the plan that Expect made, unless another call to the session has run since.

@@ -17,6 +17,8 @@ const (
 	killGrace = 3 * time.Second
 	// interruptGrace is how long a cell has to end after an interrupt, before it is killed.
 	interruptGrace = 2 * time.Second
+	// stackGrace is how long an interpreter has to say where its code was at the time limit, before it is killed.
+	stackGrace = 500 * time.Millisecond
 	// sendTimeout bounds handing a guest its files and orders.
 	sendTimeout = time.Minute
 	// slowWrite tells a reader that stalls, such as a pager, from one that keeps up.
@@ -54,6 +56,9 @@ func (s *instance) supervise(ctx context.Context, p process, isCell bool, timeou
 	s.link.SetDeadline(time.Time{})
 
 	stop := &stopper{link: s.link, process: p, interruptFirst: isCell}
+	if in, ok := p.(*interpreter); ok {
+		stop.stackSignal = in.stackSignal
+	}
 	deadline := time.AfterFunc(timeout, func() { stop.as(core.StatusTimeout) })
 	defer deadline.Stop()
 	defer context.AfterFunc(ctx, func() { stop.as(core.StatusCancelled) })()
@@ -83,6 +88,7 @@ type stopper struct {
 	process process
 	// interruptFirst lets a session's interpreter abandon the cell, and so keep its variables.
 	interruptFirst bool
+	stackSignal    string
 
 	mu       sync.Mutex
 	reason   core.Status
@@ -118,8 +124,14 @@ func (s *stopper) unlessFinished(after time.Duration, do func()) {
 }
 
 func (s *stopper) kill() {
-	s.link.SetDeadline(time.Now().Add(killGrace))
-	s.process.Kill()
+	if s.reason != core.StatusTimeout || s.stackSignal == "" {
+		s.link.SetDeadline(time.Now().Add(killGrace))
+		s.process.Kill()
+		return
+	}
+	s.link.SetDeadline(time.Now().Add(stackGrace + killGrace))
+	s.process.Expire(s.stackSignal)
+	s.unlessFinished(stackGrace, s.process.Kill)
 }
 
 func (s *stopper) finish() core.Status {

@@ -77,6 +77,11 @@ func (p *Process) Resize(size core.WindowSize) {
 	_ = p.link.write(wire.AppendJSON(p.address(nil), wire.KindResize, wire.WindowSize(size)))
 }
 
+// Expire sends a signal to a process that is about to be killed. However it then ends, it counts as killed.
+func (p *Process) Expire(signal string) {
+	_ = p.link.write(wire.Append(p.address(nil), wire.KindExpire, []byte(signal)))
+}
+
 // Ended reports whether the guest has said that the interpreter ended between its calls. [Link.Check] brings that up to date.
 func (p *Process) Ended() bool { return p.link.ended[p.id] }
 

@@ -17,6 +17,8 @@ const (
 	KindReserve
 	// KindSignal holds the name of a signal, such as SIGTERM, for the process's group.
 	KindSignal
+	// KindExpire holds the name of a signal for the process alone. However it then ends, it counts as killed.
+	KindExpire
 	// KindResize holds the new WindowSize of the process's terminal.
 	KindResize
 )

@@ -5,8 +5,8 @@
 //   support  the plugin's own files, which are never returned to the caller
 //   home     $HOME
 //   outputs  rich values, a file each, which come back in order of name. The extension gives the type: png, jpg, gif,
-//            webp, svg, txt, html, md or json. Files of one stem are forms of one value, and a stem that ends in
-//            -result is the value of a cell's last expression. The folder is emptied after each call.
+//            webp, svg, txt, html, md, tex or json. Files of one stem are forms of one value, and a stem that ends in
+//            -result is the value of the last expression. The folder is emptied after each call.
 //
 // In a step's command and variables, and in a handoff, the host replaces:
 //   ${BOX}        the absolute path of the box's root
@@ -487,6 +487,9 @@ func (x *Toolchain) GetLocateVariables() []string {
 // A worker that sends "ready" and a second field "context" can take a request's env and workdir while it runs. These fields
 // then may come before "run" or "cell": "context", a folder to change to or nothing, a count, and that many variables. Each
 // is NAME=value to set, or NAME to unset. Any other worker is started again, without its variables, when a call needs a change.
+//
+// A worker that adds a field such as "stack=SIGVTALRM" to "ready" gets that signal half a second before it is killed at a
+// time limit. It should then print where the code is to stderr, and end.
 type Worker struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Files []*File                `protobuf:"bytes,1,rep,name=files,proto3" json:"files,omitempty"`
@@ -1072,7 +1075,10 @@ type PlanRequest struct {
 	// The request's files that have an extension of one of this plugin's languages. The host puts them in the box.
 	Siblings []*File `protobuf:"bytes,3,rep,name=siblings,proto3" json:"siblings,omitempty"`
 	// Above zero for a cell of a session, counting from 1. Its plan puts nothing in work/, which is the session's own.
-	Cell          uint32 `protobuf:"varint,4,opt,name=cell,proto3" json:"cell,omitempty"`
+	Cell uint32 `protobuf:"varint,4,opt,name=cell,proto3" json:"cell,omitempty"`
+	// The caller wants the value of the program's last expression in outputs/, as a cell gives it. In every other way,
+	// including what it prints, the program must behave as usual. A plugin may ignore this. It is never set for a cell.
+	LastValue     bool `protobuf:"varint,5,opt,name=last_value,json=lastValue,proto3" json:"last_value,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1133,6 +1139,13 @@ func (x *PlanRequest) GetCell() uint32 {
 		return x.Cell
 	}
 	return 0
+}
+
+func (x *PlanRequest) GetLastValue() bool {
+	if x != nil {
+		return x.LastValue
+	}
+	return false
 }
 
 type RunPlan struct {
@@ -1365,12 +1378,14 @@ const file_pluginpb_language_proto_rawDesc = "" +
 	"capability\x12\x16\n" +
 	"\x06symbol\x18\x02 \x01(\tR\x06symbol\x12\x12\n" +
 	"\x04line\x18\x03 \x01(\rR\x04line\x12\x16\n" +
-	"\x06column\x18\x04 \x01(\rR\x06column\"\xa3\x01\n" +
+	"\x06column\x18\x04 \x01(\rR\x06column\"\xc2\x01\n" +
 	"\vPlanRequest\x12\x1a\n" +
 	"\blanguage\x18\x01 \x01(\tR\blanguage\x12/\n" +
 	"\x06source\x18\x02 \x01(\v2\x17.sandbox.plugin.v1.FileR\x06source\x123\n" +
 	"\bsiblings\x18\x03 \x03(\v2\x17.sandbox.plugin.v1.FileR\bsiblings\x12\x12\n" +
-	"\x04cell\x18\x04 \x01(\rR\x04cell\"\x91\x02\n" +
+	"\x04cell\x18\x04 \x01(\rR\x04cell\x12\x1d\n" +
+	"\n" +
+	"last_value\x18\x05 \x01(\bR\tlastValue\"\x91\x02\n" +
 	"\aRunPlan\x12-\n" +
 	"\x05files\x18\x01 \x03(\v2\x17.sandbox.plugin.v1.FileR\x05files\x12-\n" +
 	"\x05build\x18\x02 \x01(\v2\x17.sandbox.plugin.v1.StepR\x05build\x12)\n" +

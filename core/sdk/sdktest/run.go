@@ -21,6 +21,8 @@ type Program struct {
 	Files map[string]string
 	Args  []string
 	Stdin string
+	// LastValue asks for the value of a program's last expression.
+	LastValue bool
 	// Preload is $SANDBOX_PRELOAD, and Early are files beneath the box's root that are there when the interpreter boots.
 	Preload string
 	Early   map[string]string
@@ -103,8 +105,9 @@ func (tc Toolchain) plan(t testing.TB, req *sdk.PlanRequest) *sdk.RunPlan {
 
 func (tc Toolchain) request(program Program) *sdk.PlanRequest {
 	req := &sdk.PlanRequest{
-		Language: tc.Language.GetName(),
-		Source:   &sdk.File{Path: "main" + tc.Language.GetExtensions()[0], Content: []byte(program.Code)},
+		Language:  tc.Language.GetName(),
+		LastValue: program.LastValue,
+		Source:    &sdk.File{Path: "main" + tc.Language.GetExtensions()[0], Content: []byte(program.Code)},
 	}
 	description, _ := tc.Plugin.Describe(context.Background())
 	for name, content := range program.Files {

@@ -11,6 +11,10 @@ import { reveal } from "./reveal.js";
  * @param {Output[]} outputs
  */
 export function showOutput({ mime_type: type, data }, index, outputs) {
+  // The console runs no script of a run's, so an interactive chart is offered as a file.
+  if (type === "text/html" && /<(script|iframe|video|audio)/.test(data)) {
+    return h("div", {}, inertMarkup(data), showFile({ path: `output-${index + 1}.html`, content: data, encoding: "utf-8" }));
+  }
   if (type === "text/html") return inertMarkup(data);
   if (type.startsWith("image/")) {
     // As a picture, SVG runs no script and loads nothing.

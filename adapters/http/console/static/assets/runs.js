@@ -82,7 +82,7 @@ export async function execute(title, path, request) {
   own = { view, connection };
   show(view);
   let failure;
-  await readStream(path, request, connection.signal, view.hear).catch((error) => (failure = error));
+  await readStream(path, { ...request, last_value: true }, connection.signal, view.hear).catch((error) => (failure = error));
   own = undefined;
   if (view.finished) return;
   if (connection.signal.aborted) view.fail("The run was cancelled.", "cancelled");
