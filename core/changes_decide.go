@@ -93,7 +93,10 @@ func changeQuery(ctx context.Context, settings Settings, set ChangeSet, call Cha
 		}
 	}
 	for i, change := range set.Changes {
-		names := links.Names(change.Path)
+		names, err := links.Names(change.Path)
+		if err != nil {
+			return query, err
+		}
 		query.Changes[i] = ChangeFacts{
 			Change: change, Names: names, Writable: writable.contain(change.Path), LeadsToShare: toShare[names[0]],
 			InSandboxHome: slices.ContainsFunc(own, func(home string) bool {

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/rogpeppe/go-internal/diff"
+
+	"sandbox/core/hostfs"
 )
 
 // A file beyond these bounds gets a binary patch, which is streamed. Comparing lines needs both versions in memory.
@@ -68,7 +70,7 @@ func (s *Store) Diff(ctx context.Context, id string, w io.Writer) error {
 func commonFolder(folders []folder) string {
 	base := folders[0].Path
 	for _, f := range folders {
-		for !within(f.Path, base) && base != filepath.Dir(base) {
+		for !hostfs.Within(f.Path, base) && base != filepath.Dir(base) {
 			base = filepath.Dir(base)
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -17,6 +16,7 @@ import (
 	"github.com/natefinch/atomic"
 
 	"sandbox/core"
+	"sandbox/core/hostfs"
 	"sandbox/core/internal/hosttree"
 )
 
@@ -225,22 +225,17 @@ func merge(prior *manifest, collected map[string]folder) (all []folder, err erro
 	slices.SortFunc(all, func(a, b folder) int { return strings.Compare(a.Path, b.Path) })
 	for i, outer := range all {
 		for _, inner := range all[i+1:] {
-			if !within(inner.Path, outer.Path) || len(inner.changes()) == 0 {
+			if !hostfs.Within(inner.Path, outer.Path) || len(inner.changes()) == 0 {
 				continue
 			}
 			for _, e := range outer.changes() {
-				if name := outer.hostPath(e.Path); within(name, inner.Path) || within(inner.Path, name) {
+				if name := outer.hostPath(e.Path); hostfs.Within(name, inner.Path) || hostfs.Within(inner.Path, name) {
 					return nil, overlapError(inner.Path)
 				}
 			}
 		}
 	}
 	return all, nil
-}
-
-func within(name, dir string) bool {
-	inside, err := filepath.Rel(dir, name)
-	return err == nil && filepath.IsLocal(inside)
 }
 
 func overlapError(dir string) error {

@@ -16,8 +16,9 @@ const (
 	// settingsDepth reaches .config/fish/config.fish from a folder that is too large to search whole.
 	settingsDepth = 3
 	anyDepth      = 1 << 10
-	maxLinks      = 200_000
-	maxHops       = 64
+	maxHops       = 40
+	// maxText bounds the bytes of all paths and names, which a few links that a box made can multiply.
+	maxText = 64 << 20
 )
 
 // Links has the other names of the host's paths. It is not safe for concurrent use.
@@ -26,7 +27,7 @@ type Links struct {
 	// to a target, so replacing it would lead the name elsewhere.
 	targets, routes map[string][]string
 	folders         map[string][]string
-	found           int
+	text            int
 }
 
 // FindLinks searches the whole of each changed folder. It also searches the settings in the folders above them and in the
@@ -74,8 +75,8 @@ func (l *Links) search(ctx context.Context, dir, name string, depth int, all boo
 			path, below = l.add(as, path), min(below, settingsDepth-1)
 			enter = enter && (base[0] == '.' || strings.HasPrefix(filepath.Base(name), "."))
 		}
-		if l.found > maxLinks {
-			return fmt.Errorf("there are too many symbolic links at %q to tell where the settings are: remove some", name)
+		if l.text > maxText {
+			return tooMany(name)
 		}
 		if enter && below > 0 {
 			if err := l.search(ctx, path, as, below, true); err != nil {
@@ -84,6 +85,10 @@ func (l *Links) search(ctx context.Context, dir, name string, depth int, all boo
 		}
 	}
 	return ctx.Err()
+}
+
+func tooMany(path string) error {
+	return fmt.Errorf("too many symbolic links lead to or from %.200q to tell which paths are protected: remove some", path)
 }
 
 // holdsNoSettings knows the large folders that belong to other projects, or have only data.
@@ -103,11 +108,14 @@ func (l *Links) addLinksIn(dir, name string) {
 
 // add records that a name leads where path does, and returns that place.
 func (l *Links) add(name, path string) string {
-	l.found++
+	if l.text > maxText {
+		return path
+	}
 	target, route := Resolve(path)
 	l.targets[Fold(target)] = append(l.targets[Fold(target)], name)
 	for _, step := range route {
-		// Any name has the folders above it on its route, so those say nothing about them.
+		l.text += len(step)
+		// The folders above a name are on its route in any case, and don't take the name.
 		if !strings.HasPrefix(name, step+string(filepath.Separator)) {
 			l.routes[Fold(step)] = append(l.routes[Fold(step)], name)
 		}
@@ -141,17 +149,23 @@ func Resolve(path string) (target string, route []string) {
 }
 
 // Names gives a path folded, and then its other spellings and the names that lead to it.
-func (l *Links) Names(path string) []string {
+func (l *Links) Names(path string) ([]string, error) {
 	names := []string{Fold(path)}
 	var others []string
 	for _, name := range slices.Concat([]string{path}, l.through(path, names[0]), l.routes[names[0]]) {
+		if name != path {
+			l.text += len(name)
+		}
 		// Where a colon or a backslash is an ordinary character, folding would hide what a name ends in.
 		if others = append(others, Fold(name)); strings.ContainsAny(filepath.ToSlash(name[len(filepath.VolumeName(name)):]), `:\`) {
 			others = append(others, Fold(plainCharacters.Replace(filepath.ToSlash(name))))
 		}
 	}
+	if l.text > maxText {
+		return nil, tooMany(path)
+	}
 	slices.Sort(others)
-	return append(names, slices.DeleteFunc(slices.Compact(others), func(name string) bool { return name == names[0] })...)
+	return append(names, slices.DeleteFunc(slices.Compact(others), func(name string) bool { return name == names[0] })...), nil
 }
 
 var plainCharacters = strings.NewReplacer(":", "_", `\`, "_")
@@ -166,6 +180,12 @@ func (l *Links) through(path, folded string) []string {
 			slices.Sort(above)
 			above = slices.Compact(above)
 			l.folders[dir] = above
+			for _, name := range above {
+				l.text += len(name)
+			}
+		}
+		if l.text > maxText {
+			return nil
 		}
 		for _, name := range above {
 			names = append(names, filepath.Join(name, filepath.Base(path)))
