@@ -1,6 +1,7 @@
 package http
 
 import (
+	"cmp"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -39,8 +40,11 @@ func TestEveryRouteChecksTokenRoleAndOwner(t *testing.T) {
 			route, id := strings.ToUpper(method)+" "+path, ""
 			if start, end := strings.Index(path, "{"), strings.Index(path, "}"); start >= 0 {
 				id = owned[path[:end+1]]
-				require.NotEmpty(t, id, "the test needs something for %s", path)
-				route = strings.Replace(route, path[start:end+1], id, 1)
+				// Only an admin has change sets, and TestChangesOverHTTP checks their owners.
+				if !strings.HasPrefix(path, "/api/changes/") {
+					require.NotEmpty(t, id, "the test needs something for %s", path)
+				}
+				route = strings.Replace(route, path[start:end+1], cmp.Or(id, "any"), 1)
 			}
 			if len(operation.Security) == 0 {
 				open = append(open, route)
@@ -76,7 +80,10 @@ func TestEveryRouteChecksTokenRoleAndOwner(t *testing.T) {
 	}
 	assert.Equal(t, []string{"GET /healthz"}, open)
 	assert.Equal(t, []string{"GET /api/me"}, anyToken)
-	assert.ElementsMatch(t, []string{"GET /api/audit", "GET /metrics"}, forAdmin)
+	assert.ElementsMatch(t, []string{
+		"GET /api/audit", "GET /metrics",
+		"GET /api/changes", "GET /api/changes/any", "GET /api/changes/any/diff", "POST /api/changes/any/apply", "DELETE /api/changes/any",
+	}, forAdmin)
 
 	for path, id := range owned {
 		list := "GET " + path[:strings.LastIndex(path, "/")]
