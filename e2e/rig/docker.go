@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// Image is on the tests' Docker daemon. It has Python with pip, numpy, pandas and matplotlib, Node with npm, Bash and curl.
+// Image is on the tests' Docker daemon. It has Python with pip and the usual data libraries, Node with npm, Bash and curl.
 const Image = "sandbox-tests:latest"
 
 // dockerDaemon is provided by .ci/docker-daemon. It runs from the first test that needs it until the package's last test ends.
@@ -81,6 +81,13 @@ func (a *Account) UseDocker(t *testing.T) {
 	a.image = Image
 	a.Configure(t, "")
 	t.Cleanup(func() { Vanishes(t, "containers", func() []string { return a.Containers(t) }) })
+}
+
+// UseImage replaces [Image] with one that the test made.
+func (a *Account) UseImage(t *testing.T, image string) {
+	t.Helper()
+	a.image = image
+	a.Configure(t, "")
 }
 
 // Containers lists the account's containers, running or not.

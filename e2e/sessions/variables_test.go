@@ -95,9 +95,8 @@ func TestLifeOfASessionOnDocker(t *testing.T) {
 	}
 }
 
-func TestOnlyASessionGivesTheLastValue(t *testing.T) {
+func TestASessionGivesTheLastValue(t *testing.T) {
 	s := serve(t, account(t))
-	assert.Empty(t, s.ok(t, "", rig.Python("6 * 7")).Outputs)
 	assert.Equal(t, "'text'", s.ok(t, "s", rig.Python("'text'")).value())
 	assert.Empty(t, s.ok(t, "s", rig.Python("None")).Outputs)
 	assert.Equal(t, "7", s.ok(t, "s", rig.JavaScript("await Promise.resolve(7)")).value())

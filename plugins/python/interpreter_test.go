@@ -22,6 +22,8 @@ func TestInterpreterMatchesBarePython(t *testing.T) {
 		"stdin":        {Code: "print(input()); input()", Stdin: "one\n"},
 		"traceback":    {Code: "def f():\n    1/0\nf()"},
 		"syntax error": {Code: "x = 1\nx +"},
+		"warnings":     {Code: "print(1 is 1, '\\d')"},
+		"own source":   {Code: "'Doc.'\nimport os, sys; print(__doc__, open(__file__).read(), os.listdir(), sys.getprofile())"},
 		"exit code":    {Code: "raise SystemExit(7)"},
 		"stack":        {Code: "import sys; print(sys._getframe().f_back, sys.exc_info())"},
 		"module path":  {Code: "import os, sys; print(sys.path, os.getenv('PYTHONPATH'), sys.modules.get('sitecustomize'))"},
@@ -40,6 +42,8 @@ func TestInterpreterMatchesBarePython(t *testing.T) {
 			assert.Equal(t, want, python.Run(t, program))
 			program.Preload = "absent,json,typing,logging,threading"
 			assert.Equal(t, want, python.Run(t, program), "preloaded")
+			program.Code, program.LastValue = program.Code+"\nNone", true
+			assert.Equal(t, python.RunBare(t, program), python.Run(t, program), "asked for its last value")
 		})
 	}
 }

@@ -1,5 +1,6 @@
 """Waits for code. Python compiles this at every start, so keep it short and import only modules that are loaded."""
 
+import builtins
 import os
 import sys
 
@@ -9,10 +10,27 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
     from importlib.machinery import ModuleSpec
+    from typing import Any
+
+# Our modules use this copy, so that they still work after the code has replaced a built-in function.
+BUILTINS: "Any" = dict(vars(builtins))
+__builtins__ = BUILTINS
 
 HOST = 3
+SIGVTALRM = 26  # As in signal, which is slow to import.
 FOLDER = os.path.dirname(os.path.dirname(__file__))
 BOX = os.path.dirname(os.path.dirname(FOLDER))
+# For each library, a module of ours to import before it, and that module's function to call with it afterwards.
+PATCHES = {
+    "matplotlib.font_manager": "plots",
+    "matplotlib.pyplot": "plots.patch",
+    "PIL.Image": "libraries.patch_pillow",
+    "plotly.io._renderers": "libraries.patch_plotly",
+    "altair": "libraries.patch_altair",
+    "IPython": "",
+    "IPython.core.display": "libraries.patch_ipython",
+    "IPython.core.display_functions": "libraries.patch_ipython",
+}
 
 
 def send(message: bytes) -> None:
@@ -32,31 +50,48 @@ def receive() -> list[str]:
     return message
 
 
-def restore_path() -> None:
-    """Replaces this folder on the module path with the packages, so that child processes import only those."""
+def restore_path() -> bool:
+    """Replaces this folder on the module path with the packages, so that child processes import only those.
+
+    Returns false in a subinterpreter, which shares the environment that the first call has changed.
+    """
     packages = [BOX + "/packages"] if os.path.isdir(BOX + "/packages") else []
     place = sys.path.index(FOLDER)
     sys.path[place : place + 1] = packages
     sys.path_importer_cache.pop(FOLDER, None)
+    if FOLDER not in os.environ.get("PYTHONPATH", "").split(":"):
+        return False
     del os.environ["PYTHONPATH"]
     if packages:
         os.environ["PYTHONPATH"] = packages[0]
+    return True
 
 
-class PlotWatcher:
-    """Loads the support for plots when matplotlib is imported, and no sooner."""
+class ImportWatcher:
+    """Loads the support for a library when that is imported, and no sooner."""
 
     @staticmethod
     def find_spec(name: str, path: "Sequence[str] | None", _target: object = None) -> "ModuleSpec | None":
-        if name not in ("matplotlib.font_manager", "matplotlib.pyplot"):
+        if name not in PATCHES:
             return None
-        from . import plots
+        from .hooks import find_spec
 
-        return plots.find_pyplot(name, path) if name == "matplotlib.pyplot" else None
+        return find_spec(name, path)
+
+
+def enable_display() -> None:
+    def display(*values: object, **options: "Any") -> object:
+        from .display import display
+
+        return display(*values, **options)
+
+    vars(builtins)["display"] = BUILTINS["display"] = display
 
 
 def serve() -> None:
-    sys.meta_path.insert(0, PlotWatcher())
+    import faulthandler  # It is built in. A subinterpreter may not import it.
+
+    sys.meta_path.insert(0, ImportWatcher())
     shutdown = Shutdown()
     preloaded = None
     if names := os.environ.pop("SANDBOX_PRELOAD", ""):
@@ -65,7 +100,8 @@ def serve() -> None:
         preloaded = Preloaded(names.split(","))
     compile("pass", "", "exec")  # The first call is slow.
     shutdown.freeze(helpers=set(preloaded.helpers if preloaded else ()))
-    send(b"ready\0context")
+    faulthandler.register(SIGVTALRM, 2, all_threads=False, chain=True)
+    send(b"ready\0context\0stack=SIGVTALRM")
     message = receive()
     if preloaded:
         preloaded.unload_shadowed()
@@ -73,7 +109,13 @@ def serve() -> None:
         from .cells import Session
 
         Session().serve(message)
-    arguments = message[1:]
+    _, wanted, *arguments = message
     os.close(HOST)
+    if wanted:
+        enable_display()
+    if wanted == "value":
+        from .program import keep_last_value
+
+        keep_last_value(os.path.abspath(sys.argv[0]))
     sys.argv += arguments
     getattr(sys, "orig_argv", []).extend(arguments)

@@ -7,6 +7,9 @@ loop = asyncio.new_event_loop()
 
 
 def complete(cell: Coroutine[object, object, object]) -> object:
+    global loop
+    if loop.is_closed():  # A cell has closed it.
+        loop = asyncio.new_event_loop()
     task = loop.create_task(cell)
     try:
         return loop.run_until_complete(task)

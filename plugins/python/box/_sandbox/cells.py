@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import _thread
 import ast
 import builtins
 import contextlib
-import io
 import linecache
 import os
 import signal
@@ -13,11 +13,17 @@ import sys
 import traceback
 from types import CodeType, FrameType
 
-from . import BOX, FOLDER, HOST, outputs, receive, send
-from .display import display, forms_of
+from . import BOX, BUILTINS, FOLDER, HOST, PATCHES, enable_display, outputs, receive, send
+from .display import show_result
+from .modules import UserModules, invalidate_import_caches
+from .program import last_expression
+from .streams import Streams
+
+__builtins__ = BUILTINS
 
 SOURCE = BOX + "/support/cell.py"
 CO_COROUTINE = 0x80  # As in inspect, which is slow to import.
+FUTURE_FLAGS = 0x1FE0000  # The bits of a code object that "from __future__ import" sets.
 INTERRUPTED = 128 + signal.SIGINT
 
 
@@ -27,75 +33,100 @@ class Session:
         self.variables = vars(sys.modules["__main__"])
         self.program = sys.argv[0]
         self.interruptible = False
-        self.stdin = sys.stdin
+        self.flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+        self.streams = Streams()
+        self.modules = UserModules()
         os.set_inheritable(HOST, False)
         sys.path.insert(0, BOX + "/work")
-        vars(builtins)["display"] = display
+        enable_display()
+        # As an attribute of __main__, it would make multiprocessing and inspect look for the file.
+        vars(builtins)["__file__"] = f"{BOX}/work/{os.path.basename(self.program)}"
+        PATCHES["multiprocessing.context"] = "concurrency.patch_multiprocessing"
+        if preloaded := sys.modules.get("multiprocessing.context"):
+            from .hooks import patch
+
+            patch(preloaded)
 
     def serve(self, message: list[str]) -> None:
-        signal.signal(signal.SIGINT, self.interrupt)
-        while True:
-            _, number, *arguments = message
-            sys.argv = [self.program, *arguments]
-            self.reopen_stdin()
-            invalidate_import_caches()
-            code = self.run_and_report(f"<cell {number}>")
-            for stream in sys.stdout, sys.stderr:
-                with contextlib.suppress(Exception):  # The cell may have closed or replaced it.
-                    stream.flush()
-            if os.getpid() != self.pid:
-                os._exit(code)  # A forked child has run off the end of the cell.
-            send(b"done\0%d" % code)
-            message = receive()
+        """Never returns, because the interpreter would go on to run a file."""
+        write, leave = os.write, os._exit
+        try:
+            signal.signal(signal.SIGINT, self.interrupt)
+            while True:
+                self.answer(message)
+                message = receive()
+        except BaseException as error:
+            write(2, f"sandbox: a cell has damaged the interpreter, which must be replaced: {error!r}\n".encode())
+        finally:
+            leave(1)
+
+    def answer(self, message: list[str]) -> None:
+        _, number, *arguments = message
+        sys.argv = [self.program, *arguments]
+        self.streams.begin_cell()
+        outputs.begin_call()
+        invalidate_import_caches()
+        self.variables.setdefault("__builtins__", builtins)
+        self.variables.setdefault("__name__", "__main__")
+        self.variables.pop("__warningregistry__", None)  # It would hide a warning that an earlier cell gave too.
+        code = self.run_and_report(f"<cell {number}>")
+        if os.getpid() != self.pid:
+            os._exit(code)  # A forked child has run off the end of the cell.
+        self.modules.record()
+        send(b"done\0%d" % code)
 
     def interrupt(self, _signal: int, _frame: FrameType | None) -> None:
         if self.interruptible:
             raise KeyboardInterrupt
 
-    def reopen_stdin(self) -> None:
-        """Drops what the last cell left in the buffer. exit() closes the stream, so the descriptor must outlive it."""
-        with contextlib.suppress(OSError):  # A cell has closed the descriptor itself.
-            stream = io.TextIOWrapper(open(0, "rb", closefd=False), self.stdin.encoding, self.stdin.errors, "\n")  # noqa: SIM115
-            vars(sys).update(stdin=stream, __stdin__=stream)
-
     def run_and_report(self, name: str) -> int:
         """Runs the cell and returns its exit code."""
+        code = 0
         try:
             try:
                 self.interruptible = True
                 try:
                     self.run(name)
+                    if _thread._count():
+                        from .concurrency import await_threads
+
+                        await_threads()
                 finally:
                     if (plots := sys.modules.get(f"{__package__}.plots")) and os.getpid() == self.pid:
                         plots.show_remaining()
             finally:
                 self.interruptible = False
                 signal.signal(signal.SIGINT, self.interrupt)  # The cell may have set its own handler.
+                self.streams.restore()
         except BaseException as error:
-            return report(error)
-        return 0
+            code = report(error)
+            if isinstance(error, TypeError) and str(error).endswith("object is not callable"):
+                report_hidden_builtins(error, self.variables)
+        if _thread._count():
+            from .concurrency import report_threads
+
+            report_threads()
+        return code
 
     def run(self, name: str) -> None:
         with open(SOURCE, "rb", buffering=0) as file:
             source = file.read()
         lines = source.splitlines()
         linecache.cache[name] = len(source), None, [line.decode(errors="replace") + "\n" for line in lines], name
-        flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
-        tree = compile(source, name, "exec", flags | ast.PyCF_ONLY_AST, dont_inherit=True)
+        self.modules.unload_if_changed(source)
+        tree = compile(source, name, "exec", self.flags | ast.PyCF_ONLY_AST, dont_inherit=True)
         assert isinstance(tree, ast.Module)
-        last = take_last_expression(tree, lines)
+        if last := last_expression(tree, source):
+            tree.body.pop()
         # Both are compiled first, so that a cell with a syntax error does nothing.
-        statements = compile(tree, name, "exec", flags, dont_inherit=True)
-        expression = compile(last, name, "eval", flags, dont_inherit=True) if last else None
+        statements = compile(tree, name, "exec", self.flags, dont_inherit=True)
+        self.flags |= statements.co_flags & FUTURE_FLAGS
+        expression = compile(ast.Expression(last.value), name, "eval", self.flags, dont_inherit=True) if last else None
         self.evaluate(statements)
         value = self.evaluate(expression) if expression else None
         if value is not None and os.getpid() == self.pid:
             self.variables["_"] = value
-            forms = forms_of(value)
-            try:
-                outputs.write(forms, "-result")
-            except OSError:  # On a full disk, the value may be what shows which file to delete.
-                print(forms.get("txt", b"").decode(errors="replace"))
+            show_result(value)
 
     def evaluate(self, code: CodeType) -> object:
         if not code.co_flags & CO_COROUTINE:
@@ -103,24 +134,6 @@ class Session:
         from .awaiting import complete
 
         return complete(eval(code, self.variables))
-
-
-def take_last_expression(tree: ast.Module, lines: list[bytes]) -> ast.Expression | None:
-    """Removes and returns the expression that ends the cell, unless a semicolon follows it."""
-    last = tree.body[-1] if tree.body else None
-    if not isinstance(last, ast.Expr) or lines[(last.end_lineno or 1) - 1][last.end_col_offset :].lstrip()[:1] == b";":
-        return None
-    tree.body.pop()
-    return ast.Expression(last.value)
-
-
-def invalidate_import_caches() -> None:
-    """Does the work of importlib.invalidate_caches, which in some versions imports many other modules."""
-    for folder, finder in list(sys.path_importer_cache.items()):
-        if finder is None:
-            del sys.path_importer_cache[folder]
-        elif hasattr(finder, "invalidate_caches"):
-            finder.invalidate_caches()
 
 
 def report(error: BaseException) -> int:
@@ -135,6 +148,14 @@ def report(error: BaseException) -> int:
             hide_own_frames(summary)
             sys.stderr.write("".join(summary.format()))
     return INTERRUPTED if isinstance(error, KeyboardInterrupt) else 1
+
+
+def report_hidden_builtins(error: TypeError, variables: dict[str, object]) -> None:
+    """After list = [1], list() fails in every later cell, far from the cause."""
+    line = traceback.extract_tb(error.__traceback__)[-1].line or ""
+    for name in sorted(variables.keys() & BUILTINS.keys()):
+        if f"{name}(" in line and not callable(variables[name]):
+            print(f"sandbox: the session's variable {name} hides the built-in one. Run: del {name}", file=sys.stderr)
 
 
 def hide_own_frames(summary: traceback.TracebackException) -> None:

@@ -8,9 +8,7 @@ import io
 import logging
 import os
 import sys
-from collections.abc import Sequence
-from importlib.machinery import ModuleSpec, PathFinder
-from types import ModuleType
+from collections.abc import Callable
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -21,23 +19,14 @@ PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 
 # The figures that have not changed since they were saved as a picture in the working folder.
 saved: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
+# The figures that have not changed since they were shown, with the key of that output.
+shown: WeakKeyDictionary[Any, object] = WeakKeyDictionary()
+
+# The figure that was shown last, and so closed. Without a notebook it would still be the current one.
+last_shown: Any = None
 
 # Every box builds the cache, and on a busy machine matplotlib logs a warning about it.
 logging.getLogger("matplotlib.font_manager").addFilter(lambda record: "building the font cache" not in str(record.msg))
-
-
-def find_pyplot(name: str, path: Sequence[str] | None) -> ModuleSpec | None:
-    """Finds pyplot, and patches it once it has loaded."""
-    spec = PathFinder.find_spec(name, path)
-    if spec and spec.loader:
-        load = spec.loader.exec_module
-
-        def load_and_patch(module: ModuleType) -> None:
-            load(module)
-            patch(module)
-
-        vars(spec.loader)["exec_module"] = load_and_patch
-    return spec
 
 
 def patch(pyplot: Any) -> None:
@@ -45,17 +34,22 @@ def patch(pyplot: Any) -> None:
 
     @functools.wraps(save)
     def savefig(figure: Any, fname: Any, *args: Any, **options: Any) -> Any:
+        if last_shown is not None and is_blank(figure) and figure in open_figures():
+            figure = last_shown
         earlier = saved.get(figure)  # Saving touches the figure without changing it.
+        unchanged = shown.pop(figure, None)
         result = save(figure, fname, *args, **options)
         if picture := returned_picture(fname, options.get("format")) or earlier:
             saved[figure] = picture
             figure.stale_callback = forget
+            outputs.withdraw(unchanged)  # The file is the same picture.
+        elif unchanged:
+            shown[figure] = unchanged
         return result
 
     @functools.wraps(pyplot.show)
     def show_all(*_args: Any, **_options: Any) -> None:
-        for figure in open_figures():
-            show(figure)
+        show_each(show)
 
     @functools.wraps(pyplot.savefig)
     def save_current(*args: Any, **options: Any) -> Any:
@@ -68,6 +62,11 @@ def patch(pyplot: Any) -> None:
 
 def forget(figure: Any, _stale: bool) -> None:
     saved.pop(figure, None)
+    shown.pop(figure, None)
+
+
+def is_blank(figure: Any) -> bool:
+    return len(figure.get_children()) == 1
 
 
 def returned_picture(target: object, chosen_format: str | None) -> str | None:
@@ -93,8 +92,11 @@ def close(figure: Any) -> None:
 
 def take(figure: Any) -> dict[str, bytes]:
     """Closes the figure and returns its picture, unless it is blank or reaches the caller as a file."""
+    global last_shown
     try:
-        if len(figure.get_children()) == 1 or os.path.exists(saved.get(figure, "")):
+        if not is_blank(figure):
+            last_shown = figure
+        if is_blank(figure) or os.path.exists(saved.get(figure, "")):
             return {}
         picture = io.BytesIO()
         figure.savefig(picture, format="png", bbox_inches="tight")
@@ -106,14 +108,28 @@ def take(figure: Any) -> dict[str, bytes]:
 def show(figure: Any, warn: bool = True) -> None:
     """Replaces Figure.show, so it takes the same parameters."""
     if outputs.has_room():
-        outputs.write(take(figure))
+        key = object()
+        outputs.write(take(figure), key=key)
+        shown[figure], figure.stale_callback = key, forget
     else:
         close(figure)
 
 
+def show_each(show_one: Callable[[Any], None]) -> None:
+    global last_shown
+    figures = open_figures()
+    current = sys.modules["matplotlib.pyplot"].gcf() if figures else None
+    for figure in figures:
+        show_one(figure)
+    if current is not None and not is_blank(current):
+        last_shown = current
+
+
 def show_remaining() -> None:
-    for figure in open_figures():
+    def show_or_explain(figure: Any) -> None:
         try:
             show(figure)
         except Exception as error:
             print(f"A figure that was left open could not be drawn: {type(error).__name__}: {error}", file=sys.stderr)
+
+    show_each(show_or_explain)

@@ -1,0 +1,47 @@
+package main
+
+import (
+	"bytes"
+	"regexp"
+)
+
+var (
+	// unindented matches up to the start of the last line that may begin a statement.
+	unindented = regexp.MustCompile(`(?ms)\A.*^[^\s#)\]}]`)
+	// valueless matches the start of the usual statements that have no value.
+	valueless = regexp.MustCompile(`\A(print\(|(if|elif|else|for|while|with|except|finally|def|class|import|from|assert|raise)\b|\w+ = )`)
+)
+
+// lastValueMode tells box/_sandbox/__init__.py what a program needs: nothing, display(), or its last value as well.
+// Getting the value takes time in the box, so it is left out where the source plainly has none.
+func lastValueMode(wanted bool, source []byte) string {
+	if !wanted {
+		return ""
+	}
+	const window = 4 << 10
+	end := source[max(0, len(source)-window):]
+	start := max(0, len(unindented.Find(end))-1)
+	before, last := end[:start], end[start:]
+	// The line may be cut by the window, continue an earlier one, or have another statement after it.
+	isDoubtful := len(last) == window || bytes.HasSuffix(bytes.TrimRight(before, "\r\n"), []byte(`\`)) ||
+		closesEarlierBracket(last) || bytes.Contains(last, []byte(`"""`)) || bytes.Contains(last, []byte(`'''`)) || bytes.Contains(last, []byte(";"))
+	if valueless.Match(last) && !isDoubtful {
+		return "display"
+	}
+	return "value"
+}
+
+func closesEarlierBracket(code []byte) bool {
+	depth := 0
+	for _, c := range code {
+		switch c {
+		case '(', '[', '{':
+			depth++
+		case ')', ']', '}':
+			if depth--; depth < 0 {
+				return true
+			}
+		}
+	}
+	return false
+}
