@@ -78,10 +78,11 @@ func (s *Store) run(ctx context.Context, m *manifest, j *journal) error {
 // writer carries out, finishes or undoes the steps in one folder.
 type writer struct {
 	folder
-	store *Store
-	host  *host
-	token string
-	syncs errgroup.Group
+	store   *Store
+	journal *journal
+	host    *host
+	token   string
+	syncs   errgroup.Group
 }
 
 func (w *writer) prefix() string { return ".sandbox-" + w.token + "-" }
@@ -285,19 +286,34 @@ func (w *writer) setMode(name string, from, to fs.FileMode) error {
 }
 
 // syncFolders makes the renames durable before the journal says that they were made.
-func (w *writer) syncFolders() error {
+func (w *writer) syncFolders() (err error) {
+	var syncs errgroup.Group
+	syncs.SetLimit(concurrentSyncs)
+	defer func() { err = cmp.Or(err, syncs.Wait()) }()
 	synced := map[string]bool{}
 	for _, e := range w.Entries {
-		if name := path.Dir(e.Path); !synced[name] {
-			synced[name] = true
-			dir, err := w.host.dir(name)
-			if err == nil {
-				err = dir.withFile(syncFolder)
-			}
-			if err != nil && !errors.Is(err, errNoFolder) {
+		name := path.Dir(e.Path)
+		if synced[name] {
+			continue
+		}
+		synced[name] = true
+		dir, err := w.host.dir(name)
+		if errors.Is(err, errNoFolder) {
+			continue
+		} else if err != nil {
+			return w.failed(e, err)
+		}
+		self, err := dir.Open(".")
+		if err != nil {
+			return w.failed(e, err)
+		}
+		syncs.Go(func() error {
+			defer self.Close()
+			if err := syncFolder(self); err != nil {
 				return w.failed(e, err)
 			}
-		}
+			return nil
+		})
 	}
 	return nil
 }

@@ -185,3 +185,22 @@ func TestTheDiffShowsEachModeThatGitHasNoWordsFor(t *testing.T) {
 	comments, _, _ := strings.Cut(diff, "diff --git")
 	require.Equal(t, "# New with mode 777: d\n# New with mode 666: open\n# Mode 600 becomes 755: private\n# New with mode 666: renamed\n", comments)
 }
+
+func TestAFolderIsUndoneOnlyOnce(t *testing.T) {
+	p, other := newProject(t, nil), tempDir(t)+"/other"
+	require.NoError(t, os.Mkdir(other, 0o755))
+	added := tree{"f": file("1")}
+	set := p.collect(p.view(added), viewOf(other, added))
+	p.checkpoint = func() { _ = os.Rename(other, other+".away") }
+	_, err := p.apply(set.ID)
+	require.ErrorContains(t, err, "can't be undone yet")
+	p.requireHolds(tree{})
+
+	p.mustApply(p.collect(p.view(added)).ID)
+	require.NoError(t, os.Rename(other+".away", other))
+	p.checkpoint = func() {}
+	sentences, err := p.Recover(t.Context())
+	require.NoError(t, err)
+	require.Contains(t, strings.Join(sentences, " "), "has been undone")
+	p.requireHolds(added)
+}

@@ -69,6 +69,10 @@ func (w *writer) undo() (kept []string, err error) {
 		if err != nil && !errors.Is(err, errNoFolder) {
 			return kept, w.failed(e, err)
 		}
+		if e.Old.Type == absent && e.New.Type != absent {
+			// No backup shows that this step has been undone, and a repeat would remove an equal file that came later.
+			w.Entries[i].New, w.journal.shortened = state{}, true
+		}
 		if other != "" {
 			kept, movedTo[w.Entries[i].Path] = append(kept, w.hostPath(other)), other
 		}

@@ -27,6 +27,8 @@ type journal struct {
 	Token        string   `json:"token"`
 	Folders      []folder `json:"folders"`
 	HasRemainder bool     `json:"has_remainder,omitempty"`
+	// shortened says that steps have been undone and emptied since the journal was stored.
+	shortened bool
 }
 
 func (s *Store) journalFile(j *journal, suffix string) string { return s.path("journals", j.ID+suffix) }
@@ -85,7 +87,7 @@ func (s *Store) inFolder(j *journal, i int, do func(*writer) error) error {
 		return fmt.Errorf("open %q: %w", f.Path, err)
 	}
 	defer h.close()
-	return do(&writer{folder: f, store: s, host: h, token: fmt.Sprintf("%s-%d", j.Token, i)})
+	return do(&writer{folder: f, store: s, journal: j, host: h, token: fmt.Sprintf("%s-%d", j.Token, i)})
 }
 
 // finish retires the set and removes the backups. Like undo, it can be cut short and repeated.
@@ -127,6 +129,9 @@ func (s *Store) undo(j *journal) (kept []string, err error) {
 		return err
 	})
 	if err != nil {
+		if j.shortened {
+			_ = writeJSON(s.journalFile(j, toUndo), j) // On a full disk the longer journal still serves.
+		}
 		return kept, err
 	}
 	s.checkpoint()

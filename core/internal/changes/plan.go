@@ -110,6 +110,8 @@ type planner struct {
 	found conflicts
 	// wanted has every change, and steps has those that the host lacks.
 	wanted, steps map[string]entry
+	// deleted has folded paths. It shows the renames that only change a name's spelling.
+	deleted map[string]bool
 }
 
 func planFolder(ctx context.Context, f folder, found conflicts) ([]entry, error) {
@@ -121,9 +123,11 @@ func planFolder(ctx context.Context, f folder, found conflicts) ([]entry, error)
 		return nil, core.FileError("can't apply the changes", f.Path, err)
 	}
 	defer h.close()
-	p := planner{folder: f, host: h, found: found, wanted: map[string]entry{}, steps: map[string]entry{}}
+	p := planner{folder: f, host: h, found: found, wanted: map[string]entry{}, steps: map[string]entry{}, deleted: map[string]bool{}}
 	for _, e := range f.Entries {
-		p.wanted[e.Path] = e
+		if p.wanted[e.Path] = e; e.New.Type == absent {
+			p.deleted[fold(e.Path)] = true
+		}
 	}
 	for _, e := range f.Entries {
 		if err := ctx.Err(); err != nil {
@@ -174,7 +178,7 @@ func (p *planner) add(e entry) (conflict string, err error) {
 	default:
 		if taken, err := dir.has(base); err != nil {
 			return "", err
-		} else if taken && now.Type == absent && !p.deletesOtherSpelling(e.Path) {
+		} else if taken && now.Type == absent && !p.deleted[fold(e.Path)] {
 			return otherSpelling, nil
 		}
 		// A read-only folder is opened up for the time of the apply, as the run must have done.
@@ -206,10 +210,4 @@ func (p *planner) empties(name string) (bool, error) {
 		}
 	}
 	return err == nil, err
-}
-
-// deletesOtherSpelling recognizes a rename that only changes letter case.
-func (p *planner) deletesOtherSpelling(name string) bool {
-	folded := fold(name)
-	return slices.ContainsFunc(p.Entries, func(e entry) bool { return e.New.Type == absent && fold(e.Path) == folded })
 }
