@@ -2,6 +2,7 @@ package core
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -15,8 +16,11 @@ const (
 	recoverTool = "recover_changes"
 )
 
-// maxRecordedPaths keeps one record from rotating the audit log. The digest covers every path.
-const maxRecordedPaths = 5000
+// These bound a list of paths, so that one record can't rotate the audit log. The digest covers every path.
+const (
+	maxRecordedPaths = 5000
+	maxListSize      = 1 * MiB
+)
 
 var _ ChangeService = (*Engine)(nil)
 
@@ -120,9 +124,18 @@ func (r Record) changeOutcome(done string, err error) Record {
 }
 
 func summarizeChanges(set ChangeSet, paths, protected []Change, most int) *ChangeSummary {
-	return &ChangeSummary{
-		ID: set.ID, Digest: set.Digest, Folders: set.Folders,
-		Paths: paths[:min(len(paths), most)], Protected: protected[:min(len(protected), most)],
-		More: max(0, len(paths)-most) + max(0, len(protected)-most),
+	summary := &ChangeSummary{ID: set.ID, Digest: set.Digest, Folders: set.Folders, Paths: firstChanges(paths, most), Protected: firstChanges(protected, most)}
+	summary.More = len(paths) - len(summary.Paths) + len(protected) - len(summary.Protected)
+	return summary
+}
+
+func firstChanges(changes []Change, most int) []Change {
+	var size Size
+	for i, change := range changes {
+		encoded, _ := json.Marshal(change) // two strings can't fail
+		if size += Size(len(encoded)); i == most || size > maxListSize {
+			return changes[:i]
+		}
 	}
+	return changes
 }

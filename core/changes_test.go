@@ -2,6 +2,8 @@ package core_test
 
 import (
 	"context"
+	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
 
@@ -29,4 +31,35 @@ func TestOnlyTheLocalUserIsToldWhoseApplyWasCutShort(t *testing.T) {
 		require.ErrorIs(t, err, core.ErrNotFound)
 		require.Equal(t, local, strings.Contains(err.Error(), "/ann/"), err)
 	}
+}
+
+// longPaths has one change set, whose paths take 30 MB as JSON.
+type longPaths struct{ core.ChangeStore }
+
+func (longPaths) Get(context.Context, string) (core.ChangeSet, error) {
+	return core.ChangeSet{Changes: slices.Repeat([]core.Change{{Path: strings.Repeat("\x01", 1000), Kind: core.Added}}, 5000)}, nil
+}
+
+func (longPaths) Discard(context.Context, string) error { return nil }
+
+type keptRecords struct {
+	core.Audit
+	records []core.Record
+}
+
+func (k *keptRecords) Append(record core.Record) error {
+	k.records = append(k.records, record)
+	return nil
+}
+
+func TestLongPathsDoNotFloodTheAuditLog(t *testing.T) {
+	engine, _ := newEngine(t)
+	log := &keptRecords{}
+	engine.Changes, engine.Audit = longPaths{}, log
+	require.NoError(t, engine.DiscardChanges(t.Context(), core.ChangeCall{}))
+	summary := log.records[0].Changes
+	encoded, err := json.Marshal(summary)
+	require.NoError(t, err)
+	require.InDelta(t, 1<<20, len(encoded), 10_000)
+	require.Equal(t, 5000, len(summary.Paths)+summary.More)
 }
