@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -81,7 +82,7 @@ func changeQuery(ctx context.Context, settings Settings, set ChangeSet, call Cha
 	if home, err := os.UserHomeDir(); err == nil {
 		homes = append(homes, home)
 	}
-	links, err := pathalias.FindLinks(ctx, set.Folders, homes)
+	links, err := pathalias.FindLinks(ctx, resolveFolders(settings.Shares).projectsOf(set.Folders), homes)
 	if err != nil {
 		return query, err
 	}
@@ -110,13 +111,32 @@ func changeQuery(ctx context.Context, settings Settings, set ChangeSet, call Cha
 // hostFolders are absolute, with their links resolved.
 type hostFolders []string
 
-func (s Settings) writableFolders() (folders hostFolders) {
-	for _, share := range s.WritableShares {
+func (s Settings) writableFolders() hostFolders { return resolveFolders(s.WritableShares) }
+
+func resolveFolders(shares []string) (folders hostFolders) {
+	for _, share := range shares {
 		if resolved, err := filepath.EvalSymlinks(share); err == nil {
 			folders = append(folders, resolved)
 		}
 	}
 	return folders
+}
+
+// projectsOf widens each folder to the outermost work tree around it in a share, or else to the share. A caller chooses what to
+// mount, and could otherwise leave out the link that makes a path protected.
+func (f hostFolders) projectsOf(folders []string) (projects []string) {
+	for _, folder := range folders {
+		share, workTree := folder, ""
+		for dir := folder; f.contain(dir) && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+			share = dir
+			if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+				workTree = dir
+			}
+		}
+		projects = append(projects, cmp.Or(workTree, share))
+	}
+	slices.Sort(projects)
+	return slices.Compact(projects)
 }
 
 func (f hostFolders) contain(path string) bool {

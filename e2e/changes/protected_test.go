@@ -75,3 +75,20 @@ func TestWhatAProtectedNameLeadsToIsProtected(t *testing.T) {
 	}
 	assert.FileExists(t, p.dir+"/shared/data/csv")
 }
+
+func TestMountingOnlyALinksTargetLeavesItProtected(t *testing.T) {
+	for _, marker := range []string{".git/HEAD", "README"} {
+		t.Run(marker, func(t *testing.T) {
+			p := newProject(t, "permissive")
+			p.Write(t, p.dir+"/"+marker, "ref: refs/heads/main\n")
+			p.Write(t, p.dir+"/tools/keep", "")
+			p.link(t, p.dir+"/app/.vscode", "../tools/editor")
+			tools := project{p.Account, p.dir + "/tools"}
+
+			got := p.apply(t, tools.edit(t, "mkdir editor; echo new >editor/tasks.json; echo new >build"))
+			assert.Equal(t, []string{"editor/tasks.json"}, tools.relative(got.Protected))
+			assert.Equal(t, "absent", tools.read("editor/tasks.json"))
+			assert.Equal(t, "new\n", tools.read("build"))
+		})
+	}
+}

@@ -5,13 +5,16 @@ package pathalias
 import (
 	"strings"
 	"unicode"
+
+	"golang.org/x/text/unicode/norm"
 )
 
-// Fold gives one spelling for all paths that some file system takes as the same. It has forward slashes and lower case,
-// and lacks the characters that HFS+ ignores, and the stream names and trailing dots and spaces that Windows drops.
+// Fold gives one spelling for all paths that some file system takes as the same. It has forward slashes, lower case and
+// composed accents, and lacks the characters that HFS+ ignores, and the stream names and trailing dots and spaces
+// that Windows drops.
 func Fold(path string) string {
 	var folded strings.Builder
-	for name := range strings.FieldsFuncSeq(strings.Map(foldRune, path), func(r rune) bool { return r == '/' || r == '\\' }) {
+	for name := range strings.FieldsFuncSeq(norm.NFC.String(strings.Map(foldRune, path)), func(r rune) bool { return r == '/' || r == '\\' }) {
 		name, _, _ = strings.Cut(name, ":")
 		folded.WriteString("/" + strings.TrimRight(ligatures.Replace(name), ". "))
 	}

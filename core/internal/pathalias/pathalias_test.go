@@ -18,6 +18,7 @@ func TestFold(t *testing.T) {
 		"/p/.v\u017fcode/ta\u017f\u212a": "/p/.vscode/task",
 		"/p/.pro\ufb01le":                "/p/.profile",
 		"/p/.\u1e9eh":                    "/p/.ssh",
+		"/p/U\u0308bung.py":              "/p/übung.py",
 		"/p/Übung.py":                    "/p/übung.py",
 	} {
 		assert.Equal(t, want, pathalias.Fold(path), "%+q", path)
