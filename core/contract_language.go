@@ -111,6 +111,18 @@ type Facts struct {
 	Uninspected []Uninspected
 	// SyntaxConfirmed is set when the toolchain itself rejects the main source, so none of it can run.
 	SyntaxConfirmed bool
+	// ImportSites has each source's first import of each module, if the plugin reports lines.
+	ImportSites []ImportSite
+	// Packages are those that the main source asks to have installed. They have not been validated.
+	Packages []string
+}
+
+// ImportSite is where a module is imported.
+type ImportSite struct {
+	Name string `json:"name"`
+	Line int    `json:"line"`
+	// File is set when the import is in a file sent with the code.
+	File string `json:"file,omitempty"`
 }
 
 // Finding is one use of a capability.

@@ -69,7 +69,9 @@ type CodeQuery struct {
 	Uninspected []Uninspected `json:"uninspected"`
 	Imports     []string      `json:"imports"`
 	Findings    []Finding     `json:"findings"`
-	// Packages are those that the request itself names.
+	// ImportSites gives the lines of the imports, if the language's plugin reports them.
+	ImportSites []ImportSite `json:"import_sites"`
+	// Packages are those that the request itself names, or that its code asks to have installed.
 	Packages    []string         `json:"packages"`
 	Environment EnvironmentFacts `json:"environment"`
 	Rules       Rules            `json:"rules"`

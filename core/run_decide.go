@@ -21,6 +21,9 @@ func (e *Engine) decide(ctx context.Context, t *task) (Facts, Decision, error) {
 	if err != nil {
 		return Facts{}, Decision{}, err
 	}
+	if err := t.addPackages(facts.Packages); err != nil {
+		return Facts{}, Decision{}, err
+	}
 	// Mounted paths go first, or a flood of them could push another path out of the sample.
 	facts.Findings = sampleFindings(slices.DeleteFunc(t.withProjectPrograms(t.resolveLoads(facts.Findings)), t.namesMountedPath))
 	facts.SyntaxErrors = orEmpty(facts.SyntaxErrors[:min(len(facts.SyntaxErrors), maxSyntaxErrors)])
@@ -32,7 +35,7 @@ func (e *Engine) decide(ctx context.Context, t *task) (Facts, Decision, error) {
 	decision, err := e.Policy.DecideCode(ctx, CodeQuery{
 		Mode: t.settings.Mode, Frontend: t.Caller.Frontend, Caller: t.Caller.Name, Language: description.Name,
 		Undetected:   slices.DeleteFunc(Capabilities(), func(c string) bool { return slices.Contains(description.Detects, c) }),
-		SyntaxErrors: facts.SyntaxErrors, Imports: orEmpty(facts.Imports), Findings: facts.Findings,
+		SyntaxErrors: facts.SyntaxErrors, Imports: orEmpty(facts.Imports), ImportSites: orEmpty(facts.ImportSites), Findings: facts.Findings,
 		SyntaxConfirmed: facts.SyntaxConfirmed, Uninspected: facts.Uninspected,
 		Packages: orEmpty(t.Packages), Rules: t.settings.Rules,
 		Environment: EnvironmentFacts{Name: t.environment.Name, Network: t.environment.Grants.Any(), Mutating: t.environment.Grants.Mutating()},

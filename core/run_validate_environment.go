@@ -24,11 +24,7 @@ func (e *Engine) resolveEnvironment(ctx context.Context, t *task) (err error) {
 		}
 		t.modules = append(t.modules, Blob{Path: filepath.Base(path), Data: data})
 	}
-	if len(t.Packages) > maxPackages {
-		return Errorf(ErrBadRequest, "%d packages are more than the limit of %d: name fewer, or put them in an environment", len(t.Packages), maxPackages)
-	}
 	language := t.language.Describe()
-	t.packages = slices.Concat(t.packages, t.Packages)
 	for name, packages := range t.environment.Packages {
 		other, err := e.Languages.Lookup(ctx, name)
 		if errors.Is(err, ErrBadRequest) {
@@ -38,9 +34,32 @@ func (e *Engine) resolveEnvironment(ctx context.Context, t *task) (err error) {
 			t.packages = append(t.packages, packages...)
 		}
 	}
-	slices.Sort(t.packages)
-	t.packages = slices.Compact(t.packages)
-	return checkPackages(t.packages, language)
+	return t.resolvePackages()
+}
+
+// resolvePackages adds the request's packages to those that the box has in any case.
+func (t *task) resolvePackages() error {
+	if len(t.Packages) > maxPackages {
+		return Errorf(ErrBadRequest, "%d packages are more than the limit of %d: name fewer, or put them in an environment", len(t.Packages), maxPackages)
+	}
+	t.packages = sortedUnion(t.packages, t.Packages)
+	return checkPackages(t.packages, t.language.Describe())
+}
+
+// addPackages treats the packages that the code asks for as if the request had named them. A box that was started for
+// the task without them stays in its pool.
+func (t *task) addPackages(names []string) error {
+	if len(names) == 0 {
+		return nil
+	}
+	t.Packages = sortedUnion(t.Packages, names)
+	err := t.resolvePackages()
+	t.job.Packages = t.packages
+	return err
+}
+
+func sortedUnion(a, b []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
 }
 
 // checkPackages lets through names from the registry alone: no URL, path or option can reach the installer.

@@ -89,5 +89,9 @@ func (s *sourceFile) runParser(ctx context.Context, run core.ParserRunner) (core
 		return core.ParserResult{}, err
 	}
 	defer boxedParsers.release()
-	return run(ctx, s.language, core.Blob{Path: program.GetPath(), Data: program.GetContent()}, s.Data)
+	input := s.facts.GetParser().GetInput()
+	if len(input) == 0 {
+		input = s.Data
+	}
+	return run(ctx, s.language, core.Blob{Path: program.GetPath(), Data: program.GetContent()}, input)
 }

@@ -75,7 +75,7 @@ func inspectAll(ctx context.Context, sources []*sourceFile) (err error) {
 }
 
 func (s *sourceFile) inspect(ctx context.Context, parsed []byte) (*pluginpb.Facts, error) {
-	request := &pluginpb.InspectRequest{Language: s.language.description.Name, Source: toFile(s.Blob), Parsed: parsed}
+	request := &pluginpb.InspectRequest{Language: s.language.description.Name, Source: toFile(s.Blob), Parsed: parsed, Sibling: s.label != ""}
 	facts, err := callParser(ctx, s.language.plugin, proto.Size(request), func(ctx context.Context, c pluginpb.PluginClient) (*pluginpb.Facts, error) {
 		return c.Inspect(ctx, request)
 	})
@@ -92,8 +92,12 @@ func (s *sourceFile) inspect(ctx context.Context, parsed []byte) (*pluginpb.Fact
 }
 
 func combine(sources []*sourceFile) (all core.Facts) {
+	all.Packages = sources[0].facts.GetPackages()
 	for _, s := range sources {
 		all.Imports = append(all.Imports, s.facts.GetImports()...)
+		for _, site := range s.facts.GetImportSites() {
+			all.ImportSites = append(all.ImportSites, core.ImportSite{Name: site.GetName(), Line: int(site.GetLine()), File: s.label})
+		}
 		for _, f := range s.facts.GetFindings() {
 			all.Findings = append(all.Findings, core.Finding{
 				Capability: f.GetCapability(), Symbol: excerpt(f.GetSymbol()), Line: int(f.GetLine()), Column: int(f.GetColumn()), File: s.label,

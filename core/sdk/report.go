@@ -17,6 +17,7 @@ const (
 type Report struct {
 	errors, findings, mentions []entry
 	imports                    []string
+	importSites                []entry
 	uninspected                *entry
 }
 
@@ -37,6 +38,12 @@ func (r *Report) Uninspected(offset int, reason string) {
 
 // Import records the top-level name of an imported module.
 func (r *Report) Import(name string) { r.imports = append(r.imports, validText(name)) }
+
+// ImportAt is like Import, and lets a denial give the import's line.
+func (r *Report) ImportAt(offset int, name string) {
+	r.Import(name)
+	r.importSites = append(r.importSites, entry{offset: offset, text: validText(name)})
+}
 
 // Use records a finding, unless capability is empty.
 func (r *Report) Use(offset int, capability, symbol string) {
@@ -79,6 +86,14 @@ func (r *Report) Facts(source []byte) *Facts {
 		if repeats[key]++; repeats[key] <= maxRepeats {
 			line, column := at.advance(e.offset)
 			facts.Findings = append(facts.Findings, &Finding{Capability: e.capability, Symbol: validText(e.text), Line: line, Column: column})
+		}
+	}
+	at = cursor{source: source}
+	seen := map[string]bool{}
+	for _, e := range inOrder(r.importSites) {
+		if !seen[e.text] {
+			line, _ := at.advance(e.offset)
+			facts.ImportSites, seen[e.text] = append(facts.ImportSites, &ImportSite{Name: e.text, Line: line}), true
 		}
 	}
 	return facts

@@ -38,6 +38,7 @@ type (
 	SyntaxError    = pluginpb.SyntaxError
 	Parser         = pluginpb.Parser
 	Finding        = pluginpb.Finding
+	ImportSite     = pluginpb.ImportSite
 	PlanRequest    = pluginpb.PlanRequest
 	RunPlan        = pluginpb.RunPlan
 )

@@ -59,14 +59,14 @@ type inspector struct {
 // addImport leaves most findings to the package's uses, since Go allows no import without one.
 func (in *inspector) addImport(spec *ast.ImportSpec) {
 	imported, at := unquote(spec.Path), offset(spec.Path.Pos())
-	in.report.Import(imported)
+	in.report.ImportAt(at, imported)
 	if imported == "C" {
 		in.report.Use(at, sdk.Native, imported)
 	}
 	if !inLibrary(imported) {
 		return
 	}
-	in.report.Import(strings.Split(imported, "/")[0])
+	in.report.ImportAt(at, strings.Split(imported, "/")[0])
 	if imported == "os" {
 		in.report.Use(at, sdk.OS, imported)
 	}

@@ -120,7 +120,7 @@ func (in *inspector) imported(at locatedNode, specifier string) {
 	case name == "":
 		in.importedFile(offset, strings.TrimPrefix(specifier, "file://"))
 	default:
-		in.report.Import(name)
+		in.report.ImportAt(offset, name)
 		if name == "os" {
 			in.report.Use(offset, sdk.OS, name)
 		}

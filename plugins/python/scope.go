@@ -233,7 +233,7 @@ func (ns *names) imported(module string, offset int) {
 	if top == "" {
 		return
 	}
-	ns.report.Import(top)
+	ns.report.ImportAt(offset, top)
 	if canonical(top) == "os" {
 		ns.report.Use(offset, sdk.OS, top)
 	}

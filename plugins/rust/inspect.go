@@ -52,9 +52,9 @@ func (in inspector) inspectImport(imported importedPath) {
 	in.report.Mention(imported.offset, capability, symbol)
 	switch first := imported.path[0]; {
 	case first == "" && len(imported.path) > 1:
-		in.report.Import(imported.path[1])
+		in.report.ImportAt(imported.offset, imported.path[1])
 	case first != "" && imported.scope.lookUp(first) == crate(first):
-		in.report.Import(first)
+		in.report.ImportAt(imported.offset, first)
 	}
 }
 

@@ -92,11 +92,17 @@ syntax_errors := [sprintf("%s: %.200s; %s mode runs only code that parses, so co
 	some [file, line, message] in sort({[object.get(e, "file", ""), e.line, e.message] | some e in input.syntax_errors})
 ]
 
-deny contains sprintf("Importing %q is denied by policy.deny_imports, in %s mode as in any: do without that module.", [name, input.mode]) if {
+deny contains sprintf("%sImporting %q is denied by policy.deny_imports, in %s mode as in any: do without that module.", [import_location(imported), name, input.mode]) if {
 	some name in input.rules.deny_imports
 	some imported in input.imports
 	lower(imported) == lower(name)
 }
+
+# The place of a module's first import, to start a sentence with. Not every plugin reports one.
+import_location(name) := sprintf("%s: ", [location(object.get(sites[0], "file", ""), sites[0].line)]) if {
+	sites := [site | some site in input.import_sites; site.name == name]
+	count(sites) > 0
+} else := ""
 
 deny contains violation[1] if {
 	some violation in violations
@@ -109,7 +115,7 @@ ask contains violation[1] if {
 }
 
 # Parsers report only top-level modules, so whether the code imports a denied submodule is not known.
-ask contains sprintf("The code imports %q, and so may use %q, which policy.deny_imports denies.", [imported, name]) if {
+ask contains sprintf("%sThe code imports %q, and so may use %q, which policy.deny_imports denies.", [import_location(imported), imported, name]) if {
 	some name in input.rules.deny_imports
 	some imported in input.imports
 	startswith(lower(name), concat("", [lower(imported), "."]))

@@ -88,6 +88,14 @@ test_config_denies_capabilities_even_when_granted if {
 	contains(decide("permissive", object.union(facts, using("network"))).reasons[0], "policy.deny_capabilities")
 }
 
+test_a_denied_import_has_its_line if {
+	sites := [{"name": "os", "line": 1}, {"name": "PIL", "line": 3, "file": "a.py"}, {"name": "PIL", "line": 2, "file": "b.py"}]
+	every denied, start in {"pil": `Line 3 of "a.py": Importing "pil"`, "os.path": "Line 1: The code imports", "json": "Importing"} {
+		facts := {"rules": {"deny_imports": [denied]}, "imports": ["PIL", "json", "os"], "import_sites": sites}
+		startswith(decide("permissive", facts).reasons[0], start)
+	}
+}
+
 test_config_denies_imports if {
 	row({"rules": {"deny_imports": ["pil"]}, "imports": ["PIL"]}) == ["deny", "deny", "deny"]
 	row({"rules": {"deny_imports": ["os.path"]}, "imports": ["os"]}) == ["ask", "ask", "ask"]

@@ -717,7 +717,9 @@ type InspectRequest struct {
 	// Has no byte-order mark and no CRLF, but need not be valid UTF-8.
 	Source *File `protobuf:"bytes,2,opt,name=source,proto3" json:"source,omitempty"`
 	// What the Parser of an earlier answer about this source printed. The facts are then to be taken from this.
-	Parsed        []byte `protobuf:"bytes,3,opt,name=parsed,proto3" json:"parsed,omitempty"`
+	Parsed []byte `protobuf:"bytes,3,opt,name=parsed,proto3" json:"parsed,omitempty"`
+	// The source is one of the request's files, and not the code that Plan gets as its source.
+	Sibling       bool `protobuf:"varint,4,opt,name=sibling,proto3" json:"sibling,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -773,6 +775,13 @@ func (x *InspectRequest) GetParsed() []byte {
 	return nil
 }
 
+func (x *InspectRequest) GetSibling() bool {
+	if x != nil {
+		return x.Sibling
+	}
+	return false
+}
+
 // An answer must depend on the request alone. A plugin that lacks the time or memory to answer just now fails the call with
 // RESOURCE_EXHAUSTED, and the caller is told to try again.
 type Facts struct {
@@ -787,7 +796,12 @@ type Facts struct {
 	// The toolchain is certain to reject the source for its syntax_errors, and to run none of it.
 	SyntaxConfirmed bool `protobuf:"varint,5,opt,name=syntax_confirmed,json=syntaxConfirmed,proto3" json:"syntax_confirmed,omitempty"`
 	// Set when the plugin's own parser failed, to ask the toolchain's.
-	Parser        *Parser `protobuf:"bytes,6,opt,name=parser,proto3" json:"parser,omitempty"`
+	Parser *Parser `protobuf:"bytes,6,opt,name=parser,proto3" json:"parser,omitempty"`
+	// Where each of the imports first appears, so that a denial can give the line.
+	ImportSites []*ImportSite `protobuf:"bytes,7,rep,name=import_sites,json=importSites,proto3" json:"import_sites,omitempty"`
+	// Packages that the source asks to have installed, as with %pip install. The host checks, admits and installs them as if
+	// the request had named them. Those of a sibling are ignored.
+	Packages      []string `protobuf:"bytes,8,rep,name=packages,proto3" json:"packages,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -864,6 +878,72 @@ func (x *Facts) GetParser() *Parser {
 	return nil
 }
 
+func (x *Facts) GetImportSites() []*ImportSite {
+	if x != nil {
+		return x.ImportSites
+	}
+	return nil
+}
+
+func (x *Facts) GetPackages() []string {
+	if x != nil {
+		return x.Packages
+	}
+	return nil
+}
+
+type ImportSite struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Line          uint32                 `protobuf:"varint,2,opt,name=line,proto3" json:"line,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ImportSite) Reset() {
+	*x = ImportSite{}
+	mi := &file_pluginpb_language_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ImportSite) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ImportSite) ProtoMessage() {}
+
+func (x *ImportSite) ProtoReflect() protoreflect.Message {
+	mi := &file_pluginpb_language_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ImportSite.ProtoReflect.Descriptor instead.
+func (*ImportSite) Descriptor() ([]byte, []int) {
+	return file_pluginpb_language_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *ImportSite) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *ImportSite) GetLine() uint32 {
+	if x != nil {
+		return x.Line
+	}
+	return 0
+}
+
 // A program in the language itself that reads a source from stdin and has the toolchain parse it. It must never run the source.
 // It is planned and run like any program, in a box with no network and none of the request's packages or files.
 //
@@ -880,14 +960,16 @@ type Parser struct {
 	// Its path is a plain name with one of the language's extensions.
 	Program *File `protobuf:"bytes,1,opt,name=program,proto3" json:"program,omitempty"`
 	// No part of a source that it rejects can run. That is false of a shell, which runs the commands before the error.
-	Conclusive    bool `protobuf:"varint,2,opt,name=conclusive,proto3" json:"conclusive,omitempty"`
+	Conclusive bool `protobuf:"varint,2,opt,name=conclusive,proto3" json:"conclusive,omitempty"`
+	// What the program reads in place of the source, if the plugin runs a translation of it with the same line numbers.
+	Input         []byte `protobuf:"bytes,3,opt,name=input,proto3" json:"input,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Parser) Reset() {
 	*x = Parser{}
-	mi := &file_pluginpb_language_proto_msgTypes[11]
+	mi := &file_pluginpb_language_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -899,7 +981,7 @@ func (x *Parser) String() string {
 func (*Parser) ProtoMessage() {}
 
 func (x *Parser) ProtoReflect() protoreflect.Message {
-	mi := &file_pluginpb_language_proto_msgTypes[11]
+	mi := &file_pluginpb_language_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -912,7 +994,7 @@ func (x *Parser) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Parser.ProtoReflect.Descriptor instead.
 func (*Parser) Descriptor() ([]byte, []int) {
-	return file_pluginpb_language_proto_rawDescGZIP(), []int{11}
+	return file_pluginpb_language_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Parser) GetProgram() *File {
@@ -929,6 +1011,13 @@ func (x *Parser) GetConclusive() bool {
 	return false
 }
 
+func (x *Parser) GetInput() []byte {
+	if x != nil {
+		return x.Input
+	}
+	return nil
+}
+
 // Lines and columns count from 1, columns in characters.
 type SyntaxError struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -943,7 +1032,7 @@ type SyntaxError struct {
 
 func (x *SyntaxError) Reset() {
 	*x = SyntaxError{}
-	mi := &file_pluginpb_language_proto_msgTypes[12]
+	mi := &file_pluginpb_language_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -955,7 +1044,7 @@ func (x *SyntaxError) String() string {
 func (*SyntaxError) ProtoMessage() {}
 
 func (x *SyntaxError) ProtoReflect() protoreflect.Message {
-	mi := &file_pluginpb_language_proto_msgTypes[12]
+	mi := &file_pluginpb_language_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -968,7 +1057,7 @@ func (x *SyntaxError) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SyntaxError.ProtoReflect.Descriptor instead.
 func (*SyntaxError) Descriptor() ([]byte, []int) {
-	return file_pluginpb_language_proto_rawDescGZIP(), []int{12}
+	return file_pluginpb_language_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *SyntaxError) GetMessage() string {
@@ -1012,7 +1101,7 @@ type Finding struct {
 
 func (x *Finding) Reset() {
 	*x = Finding{}
-	mi := &file_pluginpb_language_proto_msgTypes[13]
+	mi := &file_pluginpb_language_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1024,7 +1113,7 @@ func (x *Finding) String() string {
 func (*Finding) ProtoMessage() {}
 
 func (x *Finding) ProtoReflect() protoreflect.Message {
-	mi := &file_pluginpb_language_proto_msgTypes[13]
+	mi := &file_pluginpb_language_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1037,7 +1126,7 @@ func (x *Finding) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finding.ProtoReflect.Descriptor instead.
 func (*Finding) Descriptor() ([]byte, []int) {
-	return file_pluginpb_language_proto_rawDescGZIP(), []int{13}
+	return file_pluginpb_language_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Finding) GetCapability() string {
@@ -1085,7 +1174,7 @@ type PlanRequest struct {
 
 func (x *PlanRequest) Reset() {
 	*x = PlanRequest{}
-	mi := &file_pluginpb_language_proto_msgTypes[14]
+	mi := &file_pluginpb_language_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1097,7 +1186,7 @@ func (x *PlanRequest) String() string {
 func (*PlanRequest) ProtoMessage() {}
 
 func (x *PlanRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_pluginpb_language_proto_msgTypes[14]
+	mi := &file_pluginpb_language_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1110,7 +1199,7 @@ func (x *PlanRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlanRequest.ProtoReflect.Descriptor instead.
 func (*PlanRequest) Descriptor() ([]byte, []int) {
-	return file_pluginpb_language_proto_rawDescGZIP(), []int{14}
+	return file_pluginpb_language_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *PlanRequest) GetLanguage() string {
@@ -1168,7 +1257,7 @@ type RunPlan struct {
 
 func (x *RunPlan) Reset() {
 	*x = RunPlan{}
-	mi := &file_pluginpb_language_proto_msgTypes[15]
+	mi := &file_pluginpb_language_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1180,7 +1269,7 @@ func (x *RunPlan) String() string {
 func (*RunPlan) ProtoMessage() {}
 
 func (x *RunPlan) ProtoReflect() protoreflect.Message {
-	mi := &file_pluginpb_language_proto_msgTypes[15]
+	mi := &file_pluginpb_language_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1193,7 +1282,7 @@ func (x *RunPlan) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunPlan.ProtoReflect.Descriptor instead.
 func (*RunPlan) Descriptor() ([]byte, []int) {
-	return file_pluginpb_language_proto_rawDescGZIP(), []int{15}
+	return file_pluginpb_language_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *RunPlan) GetFiles() []*File {
@@ -1251,7 +1340,7 @@ type Seed struct {
 
 func (x *Seed) Reset() {
 	*x = Seed{}
-	mi := &file_pluginpb_language_proto_msgTypes[16]
+	mi := &file_pluginpb_language_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1263,7 +1352,7 @@ func (x *Seed) String() string {
 func (*Seed) ProtoMessage() {}
 
 func (x *Seed) ProtoReflect() protoreflect.Message {
-	mi := &file_pluginpb_language_proto_msgTypes[16]
+	mi := &file_pluginpb_language_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1276,7 +1365,7 @@ func (x *Seed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Seed.ProtoReflect.Descriptor instead.
 func (*Seed) Descriptor() ([]byte, []int) {
-	return file_pluginpb_language_proto_rawDescGZIP(), []int{16}
+	return file_pluginpb_language_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Seed) GetFiles() []*File {
@@ -1350,23 +1439,31 @@ const file_pluginpb_language_proto_rawDesc = "" +
 	"\tvariables\x18\x02 \x03(\v2&.sandbox.plugin.v1.Step.VariablesEntryR\tvariables\x1a<\n" +
 	"\x0eVariablesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"u\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x8f\x01\n" +
 	"\x0eInspectRequest\x12\x1a\n" +
 	"\blanguage\x18\x01 \x01(\tR\blanguage\x12/\n" +
 	"\x06source\x18\x02 \x01(\v2\x17.sandbox.plugin.v1.FileR\x06source\x12\x16\n" +
-	"\x06parsed\x18\x03 \x01(\fR\x06parsed\"\x9e\x02\n" +
+	"\x06parsed\x18\x03 \x01(\fR\x06parsed\x12\x18\n" +
+	"\asibling\x18\x04 \x01(\bR\asibling\"\xfc\x02\n" +
 	"\x05Facts\x12C\n" +
 	"\rsyntax_errors\x18\x01 \x03(\v2\x1e.sandbox.plugin.v1.SyntaxErrorR\fsyntaxErrors\x12\x18\n" +
 	"\aimports\x18\x02 \x03(\tR\aimports\x126\n" +
 	"\bfindings\x18\x03 \x03(\v2\x1a.sandbox.plugin.v1.FindingR\bfindings\x12 \n" +
 	"\vuninspected\x18\x04 \x01(\tR\vuninspected\x12)\n" +
 	"\x10syntax_confirmed\x18\x05 \x01(\bR\x0fsyntaxConfirmed\x121\n" +
-	"\x06parser\x18\x06 \x01(\v2\x19.sandbox.plugin.v1.ParserR\x06parser\"[\n" +
+	"\x06parser\x18\x06 \x01(\v2\x19.sandbox.plugin.v1.ParserR\x06parser\x12@\n" +
+	"\fimport_sites\x18\a \x03(\v2\x1d.sandbox.plugin.v1.ImportSiteR\vimportSites\x12\x1a\n" +
+	"\bpackages\x18\b \x03(\tR\bpackages\"4\n" +
+	"\n" +
+	"ImportSite\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
+	"\x04line\x18\x02 \x01(\rR\x04line\"q\n" +
 	"\x06Parser\x121\n" +
 	"\aprogram\x18\x01 \x01(\v2\x17.sandbox.plugin.v1.FileR\aprogram\x12\x1e\n" +
 	"\n" +
 	"conclusive\x18\x02 \x01(\bR\n" +
-	"conclusive\"g\n" +
+	"conclusive\x12\x14\n" +
+	"\x05input\x18\x03 \x01(\fR\x05input\"g\n" +
 	"\vSyntaxError\x12\x18\n" +
 	"\amessage\x18\x01 \x01(\tR\amessage\x12\x12\n" +
 	"\x04line\x18\x02 \x01(\rR\x04line\x12\x16\n" +
@@ -1413,7 +1510,7 @@ func file_pluginpb_language_proto_rawDescGZIP() []byte {
 	return file_pluginpb_language_proto_rawDescData
 }
 
-var file_pluginpb_language_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_pluginpb_language_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_pluginpb_language_proto_goTypes = []any{
 	(*DescribeRequest)(nil), // 0: sandbox.plugin.v1.DescribeRequest
 	(*Description)(nil),     // 1: sandbox.plugin.v1.Description
@@ -1426,13 +1523,14 @@ var file_pluginpb_language_proto_goTypes = []any{
 	(*Step)(nil),            // 8: sandbox.plugin.v1.Step
 	(*InspectRequest)(nil),  // 9: sandbox.plugin.v1.InspectRequest
 	(*Facts)(nil),           // 10: sandbox.plugin.v1.Facts
-	(*Parser)(nil),          // 11: sandbox.plugin.v1.Parser
-	(*SyntaxError)(nil),     // 12: sandbox.plugin.v1.SyntaxError
-	(*Finding)(nil),         // 13: sandbox.plugin.v1.Finding
-	(*PlanRequest)(nil),     // 14: sandbox.plugin.v1.PlanRequest
-	(*RunPlan)(nil),         // 15: sandbox.plugin.v1.RunPlan
-	(*Seed)(nil),            // 16: sandbox.plugin.v1.Seed
-	nil,                     // 17: sandbox.plugin.v1.Step.VariablesEntry
+	(*ImportSite)(nil),      // 11: sandbox.plugin.v1.ImportSite
+	(*Parser)(nil),          // 12: sandbox.plugin.v1.Parser
+	(*SyntaxError)(nil),     // 13: sandbox.plugin.v1.SyntaxError
+	(*Finding)(nil),         // 14: sandbox.plugin.v1.Finding
+	(*PlanRequest)(nil),     // 15: sandbox.plugin.v1.PlanRequest
+	(*RunPlan)(nil),         // 16: sandbox.plugin.v1.RunPlan
+	(*Seed)(nil),            // 17: sandbox.plugin.v1.Seed
+	nil,                     // 18: sandbox.plugin.v1.Step.VariablesEntry
 }
 var file_pluginpb_language_proto_depIdxs = []int32{
 	2,  // 0: sandbox.plugin.v1.Description.languages:type_name -> sandbox.plugin.v1.Language
@@ -1444,32 +1542,33 @@ var file_pluginpb_language_proto_depIdxs = []int32{
 	8,  // 6: sandbox.plugin.v1.Installer.step:type_name -> sandbox.plugin.v1.Step
 	7,  // 7: sandbox.plugin.v1.Worker.files:type_name -> sandbox.plugin.v1.File
 	8,  // 8: sandbox.plugin.v1.Worker.step:type_name -> sandbox.plugin.v1.Step
-	17, // 9: sandbox.plugin.v1.Step.variables:type_name -> sandbox.plugin.v1.Step.VariablesEntry
+	18, // 9: sandbox.plugin.v1.Step.variables:type_name -> sandbox.plugin.v1.Step.VariablesEntry
 	7,  // 10: sandbox.plugin.v1.InspectRequest.source:type_name -> sandbox.plugin.v1.File
-	12, // 11: sandbox.plugin.v1.Facts.syntax_errors:type_name -> sandbox.plugin.v1.SyntaxError
-	13, // 12: sandbox.plugin.v1.Facts.findings:type_name -> sandbox.plugin.v1.Finding
-	11, // 13: sandbox.plugin.v1.Facts.parser:type_name -> sandbox.plugin.v1.Parser
-	7,  // 14: sandbox.plugin.v1.Parser.program:type_name -> sandbox.plugin.v1.File
-	7,  // 15: sandbox.plugin.v1.PlanRequest.source:type_name -> sandbox.plugin.v1.File
-	7,  // 16: sandbox.plugin.v1.PlanRequest.siblings:type_name -> sandbox.plugin.v1.File
-	7,  // 17: sandbox.plugin.v1.RunPlan.files:type_name -> sandbox.plugin.v1.File
-	8,  // 18: sandbox.plugin.v1.RunPlan.build:type_name -> sandbox.plugin.v1.Step
-	8,  // 19: sandbox.plugin.v1.RunPlan.run:type_name -> sandbox.plugin.v1.Step
-	12, // 20: sandbox.plugin.v1.RunPlan.errors:type_name -> sandbox.plugin.v1.SyntaxError
-	16, // 21: sandbox.plugin.v1.RunPlan.seed:type_name -> sandbox.plugin.v1.Seed
-	7,  // 22: sandbox.plugin.v1.Seed.files:type_name -> sandbox.plugin.v1.File
-	8,  // 23: sandbox.plugin.v1.Seed.step:type_name -> sandbox.plugin.v1.Step
-	0,  // 24: sandbox.plugin.v1.Plugin.Describe:input_type -> sandbox.plugin.v1.DescribeRequest
-	9,  // 25: sandbox.plugin.v1.Plugin.Inspect:input_type -> sandbox.plugin.v1.InspectRequest
-	14, // 26: sandbox.plugin.v1.Plugin.Plan:input_type -> sandbox.plugin.v1.PlanRequest
-	1,  // 27: sandbox.plugin.v1.Plugin.Describe:output_type -> sandbox.plugin.v1.Description
-	10, // 28: sandbox.plugin.v1.Plugin.Inspect:output_type -> sandbox.plugin.v1.Facts
-	15, // 29: sandbox.plugin.v1.Plugin.Plan:output_type -> sandbox.plugin.v1.RunPlan
-	27, // [27:30] is the sub-list for method output_type
-	24, // [24:27] is the sub-list for method input_type
-	24, // [24:24] is the sub-list for extension type_name
-	24, // [24:24] is the sub-list for extension extendee
-	0,  // [0:24] is the sub-list for field type_name
+	13, // 11: sandbox.plugin.v1.Facts.syntax_errors:type_name -> sandbox.plugin.v1.SyntaxError
+	14, // 12: sandbox.plugin.v1.Facts.findings:type_name -> sandbox.plugin.v1.Finding
+	12, // 13: sandbox.plugin.v1.Facts.parser:type_name -> sandbox.plugin.v1.Parser
+	11, // 14: sandbox.plugin.v1.Facts.import_sites:type_name -> sandbox.plugin.v1.ImportSite
+	7,  // 15: sandbox.plugin.v1.Parser.program:type_name -> sandbox.plugin.v1.File
+	7,  // 16: sandbox.plugin.v1.PlanRequest.source:type_name -> sandbox.plugin.v1.File
+	7,  // 17: sandbox.plugin.v1.PlanRequest.siblings:type_name -> sandbox.plugin.v1.File
+	7,  // 18: sandbox.plugin.v1.RunPlan.files:type_name -> sandbox.plugin.v1.File
+	8,  // 19: sandbox.plugin.v1.RunPlan.build:type_name -> sandbox.plugin.v1.Step
+	8,  // 20: sandbox.plugin.v1.RunPlan.run:type_name -> sandbox.plugin.v1.Step
+	13, // 21: sandbox.plugin.v1.RunPlan.errors:type_name -> sandbox.plugin.v1.SyntaxError
+	17, // 22: sandbox.plugin.v1.RunPlan.seed:type_name -> sandbox.plugin.v1.Seed
+	7,  // 23: sandbox.plugin.v1.Seed.files:type_name -> sandbox.plugin.v1.File
+	8,  // 24: sandbox.plugin.v1.Seed.step:type_name -> sandbox.plugin.v1.Step
+	0,  // 25: sandbox.plugin.v1.Plugin.Describe:input_type -> sandbox.plugin.v1.DescribeRequest
+	9,  // 26: sandbox.plugin.v1.Plugin.Inspect:input_type -> sandbox.plugin.v1.InspectRequest
+	15, // 27: sandbox.plugin.v1.Plugin.Plan:input_type -> sandbox.plugin.v1.PlanRequest
+	1,  // 28: sandbox.plugin.v1.Plugin.Describe:output_type -> sandbox.plugin.v1.Description
+	10, // 29: sandbox.plugin.v1.Plugin.Inspect:output_type -> sandbox.plugin.v1.Facts
+	16, // 30: sandbox.plugin.v1.Plugin.Plan:output_type -> sandbox.plugin.v1.RunPlan
+	28, // [28:31] is the sub-list for method output_type
+	25, // [25:28] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_pluginpb_language_proto_init() }
@@ -1483,7 +1582,7 @@ func file_pluginpb_language_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_pluginpb_language_proto_rawDesc), len(file_pluginpb_language_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   18,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
