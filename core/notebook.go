@@ -36,16 +36,14 @@ func (t *task) cell(session string) *task {
 }
 
 // eachCell visits the call for each cell that has code, until visit returns false.
-func (e *Engine) eachCell(ctx context.Context, call Call, visit func(index int, cell Call, err error) bool) {
+func eachCell(call Call, visit func(index int, cell Call) bool) {
 	cells := call.Notebook.Cells
 	call.Notebook, call.ID, call.Answer, call.Ticket = nil, "", nil, nil
 	for i, source := range cells {
 		if strings.TrimSpace(source) == "" {
 			continue
 		}
-		var err error
-		call.Code = source
-		if call.Code, err = e.withoutMagics(ctx, call); !visit(i, call, err) {
+		if call.Code = source; !visit(i, call) {
 			return
 		}
 		// Sent again, they would undo what a cell did to them.
@@ -62,16 +60,15 @@ type notebookAdmission struct {
 	facts    Facts
 	decision Decision
 	bindings map[int]string
+	// packages are the call's, and those that the cells install.
+	packages []string
 }
 
 // admitNotebook stops at a cell that is refused, which reports that itself when its turn comes.
 func (e *Engine) admitNotebook(ctx context.Context, call Call) notebookAdmission {
 	n := notebookAdmission{facts: Facts{Findings: []Finding{}}, decision: Decision{Verdict: Allow}, bindings: map[int]string{}}
 	var text, bindings strings.Builder
-	e.eachCell(ctx, call, func(i int, cell Call, err error) bool {
-		if err != nil {
-			return false
-		}
+	eachCell(call, func(i int, cell Call) bool {
 		t, err := e.validate(ctx, cell)
 		if err != nil {
 			return false
@@ -80,7 +77,7 @@ func (e *Engine) admitNotebook(ctx context.Context, call Call) notebookAdmission
 		if err != nil || decision.Verdict == Deny {
 			return false
 		}
-		t = t.cell(call.Session)
+		t, n.packages = t.cell(call.Session), sortedUnion(n.packages, t.Packages)
 		n.whole, n.bindings[i] = cmp.Or(n.whole, t), t.binding()
 		bindings.WriteString(n.bindings[i])
 		fmt.Fprintf(&text, "--- %s ---\n%s\n", cellName(i), strings.TrimRight(string(t.source.Data), "\n"))
@@ -105,6 +102,11 @@ func (e *Engine) admitNotebook(ctx context.Context, call Call) notebookAdmission
 
 func (r *run) attemptNotebook(ctx context.Context) (Result, error) {
 	n := r.engine.admitNotebook(ctx, r.call)
+	if slices.ContainsFunc(n.packages, func(name string) bool { return !slices.Contains(r.call.Packages, name) }) {
+		// Every cell gets them, because a session loses its variables when its packages change.
+		r.call.Packages = n.packages
+		n = r.engine.admitNotebook(ctx, r.call)
+	}
 	switch {
 	case ctx.Err() != nil:
 		return Result{}, ctx.Err()
@@ -133,15 +135,13 @@ func (r *run) runCells(ctx context.Context, approved map[int]string) (result Res
 	}
 	result = r.result
 	result.Status = StatusOK
-	e.eachCell(ctx, call, func(i int, call Call, invalid error) bool {
-		if err = invalid; err == nil {
-			cell := e.newRun(call)
-			if binding, ok := approved[i]; ok {
-				cell.cover = &notebookApproval{approval: r.approval, session: r.call.Session, binding: binding}
-			}
-			result, err = cell.finish(ctx)
-			r.started = r.started || cell.started
+	eachCell(call, func(i int, call Call) bool {
+		cell := e.newRun(call)
+		if binding, ok := approved[i]; ok {
+			cell.cover = &notebookApproval{approval: r.approval, session: r.call.Session, binding: binding}
 		}
+		result, err = cell.finish(ctx)
+		r.started = r.started || cell.started
 		if ran := r.call.Notebook.Ran; ran != nil {
 			err = cmp.Or(ran(i, result, err), err)
 		}
@@ -156,12 +156,9 @@ func (r *run) runCells(ctx context.Context, approved map[int]string) (result Res
 // checkNotebook gives the strictest verdict on any cell, and says which cell each remark is about.
 func (e *Engine) checkNotebook(ctx context.Context, call Call) (all Assessment, err error) {
 	all = Assessment{Verdict: Allow, Reasons: []string{}, Warnings: []string{}, Findings: []Finding{}, SyntaxErrors: []SyntaxError{}}
-	e.eachCell(ctx, call, func(i int, cell Call, invalid error) bool {
+	eachCell(call, func(i int, cell Call) bool {
 		var one Assessment
-		if err = invalid; err == nil {
-			one, err = e.Check(ctx, cell)
-		}
-		if err != nil {
+		if one, err = e.Check(ctx, cell); err != nil {
 			err = fmt.Errorf("%s: %w", cellName(i), err)
 			return false
 		}

@@ -3,6 +3,7 @@ package core
 import (
 	"cmp"
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -10,11 +11,21 @@ import (
 // Its symbol is a path that starts with "/" or "./", or else names a construct that can load from anywhere.
 const loadFinding = "load"
 
-// resolveLoads counts loading code from a mount as eval, because mounts are not inspected. It drops the other loads.
+// scriptFinding is a plugin's note that the source runs a source file, whose path is the symbol and starts with "./".
+const scriptFinding = "script"
+
+// resolveLoads counts it as eval to load code from a mount or run a script that was not sent, because neither is
+// inspected. It drops the other loads and scripts.
 func (t *task) resolveLoads(findings []Finding) (resolved []Finding) {
 	for _, finding := range findings {
-		if finding.Capability == loadFinding {
+		switch finding.Capability {
+		case loadFinding:
 			if !t.mayBeMounted(finding.Symbol) {
+				continue
+			}
+			finding.Capability = "eval"
+		case scriptFinding:
+			if t.runsSentFile(finding.Symbol) {
 				continue
 			}
 			finding.Capability = "eval"
@@ -22,6 +33,13 @@ func (t *task) resolveLoads(findings []Finding) (resolved []Finding) {
 		resolved = append(resolved, finding)
 	}
 	return resolved
+}
+
+// runsSentFile is false if there is a mount, because the code may have made that its current folder.
+func (t *task) runsSentFile(script string) bool {
+	return len(t.mounts) == 0 && len(script) < maxSymbol && slices.ContainsFunc(t.files, func(file Blob) bool {
+		return path.Join(workFolder, file.Path) == path.Join(cmp.Or(t.workdir, workFolder), script)
+	})
 }
 
 func (t *task) mayBeMounted(loaded string) bool {

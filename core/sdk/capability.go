@@ -20,6 +20,11 @@ const (
 // that can load from anywhere, such as sys.path. It does not belong in a Detects list.
 const Load = "load"
 
+// Script is the capability of a [Finding] that runs a source file of the same language. Its symbol is a path that starts
+// with "./". The host drops it if that file was sent with the request, and so is inspected too, and turns it into [Eval]
+// otherwise. It does not belong in a Detects list.
+const Script = "script"
+
 // AllCapabilities is the Detects list of a language whose inspection covers everything.
 func AllCapabilities() []string {
 	return []string{OS, Eval, Filesystem, Process, Native, Network}

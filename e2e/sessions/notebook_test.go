@@ -80,8 +80,8 @@ func TestANotebookStopsAtTheFirstFailure(t *testing.T) {
 	}{
 		{"python", "print('so far'); 1 / 0", "2 stdout so far error ZeroDivisionError", "code cell 2 of 3", 1},
 		{"python", "eval('1')", "2 error denied", "eval", 126},
-		{"python", "x = 1\n%time x", "2 error error", `code cell 2: "%time" is an IPython magic`, 125},
-		{"python", "!pip install x", "2 error error", "--package", 125},
+		{"python", "x = 1\n!ls", "2 error denied", `Line 2: "!ls" starts another program`, 126},
+		{"python", "!pip install x", "2 error denied", `Installing "x" is denied`, 126},
 		{"typescript", "(null as any).x", "2 error TypeError", "code cell 2 of 3", 1},
 	} {
 		a.Write(t, a.Work+"/n.ipynb", notebookOf(test.language, "7", test.source, "8"))

@@ -14,7 +14,8 @@ var capabilityOf = sync.OnceValue(func() func(string) string {
 		sdk.Eval: `eval exec compile __import__ __loader__ importlib.import_module importlib.__import__ importlib.reload
 			importlib.util.spec_from_file_location importlib.util.module_from_spec importlib.machinery.SourceFileLoader
 			imp runpy zipimport pkgutil.resolve_name pydoc.locate code.InteractiveInterpreter code.InteractiveConsole
-			code.interact codeop types.CodeType marshal.load marshal.loads pickle.load pickle.loads pickle.Unpickler`,
+			code.interact codeop types.CodeType marshal.load marshal.loads pickle.load pickle.loads pickle.Unpickler
+			_sandbox __magic__`,
 		sdk.Process: `subprocess _posixsubprocess pty pexpect webbrowser os.system os.popen os.startfile os.fork os.forkpty
 			os.execl os.execle os.execlp os.execlpe os.execv os.execve os.execvp os.execvpe os.posix_spawn os.posix_spawnp
 			os.spawnl os.spawnle os.spawnlp os.spawnlpe os.spawnv os.spawnve os.spawnvp os.spawnvpe psutil.Popen
@@ -80,7 +81,7 @@ func isPathKeyword(name string) bool {
 // isBuiltin knows the builtins that matter to inspection.
 func isBuiltin(name string) bool {
 	return slices.Contains([]string{
-		"eval", "exec", "compile", "__import__", "__loader__", "__builtins__", "open", "getattr",
+		"eval", "exec", "compile", "__import__", "__loader__", "__builtins__", "open", "getattr", runtime,
 	}, name)
 }
 

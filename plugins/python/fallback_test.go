@@ -1,8 +1,8 @@
 package main
 
 import (
+	"bytes"
 	"os/exec"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -16,7 +16,7 @@ import (
 func inspectWithToolchain(t *testing.T, code string) *sdk.Facts {
 	t.Helper()
 	parser := exec.Command("python3", "-I", "parser/parse.py")
-	parser.Stdin = strings.NewReader(code)
+	parser.Stdin = bytes.NewReader(translate([]byte(code)).text)
 	parsed, err := parser.Output()
 	require.NoError(t, err, "%s: %s", code, parsed)
 	facts, err := plugin{}.Inspect(t.Context(), &sdk.InspectRequest{Source: &sdk.File{Content: []byte(code)}, Parsed: parsed})

@@ -8,26 +8,47 @@ import (
 )
 
 func (plugin) Inspect(_ context.Context, req *sdk.InspectRequest) (*sdk.Facts, error) {
-	original, report := req.GetSource().GetContent(), &sdk.Report{}
-	if reason := unreadableEncoding(original); reason != "" {
+	original := req.GetSource().GetContent()
+	t := &translation{source: original, text: original}
+	if !req.GetSibling() { // Python imports a sibling as it is.
+		t = translate(original)
+	}
+	if reason := unreadableEncoding(t.text); reason != "" {
 		return sdk.Uninspected(reason), nil
 	}
-	if len(req.GetParsed()) > 0 {
-		root, err := decodeTree(req.GetParsed(), len(original))
+	facts, err := inspectText(t, req.GetParsed())
+	if err != nil {
+		return nil, err
+	}
+	if refused := t.refused(); len(refused) > 0 {
+		// Plan refuses it too, so none of it runs.
+		return &sdk.Facts{SyntaxErrors: refused, SyntaxConfirmed: true, Imports: facts.GetImports(), ImportSites: facts.GetImportSites(), Findings: facts.GetFindings()}, nil
+	}
+	if facts.GetParser() != nil && t.changed() {
+		facts.Parser.Input = t.text
+	}
+	return facts, nil
+}
+
+// inspectText inspects the text that would run, by the toolchain's tree of it if there is one.
+func inspectText(t *translation, parsed []byte) (*sdk.Facts, error) {
+	report := &mappedReport{&sdk.Report{}, t}
+	if len(parsed) > 0 {
+		root, err := decodeTree(parsed, len(t.text))
 		if err != nil {
 			return nil, err
 		}
-		root.walk(resolveNames(root, original, report).inspect)
-		return report.Facts(original), nil
+		root.walk(resolveNames(root, t.text, report).inspect)
+		return report.facts(), nil
 	}
-	source, unclosed := simplify(original)
+	source, unclosed := simplify(t.text)
 	if unclosed >= 0 {
 		report.SyntaxError(unclosed, "this bracket is never closed")
 	}
 	root, err := parse(source)
 	if offset, tooDeep := errors.AsType[tooDeepError](err); tooDeep {
-		report.Uninspected(int(offset), sdk.TooComplex)
-		return report.Facts(original), nil
+		report.report.Uninspected(report.at(int(offset)), sdk.TooComplex)
+		return report.facts(), nil
 	} else if err != nil {
 		return nil, err
 	}
@@ -35,7 +56,7 @@ func (plugin) Inspect(_ context.Context, req *sdk.InspectRequest) (*sdk.Facts, e
 		root.walk(syntaxChecker{source, report}.check)
 	}
 	root.walk(resolveNames(root, source, report).inspect)
-	return sdk.WithParser(report.Facts(original), toolchainParser()), nil
+	return sdk.WithParser(report.facts(), toolchainParser()), nil
 }
 
 func (ns *names) inspect(n *node) {

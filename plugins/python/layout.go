@@ -25,6 +25,8 @@ type simplifier struct {
 	brackets []bracket
 	// fields counts the replacement fields around the cursor.
 	fields int
+	// stops are the characters before which a scan ends, outside brackets and strings.
+	stops string
 }
 
 type bracket struct {
@@ -41,7 +43,8 @@ func (s *simplifier) code(inField bool) {
 	for ; s.at < len(s.text); s.at++ {
 		c := s.text[s.at]
 		switch {
-		case inField && len(s.brackets) == depth && (c == '}' || c == ':'):
+		case inField && len(s.brackets) == depth && (c == '}' || c == ':'),
+			s.stops != "" && !inField && len(s.brackets) == 0 && strings.IndexByte(s.stops, c) >= 0:
 			return
 		case c == '#':
 			for ; s.at < len(s.text) && s.text[s.at] != '\n'; s.at++ {

@@ -46,10 +46,10 @@ type names struct {
 	// aliased marks the expressions that are assigned to a plain name.
 	aliased map[*node]bool
 	values  map[*node]sdk.Value
-	report  *sdk.Report
+	report  *mappedReport
 }
 
-func resolveNames(root *node, source []byte, report *sdk.Report) *names {
+func resolveNames(root *node, source []byte, report *mappedReport) *names {
 	ns := &names{
 		source: source, report: report, module: newScope(root, nil),
 		scopes: map[*node]*scope{}, aliased: map[*node]bool{}, values: map[*node]sdk.Value{},
@@ -233,7 +233,7 @@ func (ns *names) imported(module string, offset int) {
 	if top == "" {
 		return
 	}
-	ns.report.ImportAt(offset, top)
+	ns.report.Import(offset, top)
 	if canonical(top) == "os" {
 		ns.report.Use(offset, sdk.OS, top)
 	}

@@ -4,14 +4,12 @@ import (
 	"bytes"
 	"slices"
 	"strings"
-
-	"sandbox/core/sdk"
 )
 
 // syntaxChecker reports tree-sitter's errors, and what it accepts though Python 3 doesn't.
 type syntaxChecker struct {
 	source []byte
-	report *sdk.Report
+	report *mappedReport
 }
 
 func (c syntaxChecker) check(n *node) {

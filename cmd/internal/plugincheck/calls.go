@@ -49,7 +49,7 @@ func inspect(ctx context.Context, p *pluginhost.Process, l *sdk.Language, source
 	}
 	for _, finding := range facts.GetFindings() {
 		err = cmp.Or(err, checkPosition(lines, finding.GetLine(), finding.GetColumn()))
-		if err == nil && !slices.Contains(append(sdk.AllCapabilities(), sdk.Load), finding.GetCapability()) {
+		if err == nil && !slices.Contains(append(sdk.AllCapabilities(), sdk.Load, sdk.Script), finding.GetCapability()) {
 			err = fmt.Errorf("found the unknown capability %.40q: use only %s", finding.GetCapability(), strings.Join(sdk.AllCapabilities(), ", "))
 		}
 	}

@@ -46,7 +46,11 @@ def receive() -> list[str]:
     if message[0] == "context":
         from .context import enter
 
-        return enter(message)
+        message = enter(message)
+    if "_sandbox.magics" in sys.modules or os.access(BOX + "/support/python-magics", os.F_OK):
+        from .magics import prepare
+
+        prepare()
     return message
 
 
