@@ -44,7 +44,10 @@ func resultReply(result delivery) reply {
 	if result.Message != "" {
 		fmt.Fprintln(&text, result.Message)
 	}
-	writeFindings(&text, result.Findings)
+	// Beside a denial that gives its own lines, those of allowed findings would be taken for the cause.
+	if result.Status != core.StatusDenied || !strings.HasPrefix(result.Message, "Line ") {
+		writeFindings(&text, result.Findings)
+	}
 	if result.Stdout != "" {
 		writeSection(&text, "stdout", result.Stdout)
 	}
