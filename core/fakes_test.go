@@ -3,7 +3,6 @@ package core_test
 import (
 	"context"
 	"errors"
-	"io"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -120,7 +119,7 @@ func (f *fakes) Execute(ctx context.Context, job core.Job) (core.Outcome, error)
 		return f.execute(ctx, job)
 	}
 	f.set(func() { f.ran = append(f.ran, string(job.Code)) })
-	_, err := io.WriteString(job.Stdout, string(job.Code))
+	_, err := job.Stdout.Write(job.Code)
 	return core.Outcome{Status: core.StatusOK}, err
 }
 

@@ -103,7 +103,8 @@ func (t *task) addFile(ctx context.Context, file File) (err error) {
 	if isFolder {
 		name = strings.TrimSuffix(name, "/")
 	}
-	if err := CheckPath(name); err != nil && !(isFolder && (file.Path == "." || file.Path == "./")) {
+	fillsWorkFolder := isFolder && (file.Path == "." || file.Path == "./")
+	if err := CheckPath(name); err != nil && !fillsWorkFolder {
 		return Errorf(ErrBadRequest, "the file path %.100q %w: give a path inside the working folder, such as data/input.csv", file.Path, err)
 	}
 	if c != nil {
