@@ -56,6 +56,7 @@ require (
 	github.com/muesli/cancelreader v0.2.2 // indirect
 	github.com/pbnjay/memory v0.0.0-20210728143218-7b4eea64cf58 // indirect
 	github.com/rogpeppe/go-internal v1.16.0 // indirect
+	github.com/thlib/go-timezone-local v0.1.0 // indirect
 	golang.org/x/term v0.49.0 // indirect
 	sandbox/policies v0.0.0 // indirect
 )

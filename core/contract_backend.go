@@ -3,6 +3,7 @@ package core
 import (
 	"context"
 	"io"
+	"slices"
 )
 
 // Backend makes boxes. It is safe for concurrent use.
@@ -46,6 +47,14 @@ type BoxSpec struct {
 	Companions []Toolchain
 	// Loopback is true when the guest must be able to listen on a loopback that is the box's alone.
 	Loopback bool
+}
+
+// DataFolder is a second name for the working folder, because models expect their files there.
+const DataFolder = "/mnt/data"
+
+// HasDataFolder reports whether the mounts leave room for [DataFolder].
+func HasDataFolder(mounts []HostMount) bool {
+	return !slices.ContainsFunc(mounts, func(mount HostMount) bool { return within(mount.Path, DataFolder) || within(DataFolder, mount.Path) })
 }
 
 // Layer is a folder on the host that a box gets read-only. Its content never changes.

@@ -92,10 +92,20 @@ type Outcome struct {
 	// Displays are the files of the box's outputs folder, which the plugin protocol describes.
 	Displays      []Blob
 	VariablesLost bool
+	// Listing is set for a program that failed. Strays are files that look like results, and were left outside the working folder.
+	Listing *Listing `json:",omitempty"`
+	Strays  []string `json:",omitempty"`
 	// Notes are sentences for the caller, such as which files were left out.
 	Notes    []string
 	Backend  string
 	Duration time.Duration
 	CPU      time.Duration
 	Usage
+}
+
+// Listing names files in a working folder, apart from the source, with those nearest the top first. The code chose the names.
+type Listing struct {
+	Files []string
+	// Partial is true if the folder has more.
+	Partial bool
 }

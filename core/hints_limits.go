@@ -46,6 +46,10 @@ func (t *task) adviseMemory() string {
 	return "Files in the box count against memory too. Work on the data in smaller pieces, or " + t.moreMemory() + "."
 }
 
+func (t *task) adviseProcesses() string {
+	return fmt.Sprintf("It reached the limit of %d processes and threads: start fewer at once.", t.limits.Processes)
+}
+
 func (t *task) adviseDisk() string {
 	advice := fmt.Sprintf("It filled its %s of disk: write less, or %s.", t.limits.Disk, t.moreDisk(0))
 	if 4*t.limits.Disk > t.limits.Memory/2 {

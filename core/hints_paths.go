@@ -21,7 +21,7 @@ func (t *task) explainFailedRead(stderr string) string {
 		return ""
 	}
 	for line := range strings.Lines(stderr[max(0, len(stderr)-hintWindow):]) {
-		if !failedRead().MatchString(line) {
+		if !failedRead().MatchString(line) || t.quotesSource(line) {
 			continue
 		}
 		for _, name := range t.pathsIn(line) {
@@ -33,31 +33,14 @@ func (t *task) explainFailedRead(stderr string) string {
 	return ""
 }
 
-// explainDeniedWrite covers docker, where a write to a mount fails for lack of permission. It also gives stderr without
-// the lines that it has explained, which would suggest other causes.
-func (t *task) explainDeniedWrite(stderr string) (advice, unexplained string) {
-	if len(t.mounts) == 0 {
-		return "", stderr
-	}
-	isReadOnly := func(name string) bool {
-		return slices.ContainsFunc(t.mounts, func(mount HostMount) bool { return !mount.Edit && within(name, mount.Path) })
-	}
-	for line := range strings.Lines(stderr[max(0, len(stderr)-hintWindow):]) {
-		if strings.Contains(strings.ToLower(line), "permission denied") && slices.ContainsFunc(t.pathsIn(line), isReadOnly) {
-			advice = readOnlyMountAdvice
-		} else {
-			unexplained += line
-		}
-	}
-	return advice, unexplained
-}
+func (t *task) pathsIn(line string) []string { return pathsIn(line, cmp.Or(t.workdir, workFolder)) }
 
-// pathsIn gives all that may be a path in a line, made absolute. A path is between quotes or colons, or else is one word.
-func (t *task) pathsIn(line string) (paths []string) {
+// pathsIn gives all that may be a path in a line, with dir before a relative one. A path is between quotes or colons, or else is one word.
+func pathsIn(line, dir string) (paths []string) {
 	for _, part := range strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune("'\"`‘’:\n", r) }) {
 		for _, name := range append([]string{strings.TrimSpace(part)}, strings.Fields(part)...) {
 			if !path.IsAbs(name) {
-				name = path.Join(cmp.Or(t.workdir, workFolder), name)
+				name = path.Join(dir, name)
 			}
 			paths = append(paths, path.Clean(name))
 		}

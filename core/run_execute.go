@@ -1,7 +1,6 @@
 package core
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -50,17 +49,16 @@ func (r *run) execute(ctx context.Context, t *task, network *connectionLog) (Res
 	var outputsNote string
 	result.Outputs, outputsNote = richOutputs(outcome)
 	result.VariablesLost = outcome.VariablesLost
+	result.Files = resultFiles(outcome)
 	complaints := result.Stderr
 	if t.Terminal != nil {
 		complaints = result.Stdout
 	}
-	writeAdvice, unexplained := t.explainDeniedWrite(complaints)
-	result.Message = sentences(append([]string{t.explain(outcome, unexplained), r.engine.explainProject(t, outcome, complaints),
-		cmp.Or(t.explainFailedRead(complaints), writeAdvice), incompleteFilesNote(outcome), t.inputs.note(), network.note(), outputsNote, sentences(recovered...)}, outcome.Notes...)...)
+	result.Message = sentences(append([]string{t.explain(outcome, complaints), r.engine.explainProject(t, outcome, complaints),
+		t.explainFailedRead(complaints), incompleteFilesNote(outcome), t.straysNote(outcome, result.Files), t.inputs.note(), network.note(), outputsNote, sentences(recovered...)}, outcome.Notes...)...)
 	result.Backend = outcome.Backend
 	result.DurationMS, result.CPUMS = outcome.Duration.Milliseconds(), outcome.CPU.Milliseconds()
 	result.PeakMemoryBytes = int64(outcome.PeakMemory)
-	result.Files = resultFiles(outcome)
 	return t.withChanges(result), nil
 }
 

@@ -90,6 +90,9 @@ func (e *Engine) resolveFiles(ctx context.Context, t *task) error {
 
 func (t *task) addFile(ctx context.Context, file File) (err error) {
 	in, name := &t.inputs, strings.TrimPrefix(file.Path, "./")
+	if inside, found := strings.CutPrefix(t.boxPath(name), workFolder+"/"); found && path.IsAbs(name) {
+		name = inside
+	}
 	var c *hostCopy
 	if file.From != "" {
 		if file.Content != "" {

@@ -124,10 +124,7 @@ func (t *task) resolveWorkdir() error {
 	if t.Workdir == "" {
 		return nil
 	}
-	folder := path.Clean(t.Workdir)
-	if !path.IsAbs(folder) {
-		folder = path.Join(workFolder, folder)
-	}
+	folder := t.boxPath(t.Workdir)
 	if !within(folder, workFolder) && !within(folder, "/tmp") && !t.inMount(folder) {
 		return Errorf(ErrBadRequest, "the workdir %.200q is not in the working folder, /tmp or a mount: name a folder in one of those", t.Workdir)
 	}
@@ -140,15 +137,12 @@ func (t *task) resolveWorkdir() error {
 	return nil
 }
 
-// namesMountedPath is true for a finding about a path that the request has made part of the box.
+// namesMountedPath is true for a finding about a path that the request has made part of the box, or one in [DataFolder].
 func (t *task) namesMountedPath(finding Finding) bool {
 	name := finding.Symbol
 	// A symbol that was cut short may have gone on with "..".
 	if finding.Capability != "filesystem" || strings.HasPrefix(name, "~") || len(name) >= maxSymbol {
 		return false
 	}
-	if !path.IsAbs(name) {
-		name = path.Join(cmp.Or(t.workdir, workFolder), name)
-	}
-	return t.inMount(path.Clean(name))
+	return t.inMount(t.boxPath(name)) || within(path.Clean(name), DataFolder)
 }

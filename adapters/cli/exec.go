@@ -13,7 +13,7 @@ import (
 )
 
 // displayVariables say how to show text and times. They are all of the user's variables that a command gets unasked.
-var displayVariables = strings.Fields(`TERM COLORTERM NO_COLOR FORCE_COLOR CLICOLOR CLICOLOR_FORCE TZ
+var displayVariables = strings.Fields(`TERM COLORTERM NO_COLOR FORCE_COLOR CLICOLOR CLICOLOR_FORCE
 	LANG LANGUAGE LC_ALL LC_COLLATE LC_CTYPE LC_MESSAGES LC_MONETARY LC_NUMERIC LC_TIME`)
 
 // Exec is `sandbox exec`.

@@ -41,14 +41,15 @@ func withoutDescriptions(schema *jsonschema.Schema) {
 const patience = 25 * time.Second
 
 // A model reads the tools' definitions on every turn, so together they stay within 6 KB.
-const runDescription = `Run a program in an isolated box, and get its output, plots and the files that it made.
+const runDescription = `Run code in an isolated box, and get its output, plots and files.
 
-- Print what you want to see. Long output keeps only its start and end.
-- Each call gets a fresh box, unless it names a session. A session keeps files, mounts and limits, and Python and JavaScript variables; the last expression's value comes back, as in a notebook.
+- Write as in a notebook. In Python and JavaScript, the last expression's value comes back. Python also has display(), !commands, magics and %pip install. Long output loses its middle.
+- Each call gets a fresh box, unless it names a session, which keeps files, mounts, limits, and Python and JavaScript variables.
 - Plots come back as images: call plt.show(), or save a PNG or JPEG.
-- The box has no network, and sees only the shared folders that you mount. To read /dir/a.csv, send "mounts": [{"from": "/dir"}]. For pandas, send "environment": "data", memory of about 8 times the file's size, and a long timeout.
-- Write results by relative path. Small files come back. Give the user a file's saved_at path, which code can't open.
-- A policy may deny code such as eval. If the status is not ok, message says what to try.`
+- The box has no network, and none of the user's files or attachments. Send text in files. To read the shared /dir/a.csv, send "mounts": [{"from": "/dir"}].
+- For pandas, send "environment": "data". For a large file, add memory of 8 times its size and a long timeout.
+- Save results in the working folder (a relative path, or /mnt/data). /tmp and ~ are not kept. If a returned file has saved_at, give the user that path, which code can't open. Without it, there is no copy to link to.
+- A policy may deny code such as eval. Read message: it says what went wrong and what to try.`
 
 const closeDescription = `Delete a session, with its variables and files, when you are done with it.`
 

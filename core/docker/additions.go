@@ -20,11 +20,22 @@ const (
 	boxRoot   = "/sandbox"
 	guestPath = "/.sandbox/" + guestName
 	layersDir = "/.sandbox/layers"
+	// zoneFolder is where Linux and macOS keep the time zones.
+	zoneFolder = "/usr/share/zoneinfo"
 )
 
+// additions are what differs between derived images.
+type additions struct {
+	// guest is the program's path on the host.
+	guest  string
+	layers []core.Layer
+	// dataFolder asks for a link to the working folder, and zoneFiles for the host's time zones.
+	dataFolder, zoneFiles bool
+}
+
 // writeAdditions writes what a derived image has beyond its base. All of it belongs to root.
-func writeAdditions(w io.Writer, guest string, layers []core.Layer) error {
-	program, err := os.ReadFile(guest)
+func writeAdditions(w io.Writer, added additions) error {
+	program, err := os.ReadFile(added.guest)
 	if err != nil {
 		return err
 	}
@@ -44,7 +55,13 @@ func writeAdditions(w io.Writer, guest string, layers []core.Layer) error {
 		a.add(tar.Header{Typeflag: tar.TypeDir, Name: hostsDir, Mode: 0o755}, nil),
 		a.add(tar.Header{Name: path.Join(hostsDir, hostsName), Mode: 0o644}, []byte(wire.Hosts)),
 	)
-	for _, layer := range layers {
+	if added.dataFolder {
+		err = errors.Join(err, a.add(tar.Header{Typeflag: tar.TypeSymlink, Name: core.DataFolder, Linkname: path.Join(boxRoot, wire.WorkDir), Mode: 0o777}, nil))
+	}
+	if added.zoneFiles {
+		err = errors.Join(err, a.addZoneFiles())
+	}
+	for _, layer := range added.layers {
 		err = errors.Join(err, a.addLayer(layer))
 	}
 	return errors.Join(err, a.Close())
@@ -59,6 +76,20 @@ func (a archive) add(header tar.Header, content []byte) error {
 	}
 	_, err := a.Write(content)
 	return err
+}
+
+// addZoneFiles adds nothing on a host that has none. It leaves out localtime, which would give the host's zone away.
+func (a archive) addZoneFiles() error {
+	files := os.DirFS(zoneFolder)
+	return fs.WalkDir(files, ".", func(name string, _ fs.DirEntry, _ error) error {
+		if name == "right" {
+			return fs.SkipDir // a second copy, with leap seconds
+		}
+		if content, err := fs.ReadFile(files, name); err == nil && name != "localtime" {
+			return a.add(tar.Header{Name: path.Join(zoneFolder, name), Mode: 0o644}, content)
+		}
+		return nil
+	})
 }
 
 func (a archive) addLayer(layer core.Layer) error {

@@ -55,7 +55,7 @@ func (b *Backend) Start(ctx context.Context, spec core.BoxSpec) (core.Box, error
 	name := b.derivedName(spec)
 	id, err := b.create(ctx, d, name, spec, survey)
 	if cerrdefs.IsNotFound(err) {
-		if err := b.derive(ctx, d, name, from, spec.Layers); err != nil {
+		if err := b.derive(ctx, d, name, from, spec); err != nil {
 			return nil, d.failure(err, "add its guest to the image "+spec.Toolchain.Image, "")
 		}
 		id, err = b.create(ctx, d, name, spec, survey)

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strconv"
 	"time"
 
+	cerrdefs "github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/image"
 	"github.com/docker/docker/api/types/network"
@@ -23,7 +25,7 @@ const deriveTimeout = 30 * time.Minute
 
 // derivedName differs for images that differ. Raise the number when [writeAdditions] changes what it writes.
 func (b *Backend) derivedName(spec core.BoxSpec) string {
-	parts := []string{"2", spec.Toolchain.Identity, b.guestsDigest()}
+	parts := []string{"3", spec.Toolchain.Identity, b.guestsDigest(), strconv.FormatBool(core.HasDataFolder(spec.Mounts))}
 	for _, layer := range spec.Layers {
 		parts = append(parts, layer.Name, layer.Key)
 	}
@@ -32,7 +34,7 @@ func (b *Backend) derivedName(spec core.BoxSpec) string {
 
 // derive makes the image that a box starts from: the base, with the guest, its user and the layers added. No
 // program from the base image is run.
-func (b *Backend) derive(ctx context.Context, d *daemon, name string, from *base, added []core.Layer) error {
+func (b *Backend) derive(ctx context.Context, d *daemon, name string, from *base, spec core.BoxSpec) error {
 	unlock, err := b.lock(ctx, name)
 	if err != nil {
 		return err
@@ -64,10 +66,18 @@ func (b *Backend) derive(ctx context.Context, d *daemon, name string, from *base
 	}
 	defer d.remove(ctx, stopped)
 
-	additions, archive := io.Pipe()
-	defer additions.Close()
-	go func() { archive.CloseWithError(writeAdditions(archive, guest, added)) }()
-	if err := d.CopyToContainer(ctx, stopped, "/", additions, container.CopyToContainerOptions{AllowOverwriteDirWithFile: true}); err != nil {
+	lacks := func(path string) bool {
+		_, err := d.ContainerStatPath(ctx, stopped, path)
+		return cerrdefs.IsNotFound(err)
+	}
+	added := additions{
+		guest: guest, layers: spec.Layers,
+		dataFolder: core.HasDataFolder(spec.Mounts) && lacks(core.DataFolder), zoneFiles: lacks(zoneFolder + "/Europe"),
+	}
+	content, archive := io.Pipe()
+	defer content.Close()
+	go func() { archive.CloseWithError(writeAdditions(archive, added)) }()
+	if err := d.CopyToContainer(ctx, stopped, "/", content, container.CopyToContainerOptions{AllowOverwriteDirWithFile: true}); err != nil {
 		return err
 	}
 	// The image would inherit the stopped container's labels.

@@ -108,6 +108,9 @@ func (c *collection) walk(dir *os.File, dirPath string) error {
 	names, err := sortedNames(dir)
 	c.found += len(names)
 	for _, name := range names {
+		if c.request.NoCaches && wire.IsCache(name) {
+			continue
+		}
 		path := dirPath + "/" + name
 		if err := c.visit(dir, name, path); err != nil {
 			c.summary.Skip(c.relative(path), err.Error())

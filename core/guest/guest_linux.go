@@ -66,7 +66,7 @@ func Run(setupJSON string) error {
 	if g.views, err = openViews(setup.Views, uppers); err != nil {
 		return err
 	}
-	g.processes = newProcessTable()
+	g.processes, g.surveyor = newProcessTable(), newSurveyor(setup)
 	if !setup.Disposable {
 		g.reserve.dir = setup.Root
 	}
@@ -84,6 +84,7 @@ type guest struct {
 	// addressed is the process that the host's next frame is about.
 	addressed wire.ProcessID
 	reserve   diskReserve
+	surveyor  surveyor
 
 	container *container
 
@@ -173,10 +174,14 @@ func (g *guest) report(id wire.ProcessID, exit wire.Exit) {
 	defer g.sending.Unlock()
 	exit.DiskFull = isFull(g.workDir) || slices.ContainsFunc(g.views, func(v *view) bool { return isFull(v.path) })
 	g.container.report(&exit)
+	collects := g.collectAfterExit.Swap(nil)
+	if collects != nil {
+		exit.Survey = g.surveyor.survey(exit, *collects)
+	}
 	// out remembers a failed write, which means that the host is gone.
 	out := bufio.NewWriterSize(g.stream, 8<<10)
 	_, _ = out.Write(wire.AppendJSON(wire.AppendID(nil, wire.KindProcess, id), wire.KindExit, exit))
-	if collects := g.collectAfterExit.Swap(nil); collects != nil {
+	if collects != nil {
 		for _, request := range *collects {
 			g.files.collect(request, out)
 		}

@@ -140,6 +140,11 @@ func addHostMounts(l *guestproc.Launch, spec core.BoxSpec) error {
 		entries = append(entries, wire.Entry{Path: layer.Dir, IsDir: true, At: path.Join(boxRoot, layer.Name)})
 	}
 	l.Setup.RootFS.Entries = entries
+	if core.HasDataFolder(spec.Mounts) && !slices.ContainsFunc(entries, func(entry wire.Entry) bool {
+		return entry.At == "" && (hostfs.Within(entry.Path, core.DataFolder) || hostfs.Within(core.DataFolder, entry.Path))
+	}) {
+		l.Setup.RootFS.WorkAlias = core.DataFolder
+	}
 	if os.Geteuid() != 0 {
 		return nil
 	}

@@ -55,6 +55,9 @@ func (r *Runner) boot(shape boxShape, job *core.Job) pool.Boot[*instance] {
 			return nil, err
 		}
 		s.resources, s.inSession = shape.Resources, shape.forSession
+		if r.options.TimeZone != nil {
+			s.timeZone = r.options.TimeZone()
+		}
 		s.arrivals, s.mounts, s.looked = &r.arrivals, shape.Mounts, began
 		s.use(shape.Shape)
 		if err := s.openViews(ctx, shape.Shape); err != nil {

@@ -47,7 +47,7 @@ func (s *instance) sendFiles(ctx context.Context, job core.Job, session *session
 
 // folders says what to collect after the job.
 func (t *transfer) folders() []link.Folder {
-	work := link.Folder{Dir: wire.WorkDir, Bytes: t.job.Resources.Disk}
+	work := link.Folder{Dir: wire.WorkDir, Bytes: t.job.Resources.Disk, NoCaches: t.session == nil}
 	switch {
 	case t.session != nil:
 		work.Files, work.Mirror, work.Sink, work.Removed = sessionstore.MaxEntries, true, t.saveInSession, t.session.Remove

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"slices"
 
 	"sandbox/core"
 	"sandbox/core/guest/link"
@@ -68,5 +69,15 @@ func (r *results) addTo(report *report, heading string) {
 	report.Files, report.Saved = r.files, r.saved
 	if r.leftOut.SkippedCount > 0 {
 		report.Notes = append(report.Notes, heading+": "+link.ListSkipped(r.leftOut)+".")
+	}
+}
+
+// addSurvey bounds the guest's lists again, because the host does not trust it.
+func (s *instance) addSurvey(outcome *core.Outcome, survey wire.Survey) {
+	bounded := func(names []string) []string { return names[:min(len(names), wire.MaxSurveyed)] }
+	outcome.Strays = bounded(survey.Strays)
+	if survey.Listed {
+		files := slices.DeleteFunc(bounded(survey.Files), func(name string) bool { return name == s.sourceName })
+		outcome.Listing = &core.Listing{Files: files, Partial: survey.Partial}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 
 	"sandbox/core"
 	"sandbox/core/guest/link"
@@ -131,7 +132,7 @@ func (t *transfer) returnChanges() error {
 		file, kept := t.session.Files[name]
 		old, existed := t.before[name]
 		changed := !existed || old.Blob != file.Blob || old.Target != file.Target || t.job.Sink != nil && old.Mode != file.Mode
-		if !kept || !changed || t.job.Sink == nil && !file.Mode.IsRegular() {
+		if !kept || !changed || t.job.Sink == nil && !file.Mode.IsRegular() || slices.ContainsFunc(strings.Split(name, "/"), wire.IsCache) {
 			continue
 		}
 		if err := core.CheckPath(name); err != nil {

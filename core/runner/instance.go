@@ -32,6 +32,7 @@ type instance struct {
 
 	backend   string
 	resources core.Resources
+	timeZone  string
 	// executable and identity are those of the current job's toolchain.
 	executable string
 	identity   string
@@ -132,6 +133,9 @@ func (s *instance) start(step core.Step, args []string, control bool) wire.Start
 		"OMP_NUM_THREADS": cpus, "OPENBLAS_NUM_THREADS": cpus, "MKL_NUM_THREADS": cpus, "KMP_AFFINITY": "disabled",
 	}
 	maps.Copy(variables, s.box.Variables())
+	if s.timeZone != "" {
+		variables["TZ"] = s.timeZone
+	}
 	if s.gateway != nil {
 		maps.Copy(variables, s.gateway.Variables())
 	}

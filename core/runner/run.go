@@ -179,6 +179,7 @@ func (s *instance) outcome(e stepResult) core.Outcome {
 	outcome := core.Outcome{Status: e.stoppedAs, Backend: s.backend, Duration: e.duration, Usage: e.Usage}
 	if e.exit != nil {
 		outcome.ExitCode, outcome.Signal, outcome.CPU = e.exit.Code, e.exit.Signal, e.exit.CPU
+		s.addSurvey(&outcome, e.exit.Survey)
 		outcome.OutOfDisk = outcome.OutOfDisk || e.exit.DiskFull
 		outcome.PeakMemory = max(outcome.PeakMemory, core.Size(e.exit.PeakRSS))
 	}

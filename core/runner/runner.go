@@ -31,6 +31,8 @@ type Options struct {
 	Registry func(context.Context, *core.Description) ([]byte, error)
 	// PoolBudget bounds the memory of the boxes that wait for jobs.
 	PoolBudget func() core.Size
+	// TimeZone, if set, gives the value of TZ for a new box. Empty means UTC.
+	TimeZone func() string
 	// Notice tells the user of something slow.
 	Notice func(string)
 	// FellBack is called the first time that a backend is used because a better one failed.

@@ -64,9 +64,11 @@ const (
 	CauseDisk      = "disk"
 	CauseNetwork   = "network"
 	CausePackage   = "package"
+	CauseFile      = "file"
+	CauseProgram   = "program"
 )
 
 // AllCauses lists the causes that a host understands.
 func AllCauses() []string {
-	return []string{CauseStdin, CauseMemory, CauseProcesses, CauseDisk, CauseNetwork, CausePackage}
+	return []string{CauseStdin, CauseMemory, CauseProcesses, CauseDisk, CauseNetwork, CausePackage, CauseFile, CauseProgram}
 }

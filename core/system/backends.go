@@ -35,6 +35,7 @@ func (s *System) newRunner() *runner.Runner {
 		Sessions:   &sessionstore.Store{Dir: s.path("sessions"), Limits: s.sessionLimits},
 		Builds:     buildcache.Dir(s.path("cache", "builds")),
 		PoolBudget: s.poolBudget,
+		TimeZone:   s.timeZone,
 		FellBack: func(name, cause string) {
 			if name == landlockBackend {
 				s.options.Notify(fmt.Sprintf("using the weaker %s backend, because %s (--backend %s silences this)", name, cause, name))

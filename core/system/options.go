@@ -21,4 +21,6 @@ type Options struct {
 	// SingleUser lets a request ask for up to half of the machine's memory, as memory or as disk, where config.toml sets
 	// no limit. Leave it off to run the code of several users side by side.
 	SingleUser bool
+	// HostTimeZone runs code in this machine's time zone. Without it, code runs in UTC.
+	HostTimeZone bool
 }

@@ -40,6 +40,14 @@ var goCases = []rig.Case{
 		Message: `"example.com/absent" is not installed: use the standard library`,
 	},
 	{
+		Name: "a missing file", Request: goMain(`"os"`, `_, err := os.Open("a.csv"); panic(err)`), Status: "error", NativeOnly: true,
+		Message: `code 2. "a.csv" is not in the box`,
+	},
+	{
+		Name: "a missing program", Request: goMain(`"os/exec"`, `panic(exec.Command("absent").Run())`), Status: "error", NativeOnly: true,
+		Message: `code 2. The box has no program "absent"`,
+	},
+	{
 		Name: "the library's internals", Request: goMain(`_ "internal/abi"`, ""), Status: "compile_error", NativeOnly: true,
 		Check: ends(1, "could not import internal/abi"),
 	},
@@ -78,6 +86,15 @@ func TestRust(t *testing.T) {
 			{
 				Name: "a crate", Request: rustMain("use rand::Rng;"), Status: "compile_error", NativeOnly: true,
 				Message: `"rand" is not installed: use the standard library`,
+			},
+			{Name: "a crate without use", Request: rustMain("rand::random::<u8>();"), Status: "compile_error", NativeOnly: true, Message: `"rand" is not installed`},
+			{
+				Name: "a missing use, and a hint's words in the source", Status: "compile_error", NativeOnly: true,
+				Request: rustMain(`io::stdin().read("failed to spawn thread");`), Message: `stderr has the errors\.$`,
+			},
+			{
+				Name: "a missing file", Request: rustMain(`std::fs::read("a.csv").unwrap();`), Status: "error", NativeOnly: true,
+				Message: `code 101. A file or folder that it needs is not in the box`,
 			},
 		})
 	})

@@ -24,6 +24,16 @@ func TestAnImageGivesFilesAndVariablesAndNothingElse(t *testing.T) {
 	assert.Equal(t, rig.Output{Stdout: "none\n"}, s.CLI(t, "run", "--backend", "native", "-l", "bash", "-c", "echo ${TOOL_HOME-none}"))
 }
 
+func TestAnImageWithoutZoneFilesGetsThem(t *testing.T) {
+	s := sandbox(t)
+	useImage(t, s, tinyImage(t, s))
+	s.Setenv("TZ", "America/New_York")
+	request := rig.Bash(`printf '%(%z)T ' 1767225600 1782864000 >/mnt/data/offsets; echo $(<offsets)`)
+	assert.Equal(t, "-0500 -0400\n", s.Stdout(t, request))
+	request.Env = map[string]string{"TZ": "Asia/Tokyo"}
+	assert.Equal(t, "+0900 +0900\n", s.Stdout(t, request))
+}
+
 func TestImageBuild(t *testing.T) {
 	s := sandbox(t)
 	id := tinyImage(t, s)

@@ -32,8 +32,7 @@ func (plugin) Describe(context.Context) (*sdk.Description, error) {
 		},
 		Hints: []*sdk.Hint{
 			{Cause: sdk.CauseMemory, Pattern: `: cannot allocate \d+ bytes`},
-			{Cause: sdk.CauseProcesses, Pattern: `: fork: (?:retry: )?Resource temporarily unavailable`},
-			{Cause: sdk.CauseNetwork, Pattern: `Could not resolve host|unable to resolve host address`},
+			{Cause: sdk.CauseProgram, Pattern: `(?m): line \d+: ([^\s:]+): command not found$`},
 		},
 	}}}, nil
 }

@@ -39,7 +39,8 @@ func (plugin) Describe(context.Context) (*sdk.Description, error) {
 			{Cause: sdk.CauseStdin, Pattern: `(?m)^(?:panic: |\d{4}/\d\d/\d\d \d\d:\d\d:\d\d )EOF$`},
 			{Cause: sdk.CauseMemory, Pattern: `runtime: out of memory`},
 			{Cause: sdk.CauseProcesses, Pattern: `runtime: failed to create new OS thread`},
-			{Cause: sdk.CauseNetwork, Pattern: `dial \w+: lookup |dial \w+ \S+: socket: `},
+			{Cause: sdk.CauseNetwork, Pattern: `dial \w+: lookup |dial \w+ \S+: socket: (?:operation not permitted|permission denied|address family)`},
+			{Cause: sdk.CauseProgram, Pattern: `exec: "([^"]+)": executable file not found`},
 		},
 	}}}, nil
 }

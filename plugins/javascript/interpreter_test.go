@@ -152,7 +152,7 @@ func TestHints(t *testing.T) {
 	for code, want := range map[string]string{
 		"require('absent/part')":      "package absent",
 		"import '@scope/absent/part'": "package @scope/absent",
-		"require('./absent')":         "",
+		"require('./absent')":         "file ./absent",
 		"new ArrayBuffer(2 ** 52)":    "memory",
 	} {
 		assert.Equal(t, want, node.Hint(node.Run(t, sdktest.Program{Code: code})), code)

@@ -67,11 +67,11 @@ func nodeLanguage(interpreter *sdk.Worker, name string, aliases, extensions []st
 			InstallHint: "install Node.js 20.6 or later",
 		},
 		Hints: []*sdk.Hint{
-			{Cause: sdk.CausePackage, Pattern: `Cannot find (?:module|package) '((?:@[^'/]+/)?[^'./][^'/]*)`},
-			{Cause: sdk.CauseMemory, Pattern: `JavaScript heap out of memory|Array buffer allocation failed|ERR_WORKER_OUT_OF_MEMORY`},
-			{Cause: sdk.CauseProcesses, Pattern: `spawn\w* .*EAGAIN|ERR_WORKER_INIT_FAILED|uv_thread_create`},
-			{Cause: sdk.CauseDisk, Pattern: `\bENOSPC\b`},
-			{Cause: sdk.CauseNetwork, Pattern: `\b(?:EAI_AGAIN|ENOTFOUND|ENETUNREACH)\b`},
+			{Cause: sdk.CausePackage, Pattern: `(?m)^\w*Error\b.*: Cannot find (?:module|package) '((?:@[^'/]+/)?[^'./#:][^'/:]*)['/]`},
+			{Cause: sdk.CauseMemory, Pattern: `(?m)^FATAL ERROR: .*JavaScript heap out of memory|RangeError: Array buffer allocation failed|\[ERR_WORKER_OUT_OF_MEMORY\]`},
+			{Cause: sdk.CauseProcesses, Pattern: `\[ERR_WORKER_INIT_FAILED\]|Assertion.*uv_thread_create`},
+			{Cause: sdk.CauseProgram, Pattern: `Error: spawn(?:Sync)? ([^\s/]+) ENOENT`},
+			{Cause: sdk.CauseFile, Pattern: `Error\b.*: Cannot find module '([./][^']*)'`},
 		},
 	}
 }

@@ -63,9 +63,13 @@ func (plugin) Describe(context.Context) (*sdk.Description, error) {
 		Hints: []*sdk.Hint{
 			{Cause: sdk.CauseStdin, Pattern: `(?m)^EOFError: EOF when reading a line`},
 			{Cause: sdk.CausePackage, Pattern: `(?m)^ModuleNotFoundError: No module named '([^'.]+)'`},
-			{Cause: sdk.CauseMemory, Pattern: `(?m)^[\w.]*MemoryError\b`},
-			{Cause: sdk.CauseProcesses, Pattern: `(?m)^RuntimeError: can't start new thread`},
-			{Cause: sdk.CauseNetwork, Pattern: `socket\.gaierror|NameResolutionError|urlopen error \[Errno -\d+\]`},
+			{Cause: sdk.CausePackage, Pattern: `(?m)^ImportError: (?:Missing optional dependency '|\x60Import )([\w-]+)`},
+			{Cause: sdk.CauseMemory, Pattern: `(?m)^(?:[\w.]+\.)?(?:_Array|Arrow)?MemoryError\b`},
+			{Cause: sdk.CauseProcesses, Pattern: `(?m)^RuntimeError: can't start new thread|(?:fork|fork_exec|spawn)\(.*\n(?: {4}.*\n)*BlockingIOError: \[Errno 11\]`},
+			{Cause: sdk.CauseNetwork, Pattern: `(?m)^\S.*\[Errno -[235]\] `},
+			{Cause: sdk.CauseProgram, Pattern: `raise child_exception_type\(.*\n(?: .*\n)?FileNotFoundError: \[Errno 2\] .*: '([^'/]+)'`},
+			{Cause: sdk.CauseFile, Pattern: `(?m)^FileNotFoundError: (?:File )?(.+) (?:not found\.|does not exist)$`},
+			{Cause: sdk.CauseFile, Pattern: `(?m)^OSError: Cannot save file into a non-existent directory: '(.+)'$`},
 		},
 	}}}, nil
 }

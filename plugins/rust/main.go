@@ -45,7 +45,9 @@ func (plugin) Describe(context.Context) (*sdk.Description, error) {
 			InstallHint: "install Rust 1.63 or later and a C compiler",
 		},
 		Hints: []*sdk.Hint{
-			{Cause: sdk.CausePackage, Pattern: "(?:can't find crate for|missing crate|undeclared crate or module|unlinked crate) `(\\w+)`"},
+			// A module of std that lacks its use is reported in the same words. It leaves the group empty, and so gets no advice.
+			{Cause: sdk.CausePackage, Pattern: "(?:can't find crate for|missing crate|undeclared crate or module|unlinked crate) " +
+				"`(?:cmp|collections|env|fmt|fs|io|iter|mem|mpsc|ops|path|process|ptr|str|sync|thread|time|(\\w+))`"},
 			{Cause: sdk.CauseStdin, Pattern: `kind: UnexpectedEof`},
 			{Cause: sdk.CauseMemory, Pattern: `(?m)^memory allocation of \d+ bytes failed`},
 			{Cause: sdk.CauseProcesses, Pattern: `failed to spawn thread`},

@@ -30,7 +30,7 @@ func openSystem(flags config.Overrides, adjust ...func(*system.Options)) (*syste
 		return nil, fmt.Errorf("can't find sandbox's own folder (%w): install it again", err)
 	}
 	options := system.Options{
-		Home: flags.Home, Mode: flags.Mode, Backend: flags.Backend, InstallDir: filepath.Dir(self), LandlockFallback: true, SingleUser: true,
+		Home: flags.Home, Mode: flags.Mode, Backend: flags.Backend, InstallDir: filepath.Dir(self), LandlockFallback: true, SingleUser: true, HostTimeZone: true,
 		// Stdout belongs to the code or to the protocol.
 		Notify: func(message string) { cliadapter.Say(os.Stderr, message) },
 	}
@@ -55,4 +55,6 @@ func longLived(o *system.Options) {
 }
 
 // multiUser is for commands that run the code of several users side by side.
-func multiUser(o *system.Options) { o.LandlockFallback, o.SingleUser = false, false }
+func multiUser(o *system.Options) {
+	o.LandlockFallback, o.SingleUser, o.HostTimeZone = false, false, false
+}

@@ -78,8 +78,8 @@ func checkFields(l *sdk.Language) error {
 		if !slices.Contains(sdk.AllCauses(), hint.GetCause()) {
 			return fmt.Errorf("has a hint with the unknown cause %.40q: use only %s", hint.GetCause(), strings.Join(sdk.AllCauses(), ", "))
 		}
-		if hint.GetCause() == sdk.CausePackage && regexp.MustCompile(hint.GetPattern()).NumSubexp() == 0 {
-			return fmt.Errorf("has the package hint %.80q with no group: put the missing import in parentheses", hint.GetPattern())
+		if slices.Contains([]string{sdk.CausePackage, sdk.CauseFile, sdk.CauseProgram}, hint.GetCause()) && regexp.MustCompile(hint.GetPattern()).NumSubexp() == 0 {
+			return fmt.Errorf("has the %s hint %.80q with no group: put the missing name in parentheses", hint.GetCause(), hint.GetPattern())
 		}
 	}
 	if strings.TrimSpace(l.GetHello()) == "" {

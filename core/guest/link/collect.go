@@ -31,6 +31,8 @@ type Folder struct {
 	Tree bool
 	// Mirror asks for all that an exact copy of the tree needs. The sink then gets paths that [core.CheckPath] refuses.
 	Mirror bool
+	// NoCaches leaves out the caches of tools.
+	NoCaches bool
 }
 
 const (
@@ -45,7 +47,7 @@ const (
 func (f Folder) request() wire.Collect {
 	request := wire.Collect{
 		Dir: f.Dir, MaxFiles: f.Files, MaxBytes: int64(f.Bytes), MaxDepth: core.MaxPathDepth,
-		Removals: f.Removed != nil, Empty: f.Empty, Tree: f.Tree || f.Mirror, Mirror: f.Mirror,
+		Removals: f.Removed != nil, Empty: f.Empty, Tree: f.Tree || f.Mirror, Mirror: f.Mirror, NoCaches: f.NoCaches,
 	}
 	if f.Mirror {
 		request.MaxDepth = maxMirrorDepth

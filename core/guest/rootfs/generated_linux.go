@@ -33,3 +33,14 @@ func writeGeneratedFiles(boxRoot string, cpus int) error {
 	}
 	return nil
 }
+
+// linkWorkFolder comes before the host's folders and links are attached, so that it can't write to one.
+func linkWorkFolder(alias, boxRoot string) error {
+	if alias == "" {
+		return nil
+	}
+	if err := os.MkdirAll("."+filepath.Dir(alias), 0o755); err != nil {
+		return err
+	}
+	return os.Symlink(filepath.Join(boxRoot, wire.WorkDir), "."+alias)
+}

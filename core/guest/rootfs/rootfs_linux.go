@@ -55,6 +55,7 @@ func EnterWithViews(spec wire.RootFS, boxRoot string) (map[string]*os.File, erro
 		{"mount the root", mountRoot},
 		{"mount the disk", func() error { return mountDisk(folders.disk, spec.DiskSize, boxRoot) }},
 		{"write /etc", func() error { return writeGeneratedFiles(boxRoot, spec.CPUs) }},
+		{"link to the working folder", func() error { return linkWorkFolder(spec.WorkAlias, boxRoot) }},
 		{"mount the system and the toolchain", func() error { return attachAll(entries) }},
 		{"attach the host's folders", folders.attach},
 		{"mount /dev", mountDevices},

@@ -1,6 +1,10 @@
 package wire
 
-import "io/fs"
+import (
+	"io/fs"
+	"slices"
+	"strings"
+)
 
 // Frames of a tree that the host streams. They are [KindFile] and [KindRemove] frames, and then one [KindTreeEnd].
 const (
@@ -51,7 +55,28 @@ type Collect struct {
 	Tree bool `json:",omitempty"`
 	// Mirror, with Tree, asks for all that an exact copy needs: changes of time, and hard links.
 	Mirror bool `json:",omitempty"`
+	// NoCaches leaves out the entries for which [IsCache] is true.
+	NoCaches bool `json:",omitempty"`
 }
+
+// caches are the names under which tools keep what they can make again.
+var caches = strings.Fields(`__pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis .tox .nox .coverage .ipynb_checkpoints
+	.cache .npm .eslintcache .nyc_output .parcel-cache .turbo .vite .gradle .sass-cache`)
+
+// IsCache reports whether a file or folder of this name is a tool's cache, and so no result.
+func IsCache(name string) bool { return slices.Contains(caches, name) }
+
+// Survey names files in a box, for the advice that goes with a result.
+type Survey struct {
+	// Listed is set after a failure. Files are then those in the working folder, and Partial says that there are more.
+	Listed, Partial bool     `json:",omitempty"`
+	Files           []string `json:",omitempty"`
+	// Strays are new or changed files in the temporary and home folders that look like results.
+	Strays []string `json:",omitempty"`
+}
+
+// MaxSurveyed bounds each list of a [Survey].
+const MaxSurveyed = 100
 
 // MaxSkipped bounds the paths that a [Collected] names.
 const MaxSkipped = 10

@@ -42,6 +42,8 @@ type RootFS struct {
 	DiskSize int64
 	CPUs     int
 	Mounts   []Mount `json:",omitempty"`
+	// WorkAlias, if set, is the path of a link to the working folder.
+	WorkAlias string `json:",omitempty"`
 	// RefreshFD is a socket, if there are Mounts. The guest echoes each byte once they show the host's folders as they are now.
 	RefreshFD int `json:",omitempty"`
 }
@@ -102,6 +104,7 @@ type Exit struct {
 	CPU      time.Duration
 	PeakRSS  int64
 	Cgroup   CgroupReport `json:",omitzero"`
+	Survey   Survey       `json:",omitzero"`
 }
 
 // GuestThreads is the room above the process limit for the guest's own threads. It usually has half as many.

@@ -556,7 +556,7 @@ type Hint struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// An RE2 expression, matched against the end of stderr.
 	Pattern string `protobuf:"bytes,1,opt,name=pattern,proto3" json:"pattern,omitempty"`
-	// stdin, memory, processes, disk, network, or package, whose first group is the missing import.
+	// stdin, memory, processes, disk or network; or package, file or program, whose first group is the missing name.
 	Cause         string `protobuf:"bytes,2,opt,name=cause,proto3" json:"cause,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
