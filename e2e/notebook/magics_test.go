@@ -61,6 +61,26 @@ func TestWhatAMagicDoesLastsInASession(t *testing.T) {
 	})
 }
 
+func TestAFailedCellLeavesNoProfilerOn(t *testing.T) {
+	eachBackend(t, func(t *testing.T, s server) {
+		assert.Contains(t, s.try(t, "s", rig.Python("%%prun\n1 / 0")).Stderr, "ZeroDivisionError")
+		assert.Regexp(t, `^None\n(?s).*function calls`, s.ok(t, "s", rig.Python("import sys\nprint(sys.getprofile())\n%prun 1")).Stdout)
+	})
+}
+
+func TestMagicsRunOnEveryTarget(t *testing.T) {
+	const pool = `!echo once
+import multiprocessing
+def double(n): return 2 * n
+if __name__ == "__main__":
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        print(pool.map(double, [1, 2]))`
+	rig.RunCases(t, "", []rig.Case{
+		{Name: "escape", Request: rig.Python("n = 2\n!echo {n * 3}"), Stdout: "6\n"},
+		{Name: "pool", Request: rig.Python(pool), Stdout: "once\n[2, 4]\n", Except: rig.TemporaryFolders},
+	})
+}
+
 func TestErrorsAmongMagicsKeepTheirLines(t *testing.T) {
 	eachBackend(t, func(t *testing.T, s server) {
 		oneOffAndInSession(t, func(t *testing.T, session string) {

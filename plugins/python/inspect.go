@@ -13,16 +13,15 @@ func (plugin) Inspect(_ context.Context, req *sdk.InspectRequest) (*sdk.Facts, e
 	if !req.GetSibling() { // Python imports a sibling as it is.
 		t = translate(original)
 	}
+	if refused := t.refused(); len(refused) > 0 {
+		return &sdk.Facts{SyntaxErrors: refused, SyntaxConfirmed: true}, nil // Plan refuses it too, so none of it runs.
+	}
 	if reason := unreadableEncoding(t.text); reason != "" {
 		return sdk.Uninspected(reason), nil
 	}
 	facts, err := inspectText(t, req.GetParsed())
 	if err != nil {
 		return nil, err
-	}
-	if refused := t.refused(); len(refused) > 0 {
-		// Plan refuses it too, so none of it runs.
-		return &sdk.Facts{SyntaxErrors: refused, SyntaxConfirmed: true, Imports: facts.GetImports(), ImportSites: facts.GetImportSites(), Findings: facts.GetFindings()}, nil
 	}
 	if facts.GetParser() != nil && t.changed() {
 		facts.Parser.Input = t.text

@@ -92,8 +92,8 @@ type translator struct {
 	indent  string
 	endings []func()
 	// value is where the latest statement starts if it is an expression at the top level, or else 0.
-	value  int
-	fields int
+	value          int
+	magics, fields int
 }
 
 // statement is a logical line of Python.
@@ -209,7 +209,11 @@ func (t *translator) continuedEnd(at int) int {
 // replace has generate write the Python for a magic and return the magic's end. The lines after it keep their numbers.
 func (t *translator) replace(start int, generate func() int) int {
 	t.copyUpTo(start)
-	t.at = start
+	if t.at, t.magics = start, t.magics+1; t.magics > maxMagics {
+		t.refuse("there are more than %d magics and shell escapes: use a loop", maxMagics)
+		t.done = len(t.source)
+		return t.done
+	}
 	written := len(t.text)
 	t.done = generate()
 	lines := func(text []byte) int { return bytes.Count(text, []byte("\n")) + bytes.Count(text, []byte("\r")) }

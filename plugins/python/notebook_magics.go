@@ -8,8 +8,11 @@ import (
 	"sandbox/core/sdk"
 )
 
-// maxCellMagics bounds the indentation that a translation adds.
-const maxCellMagics = 20
+// These bound how much a translation adds to its source. A cell magic may indent every line.
+const (
+	maxMagics     = 5000
+	maxCellMagics = 5
+)
 
 var (
 	magicName     = lazyRegexp(`^(?:%%?\w+|!!?|)`)
@@ -49,6 +52,7 @@ func (t *translator) magic(at int, topLevel bool) int {
 		t.refuse("%.40s applies to all the lines after it, so it can't be indented: move it to the start of its line", m.name)
 	case len(t.endings) == maxCellMagics:
 		t.refuse("there are more than %d cell magics: send each cell in a call of its own", maxCellMagics)
+		return len(t.source)
 	default:
 		return t.cellMagic(m)
 	}

@@ -72,6 +72,7 @@ func TestRefusedMagicsAreNamedAndNothingRuns(t *testing.T) {
 		"%pip install a -r r.txt": "-r", "!pip install a --index-url http://127.0.0.1/": "--index-url", "!pip install -ihttp://127.0.0.1/ a": "-ihttp",
 		"!pip install -e .": "-e", "!pip install {name}": "{name}", "%conda install -c other a": "--channel=other",
 		"!echo " + strings.Repeat("{a}", maxFields+1): "fields", strings.Repeat("%%time\n", maxCellMagics+1): "cell magics",
+		strings.Repeat("!a\n", maxMagics+9): "shell escapes",
 	} {
 		code := "%pip install b\n" + line
 		facts := sdktest.Inspect(t, plugin{}, "python", code)
@@ -124,7 +125,7 @@ func TestOnlyMagicsAreRewrittenAndLinesKeepTheirNumbers(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 500 {
 		var valid, mixed string
-		for range 6 {
+		for range maxCellMagics {
 			piece := lookalikes[random.IntN(len(lookalikes))] + "\n"
 			valid, mixed = valid+piece, mixed+magics[random.IntN(len(magics))]+"\n"+piece
 		}

@@ -92,6 +92,16 @@ def enable_display() -> None:
     vars(builtins)["display"] = BUILTINS["display"] = display
 
 
+def fork_children() -> None:
+    """Makes multiprocessing fork, for code that a new interpreter could not import."""
+    if "multiprocessing.context" not in PATCHES:
+        PATCHES["multiprocessing.context"] = "concurrency.patch_multiprocessing"
+        if loaded := sys.modules.get("multiprocessing.context"):
+            from .hooks import patch
+
+            patch(loaded)
+
+
 def serve() -> None:
     import faulthandler  # It is built in. A subinterpreter may not import it.
 

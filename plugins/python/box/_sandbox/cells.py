@@ -13,7 +13,7 @@ import sys
 import traceback
 from types import CodeType, FrameType
 
-from . import BOX, BUILTINS, FOLDER, HOST, PATCHES, enable_display, outputs, receive, send
+from . import BOX, BUILTINS, FOLDER, HOST, enable_display, fork_children, outputs, receive, send
 from .display import show_result
 from .modules import UserModules, invalidate_import_caches
 from .program import last_expression
@@ -41,11 +41,7 @@ class Session:
         enable_display()
         # As an attribute of __main__, it would make multiprocessing and inspect look for the file.
         vars(builtins)["__file__"] = f"{BOX}/work/{os.path.basename(self.program)}"
-        PATCHES["multiprocessing.context"] = "concurrency.patch_multiprocessing"
-        if preloaded := sys.modules.get("multiprocessing.context"):
-            from .hooks import patch
-
-            patch(preloaded)
+        fork_children()
 
     def serve(self, message: list[str]) -> None:
         """Never returns, because the interpreter would go on to run a file."""

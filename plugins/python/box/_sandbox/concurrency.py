@@ -71,8 +71,8 @@ def patch_multiprocessing(context: Any) -> None:
             if not told:
                 told = True
                 print(
-                    f"sandbox: in a session, multiprocessing uses fork in place of {kind._start_method}, "
-                    "so that its processes have the functions that cells defined.",
+                    f"sandbox: with cells or magics, multiprocessing uses fork in place of {kind._start_method}, "
+                    "so that its processes have the code's functions.",
                     file=sys.stderr,
                 )
             return context.ForkProcess._Popen(process)

@@ -11,8 +11,8 @@ import time
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, Union
 
-from . import BOX
-from .magics_timing import loop, measuring, start, start_cell, stop_cell, timeit
+from . import BOX, fork_children
+from .magics_timing import abandon, loop, measuring, start, start_cell, stop_cell, timeit
 
 __all__ = ["loop", "measuring", "start", "start_cell", "stop_cell", "timeit"]
 
@@ -38,6 +38,8 @@ def prepare() -> None:
     """Runs before each program or cell, from the first that has notebook syntax."""
     global reloaded_at
     vars(builtins)["__magic__"] = sys.modules[__name__]
+    fork_children()
+    abandon()
     if reloaded_at is not None:
         since, reloaded_at = reloaded_at, time.time()
         reload_changed(since)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-import os
 import re
+import resource
 import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
@@ -38,10 +38,12 @@ class Measurement:
 
             self.profile = cProfile.Profile()
             self.profile.enable()
-        self.cpu, self.wall = os.times(), time.perf_counter()
+        self.cpu, self.wall = resource.getrusage(resource.RUSAGE_SELF), time.perf_counter()
+        unfinished.add(self)
 
     def stop(self, value: T) -> T:
-        wall, cpu = time.perf_counter() - self.wall, os.times()
+        wall, cpu = time.perf_counter() - self.wall, resource.getrusage(resource.RUSAGE_SELF)
+        unfinished.discard(self)
         if self.profile:
             self.profile.disable()
             import pstats
@@ -50,7 +52,7 @@ class Measurement:
             stats = pstats.Stats(self.profile).sort_stats(option(self.options, "s") or "time")
             stats.print_stats(int(limit) if limit.isdigit() else limit)
         else:
-            user, system = cpu.user - self.cpu.user, cpu.system - self.cpu.system
+            user, system = cpu.ru_utime - self.cpu.ru_utime, cpu.ru_stime - self.cpu.ru_stime
             print(f"CPU times: user {duration(user)}, sys: {duration(system)}, total: {duration(user + system)}")
             print(f"Wall time: {duration(wall)}")
         return value
@@ -58,6 +60,16 @@ class Measurement:
 
 start = Measurement
 cells: list[Measurement] = []
+unfinished: set[Measurement] = set()
+
+
+def abandon() -> None:
+    """Ends the measurements that an exception cut short, or a profiler would stay on in later cells."""
+    for measurement in unfinished:
+        if measurement.profile:
+            measurement.profile.disable()
+    unfinished.clear()
+    cells.clear()
 
 
 def start_cell(magic: str, options: str) -> None:
