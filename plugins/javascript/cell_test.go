@@ -58,7 +58,7 @@ func TestWhenACellEnds(t *testing.T) {
 		{Code: "void setTimeout(() => { throw new Error('late') }, 1)", Exit: 1, Stderr: "Error: late"},
 		{Code: "void Promise.reject('why')", Exit: 1, Stderr: "Uncaught 'why'"},
 		{Code: "await new Promise(() => {})", Exit: 13, Stderr: "nothing can settle"},
-		{Code: "const server = require('http').createServer((_, res) => res.end('hi')).listen(0, '127.0.0.1'); let wake; void setInterval(() => wake?.(x), 5)"},
+		{Code: "const server = require('http').createServer((_, res) => res.end('hi')).listen(0, '127.0.0.1'); let wake; void setInterval(() => wake?.(x), 5)", Stderr: "still running"},
 		{Code: "(await fetch(`http://127.0.0.1:${server.address().port}`)).text()", Result: "'hi'"},
 		{Code: "new Promise((resolve) => { wake = resolve })", Result: "1"},
 	})
@@ -90,4 +90,17 @@ func TestInterruptKeepsVariables(t *testing.T) {
 		session.Signal(os.Interrupt)
 		session.Expect([]sdktest.Cell{{Code: "new Promise((resolve) => setTimeout(resolve, 5, x))", Result: "1"}})
 	}
+}
+
+func TestADeclarationDoesNotReachLibraries(t *testing.T) {
+	session := sdktest.Locate(t, plugin{}, "javascript").Open(t)
+	session.Run(sdktest.Program{Files: map[string]string{"library.js": "module.exports = () => [typeof process.pid, typeof window, new Map().size]"}})
+	session.Expect([]sdktest.Cell{
+		{Code: "function process() { return 1 }; const window = 3; class Map {}; let performance = 0; function run() { performance++; return process() }"},
+		{Code: "require('./library')()", Result: "[ 'number', 'undefined', 0 ]"},
+		{Code: "function process() { return 2 }; const got = run(); [got, window, performance]", Result: "[ 2, 3, 1 ]"},
+		{Code: "import { sep as window } from 'path'; { var URL = 4 }; const module = 5"},
+		{Code: "let n = 0; do n++; while (n < 3); a: do n++; while (n < 5); if (n) n++; else n--; try { n++ } finally { n++ }; n", Result: "8"},
+		{Code: "[window, URL, module, typeof globalThis.URL]", Result: "[ '/', 4, 5, 'function' ]"},
+	})
 }

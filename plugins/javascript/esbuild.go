@@ -21,6 +21,8 @@ func oldestNode() []api.Engine { return []api.Engine{{Name: api.EngineNode, Vers
 type source struct {
 	name, text string
 	typed      bool
+	// rewritten is set if the text is no longer that of the file.
+	rewritten bool
 }
 
 func newSource(file *sdk.File, language string) source {

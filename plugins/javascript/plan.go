@@ -19,13 +19,16 @@ type manifest struct {
 	Imports bool `json:"imports"`
 	// Threads is false if no file can start a worker thread.
 	Threads bool `json:"threads"`
+	// LastValue is true if the entry hands over the value of its last expression.
+	LastValue bool `json:"lastValue,omitempty"`
 }
 
 // unit describes one source file. The file itself stays as the user wrote it.
 type unit struct {
 	Module   bool     `json:"module"`
+	Typed    bool     `json:"typed,omitempty"`
 	Borrowed []string `json:"borrowed,omitempty"`
-	// Imported and Required are what TypeScript compiles to, for each of the two loaders.
+	// Imported and Required are what runs in its place, such as compiled TypeScript, for each of the two loaders.
 	Imported string `json:"imported,omitempty"`
 	Required string `json:"required,omitempty"`
 }
@@ -51,12 +54,16 @@ func (plugin) Plan(_ context.Context, req *sdk.PlanRequest) (*sdk.RunPlan, error
 		return planCell(entry, req.GetCell(), program.Units)
 	}
 	program.Entry = entry.name
+	if req.GetLastValue() {
+		entry = entry.withLastValue()
+		program.LastValue = entry.rewritten
+	}
 	if problems := program.add(entry, false); len(problems) > 0 {
 		return &sdk.RunPlan{Errors: syntaxErrors(problems, "")}, nil
 	}
 
 	plan := &sdk.RunPlan{Files: []*sdk.File{sdk.InWorkDir(req.GetSource())}, Handoff: []string{sdk.SourceName, plain}}
-	if len(program.Units) == 1 && !entry.typed && !program.Units[entry.name].Module {
+	if len(program.Units) == 1 && !entry.typed && !entry.rewritten && !program.Units[entry.name].Module {
 		return plan, nil
 	}
 	encoded, err := json.Marshal(program)
@@ -75,6 +82,11 @@ func planCell(file source, number uint32, siblings map[string]unit) (*sdk.RunPla
 		return &sdk.RunPlan{Errors: syntaxErrors(problems, "")}, nil
 	}
 	compiled.Units = siblings
+	if file.needsFile() {
+		if asProgram, problems := compile(file, true); len(problems) == 0 {
+			compiled.Source, compiled.Units[file.name] = file.text, asProgram
+		}
+	}
 	encoded, err := json.Marshal(compiled)
 	return &sdk.RunPlan{Files: []*sdk.File{{Path: interpreterDir + "cell.json", Content: encoded}}}, err
 }
@@ -89,11 +101,16 @@ func (m *manifest) add(file source, isSibling bool) []api.Message {
 
 // compile fails only for TypeScript: Node.js itself decides whether JavaScript is valid.
 func compile(file source, isSibling bool) (unit, []api.Message) {
-	compiled := unit{Module: file.isModule()}
+	compiled := unit{Module: file.isModule(), Typed: file.typed}
 	if compiled.Module {
 		compiled.Borrowed = file.commonJSNames()
 	}
 	if !file.typed {
+		if file.rewritten && compiled.Module {
+			compiled.Imported = file.text
+		} else if file.rewritten {
+			compiled.Required = file.text
+		}
 		return compiled, nil
 	}
 	options := api.TransformOptions{

@@ -3,11 +3,15 @@
 // Like a script, a cell waits for its timers, requests and child processes. It doesn't wait for things that never
 // finish. Servers and their connections are unref'd at once, and intervals after one second, so that a short countdown
 // can finish. These keep running during later cells, but never delay them. If a cell fails, exits or is interrupted,
-// its timers are cancelled, as a script's would be, and everything else is unref'd.
+// its timers and threads are stopped, as a script's would be, and everything else is unref'd.
 "use strict";
 
 const timers = require("node:timers");
 const promises = require("node:timers/promises");
+
+// A cell may replace any global.
+const { Promise, Reflect, process } = globalThis;
+const { stdout, stderr } = process;
 
 const INTERVAL_GRACE_MS = 1000;
 const { setTimeout, clearTimeout } = timers;
@@ -17,6 +21,15 @@ const { setTimeout, clearTimeout } = timers;
  * @type {Set<NodeJS.Timeout>}
  */
 const started = new Set();
+/** @type {Set<import("node:worker_threads").Worker>} */
+const threads = new Set();
+/**
+ * What the reader of the current cell's output should know.
+ * @type {Set<string>}
+ */
+const notes = new Set();
+/** @type {Set<NodeJS.Timeout>} */
+const outlasting = new Set();
 let pruneAt = 1024;
 let leftSomething = false;
 
@@ -47,6 +60,11 @@ function watchTimers() {
   });
 }
 
+/** @param {import("node:worker_threads").Worker} thread */
+function noteThread(thread) {
+  threads.add(thread);
+}
+
 /** @param {(handle: Handle) => unknown} wanted */
 function unrefHandles(wanted) {
   /** @type {Handle[]} */
@@ -66,19 +84,55 @@ function unrefEndless(waitedMs) {
   unrefHandles((handle) => handle.listening || handle.server || handle.addMembership);
   if (waitedMs < INTERVAL_GRACE_MS) return;
   for (const timer of started) {
-    if (!Reflect.get(timer, "_repeat") || isOver(timer)) continue;
-    timer.unref();
+    if (!Reflect.get(timer, "_repeat") || isOver(timer) || !timer.hasRef()) continue;
+    outlasting.add(timer.unref());
     leftSomething = true;
   }
 }
 
-/** @param {boolean} abandoned */
-function endCell(abandoned) {
-  if (abandoned) {
-    for (const timer of started) if (timer.hasRef()) clearTimeout(timer);
-    unrefHandles(() => true);
+/** Stops what the end of a script would stop. */
+function abandon() {
+  for (const timer of started) if (timer.hasRef()) clearTimeout(timer);
+  for (const thread of threads) {
+    thread.stdout.unpipe();
+    thread.stderr.unpipe();
+    thread.removeAllListeners("message").removeAllListeners("exit").removeAllListeners("error").on("error", () => {});
+    void thread.terminate();
   }
-  started.clear();
+  threads.clear();
+  unrefHandles(() => true);
 }
 
-module.exports = { watchTimers, unrefEndless, endCell, mayWake: () => leftSomething };
+/**
+ * Has a timer that outlasts its cell say so when it prints.
+ * @param {NodeJS.Timeout} timer
+ * @param {string} cell
+ */
+function attribute(timer, cell) {
+  const callback = Reflect.get(timer, "_onTimeout");
+  const printed = () => stdout.bytesWritten + stderr.bytesWritten;
+  Reflect.set(timer, "_onTimeout", (/** @type {unknown[]} */ ...args) => {
+    const before = printed();
+    Reflect.apply(callback, timer, args);
+    if (printed() > before) notes.add(`Part of this output is from a timer that ${cell} started.`);
+  });
+}
+
+/**
+ * @param {string} cell its name
+ * @returns {string[]} notes on what runs in another call than the one that started it
+ */
+function endCell(cell) {
+  for (const timer of started) if (!isOver(timer)) attribute(timer, cell);
+  for (const thread of threads) {
+    thread.stdout.on("data", () => notes.add(`Part of this output is from a worker thread that ${cell} started.`));
+  }
+  if ([...outlasting].some((timer) => !isOver(timer))) {
+    notes.add("A setInterval timer is still running. It pauses now, and runs during later calls until clearInterval stops it. To wait for it, await a promise that it resolves.");
+  }
+  const said = [...notes];
+  for (const set of [started, outlasting, threads, notes]) set.clear();
+  return said;
+}
+
+module.exports = { watchTimers, noteThread, unrefEndless, abandon, endCell, mayWake: () => leftSomething };

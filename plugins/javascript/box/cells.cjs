@@ -7,15 +7,22 @@ const path = require("node:path");
 const { clearInterval, setImmediate, setInterval } = require("node:timers");
 const { inspect, types } = require("node:util");
 const background = require("./background.cjs");
-const { evaluate } = require("./evaluate.cjs");
+const cellFiles = require("./cellfiles.cjs");
+const { evaluate, where } = require("./evaluate.cjs");
 const host = require("./host.cjs");
 const { adaptRequire } = require("./loader.cjs");
+const output = require("./output.cjs");
+const { repair, snapshot } = require("./repair.cjs");
+const { stopTrace } = require("./trace.cjs");
 
-// A cell may declare any name, these too.
-const { JSON, Number, Object, Reflect, performance, process } = globalThis;
-const { stdout, stderr } = process;
+// A cell may replace any global, and any function of a module.
+const { Function, JSON: { parse }, Number, Object, Reflect, process } = globalThis;
+const { stdout, stderr, uptime } = process;
+const { readFileSync, writeSync } = fs;
+/** @type {NodeJS.EventEmitter} */
+const events = process;
 
-const RESULT = path.resolve(__dirname, "../../outputs/0001-result.txt");
+const CELL = path.join(__dirname, "cell.json");
 const UNSETTLED = 13; // Node.js's own code for an await that nothing can end.
 const INTERRUPTED = 130;
 const WATCH_MS = 20;
@@ -23,7 +30,8 @@ const WATCH_MS = 20;
 const EXIT = Object.freeze({ message: "process.exit() was called" });
 
 /**
- * @typedef {{watch: NodeJS.Timeout, finishedAt?: number, code?: number}} Running
+ * @typedef {import("./evaluate.cjs").Cell} Cell
+ * @typedef {{plan: Cell, watch: NodeJS.Timeout, finishedAt?: number, drained?: boolean, code?: number}} Running
  * @type {Running | undefined}
  */
 let running;
@@ -44,45 +52,41 @@ function begin([, ...args]) {
   process.argv.splice(2, Infinity, ...args);
   process.exitCode = undefined;
   /** @type {Running} */
-  const cell = { watch: setInterval(() => watch(cell), WATCH_MS).unref() };
+  const cell = { plan: parse(readFileSync(CELL, "utf8")), watch: setInterval(() => watch(cell), WATCH_MS).unref() };
   running = cell;
   const isWanted = () => cell.code === undefined;
-  evaluate(JSON.parse(fs.readFileSync(path.join(__dirname, "cell.json"), "utf8")), isWanted)
+  evaluate(cell.plan, isWanted)
     .then((value) => {
       if (!isWanted()) return;
-      if (value !== undefined) writeResult(inspect(value));
-      cell.finishedAt = performance.now();
+      listen();
+      const unsaved = output.save(value, cell.plan.endsInCall === true);
+      // On a full disk, the value may be what shows which file to delete.
+      if (unsaved !== undefined) stdout.write(`${unsaved}\n`);
+      cell.finishedAt = uptime();
       cell.watch.unref();
       watch(cell);
     })
     .catch((error) => isWanted() && fail(error));
 }
 
-/** @param {string} text */
-function writeResult(text) {
-  try {
-    fs.mkdirSync(path.dirname(RESULT), { recursive: true });
-    fs.writeFileSync(RESULT, text);
-  } catch {
-    // On a full disk, the value may be what shows which file to delete.
-    fs.rmSync(RESULT, { force: true });
-    stdout.write(`${text}\n`);
-  }
-}
-
 /** @param {Running} cell */
 function watch(cell) {
-  if (cell.finishedAt !== undefined) background.unrefEndless(performance.now() - cell.finishedAt);
+  if (cell.finishedAt !== undefined) background.unrefEndless(1000 * (uptime() - cell.finishedAt));
 }
 
 /** The event loop has run out. */
 function idle() {
-  if (!running) return;
-  if (running.finishedAt !== undefined) {
-    running.code = Number(process.exitCode ?? 0);
-    end(running, false);
+  const cell = running;
+  if (!cell || cell.code !== undefined) return;
+  if (cell.finishedAt !== undefined && !cell.drained && events.listenerCount("beforeExit") > 1) {
+    // The other listeners may start more work, which is this cell's too.
+    cell.drained = true;
+    setImmediate(takeListeners, cell, "beforeExit");
+  } else if (cell.finishedAt !== undefined) {
+    cell.code = Number(process.exitCode ?? 0);
+    setImmediate(end, cell);
   } else if (background.mayWake()) {
-    running.watch.ref();
+    cell.watch.ref();
   } else {
     abandon(UNSETTLED, "The cell awaits a promise that nothing can settle.\n");
   }
@@ -107,7 +111,9 @@ function withoutOwnFrames(report) {
 }
 
 function interrupt() {
-  abandon(INTERRUPTED, "Interrupted\n");
+  const statement = running?.finishedAt === undefined ? where() : undefined;
+  const waiting = running?.finishedAt === undefined ? "" : " while waiting for the timers, I/O or processes that the cell started";
+  abandon(INTERRUPTED, statement ? `Interrupted in the statement at ${statement}\n` : `Interrupted${waiting}\n`);
 }
 
 /**
@@ -119,23 +125,66 @@ function abandon(code, report) {
   const cell = running;
   if (!cell || cell.code !== undefined) return;
   cell.code = code;
-  stderr.write(report);
+  say(report);
   for (const stream of [stdout, stderr]) stream.write = () => true;
-  background.endCell(true);
+  background.abandon();
   setImmediate(() => {
     for (const stream of [stdout, stderr]) Reflect.deleteProperty(stream, "write");
-    end(cell, true);
+    background.abandon();
+    end(cell);
   });
 }
 
 /**
- * @param {Running} cell
- * @param {boolean} abandoned
+ * Writes to stderr, whatever the cell has done to the stream.
+ * @param {string} text
  */
-function end(cell, abandoned) {
+function say(text) {
+  try {
+    if (text) writeSync(2, text);
+  } catch {
+    // The cell has closed it, and the interpreter is about to be replaced.
+  }
+}
+
+/**
+ * Removes the listeners that the cell's own code defines. Those of a library last as long as the session.
+ * @param {Running} cell
+ * @param {string} event
+ */
+function takeListeners(cell, event) {
+  const all = /** @type {((code: number) => void)[]} */ (events.listeners(event));
+  const own = all.filter((listener) => cell.plan.code.includes(Function.prototype.toString.call(listener)));
+  for (const listener of own) events.off(event, listener);
+  return own;
+}
+
+/** @param {Running} cell */
+function callExitListeners(cell) {
+  try {
+    for (const listener of takeListeners(cell, "exit")) listener.call(process, cell.code ?? 0);
+  } catch (error) {
+    if (error === EXIT) return;
+    say(`${withoutOwnFrames(inspect(error))}\n`);
+    cell.code ||= 1;
+  }
+}
+
+/** @param {Running} cell */
+function end(cell) {
   running = undefined;
   clearInterval(cell.watch);
-  background.endCell(abandoned);
+  try {
+    callExitListeners(cell);
+    takeListeners(cell, "beforeExit");
+    cellFiles.remove();
+    repair();
+    listen();
+    for (const note of background.endCell(cell.plan.name)) say(`sandbox: ${note}\n`);
+  } catch (error) {
+    say(`sandbox: Node.js is replaced, because the cell left it unusable: ${Reflect.get(Object(error), "message")}.\n`);
+    host.exit(cell.code ?? 0);
+  }
   stdin?.destroy();
   stdin = undefined;
   host.send(`done\0${(cell.code ?? 0) & 0xff}`);
@@ -144,9 +193,25 @@ function end(cell, abandoned) {
   setImmediate(() => setImmediate(begin, message));
 }
 
+/** @type {Record<string, (argument: any) => unknown>} */
+const LISTENERS = {
+  SIGINT: interrupt,
+  beforeExit: idle,
+  worker: background.noteThread,
+  uncaughtException: (error) => events.listenerCount("uncaughtException") === 1 && fail(error),
+  unhandledRejection: (error) => events.listenerCount("unhandledRejection") === 1 && fail(error),
+};
+
+/** Adds the listeners that are missing, since a cell may remove them. */
+function listen() {
+  for (const event in LISTENERS) {
+    if (events.listenerCount(event, LISTENERS[event]) === 0) events.prependListener(event, LISTENERS[event]);
+  }
+}
+
 /** @param {string[]} message the first cell */
 function serve(message) {
-  process.argv[1] = path.resolve("cell");
+  stopTrace();
   process.setSourceMapsEnabled(true);
   adaptRequire();
   Object.defineProperty(process, "stdin", { get: openStdin, configurable: true, enumerable: true });
@@ -156,9 +221,8 @@ function serve(message) {
   };
   background.watchTimers();
   syncBuiltinESMExports();
-  process.on("SIGINT", interrupt).on("beforeExit", idle);
-  process.on("uncaughtException", (error) => process.listenerCount("uncaughtException") === 1 && fail(error));
-  process.on("unhandledRejection", (error) => process.listenerCount("unhandledRejection") === 1 && fail(error));
+  listen();
+  snapshot();
   setImmediate(begin, message);
 }
 

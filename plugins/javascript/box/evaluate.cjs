@@ -5,18 +5,32 @@ const Module = require("node:module");
 const path = require("node:path");
 const { pathToFileURL } = require("node:url");
 const { Script, createContext } = require("node:vm");
+const cellFiles = require("./cellfiles.cjs");
 const { WORK, findSource, program, remember } = require("./program.cjs");
+const variables = require("./variables.cjs");
 
 /**
  * These mirror the types in cell.go.
  * @typedef {{from: string, names: Record<string, string>}} Import
  * @typedef {Record<string, import("./program.cjs").Unit>} Units
- * @typedef {{name: string, typed: boolean, code: string, names?: string[], imports?: Import[], units: Units}} Cell
+ * @typedef {object} Cell
+ * @property {string} name
+ * @property {boolean} typed
+ * @property {string} code
+ * @property {string} [source]
+ * @property {boolean} [endsInCall]
+ * @property {string[]} [names]
+ * @property {Import[]} [imports]
+ * @property {Units} units
+ */
+
+/**
  * @typedef {(specifier: string, options?: object) => Promise<Record<string, unknown>>} Importer
  */
 
-// A cell may declare any name, these too.
-const { Object, Reflect, SyntaxError, globalThis: variables } = globalThis;
+// A cell may replace any global.
+const { Object, Reflect, SyntaxError, process } = globalThis;
+const { findSourceMap } = Module;
 const requireFromWork = Module.createRequire(WORK + path.sep);
 
 /**
@@ -30,22 +44,16 @@ const caller = new Script("call()", { filename: __filename });
 const callerContext = createContext();
 
 /**
- * @param {string} name
- * @param {unknown} value
+ * The top-level statement that is running, as a line of the compiled cell that counts from 0.
+ * @type {{filename: string, line: number} | undefined}
  */
-function define(name, value) {
-  Object.defineProperty(variables, name, { value, configurable: true, enumerable: true, writable: true });
-}
+let position;
 
-/**
- * Makes a variable of the cell's function stand for the global one.
- * @param {string} name
- * @param {() => unknown} get
- * @param {(value: unknown) => void} set
- */
-function expose(name, get, set) {
-  set(Reflect.get(variables, name));
-  Object.defineProperty(variables, name, { get, set, configurable: true, enumerable: true });
+/** Gives the file and line of the top-level statement that is running, if there is one. */
+function where() {
+  if (!position) return undefined;
+  const entry = findSourceMap(position.filename)?.findEntry(position.line, 0);
+  return entry && "originalLine" in entry ? `${position.filename}:${entry.originalLine + 1}` : undefined;
 }
 
 /**
@@ -69,18 +77,23 @@ async function load(specifier, importer) {
  * @returns {Promise<unknown>} the value of the last expression
  */
 async function evaluate(cell, isWanted) {
+  position = undefined;
   remember(cell.units);
   const filename = path.join(WORK, cell.name);
   const module = Object.assign(new Module("."), { filename, path: WORK, paths: requireFromWork.resolve.paths("_") ?? [] });
   modules.push(module);
   Reflect.set(process, "mainModule", module);
-  /** @type {[Importer, (helpers: object) => Promise<unknown>]} */
-  const [importer, body] = Reflect.get(module, "_compile").call(module, cell.code, filename, "commonjs");
+  process.argv[1] = filename;
+  if (cell.source) cellFiles.add(filename, cell.source);
+  cellFiles.write();
 
-  for (const name of cell.names ?? []) {
-    // Some of Node.js's globals, such as crypto, can't be assigned to.
-    if (!Object.getOwnPropertyDescriptor(variables, name)?.writable) define(name, Reflect.get(variables, name));
-  }
+  variables.synchronize();
+  for (const name of cell.names ?? []) variables.declare(name);
+  // The first line has none of the cell's own code, so this moves nothing.
+  const code = `return (__expose) => {${variables.copiesFor(cell.code, "__expose")}${cell.code}\n};`;
+  /** @type {[Importer, (helpers: object) => Promise<unknown>]} */
+  const [importer, body] = Reflect.get(module, "_compile").call(module, code, filename, "commonjs")(variables.expose);
+
   for (const { from, names } of cell.imports ?? []) {
     const namespace = await load(from, importer);
     for (const [name, exported] of Object.entries(names)) {
@@ -88,12 +101,18 @@ async function evaluate(cell, isWanted) {
       if (exported !== "*" && !(exported in namespace) && !cell.typed) {
         throw new SyntaxError(`The requested module '${from}' does not provide an export named '${exported}'`);
       }
-      define(name, exported === "*" ? namespace : namespace[exported]);
+      variables.define(name, exported === "*" ? namespace : namespace[exported]);
     }
   }
   if (!isWanted()) return undefined;
-  callerContext.call = body.bind(undefined, { expose, meta: { url: pathToFileURL(filename).href, filename, dirname: WORK } });
+  /** @param {number} line */
+  const at = (line) => {
+    if (isWanted()) position = { filename, line };
+    variables.synchronize();
+  };
+  const meta = { url: pathToFileURL(filename).href, filename, dirname: WORK, main: true };
+  callerContext.call = body.bind(undefined, { at, expose: variables.expose, meta });
   return caller.runInContext(callerContext, { breakOnSigint: true, displayErrors: false });
 }
 
-module.exports = { evaluate };
+module.exports = { evaluate, where };

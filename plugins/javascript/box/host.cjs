@@ -5,6 +5,9 @@ const { Buffer } = require("node:buffer");
 const { closeSync, readSync, writeSync } = require("node:fs");
 const { chdir, env } = require("node:process");
 
+// A cell may replace any global.
+const { Number } = globalThis;
+
 const HOST = 3;
 const exit = process.exit.bind(process); // A session replaces the original.
 
@@ -46,4 +49,4 @@ function enter([, folder, count, ...rest]) {
   return rest;
 }
 
-module.exports = { send, receive, close: () => closeSync(HOST) };
+module.exports = { send, receive, exit, close: () => closeSync(HOST) };

@@ -7,6 +7,7 @@ const path = require("node:path");
 const { Writable } = require("node:stream");
 const host = require("./host.cjs");
 const { adapt } = require("./loader.cjs");
+const { hideTrace } = require("./trace.cjs");
 
 const early = process.env.SANDBOX_PRELOAD ? require("./early.cjs") : undefined;
 
@@ -32,7 +33,7 @@ function warmSourceMaps() {
 }
 
 function run() {
-  host.send("ready\0context");
+  host.send("ready\0context\0stack=SIGINT");
   const message = host.receive();
   early?.dropReplacedHelpers();
   if (message[0] === "cell") require("./cells.cjs").serve(message);
@@ -45,7 +46,7 @@ function runMain([, source, kind, ...args]) {
   const entry = path.resolve(source);
   process.argv.splice(1, Infinity, entry, ...args);
   Reflect.deleteProperty(process, "mainModule");
-  if (kind === "adapted") adapt();
+  if (kind === "adapted") adapt(true);
   for (const file of Object.keys(require.cache)) {
     if (file.startsWith(__dirname)) delete require.cache[file];
   }
@@ -53,4 +54,5 @@ function runMain([, source, kind, ...args]) {
   process.nextTick(Module.runMain, entry);
 }
 
+hideTrace();
 warm().then(early?.load).then(run);

@@ -7,7 +7,9 @@ const path = require("node:path");
 const { pathToFileURL } = require("node:url");
 const { compileFunction } = require("node:vm");
 const hooks = require("./hooks.cjs");
+const output = require("./output.cjs");
 const { program, findSource } = require("./program.cjs");
+const { stopTrace } = require("./trace.cjs");
 
 const compile = Reflect.get(Module.prototype, "_compile");
 
@@ -27,7 +29,8 @@ function adaptRequire() {
       const { filename } = this;
       if (filename === primed) return compile.bind(this, "", filename, "module");
       const unit = program().units.get(filename);
-      if (!unit?.required) return compile;
+      // A cell that has a unit, for its threads, is not itself run from that.
+      if (!unit?.required || (this.id === "." && filename !== program().entry)) return compile;
       const importMeta = { url: pathToFileURL(filename).href, filename, dirname: path.dirname(filename) };
       Object.defineProperty(this, "importMeta", { value: importMeta, configurable: true });
       return compile.bind(this, unit.required, filename, "commonjs");
@@ -129,11 +132,17 @@ function primeAsMain(entry, source) {
   return true;
 }
 
-function adapt() {
-  const { entry, units, imports, threads } = program();
+/** @param {boolean} isMain false in the processes and threads that the program starts */
+function adapt(isMain) {
+  const { entry, units, imports, threads, lastValue } = program();
   const main = units.get(entry);
-  if ([...units.values()].some((unit) => unit.imported || unit.required)) process.setSourceMapsEnabled(true);
+  if (lastValue) output.receive(isMain);
+  if ([...units.values()].some((unit) => unit.typed)) {
+    process.setSourceMapsEnabled(true);
+    stopTrace();
+  }
   adaptRequire();
+  if (units.size === 1 && !main?.typed && !main?.module) return; // Only its last value needed a manifest.
   exposeCommonJS(entry, main?.borrowed ?? []);
   adaptChildren(threads);
   // Before Node.js 22.15 the hooks need a thread of their own, which takes longer to start than most programs run.
@@ -146,4 +155,4 @@ function adapt() {
   }
 }
 
-module.exports = { adapt, adaptRequire };
+module.exports = { adapt, adaptChildren, adaptRequire };

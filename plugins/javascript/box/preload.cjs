@@ -4,4 +4,4 @@
 const { isMainThread, parentPort } = require("node:worker_threads");
 
 // The thread that runs the loader's hooks has no port, and must not register them again.
-if (isMainThread || parentPort) require("./loader.cjs").adapt();
+if (isMainThread || parentPort) require("./loader.cjs").adapt(false);

@@ -6,12 +6,16 @@ const path = require("node:path");
 
 /**
  * These mirror the types in plan.go.
- * @typedef {{module: boolean, borrowed?: string[], imported?: string, required?: string}} Unit
- * @typedef {{entry: string, units: Record<string, Unit>, imports: boolean, threads: boolean}} Manifest
- * @typedef {{entry: string, units: Map<string, Unit>, imports: boolean, threads: boolean}} Program
+ * @typedef {{module: boolean, typed?: boolean, borrowed?: string[], imported?: string, required?: string}} Unit
+ * @typedef {{entry: string, units: Record<string, Unit>, imports: boolean, threads: boolean, lastValue?: boolean}} Manifest
+ * @typedef {{entry: string, units: Map<string, Unit>, imports: boolean, threads: boolean, lastValue?: boolean}} Program
  */
 
+// A cell may replace any global.
+const { JSON, Map, Object } = globalThis;
+
 const WORK = path.resolve(__dirname, "../../work");
+const MANIFEST = path.join(__dirname, "manifest.json");
 const EXTENSIONS = [".js", ".ts", ".mjs", ".mts", ".cjs", ".cts"];
 
 /** @type {Program | undefined} */
@@ -21,7 +25,7 @@ let loaded;
 function program() {
   if (!loaded) {
     /** @type {Manifest} */
-    const manifest = JSON.parse(fs.readFileSync(path.join(__dirname, "manifest.json"), "utf8"));
+    const manifest = JSON.parse(fs.readFileSync(MANIFEST, "utf8"));
     const units = new Map(Object.entries(manifest.units).map(([name, unit]) => [path.join(WORK, name), unit]));
     loaded = { ...manifest, entry: path.join(WORK, manifest.entry), units };
   }
@@ -38,6 +42,15 @@ function remember(units) {
 }
 
 /**
+ * Writes a manifest of a session's sources, for the threads and processes that a cell starts.
+ * @param {string} entry
+ */
+function share(entry) {
+  const units = Object.fromEntries([...program().units].map(([file, unit]) => [path.relative(WORK, file), unit]));
+  fs.writeFileSync(MANIFEST, JSON.stringify({ entry: path.relative(WORK, entry), units, imports: true, threads: true }));
+}
+
+/**
  * Finds the source that a path means to TypeScript or a bundler: ./a or ./a.js for a.ts, ./lib for lib/index.js.
  * @param {string} wanted
  */
@@ -51,4 +64,4 @@ function findSource(wanted) {
   return candidates.find((candidate) => program().units.has(candidate));
 }
 
-module.exports = { WORK, program, remember, findSource };
+module.exports = { WORK, program, remember, share, findSource };
