@@ -1,6 +1,7 @@
 package notebook
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -33,6 +34,9 @@ func TestNothingAPythonCellDoesBreaksTheNext(t *testing.T) {
 			assert.Equal(t, []string{"é\n", "log\n", "7"}, []string{r.Stdout, r.Stderr, r.value()}, damage)
 		}
 		assert.Equal(t, "3\n", s.ok(t, "s", rig.Python("sys.stdout = io.TextIOWrapper(sys.stdout.buffer); print(3)")).Stdout)
+
+		s.ok(t, "s", rig.Python("signal.alarm(600)"))
+		assert.Equal(t, "0", s.ok(t, "s", rig.Python("signal.alarm(0)")).value())
 
 		s.ok(t, "s", rig.Python("sum = 1"))
 		assert.Contains(t, s.try(t, "s", rig.Python("sum([1])")).Stderr, "Run: del sum")
@@ -72,7 +76,10 @@ func TestAPythonCellBehavesAsAProgram(t *testing.T) {
 func TestPythonSaysWhereItTimedOut(t *testing.T) {
 	eachBackend(t, func(t *testing.T, s server) {
 		oneOffAndInSession(t, func(t *testing.T, session string) {
-			for _, stuck := range []string{"while True: pass", "time.sleep(600)", "sum(range(1 << 60))"} {
+			for _, stuck := range []string{"while True: pass", "time.sleep(600)", "sum(range(1 << 60))", "import threading; threading.Thread(target=lambda: time.sleep(600)).start()"} {
+				if session != "" && strings.Contains(stuck, "Thread") {
+					continue // A cell leaves its thread running.
+				}
 				// On a busy machine, the limit may come before the line does.
 				var r result
 				for limit := 0.5; r.Stdout == "" && limit < rig.Patience.Seconds(); limit *= 4 {

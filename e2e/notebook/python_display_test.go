@@ -120,7 +120,7 @@ func TestPythonChartsAndPictures(t *testing.T) {
 	eachBackend(t, func(t *testing.T, s server) {
 		s.needDebianPython(t, "plotly", "altair", "PIL")
 		oneOffAndInSession(t, func(t *testing.T, session string) {
-			for _, show := range []string{"fig.show()", "fig"} {
+			for _, show := range []string{"fig.show()", "fig", "import plotly.offline as o; o.init_notebook_mode(); o.iplot([fig.data[0]])"} {
 				r := s.ok(t, session, rig.Python("import plotly.graph_objects as go\nfig = go.Figure(go.Bar(y=[4711]))\n"+show))
 				page := r.page(t)
 				assert.Equal(t, 1, strings.Count(page, "[4711]"), "the page has the data")
@@ -146,15 +146,18 @@ func TestPythonShowThenSave(t *testing.T) {
 			r := s.ok(t, session, rig.Python(`import matplotlib.pyplot as plt
 plt.plot([1, 2]); plt.show(); plt.savefig('c.png')
 fig, ax = plt.subplots(); ax.bar(['a'], [1]); plt.show(); fig.savefig('d.png')
+fig, ax = plt.subplots(); ax.plot([3, 1]); display(fig); fig.savefig('f.png')
 plt.plot([2, 1]); plt.show(); plt.savefig('e.svg')
 print('line2d' in open('e.svg').read())`))
 			assert.Subset(t, r.Paths(), []string{"c.png", "d.png", "e.svg"})
-			assert.Equal(t, "True\n", r.Stdout)
-			assert.Len(t, r.images, 3, "each plot is attached once")
+			assert.Equal(t, "True\n", r.Stdout+r.Stderr)
+			assert.Len(t, r.images, 4, "each plot is attached once")
 			for _, attached := range r.images {
 				assert.Greater(t, countColours(t, attached.Data), 2)
 			}
 		})
+		r := s.ok(t, "s", rig.Python("plt.plot([1]); plt.show(); plt.title('late'); plt.savefig('g.png')"))
+		assert.Contains(t, r.Stderr, "Finish the figure before plt.show()")
 	})
 }
 

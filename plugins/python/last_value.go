@@ -9,7 +9,7 @@ var (
 	// unindented matches up to the start of the last line that may begin a statement.
 	unindented = regexp.MustCompile(`(?ms)\A.*^[^\s#)\]}]`)
 	// valueless matches the start of the usual statements that have no value.
-	valueless = regexp.MustCompile(`\A(print\(|(if|elif|else|for|while|with|except|finally|def|class|import|from|assert|raise)\b|\w+ = )`)
+	valueless = regexp.MustCompile(`\A((print|display|plt\.show|plt\.savefig)\(|(if|elif|else|for|while|with|except|finally|def|class|import|from|assert|raise)\b|\w+ = )`)
 )
 
 // lastValueMode tells box/_sandbox/__init__.py what a program needs: nothing, display(), or its last value as well.

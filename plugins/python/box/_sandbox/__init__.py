@@ -26,6 +26,7 @@ PATCHES = {
     "matplotlib.pyplot": "plots.patch",
     "PIL.Image": "libraries.patch_pillow",
     "plotly.io._renderers": "libraries.patch_plotly",
+    "plotly.offline.offline": "libraries.patch_plotly_offline",
     "altair": "libraries.patch_altair",
     "IPython": "",
     "IPython.core.display": "libraries.patch_ipython",
@@ -114,7 +115,7 @@ def serve() -> None:
         preloaded = Preloaded(names.split(","))
     compile("pass", "", "exec")  # The first call is slow.
     shutdown.freeze(helpers=set(preloaded.helpers if preloaded else ()))
-    faulthandler.register(SIGVTALRM, 2, all_threads=False, chain=True)
+    faulthandler.register(SIGVTALRM, 2, chain=True)
     send(b"ready\0context\0stack=SIGVTALRM")
     message = receive()
     if preloaded:

@@ -93,6 +93,7 @@ class Session:
             finally:
                 self.interruptible = False
                 signal.signal(signal.SIGINT, self.interrupt)  # The cell may have set its own handler.
+                signal.alarm(0)  # It would go off in a later cell.
                 self.streams.restore()
         except BaseException as error:
             code = report(error)

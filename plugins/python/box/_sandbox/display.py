@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 
 from . import BUILTINS, outputs
 
@@ -64,8 +65,11 @@ def display(
     key = handle and handle.display_id
     if clear:
         outputs.clear(wait=True)
+    plots = sys.modules.get(f"{__package__}.plots")
     for value in values:
-        if key in outputs.numbers or outputs.has_room():
+        if plots and not key and plots.is_figure(value):
+            plots.show(value)  # It remembers the output, in case the figure is saved too.
+        elif key in outputs.numbers or outputs.has_room():
             bundle = value if raw else bundle_of(value)
             kinds = bundle.keys() & set(include or bundle) - set(exclude or ())
             outputs.write(files_of({kind: bundle[kind] for kind in kinds}), key=key)

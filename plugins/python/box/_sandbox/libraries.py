@@ -22,11 +22,20 @@ def patch_pillow(image: Any) -> None:
     image.Image.show = show
 
 
-def patch_plotly(renderers: Any) -> None:
-    def show_figure(fig: Any, *_args: object, **_options: object) -> None:
-        display(plotly_bundle(fig), raw=True)  # It may be a plain dictionary.
+def show_plotly(fig: Any, *_args: object, **_options: object) -> None:
+    display(plotly_bundle(fig), raw=True)  # It may be a plain dictionary.
 
-    renderers.show = show_figure
+
+def patch_plotly(renderers: Any) -> None:
+    renderers.show = show_plotly
+
+
+def patch_plotly_offline(offline: Any) -> None:
+    def iplot(figure_or_data: Any, *_args: object, **_options: object) -> None:
+        show_plotly(offline.tools.return_figure_from_figure_or_data(figure_or_data, True))
+
+    offline.iplot = iplot
+    offline.init_notebook_mode = lambda connected=False: None  # Each page has its own copy of the script.
 
 
 def plotly_bundle(figure: Any) -> dict[str, Any]:

@@ -17,6 +17,11 @@ from . import BOX, outputs
 # The host returns such files anyway.
 PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 
+EMPTY_AXES = (
+    "sandbox: the saved figure has no data. Showing a figure closes it, so the calls after that began a new one. "
+    "Finish the figure before plt.show()."
+)
+
 # The figures that have not changed since they were saved as a picture in the working folder.
 saved: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
 # The figures that have not changed since they were shown, with the key of that output.
@@ -34,8 +39,11 @@ def patch(pyplot: Any) -> None:
 
     @functools.wraps(save)
     def savefig(figure: Any, fname: Any, *args: Any, **options: Any) -> Any:
-        if last_shown is not None and is_blank(figure) and figure in open_figures():
-            figure = last_shown
+        if last_shown is not None and figure is not last_shown and figure in open_figures():
+            if is_blank(figure):
+                figure = last_shown
+            elif figure.axes and not any(axes.has_data() or axes.texts or axes.tables for axes in figure.axes):
+                print(EMPTY_AXES, file=sys.stderr)
         earlier = saved.get(figure)  # Saving touches the figure without changing it.
         unchanged = shown.pop(figure, None)
         result = save(figure, fname, *args, **options)
@@ -63,6 +71,10 @@ def patch(pyplot: Any) -> None:
 def forget(figure: Any, _stale: bool) -> None:
     saved.pop(figure, None)
     shown.pop(figure, None)
+
+
+def is_figure(value: object) -> bool:
+    return isinstance(value, getattr(sys.modules.get("matplotlib.figure"), "Figure", ()))
 
 
 def is_blank(figure: Any) -> bool:

@@ -2,9 +2,8 @@
 
 Python runs a file that starts like a .pyc as bytecode. So the changed program takes the place of the source until its
 first instruction. Its stack, line numbers, __main__ and exit are then the usual ones.
+This module loads during a call, so it imports only what is built in.
 """
-
-from __future__ import annotations
 
 import _ast
 import builtins
@@ -20,7 +19,7 @@ SHOW = "<show last value>"  # No source can spell this name.
 PID = os.getpid()
 
 
-def last_expression(tree: _ast.Module, source: bytes) -> _ast.Expr | None:
+def last_expression(tree: _ast.Module, source: bytes) -> "_ast.Expr | None":
     """Returns the expression that ends the code, unless a semicolon follows it."""
     last = tree.body[-1] if tree.body else None
     if not isinstance(last, _ast.Expr):
@@ -61,7 +60,7 @@ def keep_last_value(path: str) -> None:
         os.rename(aside, path)
         return
 
-    def restore(frame: FrameType, _event: str, _argument: object) -> None:
+    def restore(frame: "FrameType", _event: str, _argument: object) -> None:
         if frame.f_code.co_filename == path:
             sys.setprofile(None)
             os.rename(aside, path)
