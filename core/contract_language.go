@@ -3,6 +3,8 @@ package core
 import (
 	"context"
 	"fmt"
+	"path"
+	"strings"
 )
 
 // ShellLanguage is the one language that the core knows by name, because commands are written in it.
@@ -44,8 +46,16 @@ type Description struct {
 	Hints      []Hint
 	Image      string
 	Hello      string
+	// ConfigFile is the name of a project's settings file that plans take into account, or empty.
+	ConfigFile string
 	// Plugin is the name of the plugin that serves the language, and Revision differs once that is replaced.
 	Plugin, Revision string
+}
+
+// IsConfig reports whether a file is the ConfigFile or one that it may extend, as tsconfig.base.json is to tsconfig.json.
+func (d *Description) IsConfig(file string) bool {
+	name, extension := strings.ToLower(path.Base(file)), path.Ext(d.ConfigFile)
+	return d.ConfigFile != "" && strings.HasPrefix(name, strings.TrimSuffix(d.ConfigFile, extension)) && strings.HasSuffix(name, extension)
 }
 
 // ToolchainSpec says how to find a toolchain on the host.

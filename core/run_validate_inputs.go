@@ -71,7 +71,7 @@ func (e *Engine) resolveFiles(ctx context.Context, t *task) error {
 		}
 	}
 	if len(in.copies) > 0 {
-		in.chooseStreamed(e.sourceExtensions(ctx, t.language))
+		in.chooseStreamed(e.sourceExtensions(ctx, t.language), t.language.Describe().IsConfig)
 	}
 	if err := in.load(ctx); err != nil {
 		return err
@@ -192,9 +192,9 @@ func (e *Engine) sourceExtensions(ctx context.Context, language Language) []stri
 	return extensions
 }
 
-// chooseStreamed keeps the sources in memory first, so that they are inspected. The rest is streamed as a whole if it is too
-// much, or has anything that a [Blob] can't express.
-func (in *inputs) chooseStreamed(sourceExtensions []string) {
+// chooseStreamed keeps the sources and their settings in memory first, for the plugin. The rest is streamed as a whole if it
+// is too much, or has anything that a [Blob] can't express.
+func (in *inputs) chooseStreamed(sourceExtensions []string, isConfig func(string) bool) {
 	held, plain := in.inline, true
 	var rest []*input
 	for i, one := range in.all {
@@ -202,7 +202,7 @@ func (in *inputs) chooseStreamed(sourceExtensions []string) {
 		switch {
 		case one.isInline:
 			continue
-		case isSource && one.Mode.IsRegular() && one.Size <= MaxCodeSize && held.add(one.Size):
+		case (isSource || isConfig(one.Path)) && one.Mode.IsRegular() && one.Size <= MaxCodeSize && held.add(one.Size):
 			continue
 		case isSource && one.Mode.IsRegular():
 			plain, in.uninspected = false, append(in.uninspected, Uninspected{File: one.Path, Reason: "it is beyond the limits on the size and number of sources"})

@@ -11,6 +11,7 @@ func fromLanguage(l *pluginpb.Language) *core.Description {
 	t := l.GetToolchain()
 	d := &core.Description{
 		Name: l.GetName(), Aliases: l.GetAliases(), Extensions: l.GetExtensions(), Detects: l.GetDetects(), Image: l.GetImage(), Hello: l.GetHello(),
+		ConfigFile: l.GetConfigFile(),
 		Toolchain: core.ToolchainSpec{
 			Executables: t.GetExecutables(), Variable: t.GetVariable(), LocateArgs: t.GetLocateArgs(), ExecutableInRoot: t.GetExecutableInRoot(),
 			VersionArgs: t.GetVersionArgs(), Selectors: t.GetSelectors(), InstallHint: t.GetInstallHint(), LocateVariables: t.GetLocateVariables(),

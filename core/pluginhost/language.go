@@ -32,6 +32,11 @@ func (l *language) sibling(file string) *language {
 	return nil
 }
 
+func (l *language) isConfig(file core.Blob) bool {
+	return core.Size(len(file.Data)) <= core.MaxCodeSize &&
+		slices.ContainsFunc(l.siblings, func(other *language) bool { return other.description.IsConfig(file.Path) })
+}
+
 func (l *language) Plan(ctx context.Context, source core.Blob, files []core.Blob, cell int) (core.Plan, error) {
 	return l.plan(ctx, &pluginpb.PlanRequest{Cell: uint32(cell)}, source, files)
 }
@@ -43,7 +48,7 @@ func (l *language) PlanWithValue(ctx context.Context, source core.Blob, files []
 func (l *language) plan(ctx context.Context, request *pluginpb.PlanRequest, source core.Blob, files []core.Blob) (core.Plan, error) {
 	request.Language, request.Source = l.description.Name, toFile(source)
 	for _, file := range files {
-		if l.sibling(file.Path) != nil {
+		if l.sibling(file.Path) != nil || l.isConfig(file) {
 			request.Siblings = append(request.Siblings, toFile(core.Blob{Path: file.Path, Data: core.CleanText(file.Data)}))
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 
@@ -135,11 +136,11 @@ func (r *Runner) Execute(ctx context.Context, job core.Job) (core.Outcome, error
 var syntaxErrorOutcome = core.Outcome{Status: core.StatusCompileError, ExitCode: core.ExitCompileError}
 
 func newPlan(ctx context.Context, job core.Job, cell int) (core.Plan, error) {
-	source := core.Blob{Path: job.SourceName, Data: job.Code}
+	source, files := core.Blob{Path: job.SourceName, Data: job.Code}, append(slices.Clip(job.Files), mountedConfigs(job)...)
 	if planner, ok := job.Language.(core.ValuePlanner); ok && job.LastValue && cell == 0 {
-		return planner.PlanWithValue(ctx, source, job.Files)
+		return planner.PlanWithValue(ctx, source, files)
 	}
-	return job.Language.Plan(ctx, source, job.Files, cell)
+	return job.Language.Plan(ctx, source, files, cell)
 }
 
 // planJob uses the plan that Expect made, unless another call to the session has run since.

@@ -69,7 +69,11 @@ func (r *Runner) executeInSession(ctx context.Context, job core.Job) (core.Outco
 	} else {
 		avoidSessionFile(&job, session)
 	}
-	plan, err := planJob(ctx, job, cell)
+	planning := job
+	if err := addSessionConfigs(&planning, session); err != nil {
+		return core.Outcome{}, notStarted(err)
+	}
+	plan, err := planJob(ctx, planning, cell)
 	if err != nil || len(plan.Errors) > 0 {
 		return syntaxErrorOutcome, err
 	}

@@ -73,7 +73,7 @@ func compileCell(file source) (cell, []api.Message) {
 		Banner:        firstLine,
 		LegalComments: api.LegalCommentsNone,
 		Define:        map[string]string{"import.meta": "__sandbox.meta"},
-		TsconfigRaw:   keepImports, // A later cell may use them.
+		TsconfigRaw:   file.options.with(keepImports), // A later cell may use them.
 	})
 	if len(printed.Errors) > 0 {
 		return cell{}, explainAwait(printed.Errors)

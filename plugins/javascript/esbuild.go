@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -12,8 +13,11 @@ import (
 	"sandbox/core/sdk"
 )
 
-// keepImports is a tsconfig that keeps unused imports.
-const keepImports = `{"compilerOptions": {"verbatimModuleSyntax": true}}`
+// These are options of a tsconfig.json.
+const (
+	keepImports      = "verbatimModuleSyntax"
+	legacyDecorators = "experimentalDecorators"
+)
 
 func oldestNode() []api.Engine { return []api.Engine{{Name: api.EngineNode, Version: "20.10"}} }
 
@@ -23,6 +27,7 @@ type source struct {
 	typed      bool
 	// rewritten is set if the text is no longer that of the file.
 	rewritten bool
+	options   compilerOptions
 }
 
 func newSource(file *sdk.File, language string) source {
@@ -35,6 +40,7 @@ func (s source) transform(options api.TransformOptions) api.TransformResult {
 	if s.typed {
 		options.Loader = api.LoaderTS
 	}
+	options.TsconfigRaw = cmp.Or(options.TsconfigRaw, s.options.with())
 	options.Sourcefile = path.Base(s.name)
 	options.SourcesContent = api.SourcesContentExclude
 	options.Charset = api.CharsetUTF8

@@ -22,12 +22,37 @@ func (plugin) Inspect(_ context.Context, req *sdk.InspectRequest) (*sdk.Facts, e
 	if len(req.GetParsed()) > 0 {
 		return inspectParsed(file, req.GetParsed())
 	}
+	// A tsconfig.json chooses one of two kinds of decorator, which parse differently. The facts cover both.
+	readings := []source{file}
+	if file.typed && file.mentions("@") {
+		legacy := file
+		legacy.options = compilerOptions{legacyDecorators: true}
+		readings = append(readings, legacy)
+	}
+	report := &sdk.Report{}
+	var rejections []*sdk.Facts
+	for _, reading := range readings {
+		switch failure, err := inspectReading(reading, report); {
+		case err != nil || failure.GetUninspected() != "":
+			return failure, err
+		case failure != nil:
+			rejections = append(rejections, failure)
+		}
+	}
+	if len(rejections) == len(readings) {
+		return rejections[len(rejections)-1], nil
+	}
+	return report.Facts(req.GetSource().GetContent()), nil
+}
+
+// inspectReading adds to the report, or else gives the facts about a source that it can't read.
+func inspectReading(file source, report *sdk.Report) (failure *sdk.Facts, err error) {
 	printed := file.transform(api.TransformOptions{
 		Sourcemap:        api.SourceMapExternal,
 		MinifyWhitespace: true,
 		LegalComments:    api.LegalCommentsNone,
 		Supported:        map[string]bool{"decorators": false, "using": false},
-		TsconfigRaw:      keepImports,
+		TsconfigRaw:      file.options.with(keepImports),
 	})
 	if len(printed.Errors) > 0 {
 		return rejected(file, printed.Errors), nil
@@ -39,15 +64,13 @@ func (plugin) Inspect(_ context.Context, req *sdk.InspectRequest) (*sdk.Facts, e
 		return nil, err
 	}
 	if bytes.Contains(printed.Map, []byte(`"mappings": ""`)) {
-		return &sdk.Facts{}, nil // Nothing that runs is left, and the map's parser refuses an empty one.
+		return nil, nil // Nothing that runs is left, and the map's parser refuses an empty one.
 	}
 	sourceMapper, err := newSourceMapper(file.text, string(printed.Code), printed.Map)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		inspectNodes(file, nodes, report, sourceMapper.of)
 	}
-	report := &sdk.Report{}
-	inspectNodes(file, nodes, report, sourceMapper.of)
-	return report.Facts(req.GetSource().GetContent()), nil
+	return nil, err
 }
 
 func inspectNodes(file source, nodes []locatedNode, report *sdk.Report, origin func(offset int) int) {

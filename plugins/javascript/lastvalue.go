@@ -18,7 +18,7 @@ func (s source) withLastValue() source {
 	if line := trimmed[strings.LastIndexByte(trimmed, '\n')+1:]; endsInPrint.MatchString(line) && strings.Count(line, ";") <= strings.Count(line[len(line)-1:], ";") {
 		return s
 	}
-	printed := s.transform(api.TransformOptions{Sourcemap: api.SourceMapExternal, LegalComments: api.LegalCommentsNone})
+	printed := s.transform(api.TransformOptions{Sourcemap: api.SourceMapExternal, Engines: s.engines(), LegalComments: api.LegalCommentsNone})
 	code := string(printed.Code)
 	outline, err := outlineCell(code)
 	if err != nil || outline.last == nil {
@@ -50,11 +50,19 @@ func (s source) withLastValue() source {
 	return s
 }
 
+// engines has TypeScript printed as it will run. JavaScript runs as it was written.
+func (s source) engines() []api.Engine {
+	if s.typed {
+		return oldestNode()
+	}
+	return nil
+}
+
 var emptyStatements = regexp.MustCompile(`;*__last\.`)
 
 // tokens gives the code without its types, comments and layout. It is empty if the code is not valid.
 func (s source) tokens() string {
-	code := s.transform(api.TransformOptions{MinifyWhitespace: true, LegalComments: api.LegalCommentsNone}).Code
+	code := s.transform(api.TransformOptions{MinifyWhitespace: true, Engines: s.engines(), LegalComments: api.LegalCommentsNone}).Code
 	return emptyStatements.ReplaceAllString(string(code), ";__last.")
 }
 

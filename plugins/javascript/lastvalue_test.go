@@ -30,6 +30,10 @@ enum E { A = 1 }; namespace N { export const b = E.A }; class C { constructor(pr
 fs.existsSync('.') as boolean
 interface I {}`
 	assert.True(t, source{name: "main.ts", text: code, typed: true}.withLastValue().rewritten)
+	for _, legacy := range []bool{true, false} {
+		decorated := source{name: "main.ts", text: "@d class A { @d m() {} }\nnew A()", typed: true, options: compilerOptions{legacyDecorators: legacy}}
+		assert.True(t, decorated.withLastValue().rewritten, legacy)
+	}
 }
 
 func TestLastValueChangesNothingElse(t *testing.T) {

@@ -34,9 +34,11 @@ func (plugin) Describe(context.Context) (*sdk.Description, error) {
 	if err != nil {
 		return nil, err
 	}
+	typed := nodeLanguage(interpreter, typescript, []string{"ts"}, []string{".ts", ".mts", ".cts"})
+	typed.ConfigFile = configFile
 	return &sdk.Description{Version: "1.0.0", Languages: []*sdk.Language{
 		nodeLanguage(interpreter, "javascript", []string{"js", "node", "nodejs"}, []string{".js", ".mjs", ".cjs"}),
-		nodeLanguage(interpreter, typescript, []string{"ts"}, []string{".ts", ".mts", ".cts"}),
+		typed,
 	}}, nil
 }
 

@@ -41,15 +41,23 @@ const (
 
 func (plugin) Plan(_ context.Context, req *sdk.PlanRequest) (*sdk.RunPlan, error) {
 	program := manifest{Units: map[string]unit{}}
+	settings := newConfigs(req.GetSiblings())
 	for _, sibling := range req.GetSiblings() {
-		if strings.HasSuffix(sibling.GetPath(), ".d.ts") {
+		if strings.HasSuffix(sibling.GetPath(), ".d.ts") || isConfig(sibling) {
 			continue
 		}
-		if problems := program.add(newSource(sibling, ""), true); len(problems) > 0 {
+		file, problem := settings.apply(newSource(sibling, ""))
+		if problem != nil {
+			return &sdk.RunPlan{Errors: []*sdk.SyntaxError{problem}}, nil
+		}
+		if problems := program.add(file, true); len(problems) > 0 {
 			return &sdk.RunPlan{Errors: syntaxErrors(problems, sibling.GetPath())}, nil
 		}
 	}
-	entry := newSource(req.GetSource(), req.GetLanguage())
+	entry, problem := settings.apply(newSource(req.GetSource(), req.GetLanguage()))
+	if problem != nil {
+		return &sdk.RunPlan{Errors: []*sdk.SyntaxError{problem}}, nil
+	}
 	if req.GetCell() > 0 {
 		return planCell(entry, req.GetCell(), program.Units)
 	}

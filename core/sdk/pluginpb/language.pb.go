@@ -149,8 +149,13 @@ type Language struct {
 	// The default container image.
 	Image string `protobuf:"bytes,8,opt,name=image,proto3" json:"image,omitempty"`
 	// A program that prints "hello" and a line feed, with which the toolchain is tried out.
-	Hello         string     `protobuf:"bytes,9,opt,name=hello,proto3" json:"hello,omitempty"`
-	Installer     *Installer `protobuf:"bytes,10,opt,name=installer,proto3" json:"installer,omitempty"`
+	Hello     string     `protobuf:"bytes,9,opt,name=hello,proto3" json:"hello,omitempty"`
+	Installer *Installer `protobuf:"bytes,10,opt,name=installer,proto3" json:"installer,omitempty"`
+	// The name of a project's settings file, such as tsconfig.json. Plan gets such files among the siblings, with those whose
+	// names only add to its stem, such as tsconfig.base.json. They come from the request, from the top of a session's folder,
+	// and, with absolute paths, from a mounted workdir and the folders above it. Inspect does not get them, so its facts must
+	// hold whatever they say.
+	ConfigFile    string `protobuf:"bytes,11,opt,name=config_file,json=configFile,proto3" json:"config_file,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -253,6 +258,13 @@ func (x *Language) GetInstaller() *Installer {
 		return x.Installer
 	}
 	return nil
+}
+
+func (x *Language) GetConfigFile() string {
+	if x != nil {
+		return x.ConfigFile
+	}
+	return ""
 }
 
 // How to install packages. The step runs in a box of its own, which reaches the registry through $HTTP_PROXY and
@@ -1391,7 +1403,7 @@ const file_pluginpb_language_proto_rawDesc = "" +
 	"\vDescription\x12)\n" +
 	"\x10protocol_version\x18\x01 \x01(\rR\x0fprotocolVersion\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x129\n" +
-	"\tlanguages\x18\x03 \x03(\v2\x1b.sandbox.plugin.v1.LanguageR\tlanguages\"\xf8\x02\n" +
+	"\tlanguages\x18\x03 \x03(\v2\x1b.sandbox.plugin.v1.LanguageR\tlanguages\"\x99\x03\n" +
 	"\bLanguage\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aaliases\x18\x02 \x03(\tR\aaliases\x12\x1e\n" +
@@ -1405,7 +1417,9 @@ const file_pluginpb_language_proto_rawDesc = "" +
 	"\x05image\x18\b \x01(\tR\x05image\x12\x14\n" +
 	"\x05hello\x18\t \x01(\tR\x05hello\x12:\n" +
 	"\tinstaller\x18\n" +
-	" \x01(\v2\x1c.sandbox.plugin.v1.InstallerR\tinstaller\"\xfb\x01\n" +
+	" \x01(\v2\x1c.sandbox.plugin.v1.InstallerR\tinstaller\x12\x1f\n" +
+	"\vconfig_file\x18\v \x01(\tR\n" +
+	"configFile\"\xfb\x01\n" +
 	"\tInstaller\x12\x18\n" +
 	"\apattern\x18\x01 \x01(\tR\apattern\x12\x18\n" +
 	"\aexample\x18\x02 \x01(\tR\aexample\x12-\n" +

@@ -5,8 +5,8 @@
 //   support  the plugin's own files, which are never returned to the caller
 //   home     $HOME
 //   outputs  rich values, a file each, which come back in order of name. The extension gives the type: png, jpg, gif,
-//            webp, svg, txt, html, md or json. Files of one stem are forms of one value, and a stem that ends in
-//            -result is the value of a cell's last expression. The folder is emptied after each call.
+//            webp, svg, txt, html, md, tex or json. Files of one stem are forms of one value, and a stem that ends in
+//            -result is the value of the last expression. The folder is emptied after each call.
 //
 // In a step's command and variables, and in a handoff, the host replaces:
 //   ${BOX}        the absolute path of the box's root

@@ -112,7 +112,7 @@ func (tc Toolchain) request(program Program) *sdk.PlanRequest {
 	description, _ := tc.Plugin.Describe(context.Background())
 	for name, content := range program.Files {
 		for _, language := range description.GetLanguages() {
-			if slices.Contains(language.GetExtensions(), path.Ext(name)) {
+			if slices.Contains(language.GetExtensions(), path.Ext(name)) || path.Base(name) == language.GetConfigFile() {
 				req.Siblings = append(req.Siblings, &sdk.File{Path: name, Content: []byte(content)})
 			}
 		}
