@@ -54,6 +54,8 @@ func (t *task) adviseMissing(missing symptom, outcome Outcome, stderr string) st
 		advice = append(advice, "To write a result, use a relative path.")
 	case path.Dir(name) != workFolder:
 		advice = append(advice, "To write it, make its folder first.")
+	case path.Ext(name) == "":
+		advice = append(advice, "If it is a folder to write to, make it first.")
 	}
 	return sentences(advice...)
 }

@@ -86,7 +86,7 @@ func isToolsOwn(name string) bool {
 // walkVisible visits the files beneath a folder, those nearest the top first, and reports whether it saw them all. It
 // passes over hidden names, caches and mounts, and follows no link.
 func walkVisible(root string, visit func(dir *os.File, name string)) (complete bool) {
-	top, err := os.OpenFile(root, os.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW, 0)
+	fd, err := unix.Open(root, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return false
 	}
@@ -95,9 +95,9 @@ func walkVisible(root string, visit func(dir *os.File, name string)) (complete b
 		path string
 	}
 	var own unix.Stat_t
-	complete = unix.Fstat(fdOf(top), &own) == nil
+	complete = unix.Fstat(fd, &own) == nil
 	room := maxSurveyedEntries
-	for queue := []folder{{top, ""}}; len(queue) > 0; queue = queue[1:] {
+	for queue := []folder{{os.NewFile(uintptr(fd), root), ""}}; len(queue) > 0; queue = queue[1:] {
 		dir := queue[0]
 		var entries []fs.DirEntry
 		if room > 0 {

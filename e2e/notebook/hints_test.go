@@ -108,6 +108,7 @@ func TestAMissingFileSaysWhatIsThere(t *testing.T) {
 			assert.Contains(t, missing, fmt.Sprintf(`"mounts": [{"from": FOLDER}]. The user shares %q.`, share))
 			assert.Contains(t, message(`open("/mnt/data/orders.csv")`), `the box has "/sandbox/work/in/Orders.csv"`)
 			assert.Contains(t, message(`open("out/a.csv", "w")`), "make its folder first")
+			assert.Contains(t, message(`import os; os.chdir("out")`), "make it first")
 			assert.Contains(t, message(`open("/content/a.csv", "w")`), "use a relative path")
 			assert.Contains(t, message(`open("/data/q2.csv")`, rig.Mount{From: share, Path: "/data"}), `The mounts have "/data/q1.csv".`)
 		})
