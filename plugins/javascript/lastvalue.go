@@ -8,8 +8,12 @@ import (
 	"github.com/tdewolff/parse/v2/js"
 )
 
-// endsInPrint matches the usual last line of a program, which saves parsing it.
-var endsInPrint = regexp.MustCompile(`^console\.\w+\(.*\);?$`)
+// These match the usual ends of a program, which saves parsing it.
+var (
+	endsInPrint = regexp.MustCompile(`^console\.\w+\(.*\);?$`)
+	// Nothing here can close a string or a comment, so the brace is code and the call is a statement of its own.
+	endsInMain = regexp.MustCompile(`\n\}(?:\)?;)?\n(\n+)\w+\(\)(?:\.catch\([\w.]+\))?;?$`)
+)
 
 // withLastValue assigns the program's last expression to a setter that box/output.cjs defines. The rest of the text
 // stays as it is, and so does a program that has no such expression.
@@ -17,6 +21,9 @@ func (s source) withLastValue() source {
 	trimmed := strings.TrimSpace(s.text)
 	if line := trimmed[strings.LastIndexByte(trimmed, '\n')+1:]; endsInPrint.MatchString(line) && strings.Count(line, ";") <= strings.Count(line[len(line)-1:], ";") {
 		return s
+	}
+	if match := endsInMain.FindStringSubmatchIndex(strings.TrimRight(s.text, "\n")); match != nil {
+		return s.assigning("__last.result", match[2])
 	}
 	printed := s.transform(api.TransformOptions{Sourcemap: api.SourceMapExternal, Engines: s.engines(), LegalComments: api.LegalCommentsNone})
 	code := string(printed.Code)
@@ -40,13 +47,17 @@ func (s source) withLastValue() source {
 	}
 	want := source{name: s.name, text: before + target + "=" + last}.tokens()
 	for _, at := range insertionPoints(s.text, first) {
-		changed := s
-		changed.text, changed.rewritten = s.text[:at]+";"+target+"="+s.text[at:], true
+		changed := s.assigning(target, at)
 		// What runs must be what was inspected, so the program has to parse as it did, but for the assignment.
 		if want != "" && changed.tokens() == want {
 			return changed
 		}
 	}
+	return s
+}
+
+func (s source) assigning(target string, at int) source {
+	s.text, s.rewritten = s.text[:at]+";"+target+"="+s.text[at:], true
 	return s
 }
 

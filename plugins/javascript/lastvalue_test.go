@@ -16,6 +16,7 @@ func TestWhereTheLastValueIsTaken(t *testing.T) {
 		"let a;§\n({ a })", "let a;§\n(\n  (function () {})\n)()", "let é = '😀'; §[é]\n  .map((n) => n)", "#!/bin/node\n§1",
 		"let a§\n`\n${a}\nb`", "let a;§\n/a/.test(a)", "if (a) return;§\n1", "export const a = 1§\nawait a", "let a§\nnew Set()",
 		"console.log(1); §2", "console.log(1); §f(2)", "let a = 1§\na++", "let a;§\n(a || b).c",
+		"function f() {\n}\n§\nf()\n", "g(() => {\n});\n§\n\nf().catch(console.error);", "/*\n}\n\nf()*/",
 		"", "let a = 1", "console.log(1)", "console.log(\n1)", "if (a)\n  b", "for (;;)\n  b", "a, b", "let let", "a: 1",
 	} {
 		got := source{name: "main.js", text: strings.Replace(marked, "§", "", 1)}.withLastValue()
