@@ -124,7 +124,7 @@ func (a *application) record(p *changePlan, decision Decision) Record {
 func (a *application) newApproval(ctx context.Context, p *changePlan) (Approval, error) {
 	diff, partial, err := PreviewDiff(maxReviewedDiff, func(w io.Writer) error { return a.engine.Changes.Diff(ctx, p.set.ID, w) })
 	summary := summarizeChanges(p.set, p.applied, p.protected, maxReviewedPaths)
-	summary.PartialDiff = partial
+	summary.PartialDiff, summary.AllowProtected = partial, a.request.AllowProtected
 	binding := fmt.Appendf(nil, "%s %q %q", applyTool, []string{
 		a.call.Caller.Frontend, a.call.Caller.Name, a.call.Caller.User, string(p.settings.Mode), p.set.ID, p.set.Digest,
 	}, p.skip())
@@ -143,7 +143,7 @@ func (a *application) write(ctx context.Context, p *changePlan, decision Record)
 	done := fmt.Sprintf("The changes are applied: %s.", CountChanges(p.applied))
 	result := ApplyResult{
 		Status: StatusOK, Applied: p.applied, Protected: p.protected, RemainingID: remaining, ApprovalID: a.approval.ID,
-		Message: sentences(done, explainProtected(p.protected, remaining)),
+		Message: sentences(done, p.explainProtected(remaining)),
 	}
 	if auditErr := a.engine.Audit.Append(decision.changeOutcome(done, err)); auditErr != nil {
 		result.Message = sentences(result.Message, fmt.Sprintf("The outcome could not be recorded: %v.", auditErr))
@@ -168,14 +168,18 @@ func (a *application) refuse(p *changePlan, decision Decision) (ApplyResult, err
 	}
 	result := ApplyResult{Status: StatusDenied, Message: sentences(decision.Reasons...), Protected: p.protected, ApprovalID: a.approval.ID}
 	if len(p.applied) == 0 {
-		result.Message, result.RemainingID = sentences(result.Message, explainProtected(p.protected, p.set.ID)), p.set.ID
+		result.Message, result.RemainingID = sentences(result.Message, p.explainProtected(p.set.ID)), p.set.ID
 	}
 	return result, nil
 }
 
-func explainProtected(protected []Change, id string) string {
+func (p *changePlan) explainProtected(id string) string {
+	protected, reason := p.protected, "could make the host run code later"
 	if len(protected) == 0 {
 		return ""
+	}
+	if p.holdsMove {
+		reason += ", or were moved to a path that could"
 	}
 	const mostNamed = 5
 	var names []string
@@ -185,8 +189,20 @@ func explainProtected(protected []Change, id string) string {
 	if more := len(protected) - mostNamed; more > 0 {
 		names = append(names, fmt.Sprintf("and %d more", more))
 	}
-	return fmt.Sprintf("Not applied, because they could make the host run code later: %s. "+
-		"Only the user can apply them, with `sandbox changes apply --allow-protected %s`.", strings.Join(names, ", "), id)
+	return fmt.Sprintf("Not applied, because they %s: %s. "+
+		"Only the user can apply them, with `sandbox changes apply --allow-protected %s`.", reason, strings.Join(names, ", "), id)
+}
+
+// HowToApply says how to use an approval of changes that no request is waiting for. Repeating sandbox exec would not do,
+// because that makes another change set.
+func (a Approval) HowToApply() string {
+	switch {
+	case a.Changes == nil || a.Caller.Frontend != "cli":
+		return "the same request applies the changes"
+	case a.Changes.AllowProtected:
+		return fmt.Sprintf("`sandbox changes apply --allow-protected %s` applies the changes", a.Changes.ID)
+	}
+	return fmt.Sprintf("`sandbox changes apply %s` applies the changes", a.Changes.ID)
 }
 
 // unapprovedChanges is the result of a request whose approval is pending still, or has ended without a decision.
@@ -196,7 +212,7 @@ func unapprovedChanges(approval Approval) ApplyResult {
 	case ApprovalPending:
 		result.Status, result.Message = StatusPendingApproval, sentences(sentences(approval.Reasons...), fmt.Sprintf(
 			"Nothing is applied yet. A person reads the diff with `sandbox approvals show %s`, and approves it with `sandbox approvals approve %[1]s` "+
-				"or in the web console, until %s; the same request then applies the changes.", approval.ID, approval.Expires.Local().Format("15:04 MST")))
+				"or in the web console, until %s; after that, %s.", approval.ID, approval.Expires.Local().Format("15:04 MST"), approval.HowToApply()))
 	case ApprovalExpired:
 		result.Status, result.Message = StatusDenied, "The approval expired before the changes could be applied: send the request again to ask again."
 	default:

@@ -18,6 +18,8 @@ type changePlan struct {
 	set                ChangeSet
 	decision           Decision
 	applied, protected []Change
+	// holdsMove says that protected also has the source of a move.
+	holdsMove bool
 }
 
 // skip has the paths that stay as they are.
@@ -46,26 +48,42 @@ func (e *Engine) decideChanges(ctx context.Context, call ChangeCall) (p *changeP
 	} else {
 		p.decision = failClosed(policy.DecideChanges(ctx, query))
 	}
+	p.divide()
+	if len(p.applied) == 0 && p.decision.Verdict != Deny {
+		p.decision = denial("Nothing is left to apply, because all of the changes are protected.")
+	}
+	return p, ctx.Err()
+}
+
+// divide holds back the protected paths, and the sources of what was moved to them: deleting one alone would lose a file.
+func (p *changePlan) divide() {
+	// The store skips a path in every spelling and with all beneath it, so those must not be shown or recorded as applied.
+	beneath := map[string][]string{}
+	if len(p.decision.Protected) > 0 {
+		for _, change := range p.set.Changes {
+			for name := pathalias.Fold(change.Path); name != ""; name = name[:max(0, strings.LastIndexByte(name, '/'))] {
+				beneath[name] = append(beneath[name], change.Path)
+			}
+		}
+	}
 	held := map[string]bool{}
-	for _, path := range p.decision.Protected {
-		held[pathalias.Fold(path)] = true
+	for queue := slices.Clone(p.decision.Protected); len(queue) > 0; queue = queue[1:] {
+		name := pathalias.Fold(queue[0])
+		for _, path := range beneath[name] {
+			if source, moved := p.set.MovedFrom[path]; moved && !held[path] {
+				queue, p.holdsMove = append(queue, source), true
+			}
+			held[path] = true
+		}
+		delete(beneath, name)
 	}
 	for _, change := range p.set.Changes {
-		// The store skips a path in every spelling and with all beneath it, so those must not be shown or recorded as applied.
-		name := pathalias.Fold(change.Path)
-		for name != "" && !held[name] {
-			name = name[:strings.LastIndexByte(name, '/')]
-		}
-		if name != "" {
+		if held[change.Path] {
 			p.protected = append(p.protected, change)
 		} else {
 			p.applied = append(p.applied, change)
 		}
 	}
-	if len(p.applied) == 0 && p.decision.Verdict != Deny {
-		p.decision = denial("Nothing is left to apply, because all of the changes are protected.")
-	}
-	return p, ctx.Err()
 }
 
 func changeQuery(ctx context.Context, settings Settings, set ChangeSet, call ChangeCall) (ChangeQuery, error) {

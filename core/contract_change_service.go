@@ -99,4 +99,6 @@ type ChangeSummary struct {
 	More      int      `json:"more,omitempty"`
 	// PartialDiff is true for an approval that has only the start of the diff.
 	PartialDiff bool `json:"partial_diff,omitempty"`
+	// AllowProtected is true for an approval whose request also applies the protected paths.
+	AllowProtected bool `json:"allow_protected,omitempty"`
 }

@@ -37,6 +37,8 @@ type ChangeSet struct {
 	// Digest covers every path with its old and new state.
 	Digest string `json:"digest"`
 	Size   Size   `json:"bytes"`
+	// MovedFrom has the earlier path of each changed file that seems to have been moved. Only [ChangeStore.Get] sets it.
+	MovedFrom map[string]string `json:"-"`
 }
 
 // ChangeStore keeps change sets and writes them to the host's folders. It decides nothing: the engine checks the caller
@@ -102,6 +104,8 @@ type Edit struct {
 	Entry
 	// Deleted says that the view has nothing at the path, or beneath it.
 	Deleted bool
+	// Special marks a deleted path at which the view has a socket or a FIFO, which can't be kept.
+	Special bool
 	// Opaque marks a folder that has only the entries which are listed beneath it, whatever the host's folder has.
 	Opaque bool
 	// Unchanged marks a regular file that is as the last Collect of this view, or Restore, left it.

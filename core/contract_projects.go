@@ -8,6 +8,8 @@ type Projects interface {
 	Tools(query ProjectQuery) ProjectTools
 	// Locate gives the folder in which the user's shell would find a command, or nothing.
 	Locate(command string) string
+	// TrackedFiles lists the relative paths in git's index, if the folder is the top of a work tree.
+	TrackedFiles(dir string) []string
 }
 
 // ProjectQuery describes a box whose code starts in an edit mount.

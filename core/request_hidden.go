@@ -7,13 +7,14 @@ import (
 	"sandbox/core/internal/hosttree"
 )
 
-// DefaultHiddenNames are the usual places of credentials.
+// DefaultHiddenNames are the usual places of credentials, apart from the templates that projects commit.
 func DefaultHiddenNames() []string {
 	return strings.Fields(`
 		.ssh .gnupg .aws .azure .kube .docker .config/gcloud .config/gh .password-store .vault-token .terraformrc .terraform.d
 		.env .env.* .envrc .netrc _netrc .git-credentials .npmrc .pypirc .pgpass .my.cnf .s3cfg .boto
 		.cargo/credentials .cargo/credentials.toml .claude.json .claude/.credentials.json .*_history
-		id_rsa id_dsa id_ecdsa id_ecdsa_sk id_ed25519 id_ed25519_sk`)
+		id_rsa id_dsa id_ecdsa id_ecdsa_sk id_ed25519 id_ed25519_sk
+		!.env*.example !.env*.sample !.env*.template !.env*.dist`)
 }
 
 func (t *task) hidden() Hidden { return t.settings.Hidden.resolved() }

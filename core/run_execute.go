@@ -55,7 +55,7 @@ func (r *run) execute(ctx context.Context, t *task, network *connectionLog) (Res
 		complaints = result.Stdout
 	}
 	result.Message = sentences(append([]string{t.explain(outcome, complaints), r.engine.explainProject(t, outcome, complaints),
-		t.explainFailedRead(complaints), incompleteFilesNote(outcome), t.straysNote(outcome, result.Files), t.inputs.note(), network.note(), outputsNote, sentences(recovered...)}, outcome.Notes...)...)
+		t.explainFailedRead(complaints), r.engine.trackedHiddenNote(t, result), incompleteFilesNote(outcome), t.straysNote(outcome, result.Files), t.inputs.note(), network.note(), outputsNote, sentences(recovered...)}, outcome.Notes...)...)
 	result.Backend = outcome.Backend
 	result.DurationMS, result.CPUMS = outcome.Duration.Milliseconds(), outcome.CPU.Milliseconds()
 	result.PeakMemoryBytes = int64(outcome.PeakMemory)

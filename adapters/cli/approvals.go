@@ -19,14 +19,15 @@ func Approvals(connect Connect) *cli.Command {
 			Name: name, Usage: usage, ArgsUsage: "ID", Flags: flags,
 			Description: fmt.Sprintf("Example:\n  sandbox approvals %s 3kq7zt2mfa", name),
 			Action: func(c *cli.Context) error {
-				if c.NArg() != 1 {
-					return errors.New("name one approval, after any flags: `sandbox approvals` lists their ids")
+				id, ok := onlyArgument(c)
+				if !ok {
+					return errors.New("name one approval, and only flags of this command: `sandbox approvals` lists their ids")
 				}
 				service, err := connect(c)
 				if err != nil {
 					return err
 				}
-				return act(c, service, strings.ToLower(c.Args().First()))
+				return act(c, service, strings.ToLower(id))
 			},
 		}
 	}
@@ -38,8 +39,8 @@ func Approvals(connect Connect) *cli.Command {
 		Action:      func(c *cli.Context) error { return listApprovals(c, connect) },
 		Subcommands: []*cli.Command{
 			withID("show", "show the code or the diff, and everything else in the request", showApproval, JSONFlag()),
-			withID("approve", "let the request run once", decide(true, "approved: the same request now runs once")),
-			withID("deny", "refuse the request", decide(false, "denied")),
+			withID("approve", "let the request run once, or apply its changes", approve),
+			withID("deny", "refuse the request", deny),
 		},
 	}
 }
@@ -90,19 +91,35 @@ func explainStatus(a core.Approval) string {
 	case a.Changes != nil && a.Waiting:
 		return "A request is waiting for the decision, and will apply the changes once it is approved."
 	case a.Changes != nil:
-		return "Nothing is waiting for the decision. Once it is approved, the changes are applied when the same request is sent again."
+		return "Nothing is waiting for the decision. Once it is approved, " + a.HowToApply() + "."
 	case a.Waiting:
 		return "A run is waiting for the decision, and will start once it is approved."
 	}
 	return "No run is waiting for the decision. Once it is approved, the code runs when the same request is sent again."
 }
 
-func decide(approve bool, done string) func(*cli.Context, core.Approver, string) error {
-	return func(c *cli.Context, approver core.Approver, id string) error {
-		if err := approver.Decide(c.Context, id, approve, core.Caller{Frontend: "cli", Name: UserName()}); err != nil {
-			return err
-		}
-		_, err := fmt.Fprintln(c.App.Writer, id, done)
+func approve(c *cli.Context, approver core.Approver, id string) error {
+	// It is read first, because a request that is waiting stops waiting at the decision.
+	approval, err := approver.Approval(c.Context, id)
+	switch {
+	case err != nil:
+		return err
+	case approval.Changes == nil:
+		return decide(c, approver, id, true, "approved: the same request now runs once")
+	case approval.Waiting:
+		return decide(c, approver, id, true, "approved: the waiting request now applies the changes")
+	}
+	return decide(c, approver, id, true, "approved: "+approval.HowToApply())
+}
+
+func deny(c *cli.Context, approver core.Approver, id string) error {
+	return decide(c, approver, id, false, "denied")
+}
+
+func decide(c *cli.Context, approver core.Approver, id string, approved bool, done string) error {
+	if err := approver.Decide(c.Context, id, approved, core.Caller{Frontend: "cli", Name: UserName()}); err != nil {
 		return err
 	}
+	_, err := fmt.Fprintln(c.App.Writer, id, done)
+	return err
 }

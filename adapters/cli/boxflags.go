@@ -16,7 +16,7 @@ func boxFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.StringSliceFlag{Name: "mount", Usage: "let the code read a folder, given as `DIR[:PATH][:edit]`, at its own path or at PATH; with :edit it may also change a copy", KeepSpace: true, TakesFile: true},
 		&cli.BoolFlag{Name: "no-mounts", Usage: "drop the mounts that the session has kept"},
-		&cli.BoolFlag{Name: "include-ignored", Usage: "also keep the changes to paths that git ignores"},
+		&cli.BoolFlag{Name: "include-ignored", Usage: "also keep the changes to .git and to the paths that git ignores"},
 		&cli.StringFlag{Name: "workdir", Usage: "start the code in the box's folder `PATH`"},
 		&cli.StringSliceFlag{Name: "env", Usage: "set a variable for the code, as `NAME=VALUE`; NAME alone passes on your own value", KeepSpace: true},
 		&cli.StringFlag{Name: "memory", Usage: "limit the program's memory to `SIZE`, such as 2GiB"},

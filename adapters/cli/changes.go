@@ -23,14 +23,15 @@ func Changes(connect Connect) *cli.Command {
 			Name: name, Usage: usage, ArgsUsage: "ID", Flags: flags,
 			Description: fmt.Sprintf("%s\n\nExample:\n  sandbox changes %s 3kq7zt2mfa5xw4hd", description, name),
 			Action: func(c *cli.Context) error {
-				if c.NArg() != 1 {
-					return errors.New("name one change set, after any flags: `sandbox changes` lists their ids")
+				id, ok := onlyArgument(c)
+				if !ok {
+					return errors.New("name one change set, and only flags of this command: `sandbox changes` lists their ids")
 				}
 				service, err := connect(c)
 				if err != nil {
 					return err
 				}
-				return act(c, service, core.ChangeCall{ID: strings.ToLower(strings.TrimSpace(c.Args().First())), Caller: caller(), LocalUser: true})
+				return act(c, service, core.ChangeCall{ID: strings.ToLower(strings.TrimSpace(id)), Caller: caller(), LocalUser: true})
 			},
 		}
 	}

@@ -47,8 +47,15 @@ func TestHiddenFiles(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []string{}, settings.Hidden.Names)
 	assert.Len(t, settings.Hidden.Paths, 1, "the home folder stays hidden")
-	for _, pattern := range []string{"~/.ssh", "/etc/x", "[a", "**/x", ""} {
+	for _, pattern := range []string{"~/.ssh", "/etc/x", "[a", "**/x", "", "!", "!/etc/x"} {
 		_, err = settingsOf(t, "hidden_files = ['"+pattern+"']", true)
 		assert.ErrorContains(t, err, "not a pattern", pattern)
 	}
+}
+
+func TestATruncatedFileRevealsNoHiddenFile(t *testing.T) {
+	var before, truncated Config
+	before.Settings.Hidden.Names, truncated.Settings.Hidden.Names = []string{"a", "!kept", "!lost"}, []string{"b", "!kept", "!new"}
+	truncated.keepSafeguards(&before)
+	assert.Equal(t, []string{"b", "!kept", "a"}, truncated.Settings.Hidden.Names)
 }

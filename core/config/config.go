@@ -126,8 +126,10 @@ func (c *Config) keepSafeguards(before *Config) {
 	rules.DenyCapabilities = slices.Concat(rules.DenyCapabilities, missing(earlier.DenyCapabilities, rules.DenyCapabilities))
 	rules.DenyImports = slices.Concat(rules.DenyImports, missing(earlier.DenyImports, rules.DenyImports))
 	rules.AlwaysAsk = rules.AlwaysAsk || earlier.AlwaysAsk
-	hidden := c.Settings.Hidden.Names
-	c.Settings.Hidden.Names = slices.Concat(hidden, missing(before.Settings.Hidden.Names, hidden))
+	hidden, hiddenBefore := c.Settings.Hidden.Names, before.Settings.Hidden.Names
+	c.Settings.Hidden.Names = slices.DeleteFunc(append(append([]string{}, hidden...), missing(hiddenBefore, hidden)...), func(name string) bool {
+		return strings.HasPrefix(name, "!") && (!slices.Contains(hidden, name) || !slices.Contains(hiddenBefore, name))
+	})
 	c.Settings.MaxMemory = min(c.Settings.MaxMemory, cmp.Or(before.Settings.MaxMemory, c.Settings.MaxMemory))
 	c.Settings.MaxDisk = min(c.Settings.MaxDisk, cmp.Or(before.Settings.MaxDisk, c.Settings.MaxDisk))
 	c.Settings.KeepCode = c.Settings.KeepCode || before.Settings.KeepCode

@@ -173,7 +173,8 @@ func parseFolder(text string) (string, error) {
 // parseHiddenName refuses a pattern that could match nothing, which would leave a secret in view.
 func parseHiddenName(text string) (string, error) {
 	name := strings.TrimSuffix(strings.TrimSpace(text), "/")
-	if _, err := path.Match(name, ""); err != nil || core.CheckPath(name) != nil || strings.HasPrefix(name, "~/") || strings.Contains(name, "**") {
+	pattern := strings.TrimPrefix(name, "!")
+	if _, err := path.Match(pattern, ""); err != nil || core.CheckPath(pattern) != nil || strings.HasPrefix(pattern, "~/") || strings.Contains(name, "**") {
 		return "", fmt.Errorf(`%q is not a pattern for a name: write one such as ".ssh", "*.pem" or ".config/gh", which is hidden in every folder`, text)
 	}
 	return name, nil

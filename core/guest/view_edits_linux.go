@@ -97,6 +97,7 @@ func (l *listing) visit(dir *os.File, name, fullPath string, depth int) error {
 	default:
 		// An overlay marks a deletion with a device. A socket or a FIFO is not kept, but what it replaced is gone too.
 		edit = deletion(fullPath)
+		edit.Special = stat.Mode&unix.S_IFMT != unix.S_IFCHR
 	}
 	if !l.keep(known) {
 		l.send(edit)

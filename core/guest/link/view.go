@@ -92,7 +92,7 @@ func (l *editList) add(payload []byte) error {
 		return err
 	}
 	edit := core.Edit{Entry: core.Entry{Path: string(sent.Path)}, Deleted: sent.Attributes == nil}
-	if !edit.Deleted {
+	if edit.Special = edit.Deleted && sent.Special; !edit.Deleted {
 		edit.Entry = EntryOf(sent.FileHeader)
 		edit.Mode &= fs.ModePerm | fs.ModeType
 		edit.Opaque, edit.Unchanged = sent.Opaque && edit.Mode.IsDir(), sent.Unchanged && edit.Mode.IsRegular()

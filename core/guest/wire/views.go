@@ -28,6 +28,7 @@ type Edit struct {
 	FileHeader
 	Opaque    bool `json:",omitempty"`
 	Unchanged bool `json:",omitempty"`
+	Special   bool `json:",omitempty"`
 }
 
 // ReadEdits asks for regular files that a view has listed.

@@ -39,6 +39,7 @@ type collector struct {
 	entries map[string]*entry
 	// unread has the files whose content must come from the view.
 	unread map[string]bool
+	moves  moves
 }
 
 func (t *tracker) collectView(ctx context.Context, view core.View, edits []core.Edit, prior *manifest, in *incoming, left *leftOut) (folder, error) {
@@ -54,7 +55,7 @@ func (t *tracker) collectView(ctx context.Context, view core.View, edits []core.
 	defer h.close()
 	c := &collector{
 		job: t.job, view: view, edits: tree, host: h, in: in, left: left, since: view.Since().Add(-clockLag),
-		prior: map[string]entry{}, entries: map[string]*entry{}, unread: map[string]bool{},
+		prior: map[string]entry{}, unread: map[string]bool{}, moves: newMoves(),
 	}
 	c.rules = newIgnoreRules(ctx, view, tree, h)
 	f := folder{Root: mount.Root, Path: h.path, Identity: h.identity}
@@ -72,12 +73,7 @@ func (t *tracker) collectView(ctx context.Context, view core.View, edits []core.
 			c.prior[e.Path] = e
 		}
 	}
-	comparing, cancel := context.WithTimeoutCause(ctx, maxCompareTime, errTooSlow)
-	defer cancel()
-	if _, err := c.compareChildren(comparing, ".", false); err != nil {
-		return f, err
-	}
-	if err := errors.Join(c.rules.err, c.readNew(ctx)); err != nil {
+	if err := c.compareAll(ctx); err != nil {
 		return f, err
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.entries)) {
@@ -90,6 +86,25 @@ func (t *tracker) collectView(ctx context.Context, view core.View, edits []core.
 		}
 	}
 	return f, nil
+}
+
+// compareAll makes the entries. It starts again whenever it finds that it has left out one half of a move.
+func (c *collector) compareAll(ctx context.Context) error {
+	comparing, cancel := context.WithTimeoutCause(ctx, maxCompareTime, errTooSlow)
+	defer cancel()
+	earlier := c.left.clone()
+	for {
+		*c.left, c.entries = earlier.clone(), map[string]*entry{}
+		if _, err := c.compareChildren(comparing, ".", false); err != nil {
+			return err
+		}
+		if err := errors.Join(c.rules.err, c.readNew(ctx)); err != nil {
+			return err
+		}
+		if again, err := c.joinMoves(comparing); err != nil || !again {
+			return err
+		}
+	}
 }
 
 // outcome is what became of the paths in a part of the tree.
@@ -164,8 +179,11 @@ func (c *collector) begin(ed edit, inCleared bool) (*entry, error) {
 	if !c.admits(ed) {
 		return nil, nil
 	}
+	if ed.Special {
+		c.left.add(hosttree.ErrSpecial.Error(), ed.Path)
+	}
 	prior, known := c.prior[ed.Path]
-	e := &entry{Path: ed.Path, Old: prior.Old, Stale: prior.Stale, HasOld: prior.HasOld && prior.changed(), Forced: prior.Forced || c.job.IncludeIgnored}
+	e := &entry{Path: ed.Path, Old: prior.Old, Stale: prior.Stale, HasOld: prior.HasOld && prior.changed(), Forced: prior.Forced || c.job.IncludeIgnored || c.moves.forced[ed.Path]}
 	if year := ed.ModTime.UTC().Year(); year >= 0 && year <= 9999 { // JSON takes no others.
 		e.ModTime = ed.ModTime.UTC()
 	}
@@ -221,6 +239,8 @@ func (c *collector) admits(ed edit) bool {
 	kind := ed.Mode.Type()
 	var reason string
 	switch {
+	case c.moves.held[name]:
+		reason = "it was moved to a path that can't be applied, so it stays where it is"
 	case c.host.tree.Hidden.HidesEntry(filepath.Join(c.host.path, name)):
 		if ed.Deleted {
 			return false // The view never had it.
@@ -234,10 +254,10 @@ func (c *collector) admits(ed edit) bool {
 		reason = hosttree.ErrSpecial.Error()
 	case c.job.IncludeIgnored, c.prior[name].Forced && (c.prior[name].changed() || ed.isDir()):
 		return true
-	case strings.Contains("/"+fold(name)+"/", "/.git/"):
+	case inGit(name):
 		c.left.addGit(c.edits, ed)
 		return false
-	case c.rules.ignores(ed):
+	case !c.moves.forced[name] && c.rules.ignores(ed):
 		if !ed.Unchanged {
 			c.left.ignored = append(c.left.ignored, name)
 		}

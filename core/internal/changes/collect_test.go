@@ -62,7 +62,7 @@ func TestIgnoreRulesAreTheRunsExceptForDeletions(t *testing.T) {
 	p := newProject(t, tree{".gitignore": file("*.log\n"), "tracked.log": file("1"), "d/.gitignore": file("local\n"), "d/local": file("mine")})
 	git(t, p.folder, "", "init", "-q")
 	git(t, p.folder, "", "add", "-f", "tracked.log")
-	view := p.view(tree{"tracked.log": file("2"), "new.log": file("3"), "cache/.gitignore": file("*\n"), "cache/v/big": file("4")}, "d")
+	view := p.view(tree{"tracked.log": file("2"), "new.log": file("333"), "cache/.gitignore": file("*\n"), "cache/v/big": file("444")}, "d")
 	require.Equal(t, []string{"deleted d/.gitignore", "modified tracked.log"}, p.summary(p.collect(view)))
 	require.ElementsMatch(t, []string{"cache/.gitignore", "tracked.log"}, view.read)
 

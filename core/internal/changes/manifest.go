@@ -70,7 +70,7 @@ type entry struct {
 	HasOld bool `json:"has_old,omitempty"`
 	// Cleared marks a folder in which the view no longer shows the host's entries.
 	Cleared bool `json:"cleared,omitempty"`
-	// Forced marks what a call kept by IncludeIgnored, so that later calls keep it too.
+	// Forced marks what a call kept by IncludeIgnored or as the destination of a move, so that later calls keep it too.
 	Forced  bool      `json:"forced,omitempty"`
 	ModTime time.Time `json:"mod_time,omitzero"`
 }

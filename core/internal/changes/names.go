@@ -48,6 +48,8 @@ func fold(name string) string {
 	}, norm.NFD.String(name))
 }
 
+func inGit(name string) bool { return strings.Contains("/"+fold(name)+"/", "/.git/") }
+
 // ancestors yields the folders of a relative path, the nearest first.
 func ancestors(name string) iter.Seq[string] {
 	return func(yield func(string) bool) {

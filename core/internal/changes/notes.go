@@ -22,6 +22,12 @@ type leftOut struct {
 	evicted           []string
 }
 
+func (l *leftOut) clone() leftOut {
+	clone := *l
+	clone.byReason = maps.Clone(l.byReason)
+	return clone
+}
+
 func (l *leftOut) add(reason, name string) {
 	if l.byReason == nil {
 		l.byReason = map[string][]string{}
@@ -31,14 +37,14 @@ func (l *leftOut) add(reason, name string) {
 
 // addGit takes an edit in .git, with all beneath it.
 func (l *leftOut) addGit(edits editTree, ed edit) {
-	_, inGit, _ := strings.Cut("/"+ed.Path, "/.git/")
+	_, inside, _ := strings.Cut("/"+ed.Path, "/.git/")
 	switch base := path.Base(ed.Path); {
 	case ed.isDir():
 		for _, child := range edits.children[ed.Path] {
 			l.addGit(edits, edits.byPath[child])
 		}
 	case ed.Unchanged, base == "index", strings.HasPrefix(base, "sharedindex."), strings.HasSuffix(base, ".lock"):
-	case base == "HEAD", base == "packed-refs", strings.Contains("/"+inGit, "/refs/"), strings.Contains("/"+inGit, "/reftable/"):
+	case base == "HEAD", base == "packed-refs", strings.Contains("/"+inside, "/refs/"), strings.Contains("/"+inside, "/reftable/"):
 		l.gitRefs = true
 	default:
 		l.gitOther = true

@@ -75,7 +75,9 @@ func (s *Store) Get(_ context.Context, id string) (core.ChangeSet, error) {
 	if err != nil {
 		return core.ChangeSet{}, err
 	}
-	return m.changeSet(), nil
+	set := m.changeSet()
+	set.MovedFrom = m.movedFrom()
+	return set, nil
 }
 
 // Discard also takes a set that is damaged.

@@ -52,6 +52,15 @@ func openRepository(dir string) *repository {
 	return repo
 }
 
+// TrackedFiles lists the paths in git's index. It gives nil unless dir is the top of a work tree.
+func TrackedFiles(dir string) []string {
+	repo := openRepository(dir)
+	if repo == nil {
+		return nil
+	}
+	return slices.Compact(readIndex(repo.gitDir, repo.hashSize))
+}
+
 // tracks reports whether the index has the path, or something beneath it.
 func (r *repository) tracks(full string) bool {
 	if !r.indexRead && r.gitDir != "" {

@@ -14,21 +14,27 @@ type Filter struct {
 	// A pattern is the list of its elements, in lower case. Most end in a plain name, which a map finds quickly.
 	byName map[string][][]string
 	globs  [][]string
-	paths  []string
+	// exceptions are shown although a pattern matches them.
+	exceptions [][]string
+	paths      []string
 	// folders identify the hidden paths, which a bind mount can also show under another name.
 	folders []fs.FileInfo
 }
 
 // NewFilter takes [path.Match] patterns for the last elements of a path, and absolute paths. Both match in any letter case.
+// A pattern that starts with "!" is an exception to the other patterns.
 // A malformed pattern hides everything, so that a mistake reveals nothing.
 func NewFilter(names, paths []string) *Filter {
 	f := &Filter{byName: map[string][][]string{}}
 	for _, name := range names {
+		name, isException := strings.CutPrefix(name, "!")
 		pattern := strings.Split(strings.Trim(path.Clean(strings.ToLower(name)), "/"), "/")
 		if slices.ContainsFunc(pattern, malformed) {
-			pattern = []string{"*"}
+			pattern, isException = []string{"*"}, false
 		}
-		if last := pattern[len(pattern)-1]; strings.ContainsAny(last, `*?[\`) {
+		if last := pattern[len(pattern)-1]; isException {
+			f.exceptions = append(f.exceptions, pattern)
+		} else if strings.ContainsAny(last, `*?[\`) {
 			f.globs = append(f.globs, pattern)
 		} else {
 			f.byName[last] = append(f.byName[last], pattern)
@@ -68,7 +74,8 @@ func (f *Filter) HidesEntry(hostPath string) bool {
 	folded := fold(hostPath)
 	matches := func(pattern []string) bool { return matchesEnd(pattern, folded) }
 	_, name := path.Split(folded)
-	return slices.Contains(f.paths, folded) || slices.ContainsFunc(f.byName[name], matches) || slices.ContainsFunc(f.globs, matches)
+	named := slices.ContainsFunc(f.byName[name], matches) || slices.ContainsFunc(f.globs, matches)
+	return slices.Contains(f.paths, folded) || named && !slices.ContainsFunc(f.exceptions, matches)
 }
 
 // HidesFolder reports whether a folder is one of the hidden paths, by whatever name it was reached.

@@ -19,6 +19,11 @@ func TestFilter(t *testing.T) {
 	} {
 		assert.Equal(t, hidden, filter.Hides(path), path)
 	}
+	filter = NewFilter([]string{".env.*", ".ssh", "!*.example"}, []string{"/state.example"})
+	for path, hidden := range map[string]bool{"/a/.ENV.Example": false, "/a/.env.local": true, "/.ssh/key.example": true, "/state.example": true} {
+		assert.Equal(t, hidden, filter.Hides(path), path)
+	}
+	assert.True(t, NewFilter([]string{"![a"}, nil).Hides("/b"), "nor does a malformed exception")
 	assert.True(t, NewFilter([]string{"[a"}, nil).Hides("/b"), "a malformed pattern reveals nothing")
 }
 

@@ -7,10 +7,14 @@ import (
 	"strings"
 
 	"sandbox/core/hostfs"
+	"sandbox/core/internal/gitignore"
 )
 
 // gitSettings allow for a box's files having another owner, inode and change time than the index records.
 var gitSettings = [][2]string{{"safe.directory", "*"}, {"core.checkStat", "minimal"}, {"core.trustctime", "false"}}
+
+// TrackedFiles implements [core.Projects].
+func (Finder) TrackedFiles(dir string) []string { return gitignore.TrackedFiles(dir) }
 
 func (s *toolSet) addGit() {
 	s.Variables["GIT_CONFIG_COUNT"] = strconv.Itoa(len(gitSettings))
