@@ -36,6 +36,19 @@ type Fetcher interface {
 	Fetch(ctx context.Context, language *Description, environment Environment) (Toolchain, error)
 }
 
+// Forker is a [Backend] that can make a box by forking the interpreter of another.
+type Forker interface {
+	// Fork takes a box that was started with [BoxSpec.Forks], and whose interpreter is ready. The new box has the same spec,
+	// and that interpreter as its only process. It ends with the parent's box, but not with the parent.
+	Fork(ctx context.Context, parent Box) (Box, error)
+}
+
+// ForkSpec says what forked boxes get of their parent's.
+type ForkSpec struct {
+	// Shared are folders beneath the box's root, which forks have read-only.
+	Shared []string
+}
+
 // BoxSpec is what a box is made of.
 type BoxSpec struct {
 	Toolchain Toolchain
@@ -47,6 +60,8 @@ type BoxSpec struct {
 	Companions []Toolchain
 	// Loopback is true when the guest must be able to listen on a loopback that is the box's alone.
 	Loopback bool
+	// Forks is set for a box of a [Forker] that runs no code, and has its interpreter forked instead.
+	Forks *ForkSpec
 }
 
 // DataFolder is a second name for the working folder, because models expect their files there.

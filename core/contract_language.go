@@ -77,6 +77,8 @@ type Worker struct {
 	Step  Step
 	// Cells is true if it can keep variables between a session's calls.
 	Cells bool
+	// Forks is true if it can fork itself into new boxes.
+	Forks bool
 }
 
 // Hint explains a failed run whose stderr matches Pattern.

@@ -83,9 +83,21 @@ func (g *Group) OpenForJoin() ([]*os.File, error) {
 		dir, err := os.Open(g.memory)
 		return []*os.File{dir}, err
 	}
+	return g.OpenForMove()
+}
+
+// Name is the last part of the group's path.
+func (g *Group) Name() string { return filepath.Base(g.memory) }
+
+// OpenForMove opens the files to which a running process with one thread writes "0" to join the group.
+func (g *Group) OpenForMove() ([]*os.File, error) {
+	name := "tasks"
+	if g.version == 2 {
+		name = "cgroup.procs"
+	}
 	var files []*os.File
 	for _, dir := range g.dirs() {
-		tasks, err := os.OpenFile(filepath.Join(dir, "tasks"), os.O_WRONLY, 0)
+		tasks, err := os.OpenFile(filepath.Join(dir, name), os.O_WRONLY, 0)
 		if err != nil {
 			return files, err
 		}

@@ -32,6 +32,8 @@ type Config struct {
 	Sessions core.SessionLimits
 	// PoolMemory limits the total memory of idle boxes. Zero turns the pool off.
 	PoolMemory core.Size
+	// PoolFork lets the pool fork interpreters in place of starting them.
+	PoolFork bool
 	Docker     Docker
 }
 

@@ -77,7 +77,7 @@ func (d *document) schema() reader {
 			"max_live": integer(&d.Sessions.MaxLive, 1, 10_000),
 			"idle":     duration(&d.Sessions.Idle),
 		}),
-		"pool":                table(keys{"memory": orZero(&d.PoolMemory, size(&d.PoolMemory, core.MiB, 1<<10*core.GiB))}),
+		"pool":                table(keys{"memory": orZero(&d.PoolMemory, size(&d.PoolMemory, core.MiB, 1<<10*core.GiB)), "fork": boolean(&d.PoolFork)}),
 		"docker":              table(keys{"runtime": text(&d.Docker.Runtime, parseText)}),
 		"default_environment": text(&settings.DefaultEnvironment, parseName),
 		"environments":        namedTables(&d.environments, d.environmentKeys),

@@ -54,7 +54,7 @@ func Run(setupJSON string) error {
 	if err != nil {
 		return err
 	}
-	spawner, err := confine.NewSpawner(setup.Confinement)
+	spawner, err := newSpawner(setup)
 	if err != nil {
 		return err
 	}
@@ -67,11 +67,19 @@ func Run(setupJSON string) error {
 		return err
 	}
 	g.processes, g.surveyor = newProcessTable(), newSurveyor(setup)
+	g.processes.hasNeighbours = setup.Forking != nil
 	if !setup.Disposable {
 		g.reserve.dir = setup.Root
 	}
 	defer g.endProcesses()
 	return g.serve()
+}
+
+func newSpawner(setup wire.Setup) (confine.Spawner, error) {
+	if setup.Forking != nil {
+		return newForkServer(setup)
+	}
+	return confine.NewSpawner(setup.Confinement)
 }
 
 type guest struct {
@@ -113,13 +121,17 @@ func (g *guest) serve() error {
 	if g.stream, err = g.session.Accept(); err != nil {
 		return nil //nolint:nilerr // the host left before it needed the box
 	}
+	return g.handleFrames(g.handle)
+}
+
+func (g *guest) handleFrames(handle func(kind wire.Kind, payload []byte, rest io.Reader) error) error {
 	frames := &wire.Reader{Reader: g.stream}
 	for {
 		kind, payload, err := frames.Next()
 		if err != nil {
 			return nil //nolint:nilerr // the host ends a box by leaving
 		}
-		if err := g.handle(kind, payload, frames); err != nil {
+		if err := handle(kind, payload, frames); err != nil {
 			g.send(wire.Append(nil, wire.KindFailure, []byte(err.Error())))
 			// The host may still be writing, and reads only after that.
 			_, _ = io.Copy(io.Discard, frames)

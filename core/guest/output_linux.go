@@ -61,11 +61,6 @@ func (o *output) drain() {
 	})
 }
 
-func (o *output) close() {
-	o.drain()
-	_ = o.pipe.Close()
-}
-
 func (o *output) forward(fd uintptr) (int, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()

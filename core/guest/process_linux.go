@@ -84,7 +84,9 @@ func (g *guest) handleForProcess(kind wire.Kind, payload []byte) error {
 			p.kill()
 		}
 	case wire.KindExpire:
-		p.expire(unix.SignalNum(string(payload)))
+		if p != nil {
+			p.expire(unix.SignalNum(string(payload)))
+		}
 	case wire.KindSignal:
 		if p != nil {
 			p.signalGroup(unix.SignalNum(string(payload)))
@@ -249,7 +251,14 @@ func (p *process) reportLoss(hangUp bool) {
 
 func (p *process) closeStreams() {
 	for _, stream := range p.outputs {
-		stream.close()
+		stream.drain()
+	}
+	p.closePipes()
+}
+
+func (p *process) closePipes() {
+	for _, stream := range p.outputs {
+		_ = stream.pipe.Close()
 	}
 	p.stdin.close()
 	if p.terminal != 0 {

@@ -26,6 +26,8 @@ type processTable struct {
 	// orphans are the adopted children that belong to a process which was current earlier.
 	orphans map[int]*process
 	started int
+	// hasNeighbours is set for a parent and for each of its forks, which all have one guest.
+	hasNeighbours bool
 	// idleTimer drives watchIdle for the time since the last call.
 	idleTimer *time.Timer
 
@@ -108,6 +110,13 @@ func (t *processTable) childrenOf(p *process) (pids []int) {
 // signalAll reaches every process of the box: as the first process of a PID namespace, all the others in it. Without
 // a namespace, code can't leave its process group.
 func (t *processTable) signalAll(signal unix.Signal) {
+	if t.hasNeighbours {
+		// Once a fork's interpreter has ended, the first process of its box ends the rest.
+		for _, p := range t.byID {
+			_ = unix.Kill(p.pid, signal)
+		}
+		return
+	}
 	if os.Getpid() == 1 {
 		_ = unix.Kill(-1, signal)
 		return
@@ -189,7 +198,7 @@ func (t *processTable) reapOne() (reports []func()) {
 	case p.state == waiting:
 		t.signal(p, unix.SIGKILL)
 		t.remove(p)
-		hangUp := t.started == 1 && !p.stopRequested
+		hangUp := t.started == 1 && !p.stopRequested && !t.hasNeighbours
 		reports = append(reports, func() { p.reportLoss(hangUp) })
 	default:
 		p.noteExit(status)

@@ -27,6 +27,12 @@ type Box struct {
 	// sharedHost is true for a box without namespaces: its root is a folder of the host's.
 	sharedHost bool
 
+	// firstPID is that of the box's first process. For a forked box, which has no guest of its own, first is its pidfd.
+	firstPID int
+	first    *os.File
+	// forkRequests is set for a parent's box.
+	forkRequests *os.File
+
 	cgroup *cgroup.Group
 	// counted is the cgroup's counters when metering last stopped.
 	counted cgroup.Counters
@@ -57,7 +63,7 @@ func (b *Box) Meter(exceeded func()) func() core.Usage {
 	}
 	watched := func() core.Usage { return core.Usage{} }
 	if limits.Memory > 0 || limits.Disk > 0 {
-		watched = watchdog.Watch(b.guest.Process.Pid, limits, exceeded)
+		watched = watchdog.Watch(b.firstPID, limits, exceeded)
 	}
 	return func() core.Usage {
 		usage := watched()
@@ -73,7 +79,10 @@ func (b *Box) Meter(exceeded func()) func() core.Usage {
 // Close implements [core.Box].
 func (b *Box) Close() error {
 	b.closing.Do(func() {
-		_ = b.File.Close()
+		_, _ = b.File.Close(), b.forkRequests.Close()
+		if b.first != nil {
+			b.endFork()
+		}
 		if b.guest != nil {
 			b.end()
 			b.releaseThread()

@@ -59,7 +59,7 @@ func (l *Launcher) Start(ctx context.Context, spec core.BoxSpec, configure func(
 	launch := &Launch{Attr: &syscall.SysProcAttr{Setsid: true}, box: &Box{spec: spec}, cmd: &exec.Cmd{}, stderr: core.NewCapture(core.KiB)}
 	// The box's user may have no access to the guest's folder, but it needs none to use the descriptor.
 	launch.cmd.Path = fmt.Sprintf("/proc/self/fd/%d", launch.Pass(guest))
-	if err = cmp.Or(launch.limitMemory(l), launch.chooseCPUs(), launch.connect()); err == nil {
+	if err = cmp.Or(launch.limitMemory(l), launch.chooseCPUs(), launch.connect(), launch.connectForks(l)); err == nil {
 		err = configure(launch)
 	}
 	if err == nil {
@@ -98,6 +98,7 @@ func (l *Launch) start() error {
 		return err
 	}
 	l.box.guest, l.box.root, l.box.sharedHost = l.cmd, l.Setup.Root, l.Setup.Confinement.SharedHost
+	l.box.firstPID = l.cmd.Process.Pid
 	return nil
 }
 
@@ -105,6 +106,10 @@ func (l *Launch) limitMemory(b *Launcher) (err error) {
 	if b.cgroups == nil {
 		l.Watched = true
 		l.Setup.Confinement.WatchedMemory = int64(l.box.spec.Resources.Memory)
+		return watchdog.Supported()
+	}
+	if l.box.spec.Forks != nil {
+		// Its forks' namespaces and files would be charged to its cgroup, so the watchdog meters the parent's start.
 		return watchdog.Supported()
 	}
 	if l.box.cgroup, err = b.cgroups.New(l.box.spec.Resources); err != nil {
@@ -128,13 +133,11 @@ func (l *Launch) chooseCPUs() (err error) {
 }
 
 func (l *Launch) connect() error {
-	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	host, guestEnd, err := socketPair(unix.SOCK_STREAM)
 	if err != nil {
-		return fmt.Errorf("connect to the guest: %w", err)
+		return err
 	}
-	err = unix.SetNonblock(pair[0], true)
-	guestEnd := os.NewFile(uintptr(pair[1]), "host")
-	l.box.File, l.cmd.Stdin, l.cmd.Stdout = os.NewFile(uintptr(pair[0]), "guest"), guestEnd, guestEnd
+	l.box.File, l.cmd.Stdin, l.cmd.Stdout = host, guestEnd, guestEnd
 	l.opened = append(l.opened, guestEnd)
-	return err
+	return nil
 }

@@ -87,7 +87,7 @@ func (b *Backend) start(ctx context.Context, spec core.BoxSpec) (core.Box, error
 	mounted.Box, err = b.Launcher.Start(ctx, spec, func(l *guestproc.Launch) error {
 		unshare(l.Attr)
 		l.Setup.Root = boxRoot
-		l.Setup.RootFS = &wire.RootFS{DiskSize: int64(spec.Resources.Disk), CPUs: min(spec.Resources.CPUs, runtime.NumCPU())}
+		l.Setup.RootFS = &wire.RootFS{DiskSize: int64(spec.Resources.Disk), CPUs: min(spec.Resources.CPUs, runtime.NumCPU()), PlainProc: spec.Forks != nil}
 		l.Setup.Confinement.Processes = spec.Resources.Processes
 		if confine.LandlockVersion() >= confine.MinLandlock {
 			l.Setup.Confinement.Readable, l.Setup.Confinement.Writable = []string{"/"}, append(rootfs.Writable(), boxRoot)

@@ -18,7 +18,7 @@ func fromLanguage(l *pluginpb.Language) *core.Description {
 		},
 	}
 	if worker := l.GetWorker(); worker != nil {
-		d.Worker = &core.Worker{Files: fromFiles(worker.GetFiles()), Step: fromStep(worker.GetStep()), Cells: worker.GetCells()}
+		d.Worker = &core.Worker{Files: fromFiles(worker.GetFiles()), Step: fromStep(worker.GetStep()), Cells: worker.GetCells(), Forks: worker.GetForks()}
 	}
 	if i := l.GetInstaller(); i != nil {
 		d.Installer = &core.Installer{

@@ -46,7 +46,10 @@ func (r *Runner) boot(shape boxShape, job *core.Job) pool.Boot[*instance] {
 				grants = gateway.New(shape.Environment.Grants, gateway.Options{})
 			}
 			began = r.arrivals.beginLook(shape.Mounts)
-			if s, err = p.open(ctx, spec, grants); err == nil {
+			if s = r.fork(ctx, p, spec, shape, installed); s == nil {
+				s, err = p.open(ctx, spec, grants)
+			}
+			if err == nil {
 				s.installed = installed
 			}
 			return err
@@ -55,9 +58,7 @@ func (r *Runner) boot(shape boxShape, job *core.Job) pool.Boot[*instance] {
 			return nil, err
 		}
 		s.resources, s.inSession = shape.Resources, shape.forSession
-		if r.options.TimeZone != nil {
-			s.timeZone = r.options.TimeZone()
-		}
+		s.timeZone = r.timeZone()
 		s.arrivals, s.mounts, s.looked = &r.arrivals, shape.Mounts, began
 		s.use(shape.Shape)
 		if err := s.openViews(ctx, shape.Shape); err != nil {
@@ -65,7 +66,7 @@ func (r *Runner) boot(shape boxShape, job *core.Job) pool.Boot[*instance] {
 			return nil, err
 		}
 		s.link.Put(wire.WorkDir, shape.Modules)
-		if shape.Language.Describe().Worker != nil && shape.Build == nil && startsEarly(shape.Shape) {
+		if shape.Language.Describe().Worker != nil && shape.Build == nil && startsEarly(shape.Shape) && len(s.interpreters) == 0 {
 			if _, err := s.bootInterpreter(ctx, shape.Shape, bootTimeout); err != nil {
 				s.Close()
 				return nil, err
@@ -73,4 +74,11 @@ func (r *Runner) boot(shape boxShape, job *core.Job) pool.Boot[*instance] {
 		}
 		return s, nil
 	}
+}
+
+func (r *Runner) timeZone() string {
+	if r.options.TimeZone == nil {
+		return ""
+	}
+	return r.options.TimeZone()
 }

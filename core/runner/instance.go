@@ -27,6 +27,8 @@ const usualRoot = "/sandbox"
 type instance struct {
 	box  core.Box
 	link *link.Link
+	// afterClose is set for a forked box.
+	afterClose func()
 	// gateway is nil where nothing is granted.
 	gateway *gateway.Gateway
 
@@ -103,7 +105,12 @@ func (s *instance) stale() bool {
 
 func (s *instance) Footprint() core.Size { return s.footprint }
 
-func (s *instance) Close() { _ = s.box.Close() }
+func (s *instance) Close() {
+	_ = s.box.Close()
+	if s.afterClose != nil {
+		s.afterClose()
+	}
+}
 
 // use fills the placeholders of later steps for a job of the shape.
 func (s *instance) use(shape core.Shape) {

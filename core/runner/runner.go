@@ -34,6 +34,8 @@ type Options struct {
 	PoolBudget func() core.Size
 	// TimeZone, if set, gives the value of TZ for a new box. Empty means UTC.
 	TimeZone func() string
+	// MayFork, if set, says whether boxes may be forked from a parent, which waits within the same budget.
+	MayFork func() bool
 	// Notice tells the user of something slow.
 	Notice func(string)
 	// FellBack is called the first time that a backend is used because a better one failed.
@@ -48,6 +50,7 @@ type Runner struct {
 	// installErrors keeps, by layer, the error of a slow install for the caller's next attempt.
 	installErrors sync.Map
 	boxes         *pool.Pool[*instance]
+	parents       *parents
 	live          *liveSessions
 	// turns queues the calls to each session. The store's lock alone would not keep them in order.
 	turns turns.Queues[core.SessionID]
@@ -63,10 +66,13 @@ var _ core.Executor = (*Runner)(nil)
 
 // New makes a runner. Close it before its backends.
 func New(options Options) *Runner {
-	r := &Runner{options: options, boxes: pool.New[*instance](pool.Options{
-		Budget: options.PoolBudget, MaxPerKey: 2 * runtime.NumCPU(), Calm: 20 * time.Second, Idle: 10 * time.Minute,
-	})}
+	r := &Runner{options: options}
 	lifetime, stop := context.WithCancel(context.Background())
+	r.parents = &parents{lifetime: lifetime, background: &r.background, byKey: map[string]*parent{}, reported: map[string]bool{}}
+	r.boxes = pool.New[*instance](pool.Options{
+		Budget:    func() core.Size { return max(options.PoolBudget()-r.parents.footprint(), 0) },
+		MaxPerKey: 2 * runtime.NumCPU(), Calm: 20 * time.Second, Idle: 10 * time.Minute,
+	})
 	r.closed, r.stop = lifetime.Done(), stop
 	r.live = newLiveSessions(options.Sessions.Limits, r.discard)
 	return r
@@ -77,6 +83,7 @@ func (r *Runner) Close() {
 	r.stop()
 	r.live.close()
 	r.boxes.Close()
+	r.parents.retireAll()
 	r.background.Wait()
 }
 

@@ -35,6 +35,7 @@ func (s *System) newRunner() *runner.Runner {
 		Sessions:   &sessionstore.Store{Dir: s.path("sessions"), Limits: s.sessionLimits},
 		Builds:     buildcache.Dir(s.path("cache", "builds")),
 		PoolBudget: s.poolBudget,
+		MayFork:    s.mayFork,
 		TimeZone:   s.timeZone,
 		FellBack: func(name, cause string) {
 			if name == landlockBackend {
@@ -76,6 +77,11 @@ func (s *System) poolBudget() core.Size {
 		return c.PoolMemory
 	}
 	return 0
+}
+
+func (s *System) mayFork() bool {
+	c, err := s.Config.Load()
+	return err == nil && c.PoolFork
 }
 
 func (s *System) sessionLimits() core.SessionLimits {

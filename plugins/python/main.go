@@ -51,6 +51,7 @@ func (plugin) Describe(context.Context) (*sdk.Description, error) {
 		Worker: &sdk.Worker{
 			Files: interpreterFiles,
 			Cells: true,
+			Forks: true,
 			Step: &sdk.Step{
 				Command: []string{sdk.Executable, "--", sdk.SourceName},
 				Variables: map[string]string{

@@ -37,12 +37,7 @@ func LandlockVersion() int {
 	return int(version)
 }
 
-// restrictPaths makes the system calls itself, as go-landlock restricts every thread or none.
-func restrictPaths(c wire.Confinement) error {
-	if len(c.Readable) == 0 {
-		return nil
-	}
-	version := LandlockVersion()
+func rulesetAttr(version int) unix.LandlockRulesetAttr {
 	attr := unix.LandlockRulesetAttr{Handled_access_fs: unix.LANDLOCK_ACCESS_FS_REFER<<1 - 1}
 	if version >= LandlockTruncate {
 		attr.Handled_access_fs |= unix.LANDLOCK_ACCESS_FS_TRUNCATE
@@ -53,6 +48,15 @@ func restrictPaths(c wire.Confinement) error {
 	if version >= LandlockScopes {
 		attr.Scoped = unix.LANDLOCK_SCOPE_SIGNAL | unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET
 	}
+	return attr
+}
+
+// restrictPaths makes the system calls itself, as go-landlock restricts every thread or none.
+func restrictPaths(c wire.Confinement) error {
+	if len(c.Readable) == 0 {
+		return nil
+	}
+	attr := rulesetAttr(LandlockVersion())
 	ruleset, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
 	if errno != 0 {
 		return errno

@@ -58,6 +58,11 @@ func assembleFilter(c wire.Confinement, landlock int) ([]bpf.Instruction, error)
 		refused = append(sharedHostDenyRules(landlock), refused...)
 	}
 	var program []bpf.Instruction
+	if c.MayFork {
+		if program, err = forkRules(unix.SECCOMP_RET_ALLOW, unix.SECCOMP_RET_ALLOW); err != nil {
+			return nil, err
+		}
+	}
 	for _, r := range refused {
 		for name := range strings.FieldsSeq(r.syscalls) {
 			if number, exists := machine.SyscallNames[name]; exists {

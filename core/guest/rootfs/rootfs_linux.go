@@ -19,6 +19,11 @@ const staging = "/tmp"
 // maxInodes bounds the kernel memory that empty files can take.
 const maxInodes = 100_000
 
+const (
+	terminalOptions = "newinstance,ptmxmode=0666,max=16"
+	procOptions     = "hidepid=invisible"
+)
+
 // Devices lists the ones that every box may use.
 func Devices() []string {
 	return []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"}
@@ -59,7 +64,7 @@ func EnterWithViews(spec wire.RootFS, boxRoot string) (map[string]*os.File, erro
 		{"mount the system and the toolchain", func() error { return attachAll(entries) }},
 		{"attach the host's folders", folders.attach},
 		{"mount /dev", mountDevices},
-		{"mount /proc", mountProc},
+		{"mount /proc", func() error { return mountProc(spec.PlainProc) }},
 		{"leave the host's root", pivot},
 		{"name the host", func() error { return unix.Sethostname([]byte(wire.UserName)) }},
 		{"bring up loopback", bringUpLoopback},
@@ -184,12 +189,16 @@ func mountDevices() error {
 			return err
 		}
 	}
-	return mountAt("dev/pts", "devpts", "devpts", unix.MS_NOSUID|unix.MS_NOEXEC, "newinstance,ptmxmode=0666,max=16")
+	return mountAt("dev/pts", "devpts", "devpts", unix.MS_NOSUID|unix.MS_NOEXEC, terminalOptions)
 }
 
 // mountProc must come before pivot: the kernel allows a new /proc only while an unmasked one is visible.
-func mountProc() error {
-	if err := mountAt("proc", "proc", "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, "hidepid=invisible"); err != nil {
+func mountProc(plain bool) error {
+	const flags = unix.MS_NOSUID | unix.MS_NODEV | unix.MS_NOEXEC
+	if plain {
+		return mountAt("proc", "proc", "proc", flags, "")
+	}
+	if err := mountAt("proc", "proc", "proc", flags, procOptions); err != nil {
 		return err
 	}
 	for _, file := range maskedProc {

@@ -34,6 +34,8 @@ type Setup struct {
 	Container *Container `json:",omitempty"`
 	// Views are the edit mounts, in the request's order.
 	Views []View `json:",omitempty"`
+	// Forking is set for a parent's box. RootFS and Confinement are then those of its forks.
+	Forking *Forking `json:",omitempty"`
 }
 
 // RootFS is a box's view of the host.
@@ -44,6 +46,8 @@ type RootFS struct {
 	Mounts   []Mount `json:",omitempty"`
 	// WorkAlias, if set, is the path of a link to the working folder.
 	WorkAlias string `json:",omitempty"`
+	// PlainProc leaves /proc unmasked, or the kernel would not let a fork mount its own.
+	PlainProc bool `json:",omitempty"`
 	// RefreshFD is a socket, if there are Mounts. The guest echoes each byte once they show the host's folders as they are now.
 	RefreshFD int `json:",omitempty"`
 }
@@ -72,6 +76,8 @@ type Confinement struct {
 	WatchedMemory int64 `json:",omitempty"`
 	// SharedHost is set for a box without namespaces, which seccomp must keep from the host's sockets and processes.
 	SharedHost bool `json:",omitempty"`
+	// MayFork allows the system calls with which a fork makes its box.
+	MayFork bool `json:",omitempty"`
 	// MaxFileSize, if set, bounds each file.
 	MaxFileSize int64 `json:",omitempty"`
 	// Readable and Writable are all that Landlock lets programs use.

@@ -507,7 +507,23 @@ type Worker struct {
 	Files []*File                `protobuf:"bytes,1,rep,name=files,proto3" json:"files,omitempty"`
 	Step  *Step                  `protobuf:"bytes,2,opt,name=step,proto3" json:"step,omitempty"`
 	// Whether it takes cells.
-	Cells         bool `protobuf:"varint,3,opt,name=cells,proto3" json:"cells,omitempty"`
+	Cells bool `protobuf:"varint,3,opt,name=cells,proto3" json:"cells,omitempty"`
+	// Whether it can fork itself into new boxes, which saves each run its start. Its files must then lie in folders beneath
+	// support/, which forks have read-only.
+	//
+	// With $SANDBOX_FORK set, the worker is a parent: after "ready" it gets no code, and reads descriptor 4, a packet socket.
+	// It must have one thread, and no descriptor above 4. The first packet has three lists of system calls, with a line for
+	// each call and an empty line between lists. A line has a number and up to six arguments, with spaces between, and then
+	// " #" and the call's purpose. Missing arguments are zero. An argument is a decimal number, or "x" and the hexadecimal
+	// bytes to point to. After those may come "&" and more bytes, whose address is to follow the first. A call that fails
+	// ends the process, which says why on stderr, unless its line starts with "?".
+	//
+	// Each later packet brings descriptors. The parent makes the first list's one call, a clone, and closes them. The clone
+	// makes the calls of the second list, and forks. Its child makes those of the third, sends "ready" with no other field, and
+	// goes on as a worker that gets "run". The clone reaps until that child has ended, kills and reaps the rest, and sends
+	// "exit", the child's wait status, the microseconds of CPU and the peak KiB of all its children, and an empty field.
+	// A fork gets no code unless the kernel shows that it is confined.
+	Forks         bool `protobuf:"varint,4,opt,name=forks,proto3" json:"forks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -559,6 +575,13 @@ func (x *Worker) GetStep() *Step {
 func (x *Worker) GetCells() bool {
 	if x != nil {
 		return x.Cells
+	}
+	return false
+}
+
+func (x *Worker) GetForks() bool {
+	if x != nil {
+		return x.Forks
 	}
 	return false
 }
@@ -1437,11 +1460,12 @@ const file_pluginpb_language_proto_rawDesc = "" +
 	"\fversion_args\x18\x05 \x03(\tR\vversionArgs\x12\x1c\n" +
 	"\tselectors\x18\x06 \x03(\tR\tselectors\x12!\n" +
 	"\finstall_hint\x18\a \x01(\tR\vinstallHint\x12)\n" +
-	"\x10locate_variables\x18\b \x03(\tR\x0flocateVariables\"z\n" +
+	"\x10locate_variables\x18\b \x03(\tR\x0flocateVariables\"\x90\x01\n" +
 	"\x06Worker\x12-\n" +
 	"\x05files\x18\x01 \x03(\v2\x17.sandbox.plugin.v1.FileR\x05files\x12+\n" +
 	"\x04step\x18\x02 \x01(\v2\x17.sandbox.plugin.v1.StepR\x04step\x12\x14\n" +
-	"\x05cells\x18\x03 \x01(\bR\x05cells\"6\n" +
+	"\x05cells\x18\x03 \x01(\bR\x05cells\x12\x14\n" +
+	"\x05forks\x18\x04 \x01(\bR\x05forks\"6\n" +
 	"\x04Hint\x12\x18\n" +
 	"\apattern\x18\x01 \x01(\tR\apattern\x12\x14\n" +
 	"\x05cause\x18\x02 \x01(\tR\x05cause\"4\n" +

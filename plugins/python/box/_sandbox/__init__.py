@@ -113,10 +113,20 @@ def serve() -> None:
         from .preload import Preloaded
 
         preloaded = Preloaded(names.split(","))
+    is_parent = os.environ.pop("SANDBOX_FORK", "")
+    if is_parent:
+        from . import forking, program  # noqa: F401 - Each fork would have to compile program.
+
+        forking.stop_thread_pools()
     compile("pass", "", "exec")  # The first call is slow.
     shutdown.freeze(helpers=set(preloaded.helpers if preloaded else ()))
     faulthandler.register(SIGVTALRM, 2, chain=True)
     send(b"ready\0context\0stack=SIGVTALRM")
+    if is_parent:
+        server = forking.Server()
+        shutdown.freeze(helpers=set())
+        shutdown.exit_process = forking.exit_process
+        server.fork()
     message = receive()
     if preloaded:
         preloaded.unload_shadowed()

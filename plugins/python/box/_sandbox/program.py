@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from types import FrameType
 
 SHOW = "<show last value>"  # No source can spell this name.
-PID = os.getpid()
+pid = 0  # That of the program, whose children have no last value.
 
 
 def last_expression(tree: _ast.Module, source: bytes) -> "_ast.Expr | None":
@@ -29,7 +29,7 @@ def last_expression(tree: _ast.Module, source: bytes) -> "_ast.Expr | None":
 
 
 def show(value: object) -> None:
-    if value is not None and os.getpid() == PID:
+    if value is not None and os.getpid() == pid:
         try:
             from .display import show_result
 
@@ -39,8 +39,10 @@ def show(value: object) -> None:
 
 
 def keep_last_value(path: str) -> None:
+    global pid
+    pid = os.getpid()
     importing = sys.modules["_frozen_importlib_external"]
-    aside = f"{path}.{PID}~"
+    aside = f"{path}.{pid}~"
     try:
         with open(path, "rb", buffering=0) as file:
             source = file.read()

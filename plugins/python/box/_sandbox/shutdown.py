@@ -5,10 +5,15 @@ import gc
 import io
 import sys
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 
 class Shutdown:
     def __init__(self) -> None:
         self.skipped: dict[str, object] = {}
+        self.exit_process: Callable[[int], object] | None = None
         self.cycle = self  # Once frozen, a cycle is never freed.
         atexit.register(self.skip_startup_modules)  # The first to be registered is the last to run.
 
@@ -27,6 +32,35 @@ class Shutdown:
             if sys.modules.get(name) is module:
                 del sys.modules[name]
         vars(sys)["_sandbox_sweeper"] = Sweeper()
+        if self.exit_process and has_succeeded():
+            vars(sys)["sandbox_exit"] = EarlyExit(self.exit_process)  # Names without an underscore are cleared last.
+
+
+def has_succeeded() -> bool:
+    """Reports whether the exit code is sure to be 0: the program has run to its end, and its output has been written.
+
+    The interpreter sets __loader__, __file__ and __cached__ to run a program, and removes the last two unless it exits.
+    """
+    main = getattr(sys.modules.get("__main__"), "__dict__", {})
+    if "__file__" in main or "__cached__" in main or not hasattr(main.get("__loader__"), "path"):
+        return False
+    return not hasattr(sys, "last_value") and all(is_unbuffered(vars(sys).get(name)) for name in ("stdout", "stderr"))
+
+
+def is_unbuffered(stream: object) -> bool:
+    return type(stream) is io.TextIOWrapper and type(stream.buffer) is io.FileIO and stream.write_through
+
+
+class EarlyExit:
+    """Ends a fork once nothing is left to finalise. Freeing the interpreter's own objects would copy their pages."""
+
+    def __init__(self, exit_process: "Callable[[int], object]") -> None:
+        self.exit_process = exit_process
+
+    def __del__(self) -> None:
+        gc.collect()
+        if not any(kept is not self and hasattr(type(kept), "__del__") for kept in gc.get_objects()):
+            self.exit_process(0)
 
 
 class Sweeper:

@@ -1,0 +1,214 @@
+package guest
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/yamux"
+	"golang.org/x/sys/unix"
+
+	"sandbox/core/guest/confine"
+	"sandbox/core/guest/wire"
+	"sandbox/core/internal/fdpass"
+	"sandbox/core/internal/forkcheck"
+)
+
+// forkTimeout bounds the wait for a fork, which usually takes milliseconds.
+const forkTimeout = 20 * time.Second
+
+// forkedID is the ID that the host gives the first process of a box, and so a forked box's only one.
+const forkedID = 1
+
+// forkedBox is a box that was forked from the parent.
+type forkedBox struct {
+	guest
+	interpreter *process
+	// first is a pidfd of the box's first process, whose end is the box's.
+	first *os.File
+	// tmp stays open because the box's paths lead elsewhere once its processes have ended.
+	tmp *os.File
+}
+
+// serveFork makes a box and serves it until the host is gone. Nothing is read from the host before the box has been checked.
+func (s *forkServer) serveFork(request wire.ForkRequest, host *os.File, cgroupFDs []int) {
+	defer host.Close()
+	b := &forkedBox{}
+	b.processes = &processTable{byID: map[wire.ProcessID]*process{}, hasNeighbours: true}
+	b.interpreter = &process{guest: &b.guest, table: b.processes, id: forkedID}
+	defer b.close()
+	err := s.fork(b, request, cgroupFDs)
+	if err != nil {
+		_, _ = io.WriteString(host, err.Error())
+		return
+	}
+	if fdpass.Send(host, []byte(wire.Hello), fdOf(b.first)) == nil {
+		b.serve(host)
+	}
+}
+
+func (s *forkServer) fork(b *forkedBox, request wire.ForkRequest, cgroupFDs []int) error {
+	checks, err := s.prepare()
+	if err != nil {
+		fdpass.Close(cgroupFDs)
+		return err
+	}
+	p, fork := b.interpreter, forkcheck.Fork{Cgroup: request.Cgroup, Hierarchies: len(cgroupFDs)}
+	if fork.Inodes, err = s.order(p, cgroupFDs); err != nil {
+		return fmt.Errorf("ask the interpreter to fork: %w", err)
+	}
+	if fork.PID, err = awaitFork(p); err != nil {
+		return err
+	}
+	first, err := checks.Check(fork)
+	if err == nil {
+		err = errors.Join(checks.files(fork.PID), confine.LimitFork(fork.PID, s.setup.Confinement, request.CPUs))
+	}
+	if err != nil {
+		_ = unix.Kill(fork.PID, unix.SIGKILL)
+		return fmt.Errorf("a fork was not confined: %w", err)
+	}
+	p.pid, p.state = fork.PID, waiting
+	b.processes.byID[p.id] = p
+	return b.open(first, s.setup.Root)
+}
+
+// order makes the process's streams and sends them to the parent. It returns their inodes, and closes cgroupFDs.
+func (s *forkServer) order(p *process, cgroupFDs []int) (inodes []uint64, err error) {
+	defer fdpass.Close(cgroupFDs)
+	childFDs, err := p.connect(true)
+	if err != nil {
+		return nil, err
+	}
+	var streams []int
+	for _, fd := range childFDs {
+		var stat unix.Stat_t
+		err = errors.Join(err, unix.Fstat(int(fd), &stat))
+		streams, inodes = append(streams, int(fd)), append(inodes, stat.Ino)
+	}
+	defer fdpass.Close(streams)
+	return inodes, errors.Join(err, fdpass.AskForSenders(p.control), fdpass.Send(s.orders, []byte("fork"), slices.Concat(streams, cgroupFDs)...))
+}
+
+// awaitFork returns the process that says it is ready. It is the kernel that names the sender.
+func awaitFork(p *process) (pid int, err error) {
+	_ = p.control.SetReadDeadline(time.Now().Add(forkTimeout))
+	message, err := fdpass.Receive(p.control, make([]byte, maxReplySize))
+	fdpass.Close(message.FDs)
+	if err == nil && message.Sender > 1 && string(message.Data) == "5\nready" {
+		return message.Sender, p.control.SetReadDeadline(time.Time{})
+	}
+	said := make([]byte, maxReplySize)
+	_ = p.outputs[1].pipe.SetReadDeadline(time.Now().Add(time.Millisecond))
+	if n, _ := p.outputs[1].pipe.Read(said); n > 0 {
+		return 0, errors.New(strings.TrimSpace(string(said[:n])))
+	}
+	return 0, errors.New("the interpreter did not fork")
+}
+
+// open takes hold of the box's first process and its folders, while no code has run in it.
+func (b *forkedBox) open(first int, root string) error {
+	pidfd, err := unix.PidfdOpen(first, 0)
+	if err != nil {
+		return err
+	}
+	b.first = os.NewFile(uintptr(pidfd), "first")
+	inside := fmt.Sprintf("/proc/%d/root", b.interpreter.pid)
+	if b.tmp, err = os.Open(inside + "/tmp"); err != nil {
+		return err
+	}
+	if b.files, err = openWorkspace(inside + root); err != nil {
+		return err
+	}
+	held := func(folder *os.File) string { return fmt.Sprintf("/proc/self/fd/%d/.", fdOf(folder)) }
+	b.receiving, b.workDir = b.files, path.Join(held(b.files.root), wire.WorkDir)
+	b.surveyor = newSurveyor(wire.Setup{Root: held(b.files.root)})
+	b.surveyor.tmp = held(b.tmp)
+	return nil
+}
+
+// serve returns once the host is gone, and nothing uses the box's descriptors any more.
+func (b *forkedBox) serve(host *os.File) {
+	var err error
+	if b.session, err = yamux.Server(host, wire.Multiplexing()); err != nil {
+		return
+	}
+	defer b.session.Close()
+	if b.stream, err = b.session.Accept(); err != nil {
+		return
+	}
+	for _, stream := range b.interpreter.outputs {
+		go stream.pump()
+	}
+	reported := make(chan struct{})
+	go func() {
+		defer close(reported)
+		b.reportExit()
+	}()
+	_ = b.handleFrames(b.handleForked) // the host has been told
+	_ = b.session.Close()
+	b.kill()
+	<-reported
+}
+
+// handleForked refuses all that would act on the parent's box.
+func (b *forkedBox) handleForked(kind wire.Kind, payload []byte, rest io.Reader) error {
+	switch kind {
+	case wire.KindStart:
+		if b.addressed == forkedID {
+			return nil // it has started already
+		}
+	case wire.KindFile, wire.KindTreeEnd, wire.KindRemove, wire.KindCollectAfterExit, wire.KindProcess,
+		wire.KindInput, wire.KindNoInput, wire.KindRun, wire.KindKill, wire.KindExpire, wire.KindSignal:
+		return b.handle(kind, payload, rest)
+	case wire.KindResize:
+		return nil
+	}
+	return fmt.Errorf("a forked box does not take frame %d", kind)
+}
+
+// reportExit waits for the first process to say how the interpreter ended, which it does once no other process is left.
+func (b *forkedBox) reportExit() {
+	p := b.interpreter
+	var size int
+	var status unix.WaitStatus
+	var microseconds, kibibytes int64
+	if _, err := fmt.Fscanf(bufio.NewReaderSize(p.control, 64), "%d\nexit\x00%d\x00%d\x00%d\x00", &size, &status, &microseconds, &kibibytes); err != nil {
+		status = unix.WaitStatus(unix.SIGKILL)
+		b.kill()
+		fdpass.AwaitExit(b.first)
+	}
+	b.processes.mu.Lock()
+	wasWaiting := p.state == waiting
+	p.noteExit(status)
+	b.processes.remove(p)
+	b.processes.mu.Unlock()
+	if wasWaiting {
+		p.reportLoss(true)
+		return
+	}
+	p.exit.CPU, p.exit.PeakRSS = time.Duration(microseconds)*time.Microsecond, kibibytes<<10
+	for _, stream := range p.outputs {
+		stream.drain()
+	}
+	b.report(p.id, p.exit)
+}
+
+func (b *forkedBox) kill() { _ = unix.PidfdSendSignal(fdOf(b.first), unix.SIGKILL, nil, 0) }
+
+// close takes a box in any state. A fork that is still waiting ends when its control socket does.
+func (b *forkedBox) close() {
+	if b.interpreter.stdin.closed != nil {
+		b.interpreter.closePipes()
+	}
+	_, _ = b.first.Close(), b.tmp.Close() // they may be nil
+	if b.files != nil {
+		_ = b.files.root.Close()
+	}
+}

@@ -1,0 +1,135 @@
+"""Forks the interpreter into new boxes, as the plugin protocol describes.
+
+The host says which system calls confine a fork, and checks the result. Every page that a fork writes to is copied, so
+the parent prepares all that it can.
+"""
+
+import os
+import sys
+
+from . import BUILTINS, send
+
+__builtins__ = BUILTINS
+
+known = set(sys.modules)
+
+import _socket  # noqa: E402
+import ctypes  # noqa: E402
+import resource  # noqa: E402
+
+# Code imports these afresh, and so gets its own module if it has one of the same name.
+for name in set(sys.modules) - known:
+    del sys.modules[name]
+
+ORDERS = 4
+SIGKILL = 9
+WAIT_FOR_ALL = 0x40000000  # __WALL
+
+# Unlike CDLL, this keeps the interpreter's lock, so a clone has it too.
+libc = ctypes.PyDLL(None, use_errno=True)
+syscall = libc.syscall
+syscall.restype = ctypes.c_long
+# Unlike os._exit, this runs the exit handlers of C libraries and flushes their streams.
+exit_process = libc.exit
+
+
+class Calls:
+    """A list of system calls, ready to be made."""
+
+    def __init__(self, text: str) -> None:
+        self.buffers: list[object] = []
+        self.numbers: dict[int, object] = {}
+        self.lines = text.splitlines()
+        self.calls = [self.parse(line) for line in self.lines]
+
+    def parse(self, line: str) -> tuple[object, ...]:
+        words = line.partition(" #")[0].removeprefix("?").split()
+        values = [self.value(word) for word in words + ["0"] * (7 - len(words))]
+        return tuple(self.numbers.setdefault(value, ctypes.c_long(value)) for value in values)
+
+    def value(self, word: str) -> int:
+        if not word.startswith("x"):
+            return int(word)
+        start, _, pointed_to = word[1:].partition("&")
+        data = bytes.fromhex(start)
+        if pointed_to:
+            data += bytes(ctypes.c_long(self.value("x" + pointed_to)))
+        buffer = ctypes.create_string_buffer(data)
+        self.buffers.append(buffer)
+        return ctypes.addressof(buffer)
+
+    def make(self) -> None:
+        for index, call in enumerate(self.calls):
+            if syscall(*call) < 0 and not self.lines[index].startswith("?"):
+                complain(2, self.lines[index])
+                os._exit(1)
+
+
+def complain(descriptor: int, line: str) -> None:
+    os.write(descriptor, f"a fork could not {line.partition(' #')[2]}: {os.strerror(ctypes.get_errno())}".encode())
+
+
+class Server:
+    def __init__(self) -> None:
+        """Waits until the first fork is wanted."""
+        self.cycle = self  # Once frozen, it is never freed, which would only copy its pages.
+        self.orders = _socket.socket(fileno=ORDERS)
+        text = self.orders.recv(1 << 17).decode()
+        if not text:
+            os._exit(0)
+        self.clone, self.first, self.interpreter = (Calls(part) for part in text.split("\n\n"))
+
+    def fork(self) -> None:
+        """Returns only in a fork, which is then confined and ready for code."""
+        while True:
+            _, attached, _, _ = self.orders.recvmsg(16, 256)
+            if not attached:
+                os._exit(0)
+            descriptors = memoryview(attached[0][2]).cast("i")
+            pid = syscall(*self.clone.calls[0])
+            if pid == 0:
+                break
+            if pid < 0:
+                complain(descriptors[2], self.clone.lines[0])
+            for descriptor in descriptors:
+                os.close(descriptor)
+        self.orders.detach()
+        self.first.make()
+        if pid := os.fork():
+            reap(pid)
+        self.interpreter.make()
+        reseed()
+        send(b"ready")
+
+
+def reap(interpreter: int) -> None:
+    """Is the box's first process."""
+    try:
+        while (ended := os.waitpid(-1, WAIT_FOR_ALL))[0] != interpreter:
+            pass
+        try:
+            while True:
+                os.kill(-1, SIGKILL)
+                os.waitpid(-1, WAIT_FOR_ALL)
+        except (ProcessLookupError, ChildProcessError):
+            used = resource.getrusage(resource.RUSAGE_CHILDREN)
+            send(b"exit\0%d\0%d\0%d\0" % (ended[1], (used.ru_utime + used.ru_stime) * 1e6, used.ru_maxrss))
+    finally:
+        os._exit(0)
+
+
+def stop_thread_pools() -> None:
+    """Forks once in the usual way, at which a library such as OpenBLAS ends its threads until it needs them again."""
+    if pid := os.fork():
+        os.waitpid(pid, 0)
+    else:
+        os._exit(0)
+
+
+def reseed() -> None:
+    """Renews what libraries drew at random when they were imported. The random module does that itself."""
+    for name in "numpy.random", "torch":
+        if library := sys.modules.get(name):
+            library.seed()
+    if process := sys.modules.get("multiprocessing.process"):
+        process.current_process().authkey = os.urandom(32)
