@@ -84,6 +84,8 @@ type Scope struct {
 	// From has the host's files and folders that are copied into the box.
 	From    []string `json:"from,omitempty"`
 	Workdir string   `json:"workdir,omitempty"`
+
+	CompilerOptions []string `json:"compiler_options,omitempty"`
 }
 
 // Preview shows some input to a person.

@@ -20,6 +20,7 @@ func (t *task) scope() Scope {
 	return Scope{
 		TimeoutSeconds: t.limits.Timeout.Seconds(), Environment: t.environment.Name, Packages: t.packages, Reaches: orEmpty(t.environment.Grants.Reaches()),
 		MemoryBytes: t.limits.Memory, DiskBytes: t.limits.Disk, Mounts: t.allMounts(), From: t.copied, Workdir: t.workdir,
+		CompilerOptions: t.CompilerOptions,
 	}
 }
 
@@ -96,6 +97,9 @@ func (t *task) binding() string {
 	}
 	if t.box.IncludeIgnored {
 		fmt.Fprintln(hash, "include ignored")
+	}
+	if len(t.CompilerOptions) > 0 {
+		fmt.Fprintf(hash, "compiler options %q\n", t.CompilerOptions)
 	}
 	if t.Terminal != nil {
 		fmt.Fprintln(hash, "terminal")

@@ -38,6 +38,7 @@ func (a Approval) Describe() string {
 		}
 	}
 	list("Packages", a.Packages)
+	list("Compiler options", a.CompilerOptions)
 	line("Can reach: %s", cmp.Or(strings.Join(a.Reaches, "; "), "no network"))
 	if a.MemoryBytes > 0 {
 		line("Limits: %s of memory, %s of disk", a.MemoryBytes, a.DiskBytes)

@@ -49,6 +49,8 @@ type Job struct {
 	Code  []byte
 	Args  []string
 	Files []Blob
+	// CompilerOptions are the request's.
+	CompilerOptions []string
 	// Inputs, if set, streams what goes into the working folder besides Files.
 	Inputs Tree
 	// Sink, if set, takes all that the run made or changed, of any size. The outcome's Files then has only the small ones.

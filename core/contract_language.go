@@ -34,6 +34,12 @@ type ValuePlanner interface {
 	PlanWithValue(ctx context.Context, source Blob, files []Blob) (Plan, error)
 }
 
+// OptionsPlanner is a [Language] whose compiler can be given options.
+type OptionsPlanner interface {
+	// PlanWithOptions is Plan for a program that is compiled with options. It refuses those that the language does not allow.
+	PlanWithOptions(ctx context.Context, source Blob, files []Blob, options []string) (Plan, error)
+}
+
 // Description is what a language says of itself. It must not be changed.
 type Description struct {
 	Name       string
@@ -48,6 +54,8 @@ type Description struct {
 	Hello      string
 	// ConfigFile is the name of a project's settings file that plans take into account, or empty.
 	ConfigFile string
+	// CompilerOptions is nil if the language takes none.
+	CompilerOptions *CompilerOptions
 	// Plugin is the name of the plugin that serves the language, and Revision differs once that is replaced.
 	Plugin, Revision string
 }
@@ -68,6 +76,8 @@ type ToolchainSpec struct {
 	VersionArgs      []string
 	Selectors        []string
 	InstallHint      string
+	LocatePattern    string
+	Paths            []string
 }
 
 // Worker says how to boot an interpreter that then waits for code. The plugin protocol gave it this name, and it has

@@ -38,6 +38,8 @@ type Request struct {
 	IncludeIgnored bool `json:"include_ignored,omitempty"`
 	// LastValue asks for the value of the code's last expression among the outputs, as a session gives it anyway.
 	LastValue bool `json:"last_value,omitempty"`
+	// CompilerOptions go to the compiler, one word each. The language's plugin says which are allowed.
+	CompilerOptions []string `json:"compiler_options,omitempty"`
 }
 
 // The modes of a [Mount].

@@ -108,6 +108,7 @@ func (r *run) attempt(ctx context.Context) (Result, error) {
 		Timeout: t.limits.Timeout, BuildLimits: t.limits.Build,
 		KeepFiles: t.KeepFiles, LastValue: t.LastValue, Patience: t.Patience, Caller: t.Caller, Session: t.Session, SessionBox: t.box,
 	}
+	t.job.CompilerOptions = t.CompilerOptions
 	if t.KeepFiles {
 		t.job.Sink = t.Sink
 	}

@@ -69,6 +69,9 @@ func (e *Engine) validate(ctx context.Context, call Call) (*task, error) {
 	if err = e.resolveBox(ctx, t); err != nil {
 		return nil, err
 	}
+	if err = t.language.Describe().CheckCompilerOptions(t.CompilerOptions); err != nil {
+		return nil, err
+	}
 	if err = e.resolveFiles(ctx, t); err != nil {
 		return nil, err
 	}

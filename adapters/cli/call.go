@@ -23,6 +23,7 @@ func sourceFlags() []cli.Flag {
 		&cli.StringFlag{Name: "environment", Usage: "run in the environment `NAME`, such as data"},
 		&cli.StringSliceFlag{Name: "package", Usage: "install `PACKAGE` from the language's registry first"},
 		&cli.StringFlag{Name: "session", Usage: "keep files between runs in the session `NAME`"},
+		&cli.StringSliceFlag{Name: "compiler-option", Usage: "pass `OPTION`, such as -std=c++17, to the compiler, if the language allows it"},
 		JSONFlag(),
 	}, boxFlags()...)
 }
@@ -35,6 +36,7 @@ func readCall(c *cli.Context) (call core.Call, err error) {
 	}
 	call.Language, call.Args, call.Input = c.String("language"), c.Args().Tail(), c.App.Reader
 	call.Environment, call.Packages, call.Session = c.String("environment"), c.StringSlice("package"), c.String("session")
+	call.CompilerOptions = c.StringSlice("compiler-option")
 	source := c.Args().First()
 	switch {
 	case c.IsSet("code"):

@@ -119,6 +119,9 @@ func TestSchemaAndUsageMatchTheRequest(t *testing.T) {
 				if name == "last_value" {
 					continue // it is always on
 				}
+				if name == "compiler_options" {
+					continue // it is for graders, and would cost a model tokens on every turn
+				}
 				names = append(names, name)
 				assert.Contains(t, requestUsage, name)
 				compare(field.Type, described.Properties[name])

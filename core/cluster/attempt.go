@@ -154,6 +154,7 @@ func (w *Worker) job(ctx context.Context, o order) (core.Job, error) {
 		Code: o.Code, Args: o.Args, Files: o.Files, Timeout: o.Timeout, BuildLimits: o.BuildLimits, KeepFiles: o.KeepFiles,
 		LastValue: o.LastValue, Patience: o.Patience, Caller: o.Caller, Session: o.Session, SessionBox: o.Box,
 	}
+	job.CompilerOptions = o.CompilerOptions
 	if o.Companions {
 		job.Companions = core.Companions(ctx, w.Languages, language)
 	}

@@ -96,7 +96,7 @@ func (d *Dispatcher) dispatch(ctx context.Context, job core.Job) (core.Outcome, 
 		Timeout: job.Timeout, Patience: job.Patience, BuildLimits: job.BuildLimits, KeepFiles: job.KeepFiles, Caller: job.Caller, Session: job.Session,
 		Companions: len(job.Companions) > 0, LastValue: job.LastValue, Variables: job.Variables, Workdir: job.Workdir, Box: job.SessionBox,
 	}
-	o.Route = route(o.Language, job.Environment)
+	o.Route, o.CompilerOptions = route(o.Language, job.Environment), job.CompilerOptions
 	if job.Stdin != nil {
 		var err error
 		if o.Stdin, err = io.ReadAll(io.LimitReader(job.Stdin, int64(core.MaxInputSize)+1)); err != nil {

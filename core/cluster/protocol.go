@@ -98,6 +98,8 @@ type order struct {
 	// Workers of the first release would ignore these, so an order that has any goes to an extended queue.
 	Variables map[string]string `json:",omitempty"`
 	Workdir   string            `json:",omitempty"`
+	// CompilerOptions are checked again by the worker's plugin.
+	CompilerOptions []string `json:",omitempty"`
 	// Box has the memory and disk that the caller asked for, which the worker's ceilings bound.
 	Box core.SessionBox `json:",omitzero"`
 }
@@ -107,7 +109,7 @@ const extendedPrefix = "v2-"
 
 // queue names the queue of a route that the order must go to.
 func (o order) queue(route string) string {
-	if len(o.Variables) > 0 || o.Workdir != "" || o.Box.Memory != 0 || o.Box.Disk != 0 {
+	if len(o.Variables) > 0 || o.Workdir != "" || len(o.CompilerOptions) > 0 || o.Box.Memory != 0 || o.Box.Disk != 0 {
 		return extendedPrefix + route
 	}
 	return route

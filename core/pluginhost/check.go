@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -23,7 +24,8 @@ func CheckDescription(description *pluginpb.Description) error {
 		return errors.New("describes no language: it must describe at least one")
 	}
 	for _, l := range description.GetLanguages() {
-		if err := cmp.Or(checkNames(l), checkHints(l.GetHints()), checkWorker(l.GetWorker()), checkInstaller(l.GetInstaller())); err != nil {
+		if err := cmp.Or(checkNames(l), checkHints(l.GetHints()), checkWorker(l.GetWorker()), checkInstaller(l.GetInstaller()),
+			checkPattern(l.GetCompilerOptions().GetPattern()), checkToolchain(l.GetToolchain())); err != nil {
 			return fmt.Errorf("describes the language %.40q with %w", l.GetName(), err)
 		}
 	}
@@ -68,6 +70,15 @@ func checkPattern(pattern string) error {
 		return fmt.Errorf("a pattern that doesn't compile (%s): it must be RE2", excerpt(err.Error()))
 	}
 	return nil
+}
+
+func checkToolchain(toolchain *pluginpb.Toolchain) error {
+	for _, pattern := range toolchain.GetPaths() {
+		if _, err := path.Match(pattern, ""); err != nil {
+			return fmt.Errorf("the toolchain path %.100q: its wildcards must be *, ? or [...]", pattern)
+		}
+	}
+	return checkPattern(toolchain.GetLocatePattern())
 }
 
 func checkWorker(worker *pluginpb.Worker) error {

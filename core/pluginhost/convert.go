@@ -15,7 +15,11 @@ func fromLanguage(l *pluginpb.Language) *core.Description {
 		Toolchain: core.ToolchainSpec{
 			Executables: t.GetExecutables(), Variable: t.GetVariable(), LocateArgs: t.GetLocateArgs(), ExecutableInRoot: t.GetExecutableInRoot(),
 			VersionArgs: t.GetVersionArgs(), Selectors: t.GetSelectors(), InstallHint: t.GetInstallHint(), LocateVariables: t.GetLocateVariables(),
+			LocatePattern: t.GetLocatePattern(), Paths: t.GetPaths(),
 		},
+	}
+	if options := l.GetCompilerOptions(); options != nil {
+		d.CompilerOptions = &core.CompilerOptions{Pattern: options.GetPattern(), Example: options.GetExample()}
 	}
 	if worker := l.GetWorker(); worker != nil {
 		d.Worker = &core.Worker{Files: fromFiles(worker.GetFiles()), Step: fromStep(worker.GetStep()), Cells: worker.GetCells(), Forks: worker.GetForks()}

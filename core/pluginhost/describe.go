@@ -91,7 +91,7 @@ func (p *plugin) startDescribe() *describeCall {
 
 func (p *plugin) replaced() error { return p.errorf("was replaced or removed just now: try again") }
 
-func (p *plugin) descriptionKey() string { return "plugin 3 " + p.revision }
+func (p *plugin) descriptionKey() string { return "plugin 4 " + p.revision }
 
 func (p *plugin) callDescribe(ctx context.Context) (*pluginpb.Description, error) {
 	return call(ctx, p, func(ctx context.Context, c pluginpb.PluginClient) (*pluginpb.Description, error) {

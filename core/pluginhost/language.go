@@ -45,6 +45,14 @@ func (l *language) PlanWithValue(ctx context.Context, source core.Blob, files []
 	return l.plan(ctx, &pluginpb.PlanRequest{LastValue: true}, source, files)
 }
 
+func (l *language) PlanWithOptions(ctx context.Context, source core.Blob, files []core.Blob, options []string) (core.Plan, error) {
+	// A worker's plugin may allow less than the dispatcher's did.
+	if err := l.description.CheckCompilerOptions(options); err != nil {
+		return core.Plan{}, err
+	}
+	return l.plan(ctx, &pluginpb.PlanRequest{CompilerOptions: options}, source, files)
+}
+
 func (l *language) plan(ctx context.Context, request *pluginpb.PlanRequest, source core.Blob, files []core.Blob) (core.Plan, error) {
 	request.Language, request.Source = l.description.Name, toFile(source)
 	for _, file := range files {

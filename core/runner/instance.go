@@ -195,7 +195,8 @@ func (s *instance) locateSource(words []string, shape core.Shape) []string {
 }
 
 func (s *instance) expand(templates ...string) []string {
-	placeholders := strings.NewReplacer("${BOX}", s.box.Root(), "${TOOLCHAIN}", s.executable, "${SOURCE}", s.sourceName)
+	placeholders := strings.NewReplacer("${BOX}", s.box.Root(), "${TOOLCHAIN}", s.executable, "${SOURCE}", s.sourceName,
+		"${MEMORY}", strconv.FormatInt(int64(s.resources.Memory), 10))
 	words := make([]string, len(templates))
 	for i, template := range templates {
 		words[i] = placeholders.Replace(template)

@@ -144,6 +144,13 @@ var syntaxErrorOutcome = core.Outcome{Status: core.StatusCompileError, ExitCode:
 
 func newPlan(ctx context.Context, job core.Job, cell int) (core.Plan, error) {
 	source, files := core.Blob{Path: job.SourceName, Data: job.Code}, append(slices.Clip(job.Files), mountedConfigs(job)...)
+	if len(job.CompilerOptions) > 0 {
+		planner, ok := job.Language.(core.OptionsPlanner)
+		if !ok || cell > 0 {
+			return core.Plan{}, core.Errorf(core.ErrBadRequest, "%s takes no compiler options here: leave them out", job.Language.Describe().Name)
+		}
+		return planner.PlanWithOptions(ctx, source, files, job.CompilerOptions)
+	}
 	if planner, ok := job.Language.(core.ValuePlanner); ok && job.LastValue && cell == 0 {
 		return planner.PlanWithValue(ctx, source, files)
 	}

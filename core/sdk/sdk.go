@@ -24,30 +24,32 @@ type Plugin interface {
 
 // The protocol's messages.
 type (
-	Description    = pluginpb.Description
-	Language       = pluginpb.Language
-	Toolchain      = pluginpb.Toolchain
-	Worker         = pluginpb.Worker // the interpreter: the program that starts in a box and waits for code
-	Installer      = pluginpb.Installer
-	Seed           = pluginpb.Seed
-	Hint           = pluginpb.Hint
-	File           = pluginpb.File
-	Step           = pluginpb.Step
-	InspectRequest = pluginpb.InspectRequest
-	Facts          = pluginpb.Facts
-	SyntaxError    = pluginpb.SyntaxError
-	Parser         = pluginpb.Parser
-	Finding        = pluginpb.Finding
-	ImportSite     = pluginpb.ImportSite
-	PlanRequest    = pluginpb.PlanRequest
-	RunPlan        = pluginpb.RunPlan
+	Description     = pluginpb.Description
+	Language        = pluginpb.Language
+	Toolchain       = pluginpb.Toolchain
+	Worker          = pluginpb.Worker // the interpreter: the program that starts in a box and waits for code
+	Installer       = pluginpb.Installer
+	CompilerOptions = pluginpb.CompilerOptions
+	Seed            = pluginpb.Seed
+	Hint            = pluginpb.Hint
+	File            = pluginpb.File
+	Step            = pluginpb.Step
+	InspectRequest  = pluginpb.InspectRequest
+	Facts           = pluginpb.Facts
+	SyntaxError     = pluginpb.SyntaxError
+	Parser          = pluginpb.Parser
+	Finding         = pluginpb.Finding
+	ImportSite      = pluginpb.ImportSite
+	PlanRequest     = pluginpb.PlanRequest
+	RunPlan         = pluginpb.RunPlan
 )
 
 // Placeholders that the host replaces in steps and handoffs.
 const (
-	BoxRoot    = "${BOX}"
-	Executable = "${TOOLCHAIN}"
-	SourceName = "${SOURCE}"
+	BoxRoot     = "${BOX}"
+	Executable  = "${TOOLCHAIN}"
+	SourceName  = "${SOURCE}"
+	MemoryLimit = "${MEMORY}"
 )
 
 // Folders beneath the box's root, as prefixes for a file's path.

@@ -40,6 +40,7 @@ func (f *Finder) Find(ctx context.Context, language *core.Description) (core.Too
 	}
 	found, err := f.resolve(ctx, language)
 	if err == nil {
+		found.Paths = append(found.Paths, namedPaths(found.Executable, language.Toolchain.Paths)...)
 		// A cached answer is checked too: the links in it may lead elsewhere by now.
 		err = f.checkPrivacy(found, language)
 	}
@@ -106,7 +107,7 @@ func fixHint(language *core.Description) string {
 func cacheKey(shim string, spec core.ToolchainSpec) string {
 	parts := slices.Concat([]string{"toolchain", cache.Stamp(shim), spec.ExecutableInRoot}, spec.LocateArgs, spec.VersionArgs, spec.LocateVariables)
 	home, _ := os.UserHomeDir()
-	parts = append(parts, home)
+	parts = append(parts, home, spec.LocatePattern)
 	for _, selector := range spec.Selectors {
 		if file, ok := strings.CutPrefix(selector, "~/"); ok {
 			parts = append(parts, cache.Stamp(filepath.Join(home, file)))
@@ -121,11 +122,11 @@ func locate(ctx context.Context, shim string, spec core.ToolchainSpec) (core.Too
 	paths := []string{shim}
 	if len(spec.LocateArgs) > 0 {
 		var err error
-		if paths, err = probe(ctx, shim, spec.LocateArgs, spec.LocateVariables...); err != nil {
+		if paths, err = askPaths(ctx, shim, spec); err != nil {
 			return core.Toolchain{}, err
 		}
 	}
-	if slices.ContainsFunc(paths, func(path string) bool { return !filepath.IsAbs(path) }) {
+	if len(paths) == 0 || slices.ContainsFunc(paths, func(path string) bool { return !filepath.IsAbs(path) }) {
 		return core.Toolchain{}, errors.New("it did not say where it is installed")
 	}
 	found := core.Toolchain{Executable: filepath.Join(paths[0], spec.ExecutableInRoot), Paths: paths}
@@ -142,6 +143,14 @@ func locate(ctx context.Context, shim string, spec core.ToolchainSpec) (core.Too
 // probe runs the user's own toolchain with arguments from the plugin, never from a request. It runs outside the current
 // folder, whose files could otherwise redirect a shim or shadow a module.
 func probe(ctx context.Context, program string, args []string, variables ...string) ([]string, error) {
+	stdout, _, err := probeStreams(ctx, program, args, variables)
+	if err != nil {
+		return nil, err
+	}
+	return strings.Split(strings.TrimSpace(stdout), "\n"), nil
+}
+
+func probeStreams(ctx context.Context, program string, args, variables []string) (string, string, error) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	var stderr bytes.Buffer
@@ -150,15 +159,15 @@ func probe(ctx context.Context, program string, args []string, variables ...stri
 	cmd.Env = slices.Concat(cmd.Environ(), []string{"PATH=" + strings.Join(searchPath(ctx), string(filepath.ListSeparator))}, variables)
 	out, err := cmd.Output()
 	if err != nil && ctx.Err() != nil {
-		return nil, fmt.Errorf("%w: %w", errNoAnswer, context.Cause(ctx))
+		return "", "", fmt.Errorf("%w: %w", errNoAnswer, context.Cause(ctx))
 	}
 	if err != nil {
 		if firstLine, _, _ := strings.Cut(strings.TrimSpace(stderr.String()), "\n"); firstLine != "" {
 			err = fmt.Errorf("%.200s", core.Printable(firstLine))
 		}
-		return nil, err
+		return "", "", err
 	}
-	return strings.Split(strings.TrimSpace(string(out)), "\n"), nil
+	return string(out), stderr.String(), nil
 }
 
 // checkPrivacy refuses a toolchain that would bring a folder of secrets into the box with it.

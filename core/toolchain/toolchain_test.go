@@ -72,3 +72,36 @@ func TestThePluginsVariablesWin(t *testing.T) {
 	require.NoError(t, err)
 	assert.Contains(t, found.Paths, "/opt/b")
 }
+
+func TestAPatternPicksPathsFromEitherStream(t *testing.T) {
+	finder, language, _ := shimmed(t)
+	language.Toolchain = core.ToolchainSpec{
+		Executables: []string{"/bin/sh"}, LocateArgs: []string{"-c", "echo noise; echo '  home = /opt/a b' >&2"},
+		LocatePattern: `home = (.+)`, ExecutableInRoot: "bin/tool",
+	}
+	found, err := finder.Find(t.Context(), language)
+	require.NoError(t, err)
+	assert.Equal(t, "/opt/a b/bin/tool", found.Executable)
+
+	language.Toolchain.LocatePattern = `root = (.+)`
+	_, err = finder.Find(t.Context(), language)
+	assert.ErrorContains(t, err, "did not say where it is installed")
+}
+
+func TestAPluginNamesMorePaths(t *testing.T) {
+	finder, language, _ := shimmed(t)
+	dir := resolved(t.TempDir())
+	for _, folder := range []string{"kit[1]/bin", "kit[1]/lib", "etc/kit-1", "etc/other"} {
+		require.NoError(t, os.MkdirAll(filepath.Join(dir, folder), 0o755))
+	}
+	require.NoError(t, os.WriteFile(dir+"/kit[1]/bin/tool", nil, 0o755))
+	require.NoError(t, os.Symlink(dir+"/kit[1]/bin/tool", dir+"/link"))
+	language.Toolchain = core.ToolchainSpec{Executables: []string{dir + "/link"}, Paths: []string{"../lib", "../absent", dir + "/etc/kit-*"}}
+	found, err := finder.Find(t.Context(), language)
+	require.NoError(t, err)
+	assert.Equal(t, []string{dir + "/link", dir + "/kit[1]/lib", dir + "/etc/kit-1"}, found.Paths)
+
+	language.Toolchain.Paths = []string{"/et?"}
+	_, err = finder.Find(t.Context(), language)
+	assert.ErrorContains(t, err, "a folder of its own")
+}

@@ -90,6 +90,9 @@ func boxFlags(request Request) (args []string) {
 	for name, value := range request.Env {
 		args = append(args, "--env", name+"="+value)
 	}
+	for _, option := range request.CompilerOptions {
+		args = append(args, "--compiler-option", option)
+	}
 	for _, mount := range request.Mounts {
 		text := mount.From
 		for _, part := range []string{mount.Path, mount.Mode} {

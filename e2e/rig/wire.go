@@ -30,6 +30,8 @@ type Request struct {
 	Filename string            `json:"filename,omitempty"`
 	Workdir  string            `json:"workdir,omitempty"`
 	Mounts   []Mount           `json:"mounts,omitzero"`
+
+	CompilerOptions []string `json:"compiler_options,omitempty"`
 }
 
 // Mount asks for a host folder in the box.

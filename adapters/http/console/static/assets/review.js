@@ -38,6 +38,7 @@ const scopeFacts = (run) => ({
   "May read": !!run.mounts?.length && bullets(run.mounts.map((mount) => reveal(`${mount.from}, at ${mount.path}${mount.mode === "edit" ? ", and change a copy of it" : ""}`))),
   "Gets a copy of": !!run.from?.length && bullets(run.from.map(reveal)),
   "Starts in": run.workdir && literal(run.workdir),
+  "Compiler options": run.compiler_options && literal(run.compiler_options.join(" ")),
   Variables: !!run.env && h("ul", {}, ...Object.entries(run.env).map(([name, value]) => h("li", {}, literal(`${name}=${JSON.stringify(value)}`)))),
   Findings: showFindings(run.findings),
 });
