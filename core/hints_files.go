@@ -144,5 +144,9 @@ func (t *task) straysNote(outcome Outcome, returned []File) string {
 	if t.Session != "" {
 		fate = "Not returned, and not saved with the session"
 	}
-	return fate + ": " + nameSome(strays, false) + ". To keep a file, write it to the working folder, by a relative path."
+	place := "which is " + workFolder
+	if outcome.Backend == "landlock" {
+		place = "in which the code starts"
+	}
+	return fate + ": " + nameSome(strays, false) + ". To keep a file, write it to the working folder, " + place + "."
 }

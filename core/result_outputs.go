@@ -28,11 +28,10 @@ func (o Output) IsRaster() bool {
 	return strings.HasPrefix(o.MIMEType, "image/") && o.MIMEType != "image/svg+xml"
 }
 
-// IsPage reports whether the output is HTML that only a browser can show, such as an interactive chart.
+// IsPage reports whether the output is HTML that only a browser can show, such as an interactive chart or a shaded table.
 func (o Output) IsPage() bool {
-	return o.MIMEType == "text/html" && slices.ContainsFunc([]string{"<script", "<iframe", "<video", "<audio"}, func(tag string) bool {
-		return strings.Contains(o.Data, tag)
-	})
+	markers := []string{"<script", "<iframe", "<video", "<audio", "background-color:", "background:"}
+	return o.MIMEType == "text/html" && slices.ContainsFunc(markers, func(marker string) bool { return strings.Contains(o.Data, marker) })
 }
 
 var mimeTypes = map[string]string{

@@ -47,7 +47,7 @@ const runDescription = `Run code in an isolated box, and get its output, plots a
 - Each call gets a fresh box, unless it names a session, which keeps files, mounts, limits, and Python and JavaScript variables.
 - Plots come back as images: call plt.show(), or save a PNG or JPEG.
 - The box has no network, and none of the user's files or attachments. Send text in files. To read the shared /dir/a.csv, send "mounts": [{"from": "/dir"}].
-- For pandas, send "environment": "data". For a large file, add memory of 8 times its size and a long timeout.
+- For pandas, send "environment": "data", which installs it if need be. For a large file, add memory of 8 times its size and a long timeout.
 - Save results in the working folder (a relative path, or /mnt/data). /tmp and ~ are not kept. If a returned file has saved_at, give the user that path, which code can't open. Without it, there is no copy to link to.
 - A policy may deny code such as eval. Read message: it says what went wrong and what to try.`
 

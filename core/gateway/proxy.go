@@ -79,7 +79,7 @@ func (p *proxy) check(ctx context.Context, host, port string) (targets []netip.A
 	addresses := []netip.Addr{address}
 	if err != nil {
 		if addresses, err = p.options.Resolve(ctx, host); err != nil || len(addresses) == 0 {
-			return nil, "the name does not resolve; check its spelling"
+			return nil, "the name does not resolve, so it is misspelt or this machine is offline"
 		}
 	}
 	for _, address := range addresses {

@@ -110,6 +110,16 @@ func TestAnInstallRunsNothingAndReachesOnlyTheRegistry(t *testing.T) {
 	})
 }
 
+func TestAnIndexThatIsDownIsNotBlamedOnTheNames(t *testing.T) {
+	rig.Each(t, on("native"), func(t *testing.T, s *rig.Sandbox) {
+		needInstallers(t, s)
+		down := httptest.NewTLSServer(nil)
+		down.Close()
+		s.Configure(t, fmt.Sprintf("[languages.python]\nregistry = %q\n", down.URL+"/simple"))
+		assert.Contains(t, refusal(t, s, needing(greetInPython, "greeter")), "could not reach the index")
+	})
+}
+
 func TestTheUsersOwnRegistrySettingsAreUsedAndKeptSecret(t *testing.T) {
 	s := native(t, "mcp")
 	needInstallers(t, s)

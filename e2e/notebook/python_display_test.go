@@ -59,6 +59,8 @@ func TestPythonLastValue(t *testing.T) {
 			assert.Regexp(t, `mean +1\.5`, r.text)
 			assert.Contains(t, r.form("text/html").Data, "<table")
 
+			assert.Contains(t, s.ok(t, session, rig.Python("import pandas\npandas.DataFrame([1, 2]).style.highlight_max()")).page(t), "yellow")
+
 			for code, want := range map[string]string{
 				"\ufeffx = 'é'\r\nx * 2\r\n": "'éé'", "1;": "", "None": "", "display(3)\nprint(1)": "3", "[n\nfor n in (1, 2)]": "[1, 2]",
 			} {
@@ -156,6 +158,7 @@ print('line2d' in open('e.svg').read())`))
 				assert.Greater(t, countColours(t, attached.Data), 2)
 			}
 		})
+		assert.Len(t, s.ok(t, "s", rig.Python("fig")).images, 1, "an earlier call saved it")
 		r := s.ok(t, "s", rig.Python("plt.plot([1]); plt.show(); plt.title('late'); plt.savefig('g.png')"))
 		assert.Contains(t, r.Stderr, "Finish the figure before plt.show()")
 	})

@@ -67,7 +67,10 @@ def run_pip(requirements: list[str], registry: dict[str, Any], prefix: Path) -> 
         errors="replace",
     )
     if pip.returncode:
-        said = without_secrets(pip.stdout, registry.get("indexes", registry["urls"])).strip()[-500:]
+        said = without_secrets(pip.stdout, registry.get("indexes", registry["urls"])).strip()
+        if "ProxyError" in said:  # pip goes on to say that it found no such package.
+            sys.exit("pip could not reach the index: use what is installed, or ask the user to check the connection")
+        said = said[-500:]
         sys.exit(f"pip said ({said}): check each name and version, and that the index has a wheel for this Python")
 
 

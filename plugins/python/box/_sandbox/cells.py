@@ -90,6 +90,7 @@ class Session:
                 finally:
                     if (plots := sys.modules.get(f"{__package__}.plots")) and os.getpid() == self.pid:
                         plots.show_remaining()
+                        plots.saved.clear()  # A later call does not return those files again.
             finally:
                 self.interruptible = False
                 signal.signal(signal.SIGINT, self.interrupt)  # The cell may have set its own handler.
