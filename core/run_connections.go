@@ -22,6 +22,11 @@ type Connection struct {
 	Reason string
 }
 
+// Refusal is the sentence that tells the caller of a connection that was not made.
+func (c Connection) Refusal() string {
+	return Printable(fmt.Sprintf("Refused %.200s: %.400s.", c.Target, c.Reason))
+}
+
 // Witness records a connection before it is made. If it fails, the connection must be refused.
 type Witness func(Connection) error
 
@@ -58,10 +63,10 @@ func (c *connectionLog) record(connection Connection) error {
 		Frontend: d.Frontend, Caller: d.Caller, User: d.User, RunID: d.RunID, Subject: target,
 	})
 	if err != nil {
-		refusal, reason = err, "it could not be recorded: "+err.Error()
+		refusal, connection.Reason = err, "it could not be recorded: "+err.Error()
 	}
 	const maxListed = 5
-	if sentence := fmt.Sprintf("Refused %s: %s.", target, reason); (refusal != nil || !connection.Allowed) &&
+	if sentence := connection.Refusal(); (refusal != nil || !connection.Allowed) &&
 		len(c.refusals) < maxListed && !slices.Contains(c.refusals, sentence) {
 		c.refusals = append(c.refusals, sentence)
 	}

@@ -41,6 +41,9 @@ func (r *Runner) layer(ctx context.Context, layer core.Layer, job *core.Job, fil
 		return nil, errNeedsFetch
 	}
 	if failure, ok := r.installErrors.LoadAndDelete(layer.Key); ok {
+		if refused, ok := errors.AsType[refusedError](failure.(error)); ok {
+			return nil, fmt.Errorf("%w. %s", refused.error, refused.refusal)
+		}
 		return nil, failure.(error)
 	}
 	began := time.Now()

@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"sync/atomic"
 
 	"sandbox/core"
 	"sandbox/core/gateway"
@@ -24,8 +25,31 @@ func (r *Runner) packages(ctx context.Context, p placement, shape core.Shape, jo
 	}
 	language := shape.Language.Describe()
 	layer := core.Layer{Name: language.Installer.Folder, Key: layers.Key(append([]string{language.Plugin, p.toolchain.Identity}, shape.Packages...)...)}
-	return r.layer(ctx, layer, job, func(into *os.Root) error { return r.install(ctx, p, job, into) })
+	return r.layer(ctx, layer, job, func(into *os.Root) error {
+		var refused atomic.Pointer[core.Connection]
+		watched := *job
+		watched.Witness = func(connection core.Connection) error {
+			if !connection.Allowed {
+				refused.Store(&connection)
+			}
+			return job.Witness(connection)
+		}
+		err := r.install(ctx, p, &watched, into)
+		if connection := refused.Load(); err != nil && connection != nil {
+			return refusedError{err, connection.Refusal()}
+		}
+		return err
+	})
 }
+
+// refusedError is an install's failure after a refused connection. Only the call that began the install hears of that
+// connection, so a retry has to be told.
+type refusedError struct {
+	error
+	refusal string
+}
+
+func (e refusedError) Unwrap() error { return e.error }
 
 // install first gives the installer no registry. If the toolchain has every package, that succeeds on any backend, and
 // the user's settings are never read.

@@ -216,7 +216,7 @@ func TestASlowInstallGoesOnAndSaysToRetry(t *testing.T) {
 	s, r := native(t, "mcp"), newHeldRegistry(t, httptest.NewServer)
 	needInstallers(t, s)
 	s.Configure(t, r.config())
-	good, bad := needing(greetInPython, "greeter"), needing(greetInPython, "sneaky")
+	good, bad := needing(greetInPython, "greeter"), needing(greetInPython, "elsewhere")
 	client, answers := s.Client(), make(chan error)
 	for _, request := range []rig.Request{good, bad} {
 		go func() {
@@ -228,7 +228,7 @@ func TestASlowInstallGoesOnAndSaysToRetry(t *testing.T) {
 	assert.ErrorContains(t, <-answers, retry)
 	r.open()
 	assert.Equal(t, "hello world\n", stdout(t, s, good))
-	assert.Contains(t, refusal(t, s, bad), "sneaky could not be installed")
+	assert.Regexp(t, "elsewhere could not be installed.* Refused GET "+r.other.host(), refusal(t, s, bad))
 	assert.Len(t, r.requests("/simple/greeter"), 1)
-	assert.Len(t, r.requests("/simple/sneaky"), 1, "a failure that nobody waited for is told, not repeated")
+	assert.Len(t, r.requests("/simple/elsewhere"), 1, "a failure that nobody waited for is told, not repeated")
 }

@@ -76,7 +76,7 @@ func (r *registry) config() string {
 func (r *registry) handle(w http.ResponseWriter, request *http.Request) {
 	path, login := request.URL.Path, request.Header.Get("Authorization")
 	_, password, _ := request.BasicAuth()
-	if strings.HasPrefix(path, "/files/") {
+	if strings.HasPrefix(path, "/files/") || path == "/simple/elsewhere/" {
 		<-r.opened
 	}
 	switch {
