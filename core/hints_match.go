@@ -67,8 +67,9 @@ func (t *task) lastMatch(hint Hint, stderr string) (symptom, bool) {
 	lineStart := func(at int) int { return strings.LastIndexByte(stderr[:at], '\n') + 1 }
 	for _, match := range slices.Backward(pattern.FindAllStringSubmatchIndex(stderr, -1)) {
 		found := symptom{cause: hint.Cause, position: lineStart(max(match[0], match[1]-1))}
-		found.line, _, _ = strings.Cut(stderr[found.position:], "\n")
-		if t.quotesSource(stderr[lineStart(match[0]) : found.position+len(found.line)]) {
+		var rest string
+		found.line, rest, _ = strings.Cut(stderr[found.position:], "\n")
+		if underline().MatchString(rest) || t.quotesSource(stderr[lineStart(match[0]) : found.position+len(found.line)]) {
 			continue
 		}
 		if group := match[min(2, len(match)-2):]; group[0] >= 0 {
@@ -78,6 +79,9 @@ func (t *task) lastMatch(hint Hint, stderr string) (symptom, bool) {
 	}
 	return symptom{}, false
 }
+
+// underline follows a quoted line of code, which may be a module's, or one that a plugin has rewritten.
+var underline = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[ \t]*\^+\n`) })
 
 // quotingPrefix is what comes before the code's own text: a line number in a compiler's error, or an exception's type.
 var quotingPrefix = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:\d+ +\||[\w.]*(?:Error|Exception):) +`) })
