@@ -26,13 +26,6 @@ type (
 	}
 )
 
-// sizeSchema describes a [core.RequestedSize] in the OpenAPI document.
-type sizeSchema struct{}
-
-func (sizeSchema) Schema(huma.Registry) *huma.Schema {
-	return &huma.Schema{Description: `A size such as "2GiB", or a number of bytes`, OneOf: []*huma.Schema{{Type: huma.TypeString}, {Type: huma.TypeInteger}}}
-}
-
 // router registers operations, each behind the check of its roles.
 type router struct {
 	server *Server
@@ -108,12 +101,14 @@ func (o *operation) returns(status int, body any) *operation {
 	return o
 }
 
-// streams documents the events that a client gets if it accepts them.
+// streams documents the events that a client gets if it accepts them. Beside JSON they are only described, because a
+// generated client would give each result the type "JSON or string".
 func (o *operation) streams(events string) *operation {
-	if o.Responses["200"].Content == nil {
-		o.Responses["200"].Content = map[string]*huma.MediaType{}
+	if response := o.Responses["200"]; response.Content == nil {
+		response.Content = map[string]*huma.MediaType{eventStreamType: {Schema: &huma.Schema{Type: huma.TypeString, Description: "Events: " + events}}}
+	} else {
+		o.Description = "With `Accept: " + eventStreamType + "`, the answer is a stream of these events: " + events + "."
 	}
-	o.Responses["200"].Content[eventStreamType] = &huma.MediaType{Schema: &huma.Schema{Type: huma.TypeString, Description: "Events: " + events}}
 	return o
 }
 

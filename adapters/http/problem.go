@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-	"sync"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -90,20 +89,14 @@ func writeJSON(w http.ResponseWriter, status int, mediaType string, value any) {
 	_ = json.NewEncoder(w).Encode(value) // only a client that has gone can make this fail
 }
 
-var problemsOnce sync.Once
-
-// useProblems has huma's own refusals, which are of parameters, take the same form as ours.
-func useProblems() {
-	problemsOnce.Do(func() {
-		huma.NewError = func(status int, message string, causes ...error) huma.StatusError {
-			if status != http.StatusUnprocessableEntity {
-				return problem(status, "%s", message)
-			}
-			var faults []string
-			for _, cause := range causes {
-				faults = append(faults, fmt.Sprintf("%.200s", cause))
-			}
-			return problem(http.StatusBadRequest, "%s: send the parameters that /openapi.json describes", strings.Join(faults, "; "))
-		}
-	})
+// humaProblem gives huma's own refusals, which are of parameters, the same form as ours.
+func humaProblem(status int, message string, causes ...error) huma.StatusError {
+	if status != http.StatusUnprocessableEntity {
+		return problem(status, "%s", message)
+	}
+	var faults []string
+	for _, cause := range causes {
+		faults = append(faults, fmt.Sprintf("%.200s", cause))
+	}
+	return problem(http.StatusBadRequest, "%s: send the parameters that /openapi.json describes", strings.Join(faults, "; "))
 }

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"reflect"
 	"strings"
+	"sync"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
@@ -12,8 +13,15 @@ import (
 	"sandbox/core"
 )
 
+// configureHuma sets the library's global variables.
+var configureHuma = sync.OnceFunc(func() {
+	huma.NewError = humaProblem
+	// No response has null for a list.
+	huma.DefaultArrayNullable = false
+})
+
 func (s *Server) routes() http.Handler {
-	useProblems()
+	configureHuma()
 	mux := http.NewServeMux()
 	config := huma.DefaultConfig("sandbox", s.options.Version)
 	config.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[core.RequestedSize](), reflect.TypeFor[sizeSchema]())
@@ -22,16 +30,14 @@ func (s *Server) routes() http.Handler {
 	r := router{s, humago.New(mux, config)}
 
 	const (
-		run, approve, admin     = core.RoleRun, core.RoleApprove, core.RoleAdmin
-		ok, accepted, noContent = http.StatusOK, http.StatusAccepted, http.StatusNoContent
-		runEvents               = "run, stdout and stderr, then result or error"
+		run, approve, admin = core.RoleRun, core.RoleApprove, core.RoleAdmin
+		ok, noContent       = http.StatusOK, http.StatusNoContent
 	)
 	handleJSON(r, ok, r.op("GET /api/me", "getIdentity", "Who the token is"), identify)
 	handleJSON(r, ok, r.op("GET /api/status", "getStatus", "What can run here", run), getStatus)
 	handleJSON(r, ok, r.op("GET /api/languages", "listLanguages", "List the languages", run), listLanguages)
 	handleJSON(r, ok, r.op("POST /api/check", "check", "Get the verdict on code, without running it", run).accepts(core.Request{}), check)
-	handle(r, r.op("POST /api/execute", "execute", "Run code", run).accepts(core.Request{}).
-		returns(ok, core.Result{}).returns(accepted, core.Result{}).streams(runEvents), s.postExecute)
+	handle(r, r.op("POST /api/execute", "execute", "Run code", run).accepts(core.Request{}).executes(core.Result{}), s.postExecute)
 
 	handleJSON(r, ok, r.op("GET /api/runs", "listRuns", "List runs, the newest first", run), listRuns)
 	handle(r, r.op("GET /api/runs/{id}", "getRun", "Get or follow a run", run).returns(ok, Run{}).streams(runEvents), s.getRun)
@@ -51,7 +57,7 @@ func (s *Server) routes() http.Handler {
 	handleJSON(r, ok, r.op("PATCH /api/artifacts/{id}", "changeArtifact", "Change some fields", run).accepts(ArtifactPatch{}), editArtifact[ArtifactPatch])
 	handle(r, r.op("DELETE /api/artifacts/{id}", "deleteArtifact", "Delete an artifact", run).returns(noContent, nil), deleteArtifact)
 	handle(r, r.op("POST /api/artifacts/{id}/execute", "executeArtifact", "Run an artifact", run).accepts(ArtifactExecution{}).
-		returns(ok, ArtifactResult{}).returns(accepted, ArtifactResult{}).streams(runEvents), s.executeArtifact)
+		executes(ArtifactResult{}), s.executeArtifact)
 
 	handleJSON(r, ok, r.op("GET /api/approvals", "listApprovals", "List pending approvals", approve), listApprovals)
 	handleJSON(r, ok, r.op("GET /api/approvals/{id}", "getApproval", "Get an approval, with its code", approve), getApproval)
@@ -65,8 +71,7 @@ func (s *Server) routes() http.Handler {
 	}
 	huma.Register(r.api, huma.Operation{Method: http.MethodGet, Path: "/healthz", OperationID: "getHealth", Summary: "Whether the server is up"},
 		func(context.Context, *noInput) (*health, error) { return &health{Body: Health{Status: "ok"}}, nil })
-	// A file has content or from.
-	config.Components.Schemas.Map()["File"].Required = []string{"path"}
+	refineSchemas(config.Components.Schemas)
 
 	if s.options.Console != nil {
 		mux.Handle("GET /{$}", s.options.Console)
