@@ -86,6 +86,8 @@ type Scope struct {
 	Workdir string   `json:"workdir,omitempty"`
 
 	CompilerOptions []string `json:"compiler_options,omitempty"`
+	// CPUSeconds is zero if only the timeout limits the run.
+	CPUSeconds float64 `json:"cpu_seconds,omitempty"`
 }
 
 // Preview shows some input to a person.

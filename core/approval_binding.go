@@ -21,6 +21,7 @@ func (t *task) scope() Scope {
 		TimeoutSeconds: t.limits.Timeout.Seconds(), Environment: t.environment.Name, Packages: t.packages, Reaches: orEmpty(t.environment.Grants.Reaches()),
 		MemoryBytes: t.limits.Memory, DiskBytes: t.limits.Disk, Mounts: t.allMounts(), From: t.copied, Workdir: t.workdir,
 		CompilerOptions: t.CompilerOptions,
+		CPUSeconds:      t.cpuTime.Seconds(),
 	}
 }
 
@@ -100,6 +101,9 @@ func (t *task) binding() string {
 	}
 	if len(t.CompilerOptions) > 0 {
 		fmt.Fprintf(hash, "compiler options %q\n", t.CompilerOptions)
+	}
+	if t.cpuTime > 0 {
+		fmt.Fprintf(hash, "cpu time %d\n", t.cpuTime)
 	}
 	if t.Terminal != nil {
 		fmt.Fprintln(hash, "terminal")

@@ -43,6 +43,9 @@ func (a Approval) Describe() string {
 	if a.MemoryBytes > 0 {
 		line("Limits: %s of memory, %s of disk", a.MemoryBytes, a.DiskBytes)
 	}
+	if a.CPUSeconds > 0 {
+		line("CPU time: %g s", a.CPUSeconds)
+	}
 	for _, mount := range a.Mounts {
 		if mount.Mode == MountEdit {
 			line("Can read the folder %q, at %q, and change a copy of it", mount.From, mount.Path)

@@ -100,6 +100,8 @@ type Usage struct {
 	OutOfMemory    bool
 	OutOfProcesses bool
 	OutOfDisk      bool
+	// OutOfCPU says that a timeout was for the job's CPUTime.
+	OutOfCPU bool `json:",omitempty"`
 	// Unmetered says why the box could not be watched, if it was stopped for that.
 	Unmetered string `json:"-"`
 }

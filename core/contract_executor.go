@@ -61,6 +61,10 @@ type Job struct {
 	Planned     func() (plan Plan, cell int, err error)
 	Timeout     time.Duration
 	BuildLimits BuildLimits
+	// CPUTime, if set, bounds the CPU time of all the job's processes. Timeout then leaves out their waits for a CPU.
+	CPUTime time.Duration
+	// CompileOutput, if set, takes what the compiler prints, in place of Stderr.
+	CompileOutput io.Writer
 	// Stdin is nil when there is no input.
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer

@@ -95,6 +95,10 @@ type LimitFacts struct {
 	TimeoutSeconds float64 `json:"timeout_seconds"`
 	MemoryBytes    Size    `json:"memory_bytes"`
 	DiskBytes      Size    `json:"disk_bytes"`
+	// CPUSeconds is absent if only the timeout limits the run.
+	CPUSeconds float64 `json:"cpu_seconds,omitempty"`
+	// OutputBytes is how much of each stream is kept.
+	OutputBytes Size `json:"output_bytes,omitempty"`
 }
 
 // Uninspected is a source that sandbox could not inspect, through no known fault of its author's.

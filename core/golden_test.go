@@ -27,6 +27,10 @@ func TestTheBindingIsThatOfTheFirstRelease(t *testing.T) {
 		environment: Environment{Name: "e", Grants: Grants{Hosts: []string{"example.com"}, Services: []HostService{{Name: "api", URL: &url.URL{Host: "h"}}}}},
 	}
 	assert.Equal(t, "971a6793d396ce12c40a93b3dc14b3519230f448789840d9b6f048379674108d", whole.binding())
+
+	timed := whole
+	timed.cpuTime = time.Second
+	assert.NotEqual(t, whole.binding(), timed.binding())
 }
 
 // The log's readers, and its hash chain, depend on these names and their order.

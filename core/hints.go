@@ -22,6 +22,10 @@ func (t *task) explain(outcome Outcome, stderr string) string {
 	}
 	switch outcome.Status {
 	case StatusTimeout:
+		if outcome.OutOfCPU {
+			return sentences(fmt.Sprintf("The program was stopped at its CPU time limit of %s. Make it do less, or raise %s.",
+				t.cpuTime, t.option("cpu_time", "--cpu-time")), t.diagnose(limitHit, outcome, stderr))
+		}
 		return sentences(fmt.Sprintf("The program was stopped at its time limit of %s. Make it do less, or raise the timeout (at most %g seconds).",
 			t.limits.Timeout, t.maxTimeout().Seconds()), t.diagnose(limitHit, outcome, stderr))
 	case StatusOutOfMemory:

@@ -26,6 +26,10 @@ type Request struct {
 	// MemoryLimit and DiskLimit replace the configured limits, up to the ceilings. A session keeps them.
 	MemoryLimit RequestedSize `json:"memory,omitempty"`
 	DiskLimit   RequestedSize `json:"disk,omitempty"`
+	// CPUTime is in seconds, for all of the run's processes. With it, Timeout leaves out the time spent waiting for a CPU.
+	CPUTime float64 `json:"cpu_time,omitempty"`
+	// MaxOutput replaces the configured limit on what is kept of each stream.
+	MaxOutput RequestedSize `json:"max_output,omitempty"`
 	// Env are environment variables for the code.
 	Env map[string]string `json:"env,omitempty"`
 	// Filename is the source's name in the box. Its extension stands in for a missing language.
@@ -98,6 +102,8 @@ type Call struct {
 	Input io.Reader
 	// Stdout and Stderr get the program's bytes as they come, uncut. A write that fails cancels the run.
 	Stdout, Stderr io.Writer
+	// CompileOutputApart keeps a compiler's warnings out of the result's Stderr, as a request's CPUTime does.
+	CompileOutputApart bool
 	// Terminal, if set, gives the program a terminal of that size in its box. Input is typed on it, and Stdout gets all
 	// that it shows.
 	Terminal *WindowSize

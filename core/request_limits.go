@@ -28,6 +28,8 @@ const (
 	MaxArgsSize  = 100 * KiB
 	MaxFiles     = 1000     // sent, and again returned
 	MaxReturned  = 32 * MiB // returned files together
+	// MaxOutputSize is the most that a request may ask to keep of a stream, unless the configured limit is higher.
+	MaxOutputSize = 16 * MiB
 )
 
 // ParseSize reads "512MiB", "1.5 GB" or a plain number of bytes.
@@ -53,7 +55,7 @@ func (s *RequestedSize) UnmarshalJSON(data []byte) error {
 	}
 	size, err := ParseSize(strings.TrimSpace(text))
 	if err != nil {
-		return Errorf(ErrBadRequest, `%.40q is not a size: give memory and disk as a number of bytes, or as text such as "2GiB"`, text)
+		return Errorf(ErrBadRequest, `%.40q is not a size: give memory, disk and max_output as a number of bytes, or as text such as "2GiB"`, text)
 	}
 	*s = RequestedSize(size)
 	return nil

@@ -39,6 +39,11 @@ type Result struct {
 	Stdout    string `json:"stdout"`
 	Stderr    string `json:"stderr"`
 	Truncated bool   `json:"truncated"`
+	// CompileOutput has the compiler's errors and warnings. Stderr has the errors too, and the warnings unless the
+	// request had a CPUTime.
+	CompileOutput string `json:"compile_output,omitempty"`
+	// Signal names the signal that ended the program, such as "SIGSEGV". ExitCode is then 128 plus its number.
+	Signal string `json:"signal,omitempty"`
 	// Message says why the run did not succeed and what to try, or what was left out of a result that did.
 	Message  string    `json:"message,omitempty"`
 	Findings []Finding `json:"findings"`
@@ -146,6 +151,7 @@ func (r Result) refused(decision Decision, facts Facts) Result {
 	r.Status, r.ExitCode, r.Message = StatusDenied, ExitDenied, sentences(decision.Reasons...)
 	if decision.Unparsable {
 		r.Status, r.ExitCode, r.Stderr = StatusCompileError, ExitCompileError, FormatSyntaxErrors(facts.SyntaxErrors)
+		r.CompileOutput = r.Stderr
 	}
 	return r
 }

@@ -105,7 +105,7 @@ func (r *run) attempt(ctx context.Context) (Result, error) {
 	}
 	t.job = Job{
 		ID: t.ID, Shape: t.shape(), Code: t.source.Data, Args: t.Args, Files: t.files, Inputs: t.inputs.tree(),
-		Timeout: t.limits.Timeout, BuildLimits: t.limits.Build,
+		Timeout: t.limits.Timeout, CPUTime: t.cpuTime, BuildLimits: t.limits.Build,
 		KeepFiles: t.KeepFiles, LastValue: t.LastValue, Patience: t.Patience, Caller: t.Caller, Session: t.Session, SessionBox: t.box,
 	}
 	t.job.CompilerOptions = t.CompilerOptions

@@ -46,7 +46,10 @@ func (e *Engine) decide(ctx context.Context, t *task) (Facts, Decision, error) {
 }
 
 func (t *task) limitFacts() LimitFacts {
-	return LimitFacts{TimeoutSeconds: t.limits.Timeout.Seconds(), MemoryBytes: t.limits.Memory, DiskBytes: t.limits.Disk}
+	return LimitFacts{
+		TimeoutSeconds: t.limits.Timeout.Seconds(), MemoryBytes: t.limits.Memory, DiskBytes: t.limits.Disk,
+		CPUSeconds: t.cpuTime.Seconds(), OutputBytes: t.limits.Output,
+	}
 }
 
 const policyFailed = "Denied, because the policy gave no decision"

@@ -12,14 +12,19 @@ import (
 // execute runs an admitted task.
 func (r *run) execute(ctx context.Context, t *task, network *connectionLog) (Result, error) {
 	result := r.result
-	stdout, stderr := NewCapture(t.limits.Output), NewCapture(t.limits.Output)
 	job := t.job
-	job.Stdin, job.Stdout, job.Stderr, job.Witness = t.Input, tee(stdout, t.Stdout), tee(stderr, t.Stderr), network.record
+	printed := capture(&job, t.limits.Output)
+	job.Stdin, job.Stdout, job.Stderr, job.Witness = t.Input, tee(job.Stdout, t.Stdout), tee(job.Stderr, t.Stderr), network.record
+	if t.cpuTime > 0 || t.CompileOutputApart {
+		job.CompileOutput = tee(job.CompileOutput, t.Stderr)
+	} else {
+		job.CompileOutput = tee(job.CompileOutput, job.Stderr) // callers of the first release read warnings there
+	}
 	job.Terminal, job.Attach = t.Terminal, t.Attach
 	restarted := false
 	job.Restart = func() {
 		restarted = true
-		*stdout, *stderr = *NewCapture(t.limits.Output), *NewCapture(t.limits.Output)
+		printed.reset()
 		if t.Stderr != nil {
 			_, _ = io.WriteString(t.Stderr, "\nsandbox: the worker was lost, so the run starts again on another\n")
 		}
@@ -32,7 +37,7 @@ func (r *run) execute(ctx context.Context, t *task, network *connectionLog) (Res
 		recovered = r.engine.recoverFor(ctx, t.Caller, t.LocalUser)
 	}
 	outcome, err := r.engine.Executor.Execute(ctx, job)
-	r.started = restarted || !errors.Is(err, ErrNotStarted) && !errors.Is(err, ErrNotReady) && !outcome.InBuild && outcome.Status != StatusCompileError
+	r.started = restarted || !errors.Is(err, ErrNotStarted) && !errors.Is(err, ErrNotReady) && !outcome.neverRan()
 	if err != nil && ctx.Err() != nil {
 		return result.cancelled(), nil
 	}
@@ -43,9 +48,8 @@ func (r *run) execute(ctx context.Context, t *task, network *connectionLog) (Res
 		return Result{}, t.withSpaceAdvice(err)
 	}
 
-	result.Status, result.ExitCode = outcome.Status, outcome.ExitCode
-	result.Stdout, result.Stderr = stdout.String(), stderr.String()
-	result.Truncated = stdout.Truncated() || stderr.Truncated()
+	result.Status, result.ExitCode, result.Signal = outcome.Status, outcome.ExitCode, outcome.signalName()
+	printed.addTo(&result, outcome)
 	var outputsNote string
 	result.Outputs, outputsNote = richOutputs(outcome)
 	result.VariablesLost = outcome.VariablesLost
@@ -86,11 +90,4 @@ func resultFiles(outcome Outcome) []File {
 		files[i].SavedAt, files[i].Size = saved.SavedAt, saved.Size
 	}
 	return files
-}
-
-func tee(capture *Capture, stream io.Writer) io.Writer {
-	if stream == nil {
-		return capture
-	}
-	return io.MultiWriter(capture, stream)
 }

@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 )
 
@@ -33,6 +34,8 @@ type task struct {
 	projectMounts []Mount
 	// trustedProject is true if the user has opened that mount to the caller, by typing the call or as a writable share.
 	trustedProject bool
+	// cpuTime is zero if only the timeout limits the run. It is not in limits, whose fields are part of stored bindings.
+	cpuTime time.Duration
 	// copied are the host's files and folders that the call named in from.
 	copied []string
 	job    Job

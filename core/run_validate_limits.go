@@ -44,9 +44,11 @@ func (t *task) resolveLimits() error {
 	case t.Timeout > 0:
 		t.limits.Timeout = time.Duration(t.Timeout * float64(time.Second))
 	}
+	if err := cmp.Or(t.resolveCPUTime(), t.resolveOutput()); err != nil {
+		return err
+	}
 	t.box.Memory, t.box.Disk = cmp.Or(t.Memory, Size(t.MemoryLimit), t.box.Memory), cmp.Or(Size(t.DiskLimit), t.box.Disk)
 	t.limits.Memory, t.limits.Disk = cmp.Or(t.box.Memory, t.limits.Memory), cmp.Or(t.box.Disk, t.limits.Disk)
-	t.limits.Output = cmp.Or(t.Output, t.limits.Output)
 	switch {
 	case t.limits.Memory < minMemory:
 		return Errorf(ErrBadRequest, "a memory limit of %s is too small to start a program: give at least %s", t.limits.Memory, minMemory)
@@ -56,4 +58,28 @@ func (t *task) resolveLimits() error {
 		return t.settings.CheckCeilings(0, t.box.Disk)
 	}
 	return t.settings.CheckCeilings(t.box.Memory, t.box.Disk)
+}
+
+// resolveCPUTime also lengthens a default timeout that would come before the CPU time is used up.
+func (t *task) resolveCPUTime() error {
+	switch most := t.maxTimeout().Seconds(); {
+	case !(t.CPUTime >= 0):
+		return Errorf(ErrBadRequest, "the CPU time is %v: give a number of seconds above zero", t.CPUTime)
+	case t.CPUTime > most:
+		return Errorf(ErrBadRequest, "a CPU time of %g seconds is over the maximum of %g: ask for less, or raise limits.max_timeout in config.toml", t.CPUTime, most)
+	case t.CPUTime > 0:
+		t.cpuTime = max(time.Duration(t.CPUTime*float64(time.Second)), 1)
+	}
+	if t.Timeout == 0 {
+		t.limits.Timeout = max(t.limits.Timeout, min(2*t.cpuTime, t.maxTimeout()))
+	}
+	return nil
+}
+
+func (t *task) resolveOutput() error {
+	if most := max(t.limits.Output, MaxOutputSize); t.MaxOutput < 0 || Size(t.MaxOutput) > most {
+		return Errorf(ErrBadRequest, "max_output must be a size of at most %s: ask for less, or have the user raise limits.output in config.toml", most)
+	}
+	t.limits.Output = cmp.Or(t.Output, Size(t.MaxOutput), t.limits.Output)
+	return nil
 }

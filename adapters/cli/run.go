@@ -32,6 +32,7 @@ Examples:
   echo 'console.log(1)' | sandbox run --json -l js -`,
 		Flags: append(sourceFlags(),
 			&cli.StringFlag{Name: "timeout", Usage: "stop the program after `TIME`, such as 30s"},
+			&cli.StringFlag{Name: "cpu-time", Usage: "stop the program once all its processes have used `TIME` of CPU, such as 2s"},
 			&cli.StringFlag{Name: "max-output", Usage: "print only the start and end of a stream longer than `SIZE`, once the program has ended"},
 			NotEmpty(&cli.StringFlag{Name: "out", Usage: "save figures, and the files that the program made or changed, in `DIR`; for a notebook, this can also be a file named NAME.ipynb", TakesFile: true}),
 		),
@@ -82,14 +83,13 @@ func run(c *cli.Context, connect Connect) error {
 }
 
 func readLimits(c *cli.Context, call *core.Call) error {
-	if c.IsSet("timeout") {
-		timeout, err := core.ParseDuration(c.String("timeout"))
-		if err != nil {
-			return fmt.Errorf("--timeout: %w", err)
-		}
-		call.Timeout = timeout.Seconds()
-	}
 	var err error
+	if call.Timeout, err = secondsFlag(c, "timeout"); err != nil {
+		return err
+	}
+	if call.CPUTime, err = secondsFlag(c, "cpu-time"); err != nil {
+		return err
+	}
 	if call.Output, err = sizeFlag(c, "max-output"); err != nil {
 		return err
 	}
@@ -97,6 +97,18 @@ func readLimits(c *cli.Context, call *core.Call) error {
 		return fmt.Errorf("--max-output is over %s: leave it out to get all of the output", maxOutput)
 	}
 	return nil
+}
+
+// secondsFlag gives zero for a flag that is not set.
+func secondsFlag(c *cli.Context, name string) (float64, error) {
+	if !c.IsSet(name) {
+		return 0, nil
+	}
+	length, err := core.ParseDuration(c.String(name))
+	if err != nil {
+		return 0, fmt.Errorf("--%s: %w", name, err)
+	}
+	return length.Seconds(), nil
 }
 
 // streams are the program's stdin, stdout and stderr. If one of them fails, the command fails, however the program
@@ -117,6 +129,9 @@ func (s streams) printResult(c *cli.Context, call core.Call, result core.Result)
 	stdout, stderr := s.stdout, s.stderr
 	if c.Bool("json") {
 		return cmp.Or(PrintJSON(stdout, result), s.err())
+	}
+	if call.Stderr == nil && call.CPUTime > 0 && result.CompileOutput != result.Stderr {
+		fmt.Fprint(stderr, result.CompileOutput)
 	}
 	if call.Stdout == nil && result.Stdout != "" {
 		fmt.Fprint(stdout, result.Stdout)

@@ -122,6 +122,9 @@ func TestSchemaAndUsageMatchTheRequest(t *testing.T) {
 				if name == "compiler_options" {
 					continue // it is for graders, and would cost a model tokens on every turn
 				}
+				if slices.Contains([]string{"cpu_time", "max_output"}, name) {
+					continue // MCP refuses these
+				}
 				names = append(names, name)
 				assert.Contains(t, requestUsage, name)
 				compare(field.Type, described.Properties[name])

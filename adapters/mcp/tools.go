@@ -126,6 +126,7 @@ func (s *Server) runCode(ctx context.Context, request *sdk.CallToolRequest) (rep
 	if result.Status == core.StatusPendingApproval && person.question != nil {
 		return reply{question: person.question}, nil
 	}
+	result.CompileOutput = "" // stderr has it too
 	delivered := s.deliver(result, output)
 	s.addChanges(ctx, &delivered, call.Caller)
 	return fitResult(delivered), nil

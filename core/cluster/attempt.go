@@ -111,6 +111,9 @@ func (w *Worker) execute(ctx context.Context, o order, dispatcher *dispatcherCli
 	job.ID, job.Witness = dispatcher.ticket.Run, dispatcher.witness
 	job.Stdout = writerFunc(func(p []byte) { reports.add(report{Stdout: p}) })
 	job.Stderr = writerFunc(func(p []byte) { reports.add(report{Stderr: p}) })
+	if o.CompileOutput {
+		job.CompileOutput = writerFunc(func(p []byte) { reports.add(report{CompileOutput: p}) })
+	}
 	id := core.SessionID{Owner: o.Caller, Name: o.Session}
 	if o.NewSession {
 		_ = w.Executor.CloseSession(ctx, id) // there is seldom one
@@ -152,7 +155,7 @@ func (w *Worker) job(ctx context.Context, o order) (core.Job, error) {
 			Revision: fmt.Sprint(settings.Revision, o.Preload, o.Route), Variables: o.Variables, Workdir: o.Workdir,
 		},
 		Code: o.Code, Args: o.Args, Files: o.Files, Timeout: o.Timeout, BuildLimits: o.BuildLimits, KeepFiles: o.KeepFiles,
-		LastValue: o.LastValue, Patience: o.Patience, Caller: o.Caller, Session: o.Session, SessionBox: o.Box,
+		LastValue: o.LastValue, Patience: o.Patience, Caller: o.Caller, Session: o.Session, SessionBox: o.Box, CPUTime: o.CPUTime,
 	}
 	job.CompilerOptions = o.CompilerOptions
 	if o.Companions {

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -232,7 +233,7 @@ func (r *run) mayRetry() error {
 
 func (r *run) noWorker() error {
 	if route, extended := strings.CutPrefix(r.route, extendedPrefix); extended {
-		return fmt.Errorf("%w. A worker of an earlier release does not count, because it can't take memory, disk, env or workdir: upgrade it, or leave those out", r.noWorkerFor(route))
+		return fmt.Errorf("%w. A worker of an earlier release does not count, because it can't take memory, disk, cpu_time, env or workdir: upgrade it, or leave those out", r.noWorkerFor(route))
 	}
 	return r.noWorkerFor(r.route)
 }
@@ -352,6 +353,7 @@ func (r *run) receive(offset int, data []byte) (last report, err error) {
 			return last, fmt.Errorf("the worker %s sent a malformed report: %w", a.worker, err)
 		}
 		a.partial = a.partial[:0]
+		r.pass(cmp.Or(r.job.CompileOutput, r.job.Stderr), last.CompileOutput)
 		r.pass(r.job.Stdout, last.Stdout)
 		r.pass(r.job.Stderr, last.Stderr)
 	}

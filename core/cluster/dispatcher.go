@@ -95,6 +95,7 @@ func (d *Dispatcher) dispatch(ctx context.Context, job core.Job) (core.Outcome, 
 		Modules: job.Modules, Files: job.Files, Packages: job.Packages, Preload: job.Environment.Preload, Args: job.Args, Code: job.Code,
 		Timeout: job.Timeout, Patience: job.Patience, BuildLimits: job.BuildLimits, KeepFiles: job.KeepFiles, Caller: job.Caller, Session: job.Session,
 		Companions: len(job.Companions) > 0, LastValue: job.LastValue, Variables: job.Variables, Workdir: job.Workdir, Box: job.SessionBox,
+		CPUTime: job.CPUTime, CompileOutput: job.CompileOutput != nil,
 	}
 	o.Route, o.CompilerOptions = route(o.Language, job.Environment), job.CompilerOptions
 	if job.Stdin != nil {

@@ -94,10 +94,13 @@ type order struct {
 	Companions bool `json:",omitempty"`
 	// LastValue is ignored by workers of the first release, which run the program all the same.
 	LastValue bool `json:",omitempty"`
+	// CompileOutput asks for the compiler's output in reports of its own. Workers of the first release send it as stderr.
+	CompileOutput bool `json:",omitempty"`
 
 	// Workers of the first release would ignore these, so an order that has any goes to an extended queue.
 	Variables map[string]string `json:",omitempty"`
 	Workdir   string            `json:",omitempty"`
+	CPUTime   time.Duration     `json:",omitempty"`
 	// CompilerOptions are checked again by the worker's plugin.
 	CompilerOptions []string `json:",omitempty"`
 	// Box has the memory and disk that the caller asked for, which the worker's ceilings bound.
@@ -109,7 +112,7 @@ const extendedPrefix = "v2-"
 
 // queue names the queue of a route that the order must go to.
 func (o order) queue(route string) string {
-	if len(o.Variables) > 0 || o.Workdir != "" || len(o.CompilerOptions) > 0 || o.Box.Memory != 0 || o.Box.Disk != 0 {
+	if len(o.Variables) > 0 || o.Workdir != "" || len(o.CompilerOptions) > 0 || o.Box.Memory != 0 || o.Box.Disk != 0 || o.CPUTime != 0 {
 		return extendedPrefix + route
 	}
 	return route
@@ -122,6 +125,8 @@ type report struct {
 	Outcome *core.Outcome     `json:",omitempty"`
 	Failure *failure          `json:",omitempty"`
 	Session *core.SessionInfo `json:",omitempty"`
+
+	CompileOutput []byte `json:",omitempty"`
 }
 
 // failure is an error with its kind.

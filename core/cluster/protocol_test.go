@@ -112,3 +112,8 @@ func TestNamesMatchTheRelease(t *testing.T) {
 	require.NoError(t, err)
 	assert.JSONEq(t, string(released), string(encode(names())))
 }
+
+func TestAReleasedWorkerGetsNoLimitThatItWouldDrop(t *testing.T) {
+	assert.Equal(t, "route", order{CompileOutput: true}.queue("route"))
+	assert.Equal(t, "v2-route", order{CPUTime: time.Second}.queue("route"))
+}

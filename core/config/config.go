@@ -34,7 +34,7 @@ type Config struct {
 	PoolMemory core.Size
 	// PoolFork lets the pool fork interpreters in place of starting them.
 	PoolFork bool
-	Docker     Docker
+	Docker   Docker
 }
 
 // Docker is the [docker] section.

@@ -75,7 +75,7 @@ func (s *forkServer) fork(b *forkedBox, request wire.ForkRequest, cgroupFDs []in
 		return fmt.Errorf("a fork was not confined: %w", err)
 	}
 	p.pid, p.state = fork.PID, waiting
-	b.processes.byID[p.id] = p
+	b.processes.byID[p.id], b.firstPID = p, first
 	return b.open(first, s.setup.Root)
 }
 
@@ -164,7 +164,7 @@ func (b *forkedBox) handleForked(kind wire.Kind, payload []byte, rest io.Reader)
 		if b.addressed == forkedID {
 			return nil // it has started already
 		}
-	case wire.KindFile, wire.KindTreeEnd, wire.KindRemove, wire.KindCollectAfterExit, wire.KindProcess,
+	case wire.KindFile, wire.KindTreeEnd, wire.KindRemove, wire.KindCollectAfterExit, wire.KindProcess, wire.KindClock,
 		wire.KindInput, wire.KindNoInput, wire.KindRun, wire.KindKill, wire.KindExpire, wire.KindSignal:
 		return b.handle(kind, payload, rest)
 	case wire.KindResize:

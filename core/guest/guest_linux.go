@@ -19,6 +19,7 @@ import (
 	"sandbox/core/guest/confine"
 	"sandbox/core/guest/rootfs"
 	"sandbox/core/guest/wire"
+	"sandbox/core/internal/runclock"
 	"sandbox/core/scratch"
 )
 
@@ -105,6 +106,10 @@ type guest struct {
 
 	sending sync.Mutex
 	stream  io.ReadWriter
+	// clock is that of the current step, if it has one. The lock on sending guards it.
+	clock *runclock.Clock
+	// firstPID is the box's first process, if that is not the guest itself.
+	firstPID int
 }
 
 func (g *guest) serve() error {
@@ -161,6 +166,8 @@ func (g *guest) handle(kind wire.Kind, payload []byte, rest io.Reader) error {
 		return withMessage(payload, g.listen)
 	case wire.KindReserve:
 		return withMessage(payload, g.reserve.resize)
+	case wire.KindClock:
+		return withMessage(payload, g.startClock)
 	case wire.KindCheck:
 		g.report(0, checkDir(string(payload)))
 		return nil
@@ -184,6 +191,7 @@ func (g *guest) endProcesses() {
 func (g *guest) report(id wire.ProcessID, exit wire.Exit) {
 	g.sending.Lock()
 	defer g.sending.Unlock()
+	g.stopClock(&exit)
 	exit.DiskFull = isFull(g.workDir) || slices.ContainsFunc(g.views, func(v *view) bool { return isFull(v.path) })
 	g.container.report(&exit)
 	collects := g.collectAfterExit.Swap(nil)

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"sandbox/core/internal/runclock"
 	"sandbox/core/procfs"
 )
 
@@ -49,7 +50,7 @@ func descendantsCPU() (total time.Duration, seenAll bool) {
 	for queue := procfs.Children(strconv.Itoa(os.Getpid())); len(queue) > 0; queue = queue[1:] {
 		pid, _ := strconv.Atoi(queue[0])
 		_, err := os.Stat("/proc/" + queue[0] + "/task")
-		used := processCPU(pid)
+		used := runclock.ProcessCPU(pid)
 		total, seenAll = total+used, seenAll && (err == nil || used == 0)
 		queue = append(queue, procfs.Children(queue[0])...)
 	}

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"sandbox/core/guest/wire"
+	"sandbox/core/internal/runclock"
 	"sandbox/core/procfs"
 )
 
@@ -81,15 +82,5 @@ func (p *process) handleReply() (exit wire.Exit, expected bool) {
 	}
 	resident := procfs.Read(fmt.Sprintf("/proc/%d/statm", p.pid)).Number(1) * int64(os.Getpagesize())
 	p.state = waiting
-	return p.withUsage(wire.Exit{Killed: p.stopRequested}, processCPU(p.pid), resident), true
-}
-
-// processCPU reads the CPU clock of a running process.
-func processCPU(pid int) time.Duration {
-	const schedulerClock = 2
-	var now unix.Timespec
-	if err := unix.ClockGettime(int32(^pid<<3|schedulerClock), &now); err != nil {
-		return 0
-	}
-	return time.Duration(now.Nano())
+	return p.withUsage(wire.Exit{Killed: p.stopRequested}, runclock.ProcessCPU(p.pid), resident), true
 }

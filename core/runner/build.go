@@ -38,7 +38,7 @@ func (r *Runner) build(ctx context.Context, job core.Job, plan core.Plan, target
 			return nil, err
 		}
 	}
-	_, _ = io.WriteString(job.Stderr, built.Warnings) // a reader that is gone cancels the run at its next write
+	_, _ = io.WriteString(cmp.Or(job.CompileOutput, job.Stderr), built.Warnings) // a reader that is gone cancels the run at its next write
 	target.built = built.Files
 	return failure, nil
 }

@@ -51,6 +51,8 @@ type instance struct {
 	// processes counts those that were started, and peakMemory is the highest use that was reported for the box.
 	processes  int
 	peakMemory core.Size
+	// clock is set from when a step with a limit on its CPU time is queued, until it is supervised.
+	clock *clock
 	// inSession is true if the box serves the calls of a session.
 	inSession bool
 

@@ -106,6 +106,7 @@ func (s *instance) execute(ctx context.Context, job core.Job, plan core.Plan, fo
 	s.link.Then(folders...)
 	language := job.Language.Describe()
 	isCell := s.inSession && hasCells(language)
+	s.startClock(job)
 	p, err := s.dispatch(job, plan, isCell)
 	if err != nil {
 		return result, nil, notStarted(err)
@@ -140,11 +141,12 @@ func (s *instance) prepare(ctx context.Context, job *core.Job) (failed *stepResu
 		}
 		return nil, err, nil
 	}
+	s.startClock(*job)
 	result, err := s.spawnInterpreter(ctx, job.Shape, job.Timeout, job.Stdout, job.Stderr)
 	if err != nil || !result.ready() {
 		return &result, nil, err
 	}
-	job.Timeout -= result.duration
+	deduct(job, result)
 	if in := s.interpreters[language.Plugin]; !in.suits(job.Shape) {
 		needed := strings.Join(slices.Sorted(maps.Keys(language.Worker.Step.Variables)), ", ")
 		return nil, core.Errorf(core.ErrBadRequest, "the %s plugin sets %s itself: leave that out of env", language.Name, needed), nil

@@ -45,6 +45,8 @@ func (e stepResult) ready() bool { return e.answered() && e.stoppedAs == "" }
 
 // supervise sends the queued orders, and enforces the step's limits until it exits or its interpreter answers.
 func (s *instance) supervise(ctx context.Context, p process, isCell bool, timeout time.Duration, stdout, stderr io.Writer) (stepResult, error) {
+	clock := s.clock
+	s.clock = nil
 	if err := ctx.Err(); err != nil {
 		return stepResult{}, notStarted(err)
 	}
@@ -59,8 +61,7 @@ func (s *instance) supervise(ctx context.Context, p process, isCell bool, timeou
 	if in, ok := p.(*interpreter); ok {
 		stop.stackSignal = in.stackSignal
 	}
-	deadline := time.AfterFunc(timeout, func() { stop.as(core.StatusTimeout) })
-	defer deadline.Stop()
+	defer clock.deadline(stop, timeout).Stop()
 	defer context.AfterFunc(ctx, func() { stop.as(core.StatusCancelled) })()
 	usage := s.box.Meter(func() { stop.as(core.StatusError) })
 
@@ -79,6 +80,9 @@ func (s *instance) supervise(ctx context.Context, p process, isCell bool, timeou
 		err = nil
 	}
 	e.lost = errors.Is(err, link.ErrLost)
+	if err == nil {
+		err = clock.judge(&e)
+	}
 	return e, err
 }
 

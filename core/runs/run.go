@@ -168,7 +168,7 @@ func ResultSize(result *core.Result) int {
 		return 0
 	}
 	const findingSize = 128
-	size := len(result.Stdout) + len(result.Stderr) + len(result.Message) + findingSize*len(result.Findings)
+	size := len(result.Stdout) + len(result.Stderr) + len(result.CompileOutput) + len(result.Message) + findingSize*len(result.Findings)
 	for _, file := range result.Files {
 		size += len(file.Path) + len(file.Content)
 	}

@@ -58,6 +58,9 @@ func (c cliClient) prepare(dir string, request Request) ([]string, error) {
 	if request.Timeout != 0 {
 		args = append(args, "--timeout", fmt.Sprint(request.Timeout, "s"))
 	}
+	if request.CPUTime != 0 {
+		args = append(args, "--cpu-time", fmt.Sprint(request.CPUTime))
+	}
 	if request.Environment != "" {
 		args = append(args, "--environment", request.Environment)
 	}
@@ -82,7 +85,7 @@ func (c cliClient) prepare(dir string, request Request) ([]string, error) {
 }
 
 func boxFlags(request Request) (args []string) {
-	for flag, value := range map[string]string{"--memory": request.Memory, "--disk": request.Disk, "--workdir": request.Workdir} {
+	for flag, value := range map[string]string{"--memory": request.Memory, "--disk": request.Disk, "--workdir": request.Workdir, "--max-output": request.MaxOutput} {
 		if value != "" {
 			args = append(args, flag, value)
 		}

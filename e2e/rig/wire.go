@@ -32,6 +32,8 @@ type Request struct {
 	Mounts   []Mount           `json:"mounts,omitzero"`
 
 	CompilerOptions []string `json:"compiler_options,omitempty"`
+	CPUTime         float64  `json:"cpu_time,omitempty"`
+	MaxOutput       string   `json:"max_output,omitempty"`
 }
 
 // Mount asks for a host folder in the box.
@@ -92,6 +94,8 @@ type Result struct {
 	Stdout          string    `json:"stdout"`
 	Stderr          string    `json:"stderr"`
 	Truncated       bool      `json:"truncated"`
+	CompileOutput   string    `json:"compile_output"`
+	Signal          string    `json:"signal"`
 	Message         string    `json:"message"`
 	Findings        []Finding `json:"findings"`
 	Files           []File    `json:"files"`

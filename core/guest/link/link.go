@@ -45,6 +45,8 @@ type Link struct {
 	spawned wire.ProcessID
 	awaited *Process
 	ended   map[wire.ProcessID]bool
+	// timeUp is that of the latest clock.
+	timeUp func(wire.TimeUp)
 }
 
 // Open starts the conversation. It ends when the box is closed.

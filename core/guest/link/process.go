@@ -98,8 +98,11 @@ func (p *Process) Wait(stdout, stderr io.Writer) (*wire.Exit, error) {
 			_, err = stdout.Write(payload)
 		case kind == wire.KindStderr:
 			_, err = stderr.Write(payload)
+		case kind == wire.KindTimeUp:
+			err = l.handleTimeUp(payload)
 		case kind == wire.KindExit:
 			var exit wire.Exit
+			l.timeUp = nil
 			if err = decode(payload, &exit); err == nil {
 				exit.Code, exit.Signal, exit.BadDir = exit.Code&0xff, sanitize(exit.Signal), sanitize(exit.BadDir)
 				return &exit, nil

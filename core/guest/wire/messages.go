@@ -111,6 +111,8 @@ type Exit struct {
 	PeakRSS  int64
 	Cgroup   CgroupReport `json:",omitzero"`
 	Survey   Survey       `json:",omitzero"`
+	// Elapsed is set for a step with a [Clock].
+	Elapsed time.Duration `json:",omitempty"`
 }
 
 // GuestThreads is the room above the process limit for the guest's own threads. It usually has half as many.

@@ -30,6 +30,7 @@ function showFindings(findings) {
 const scopeFacts = (run) => ({
   Language: run.language,
   Timeout: `${run.timeout_seconds} s`,
+  "CPU time": !!run.cpu_seconds && `${run.cpu_seconds} s`,
   Environment: run.environment,
   Packages: !!run.packages?.length && h("span", { className: "row" }, ...run.packages.map(literal)),
   "May reach": run.reaches.length ? bullets(run.reaches.map(reveal)) : "Nothing: the box has no network",

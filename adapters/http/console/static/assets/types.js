@@ -8,7 +8,7 @@
 /** @typedef {{mime_type: string, data: string}} Output */
 /** @typedef {{path?: string, bytes: number, text?: string, partial?: boolean}} Preview */
 /** @typedef {{memory_bytes?: number, disk_bytes?: number, mounts?: {from: string, path: string, mode?: string}[], from?: string[], workdir?: string}} Box */
-/** @typedef {Box & {timeout_seconds: number, environment?: string, packages?: string[], compiler_options?: string[], reaches: string[]}} Scope */
+/** @typedef {Box & {timeout_seconds: number, cpu_seconds?: number, environment?: string, packages?: string[], compiler_options?: string[], reaches: string[]}} Scope */
 /** @typedef {{timeout: number, environment?: string, stdin?: string, session?: string}} RunOptions */
 /** @typedef {{title: string, artifact_type: string, language: string, content: string}} Fields */
 /** @typedef {Fields & {id: string, revision: number, updated_at: string}} Artifact */
