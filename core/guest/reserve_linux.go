@@ -12,11 +12,17 @@ type diskReserve struct {
 	// dir is empty where the disk is the host's, which code can't fill.
 	dir  string
 	file *os.File
+	// held is the space that the file has.
+	held int64
 }
+
+// ampleDisk is free space beside which the reserve makes no difference. Releasing it and taking it again is slow.
+const ampleDisk = 8 << 20
 
 // resize takes as much of size as is free.
 func (r *diskReserve) resize(size int64) (err error) {
-	if r.dir == "" {
+	var disk unix.Statfs_t
+	if r.dir == "" || size == r.held && size > 0 || size == 0 && unix.Statfs(r.dir, &disk) == nil && int64(disk.Bavail)*disk.Bsize >= ampleDisk {
 		return nil
 	}
 	if r.file == nil {
@@ -27,10 +33,12 @@ func (r *diskReserve) resize(size int64) (err error) {
 			return err
 		}
 	}
-	var disk unix.Statfs_t
+	r.held = 0
 	if err := r.file.Truncate(0); err != nil || size == 0 || unix.Statfs(r.dir, &disk) != nil {
 		return err
 	}
-	_ = unix.Fallocate(int(r.file.Fd()), 0, 0, min(size, int64(disk.Bavail)*disk.Bsize)) // it fails if nothing is free
+	if size = min(size, int64(disk.Bavail)*disk.Bsize); unix.Fallocate(int(r.file.Fd()), 0, 0, size) == nil {
+		r.held = size
+	}
 	return nil
 }

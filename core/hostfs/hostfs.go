@@ -2,6 +2,7 @@
 package hostfs
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	"sandbox/core"
 	"sandbox/core/guest/wire"
+	"sandbox/core/internal/recent"
 )
 
 // systemPaths hold programs, libraries and the settings that those can't do without. /usr is listed by its parts,
@@ -67,8 +69,8 @@ func ToolchainPaths(spec core.BoxSpec) []string {
 // View lists the real files and folders behind the system's paths and the given ones, and the symbolic links on the
 // way to them. Paths that don't exist are left out, and no entry lies within another.
 func View(paths []string) []wire.Entry {
-	found := map[string]wire.Entry{}
-	for _, path := range slices.Concat(systemPaths, paths) {
+	found := maps.Clone(systemView.Get(struct{}{}, followSystemPaths))
+	for _, path := range paths {
 		follow(path, found)
 	}
 	// A toolchain that is part of the system, as Debian's rustc is, names these as its root. Their parts will do.
@@ -82,6 +84,16 @@ func View(paths []string) []wire.Entry {
 	}
 	slices.SortFunc(entries, func(a, b wire.Entry) int { return strings.Compare(a.Path, b.Path) })
 	return entries
+}
+
+var systemView recent.Answers[struct{}, map[string]wire.Entry]
+
+func followSystemPaths(struct{}) map[string]wire.Entry {
+	found := map[string]wire.Entry{}
+	for _, path := range systemPaths {
+		follow(path, found)
+	}
+	return found
 }
 
 // follow resolves a path as the kernel would, noting each link and the end.
@@ -119,8 +131,8 @@ func follow(path string, found map[string]wire.Entry) {
 }
 
 func covered(path string, found map[string]wire.Entry) bool {
-	for dir := filepath.Dir(path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if found[dir].IsDir {
+	for end := 1; end < len(path); end++ {
+		if path[end] == '/' && found[path[:end]].IsDir {
 			return true
 		}
 	}
@@ -129,7 +141,8 @@ func covered(path string, found map[string]wire.Entry) bool {
 
 // InSystem reports whether every box sees the path anyway.
 func InSystem(path string) bool {
-	return slices.ContainsFunc(systemPaths, func(dir string) bool { return Within(path, dir) })
+	path = filepath.Clean(path) + "/"
+	return slices.ContainsFunc(systemPaths, func(dir string) bool { return strings.HasPrefix(path, dir) && path[len(dir)] == '/' })
 }
 
 // Within reports whether path is dir or lies beneath it. Both are absolute and clean.

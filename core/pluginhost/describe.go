@@ -45,12 +45,12 @@ func (dc *describeCall) stale() bool {
 }
 
 // startDescribe returns the current attempt without waiting. It starts the plugin only if its description is not cached.
-func (p *plugin) startDescribe() *describeCall {
+func (p *plugin) startDescribe(seen seenFiles) *describeCall {
 	dc := &describeCall{done: make(chan struct{}), cancel: func() {}}
 	p.describeMu.Lock()
 	defer p.describeMu.Unlock()
 	// Permissions are checked every time, because a folder's mode is not part of the revision.
-	if err := checkPermissions(p.Path); err != nil {
+	if err := checkPermissions(p.Path, seen); err != nil {
 		p.blocked.Store(true)
 		dc.err = p.errorf("%w", err)
 		close(dc.done)

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -29,9 +30,12 @@ func (e Executable) Name() (string, bool) {
 	return strings.CutPrefix(strings.TrimSuffix(strings.ToLower(filepath.Base(e.Path)), ".exe"), Prefix)
 }
 
+// seenFiles lets one look at the plugins examine each folder that they share only once.
+type seenFiles map[string]fs.FileInfo
+
 // Verify says why the file must not be run.
 func (e Executable) Verify() error {
-	if err := checkPermissions(e.Path); err != nil {
+	if err := checkPermissions(e.Path, seenFiles{}); err != nil {
 		return err
 	}
 	return e.checkPin()

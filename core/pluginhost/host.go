@@ -18,11 +18,16 @@ type Pins func() (map[string]string, error)
 
 // Host implements [core.Languages]. It looks at its folders on every call, so it sees a new plugin at once.
 type Host struct {
+	// PinsFile, if set before [Host.Watch], is the file that the pins come from.
+	PinsFile string
+
 	// find returns the paths of the plugins, in order of precedence.
 	find  func() ([]string, error)
 	dirs  []string
 	cache cache.Dir
 	pins  Pins
+	// scanned wakes Watch after a call, which may have found a change that the system did not report.
+	scanned chan struct{}
 
 	mu      sync.Mutex
 	plugins map[string]*plugin // by path
@@ -35,7 +40,10 @@ var _ core.Languages = (*Host)(nil)
 // New makes a host for the plugins in dirs, which are absolute. Where two plugins claim a name, the one in the earlier
 // folder has it, and within a folder the older file.
 func New(dirs []string, descriptions cache.Dir, pins Pins) *Host {
-	return &Host{find: func() ([]string, error) { return findIn(dirs) }, dirs: dirs, cache: descriptions, pins: pins, plugins: map[string]*plugin{}}
+	return &Host{
+		find: func() ([]string, error) { return findIn(dirs) }, dirs: dirs, cache: descriptions, pins: pins,
+		plugins: map[string]*plugin{}, scanned: make(chan struct{}, 1),
+	}
 }
 
 // Only makes a host with the same settings for one executable, wherever it is.
@@ -52,13 +60,13 @@ func (h *Host) Lookup(ctx context.Context, name string) (core.Language, error) {
 	if err != nil {
 		return nil, err
 	}
-	describeCalls := make([]*describeCall, len(plugins))
+	describeCalls, seen := make([]*describeCall, len(plugins)), seenFiles{}
 	for {
 		pending, taken := map[string]*describeCall{}, nameTable{}
 		var statuses []Status
 		for i, p := range plugins {
 			if describeCalls[i] == nil {
-				describeCalls[i] = p.startDescribe()
+				describeCalls[i] = p.startDescribe(seen)
 				p.awaitBriefly(ctx, describeCalls[i])
 			}
 			dc := describeCalls[i]

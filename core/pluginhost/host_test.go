@@ -250,7 +250,7 @@ func TestPermissions(t *testing.T) {
 			if c.uid+c.gid != 0 && os.Chown(path, c.uid, c.gid) != nil {
 				t.Skip("needs root")
 			}
-			if err := checkPermissions(root + "/near/link"); c.want == "" {
+			if err := checkPermissions(root+"/near/link", seenFiles{}); c.want == "" {
 				assert.NoError(t, err)
 			} else {
 				assert.ErrorContains(t, err, c.want+quote(path)+"`")

@@ -19,14 +19,14 @@ const maxLinks = 40
 
 // checkPermissions refuses an absolute path whose content another user could choose, or that can't be run.
 // It takes the path a name at a time, as the kernel does, since every folder and link on the way can change the result.
-func checkPermissions(path string) error {
+func checkPermissions(path string, seen seenFiles) error {
 	at, ahead := "/", strings.Split(path, "/")
 	var info fs.FileInfo
 	for links := 0; len(ahead) > 0; {
 		next := filepath.Join(at, ahead[0])
 		ahead = ahead[1:]
 		var err error
-		if info, err = os.Lstat(next); err != nil {
+		if info, err = seen.lstat(next); err != nil {
 			return fmt.Errorf("can't be read (%w): correct its path, or remove it", err)
 		}
 		if err := checkWriters(next, info); err != nil {
@@ -53,6 +53,14 @@ func checkPermissions(path string) error {
 		return fmt.Errorf("is not executable: run `chmod +x %s`", quote(at))
 	}
 	return nil
+}
+
+func (s seenFiles) lstat(path string) (info fs.FileInfo, err error) {
+	if info = s[path]; info == nil {
+		info, err = os.Lstat(path)
+		s[path] = info
+	}
+	return info, err
 }
 
 func checkWriters(path string, info fs.FileInfo) error {

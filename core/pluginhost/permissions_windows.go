@@ -1,4 +1,4 @@
 package pluginhost
 
 // checkPermissions has no modes to read on Windows, and does not read access control lists.
-func checkPermissions(string) error { return nil }
+func checkPermissions(string, seenFiles) error { return nil }

@@ -1,8 +1,6 @@
 package pluginhost
 
 import (
-	"context"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -46,6 +44,10 @@ func pinned(path string, pins map[string]string) Executable {
 
 // scan brings the set of plugins up to date with the folders and the pins.
 func (h *Host) scan() ([]*plugin, error) {
+	select {
+	case h.scanned <- struct{}{}:
+	default:
+	}
 	pins, err := h.pins()
 	if err != nil {
 		return nil, err
@@ -79,36 +81,4 @@ func (h *Host) scan() ([]*plugin, error) {
 		h.plugins[p.Path] = p
 	}
 	return found, nil
-}
-
-// Watch looks at the folders at each interval until ctx ends, and calls changed whenever the languages may differ.
-// It starts no plugin that was not tried before. Polling, unlike a notification, also sees a folder that is made later
-// and the file behind a link.
-func (h *Host) Watch(ctx context.Context, interval time.Duration, changed func()) {
-	ticker := time.NewTicker(interval)
-	defer ticker.Stop()
-	for seen := h.fingerprint(ctx); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
-		if now := h.fingerprint(ctx); now != seen {
-			seen = now
-			changed()
-		}
-	}
-}
-
-func (h *Host) fingerprint(ctx context.Context) string {
-	plugins, err := h.scan()
-	state := fmt.Sprintln(err)
-	for _, p := range plugins {
-		state += p.revision + "\n"
-		if p.blocked.Load() {
-			dc := p.startDescribe()
-			state += fmt.Sprintln(dc.await(ctx) == nil && dc.err == nil)
-		}
-	}
-	return state
 }

@@ -36,9 +36,9 @@ func (h *Host) statuses(ctx context.Context) ([]Status, error) {
 	if err != nil {
 		return nil, err
 	}
-	describeCalls := make([]*describeCall, len(plugins))
+	describeCalls, seen := make([]*describeCall, len(plugins)), seenFiles{}
 	for i, p := range plugins {
-		describeCalls[i] = p.startDescribe()
+		describeCalls[i] = p.startDescribe(seen)
 	}
 	statuses, taken := make([]Status, len(plugins)), nameTable{}
 	for i, dc := range describeCalls {

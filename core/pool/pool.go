@@ -56,6 +56,8 @@ type bucket[B Box] struct {
 	footprint         core.Size
 	lastUse, lastMiss time.Time
 	review            *time.Timer
+	// resting is set while there is nothing to halve, so that the next review is the one that closes the last box.
+	resting bool
 }
 
 // slot is a box that is booting or has booted.
@@ -155,6 +157,10 @@ func (c Client[B]) next(key string, boot Boot[B]) (s *slot[B], own bool, err err
 	if i < 0 {
 		b.target, b.lastMiss = min(b.target+1, p.options.MaxPerKey), b.lastUse
 	}
+	if b.resting {
+		b.resting = false
+		b.review.Reset(p.options.Calm)
+	}
 	if len(b.slots) == 0 {
 		return p.start(boot), true, nil
 	}
@@ -235,6 +241,10 @@ func (p *Pool[B]) review(key string, s *bucket[B]) {
 	if time.Since(s.lastMiss) >= p.options.Calm && !booting {
 		s.target = max(s.target/2, 1)
 		p.trim(s, s.target)
+	}
+	if s.resting = s.target <= 1 && !booting; s.resting {
+		s.review.Reset(p.options.Idle - time.Since(s.lastUse))
+		return
 	}
 	s.review.Reset(p.options.Calm)
 }

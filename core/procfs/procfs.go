@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"sandbox/core/internal/smallfile"
 )
 
 // Words are the fields of a file.
@@ -13,7 +15,7 @@ type Words []string
 
 // Read splits a file at white space.
 func Read(file string) Words {
-	data, _ := os.ReadFile(file)
+	data, _ := smallfile.Read(file)
 	return strings.Fields(string(data))
 }
 

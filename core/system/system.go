@@ -69,6 +69,7 @@ func Open(options Options) (*System, error) {
 	s.policy = s.builtIn.With(s.UserPolicies)
 	lookups := cache.Dir(s.path("cache", "lookups"))
 	s.Plugins = pluginhost.New([]string{options.InstallDir, s.path("plugins")}, lookups, s.pluginChecksums)
+	s.Plugins.PinsFile = s.path("config.toml")
 	s.toolchains = &toolchain.Finder{Cache: lookups, Configured: s.configuredExecutable, Private: []string{source.Home()}}
 	s.docker = s.newDocker(lookups)
 	s.backends, s.runner = s.newBackends(), s.newRunner()

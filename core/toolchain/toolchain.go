@@ -16,6 +16,7 @@ import (
 	"sandbox/core"
 	"sandbox/core/cache"
 	"sandbox/core/hostfs"
+	"sandbox/core/internal/recent"
 )
 
 const probeTimeout = 20 * time.Second
@@ -31,10 +32,13 @@ type Finder struct {
 	Private []string
 }
 
+// privateTargets says where the folders that no box may see lead.
+var privateTargets recent.Answers[string, string]
+
 // Find is safe for concurrent use.
 func (f *Finder) Find(ctx context.Context, language *core.Description) (core.Toolchain, error) {
 	for _, dir := range f.Private {
-		if hostfs.InSystem(resolved(dir)) {
+		if hostfs.InSystem(privateTargets.Get(dir, resolved)) {
 			return core.Toolchain{}, core.Errorf(core.ErrUnavailable, "%s lies among the system's programs and libraries, which all code can read: set SANDBOX_HOME to another folder, such as /var/lib/sandbox", dir)
 		}
 	}
@@ -183,7 +187,7 @@ func (f *Finder) checkPrivacy(found core.Toolchain, language *core.Description) 
 		paths[i] = resolved(path)
 	}
 	for _, dir := range private {
-		target := resolved(dir)
+		target := privateTargets.Get(dir, resolved)
 		for i, path := range found.Paths {
 			if hostfs.Within(target, paths[i]) {
 				return core.Errorf(core.ErrUnavailable, "the %s toolchain needs all of %s, which would show %s to code: install it in a folder of its own", language.Name, path, dir)

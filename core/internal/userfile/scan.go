@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"sandbox/core/internal/smallfile"
 )
 
 // BackupSuffix ends the name to which Vim, Emacs and others move a file before they write it anew.
@@ -46,7 +48,7 @@ type Scan struct {
 
 // AddOptional reads a file, if there is one. A file of which only a backup is left counts as empty.
 func (s *Scan) AddOptional(path string) error {
-	data, err := os.ReadFile(path)
+	data, err := smallfile.Read(path)
 	if err == nil {
 		s.texts[path] = string(data)
 		s.NoteTime(path)
@@ -58,7 +60,7 @@ func (s *Scan) AddOptional(path string) error {
 	s.NoteTime(filepath.Dir(path))
 	if _, err := os.Lstat(path + BackupSuffix); err == nil {
 		s.texts[path] = ""
-	} else if data, err := os.ReadFile(path); err == nil {
+	} else if data, err := smallfile.Read(path); err == nil {
 		s.texts[path] = string(data) // the save has ended since the first try, and its backup is gone
 	}
 	return CheckLinks(path)
