@@ -8,10 +8,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"syscall"
 
 	"sandbox/core"
 	"sandbox/core/guest/wire"
-	"sandbox/core/procfs"
+	"sandbox/core/internal/cgroupstat"
 )
 
 // Group is one box's cgroup.
@@ -33,11 +34,8 @@ func (p *Parent) New(resources core.Resources) (*Group, error) {
 
 // OfContainer returns the group that the Docker daemon mounts inside a container for its processes to read.
 func OfContainer() *Group {
-	const mount = "/sys/fs/cgroup"
-	if _, err := os.Stat(mount + "/cgroup.controllers"); err == nil {
-		return &Group{version: 2, memory: mount, pids: mount}
-	}
-	return &Group{version: 1, memory: mount + "/memory", pids: mount + "/pids"}
+	g := cgroupstat.OfContainer()
+	return &Group{version: g.Version, memory: g.Memory, pids: g.PIDs}
 }
 
 func (g *Group) dirs() []string { return slices.Compact([]string{g.memory, g.pids}) }
@@ -114,20 +112,13 @@ type Counters struct {
 
 // Counters reads the group's counters.
 func (g *Group) Counters() Counters {
-	peakFile, eventsFile := "memory.max_usage_in_bytes", "memory.oom_control"
-	if g.version == 2 {
-		peakFile, eventsFile = "memory.peak", "memory.events"
-	}
-	return Counters{
-		PeakMemory:   core.Size(procfs.Read(filepath.Join(g.memory, peakFile)).Number(0)),
-		OOMKills:     procfs.Read(filepath.Join(g.memory, eventsFile)).After("oom_kill"),
-		RefusedForks: procfs.Read(filepath.Join(g.pids, "pids.events")).After("max"),
-	}
+	now := cgroupstat.Group{Version: g.version, Memory: g.memory, PIDs: g.pids}.Counters()
+	return Counters{PeakMemory: core.Size(now.PeakMemory), OOMKills: now.OOMKills, RefusedForks: now.RefusedForks}
 }
 
 // Remove deletes an empty group. One that is still busy is left to the janitor.
 func (g *Group) Remove() {
 	for _, dir := range g.dirs() {
-		_ = os.Remove(dir)
+		_ = syscall.Rmdir(dir)
 	}
 }

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"sandbox/core/internal/smallfile"
 	"sandbox/core/procfs"
 )
 
@@ -128,11 +129,4 @@ func isUnrelatedProcess(member string) bool {
 	return pid <= 0 || !errors.Is(unix.Kill(pid, 0), unix.ESRCH)
 }
 
-func write(dir, file, value string) error {
-	f, err := os.OpenFile(filepath.Join(dir, file), os.O_WRONLY, 0)
-	if err != nil {
-		return err
-	}
-	_, err = f.WriteString(value)
-	return errors.Join(err, f.Close())
-}
+func write(dir, file, value string) error { return smallfile.Write(filepath.Join(dir, file), value) }

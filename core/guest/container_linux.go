@@ -8,15 +8,15 @@ import (
 	"runtime"
 	"sync"
 
-	"sandbox/core/cgroup"
 	"sandbox/core/guest/confine"
 	"sandbox/core/guest/wire"
+	"sandbox/core/internal/cgroupstat"
 )
 
 // container is the guest's view of a box that the Docker daemon made. It is nil in any other box.
 type container struct {
-	cgroup  *cgroup.Group
-	counted cgroup.Counters
+	cgroup  cgroupstat.Group
+	counted cgroupstat.Counters
 }
 
 // setUpContainer does the part of the set-up that the Docker daemon can't.
@@ -38,7 +38,7 @@ func setUpContainer(setup *wire.Setup) (*container, error) {
 		return nil, err
 	}
 	reserveThreads(wire.GuestThreads / 2)
-	return &container{cgroup: cgroup.OfContainer()}, nil
+	return &container{cgroup: cgroupstat.OfContainer()}, nil
 }
 
 // reserveThreads has the runtime start threads now, which it then keeps. Code shares the guest's process limit, and
@@ -65,6 +65,6 @@ func (c *container) report(exit *wire.Exit) {
 	c.counted = now
 	exit.DiskFull = exit.DiskFull || isFull("/dev/shm")
 	exit.Cgroup = wire.CgroupReport{
-		OutOfMemory: now.OOMKills > before.OOMKills, OutOfProcesses: now.RefusedForks > before.RefusedForks, PeakMemory: int64(now.PeakMemory),
+		OutOfMemory: now.OOMKills > before.OOMKills, OutOfProcesses: now.RefusedForks > before.RefusedForks, PeakMemory: now.PeakMemory,
 	}
 }

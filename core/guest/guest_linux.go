@@ -29,6 +29,9 @@ func Run(setupJSON string) error {
 	if err := json.Unmarshal([]byte(setupJSON), &setup); err != nil {
 		return fmt.Errorf("read the set-up: %w", err)
 	}
+	if err := becomeUser(setup.User); err != nil {
+		return err
+	}
 	if err := confine.ProtectSelf(); err != nil {
 		return err
 	}

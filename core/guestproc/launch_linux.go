@@ -65,6 +65,9 @@ func (l *Launcher) Start(ctx context.Context, spec core.BoxSpec, configure func(
 	if err == nil {
 		err = launch.start()
 	}
+	if err == nil {
+		err = launch.mapUser()
+	}
 	for _, file := range slices.Concat(launch.cmd.ExtraFiles, launch.opened) {
 		_ = file.Close()
 	}

@@ -8,7 +8,6 @@ import (
 	"path"
 	"runtime"
 	"slices"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -85,7 +84,7 @@ func (b *Backend) start(ctx context.Context, spec core.BoxSpec) (core.Box, error
 	}
 	mounted := &mountedBox{index: b.hidden, hidden: spec.Hidden, folders: folders}
 	mounted.Box, err = b.Launcher.Start(ctx, spec, func(l *guestproc.Launch) error {
-		unshare(l.Attr)
+		unshare(l)
 		l.Setup.Root = boxRoot
 		l.Setup.RootFS = &wire.RootFS{DiskSize: int64(spec.Resources.Disk), CPUs: min(spec.Resources.CPUs, runtime.NumCPU()), PlainProc: spec.Forks != nil}
 		l.Setup.Confinement.Processes = spec.Resources.Processes
@@ -119,19 +118,12 @@ func (b *Backend) Close() error {
 	return b.Launcher.Close()
 }
 
-func unshare(attr *syscall.SysProcAttr) {
-	attr.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWNET | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS
+func unshare(l *guestproc.Launch) {
+	l.Attr.Cloneflags = unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWNET | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS
 	// For the guest's set-up. What it starts gets none of them.
-	attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_SETPCAP}
-	attr.Pdeathsig = unix.SIGKILL
-	uid, gid := os.Geteuid(), os.Getegid()
-	if uid == 0 {
-		// A map alone would leave the guest as the host's root.
-		uid, gid = guestproc.Nobody, guestproc.Nobody
-		attr.Credential, attr.GidMappingsEnableSetgroups = &syscall.Credential{Uid: wire.UserID, Gid: wire.UserID}, true
-	}
-	attr.UidMappings = []syscall.SysProcIDMap{{ContainerID: wire.UserID, HostID: uid, Size: 1}}
-	attr.GidMappings = []syscall.SysProcIDMap{{ContainerID: wire.UserID, HostID: gid, Size: 1}}
+	l.Attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_SETPCAP}
+	l.Attr.Pdeathsig = unix.SIGKILL
+	l.NewUserNamespace()
 }
 
 func addHostMounts(l *guestproc.Launch, spec core.BoxSpec) error {

@@ -25,6 +25,8 @@ const Hosts = "127.0.0.1 localhost " + UserName + "\n::1 localhost\n"
 type Setup struct {
 	// Root is the folder for the box's own files.
 	Root string
+	// User is set in a new user namespace. The host then sends one byte once it has mapped the box's user.
+	User *User `json:",omitempty"`
 	// RootFS, if set, is the file system that the guest builds in its new namespaces.
 	RootFS      *RootFS `json:",omitempty"`
 	Confinement Confinement
@@ -36,6 +38,12 @@ type Setup struct {
 	Views []View `json:",omitempty"`
 	// Forking is set for a parent's box. RootFS and Confinement are then those of its forks.
 	Forking *Forking `json:",omitempty"`
+}
+
+// User says how the guest becomes the box's user.
+type User struct {
+	// LeaveRoot is set if the guest starts as the host's root, which a map alone does not change.
+	LeaveRoot bool
 }
 
 // RootFS is a box's view of the host.

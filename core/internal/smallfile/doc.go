@@ -1,2 +1,2 @@
-// Package smallfile reads the files that are read many times for each call, such as settings and the kernel's counters.
+// Package smallfile handles the files that are used many times for each call, such as settings and the kernel's counters.
 package smallfile

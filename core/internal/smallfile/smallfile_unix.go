@@ -30,6 +30,19 @@ func Read(path string) ([]byte, error) {
 	}
 }
 
+// Write sets one of the kernel's files, with a single write. It creates no file.
+func Write(path, value string) error {
+	fd, err := uninterrupted(func() (int, error) { return syscall.Open(path, syscall.O_WRONLY|syscall.O_CLOEXEC, 0) })
+	if err != nil {
+		return &fs.PathError{Op: "open", Path: path, Err: err}
+	}
+	defer syscall.Close(fd) //nolint:errcheck // the kernel's files answer the write itself
+	if _, err := uninterrupted(func() (int, error) { return syscall.Write(fd, []byte(value)) }); err != nil {
+		return &fs.PathError{Op: "write", Path: path, Err: err}
+	}
+	return nil
+}
+
 func uninterrupted(call func() (int, error)) (int, error) {
 	for {
 		if n, err := call(); !errors.Is(err, syscall.EINTR) {
