@@ -10,8 +10,7 @@ const namespaceFlags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID
 
 // denyRule makes a system call fail when all of its checks match. Deny rules are evaluated before the allow list.
 type denyRule struct {
-	// syscalls are names with spaces between.
-	syscalls string
+	syscalls []uint32
 	errno    unix.Errno
 	when     []argumentCheck
 }
@@ -25,18 +24,18 @@ type argumentCheck struct {
 
 func denyRules() []denyRule {
 	return []denyRule{
-		{"clone", unix.EPERM, []argumentCheck{{0, bpf.JumpBitsSet, namespaceFlags}}},
-		{"unshare", unix.EPERM, nil},
-		{"sched_setaffinity", unix.EPERM, nil},
-		{"ioctl", unix.EPERM, []argumentCheck{{1, bpf.JumpEqual, unix.TIOCSTI}}},
-		{"ioctl", unix.EPERM, []argumentCheck{{1, bpf.JumpEqual, unix.TIOCSETD}}},
+		{[]uint32{unix.SYS_CLONE}, unix.EPERM, []argumentCheck{{0, bpf.JumpBitsSet, namespaceFlags}}},
+		{[]uint32{unix.SYS_UNSHARE}, unix.EPERM, nil},
+		{[]uint32{unix.SYS_SCHED_SETAFFINITY}, unix.EPERM, nil},
+		{[]uint32{unix.SYS_IOCTL}, unix.EPERM, []argumentCheck{{1, bpf.JumpEqual, unix.TIOCSTI}}},
+		{[]uint32{unix.SYS_IOCTL}, unix.EPERM, []argumentCheck{{1, bpf.JumpEqual, unix.TIOCSETD}}},
 		// Other families are a large attack surface, and some, such as vsock, ignore network namespaces.
-		{"socket", unix.EAFNOSUPPORT, noneOf(0, unix.AF_UNIX, unix.AF_INET, unix.AF_INET6, unix.AF_NETLINK)},
-		{"socket", unix.EPROTONOSUPPORT, noneOf(2, 0, unix.IPPROTO_TCP, unix.IPPROTO_UDP)},
-		{"socket", unix.EPROTONOSUPPORT, append(noneOf(2, unix.NETLINK_ROUTE), argumentCheck{0, bpf.JumpEqual, unix.AF_NETLINK})},
-		{"socketpair", unix.EAFNOSUPPORT, noneOf(0, unix.AF_UNIX)},
+		{[]uint32{unix.SYS_SOCKET}, unix.EAFNOSUPPORT, noneOf(0, unix.AF_UNIX, unix.AF_INET, unix.AF_INET6, unix.AF_NETLINK)},
+		{[]uint32{unix.SYS_SOCKET}, unix.EPROTONOSUPPORT, noneOf(2, 0, unix.IPPROTO_TCP, unix.IPPROTO_UDP)},
+		{[]uint32{unix.SYS_SOCKET}, unix.EPROTONOSUPPORT, append(noneOf(2, unix.NETLINK_ROUTE), argumentCheck{0, bpf.JumpEqual, unix.AF_NETLINK})},
+		{[]uint32{unix.SYS_SOCKETPAIR}, unix.EAFNOSUPPORT, noneOf(0, unix.AF_UNIX)},
 		// Copying a file with its attributes expects this answer from a file system that has none.
-		{"setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr", unix.ENOTSUP, nil},
+		{[]uint32{unix.SYS_SETXATTR, unix.SYS_LSETXATTR, unix.SYS_FSETXATTR, unix.SYS_REMOVEXATTR, unix.SYS_LREMOVEXATTR, unix.SYS_FREMOVEXATTR}, unix.ENOTSUP, nil},
 	}
 }
 
@@ -45,36 +44,36 @@ func sharedHostDenyRules(landlock int) []denyRule {
 	const socketType, terminalRequests = 0xf &^ (unix.SOCK_STREAM | unix.SOCK_SEQPACKET), 0x5400
 	const fSetOwnEx = 15
 	denyRules := []denyRule{
-		{"socket bind connect listen", unix.EACCES, nil},
+		{[]uint32{unix.SYS_SOCKET, unix.SYS_BIND, unix.SYS_CONNECT, unix.SYS_LISTEN}, unix.EACCES, nil},
 		// Half of a datagram pair could send to any socket that has a path.
-		{"socketpair", unix.EACCES, []argumentCheck{{1, bpf.JumpBitsSet, socketType}}},
+		{[]uint32{unix.SYS_SOCKETPAIR}, unix.EACCES, []argumentCheck{{1, bpf.JumpBitsSet, socketType}}},
 		// The process group is how the guest finds every process.
-		{"setsid setpgid", unix.EPERM, nil},
+		{[]uint32{unix.SYS_SETSID, unix.SYS_SETPGID}, unix.EPERM, nil},
 		// These reach the user's other processes.
-		{"prlimit64", unix.EPERM, noneOf(0, 0)},
-		{"setpriority", unix.EPERM, noneOf(0, unix.PRIO_PROCESS)},
-		{"setpriority", unix.EPERM, noneOf(1, 0)},
-		{"fcntl", unix.EPERM, []argumentCheck{{1, bpf.JumpEqual, unix.F_SETOWN}}},
-		{"fcntl", unix.EPERM, []argumentCheck{{1, bpf.JumpEqual, fSetOwnEx}}},
+		{[]uint32{unix.SYS_PRLIMIT64}, unix.EPERM, noneOf(0, 0)},
+		{[]uint32{unix.SYS_SETPRIORITY}, unix.EPERM, noneOf(0, unix.PRIO_PROCESS)},
+		{[]uint32{unix.SYS_SETPRIORITY}, unix.EPERM, noneOf(1, 0)},
+		{[]uint32{unix.SYS_FCNTL}, unix.EPERM, []argumentCheck{{1, bpf.JumpEqual, unix.F_SETOWN}}},
+		{[]uint32{unix.SYS_FCNTL}, unix.EPERM, []argumentCheck{{1, bpf.JumpEqual, fSetOwnEx}}},
 		// These reach the user's other files. Success without effect lets copying and unpacking work.
-		{"chmod fchmod fchmodat chown fchown lchown fchownat utime utimes utimensat futimesat", 0, nil},
-		{"getxattr lgetxattr fgetxattr listxattr llistxattr flistxattr", unix.ENOTSUP, nil},
-		{"inotify_init inotify_init1", unix.ENOSYS, nil},
-		{"fcntl", unix.EPERM, []argumentCheck{{1, bpf.JumpEqual, unix.F_SETLEASE}}},
-		{"ioctl", unix.ENOTTY, []argumentCheck{{1, bpf.JumpLessThan, terminalRequests}}},
-		{"ioctl", unix.ENOTTY, []argumentCheck{{1, bpf.JumpGreaterThan, terminalRequests | 0xff}}},
+		{append([]uint32{unix.SYS_FCHMOD, unix.SYS_FCHMODAT, unix.SYS_FCHOWN, unix.SYS_FCHOWNAT, unix.SYS_UTIMENSAT}, legacySetAttributes...), 0, nil},
+		{[]uint32{unix.SYS_GETXATTR, unix.SYS_LGETXATTR, unix.SYS_FGETXATTR, unix.SYS_LISTXATTR, unix.SYS_LLISTXATTR, unix.SYS_FLISTXATTR}, unix.ENOTSUP, nil},
+		{append([]uint32{unix.SYS_INOTIFY_INIT1}, legacyInotify...), unix.ENOSYS, nil},
+		{[]uint32{unix.SYS_FCNTL}, unix.EPERM, []argumentCheck{{1, bpf.JumpEqual, unix.F_SETLEASE}}},
+		{[]uint32{unix.SYS_IOCTL}, unix.ENOTTY, []argumentCheck{{1, bpf.JumpLessThan, terminalRequests}}},
+		{[]uint32{unix.SYS_IOCTL}, unix.ENOTTY, []argumentCheck{{1, bpf.JumpGreaterThan, terminalRequests | 0xff}}},
 		// Landlock lets any file be opened for neither reading nor writing, which is enough to control a terminal.
 		// A filter can't read openat2's flags.
-		{"open", unix.EACCES, opensWithoutAccess(1)},
-		{"openat", unix.EACCES, opensWithoutAccess(2)},
-		{"openat2", unix.ENOSYS, nil},
+		{legacyOpen, unix.EACCES, opensWithoutAccess(1)},
+		{[]uint32{unix.SYS_OPENAT}, unix.EACCES, opensWithoutAccess(2)},
+		{[]uint32{unix.SYS_OPENAT2}, unix.ENOSYS, nil},
 		// This can use disk space faster than the watchdog measures it.
-		{"fallocate", unix.ENOTSUP, nil},
+		{[]uint32{unix.SYS_FALLOCATE}, unix.ENOTSUP, nil},
 	}
 	if landlock < LandlockScopes {
 		denyRules = append(denyRules,
-			denyRule{"kill", unix.EPERM, noneOf(0, 0)},
-			denyRule{"tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo pidfd_send_signal", unix.EPERM, nil})
+			denyRule{[]uint32{unix.SYS_KILL}, unix.EPERM, noneOf(0, 0)},
+			denyRule{[]uint32{unix.SYS_TKILL, unix.SYS_TGKILL, unix.SYS_RT_SIGQUEUEINFO, unix.SYS_RT_TGSIGQUEUEINFO, unix.SYS_PIDFD_SEND_SIGNAL}, unix.EPERM, nil})
 	}
 	return denyRules
 }

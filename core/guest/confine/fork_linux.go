@@ -6,9 +6,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
-	"strings"
 
-	"github.com/elastic/go-seccomp-bpf/arch"
 	"golang.org/x/net/bpf"
 	"golang.org/x/sys/unix"
 
@@ -21,7 +19,9 @@ const forkFlags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | un
 	unix.CLONE_PARENT | int(unix.SIGCHLD)
 
 // forkSyscalls are what a fork needs to confine itself, besides the clone. Its last step gives them up.
-const forkSyscalls = "mount capset landlock_create_ruleset landlock_add_rule landlock_restrict_self seccomp"
+var forkSyscalls = []uint32{
+	unix.SYS_MOUNT, unix.SYS_CAPSET, unix.SYS_LANDLOCK_CREATE_RULESET, unix.SYS_LANDLOCK_ADD_RULE, unix.SYS_LANDLOCK_RESTRICT_SELF, unix.SYS_SECCOMP,
+}
 
 // ForParent is the confinement of an interpreter whose forks get c. It has no capabilities either, so it can mount only in
 // a namespace of its own, where the kernel keeps the host's folders read-only.
@@ -35,31 +35,26 @@ func ForParent(c wire.Confinement) wire.Confinement {
 func CloneCall() syscalls.Call { return syscalls.New("make the namespaces", unix.SYS_CLONE, forkFlags) }
 
 // forkRules give the verdict to the calls that a parent has and code has not. For a fork, they come before the allow list.
-func forkRules(clone, others uint32) ([]bpf.Instruction, error) {
-	machine, err := arch.GetInfo("")
-	if err != nil {
-		return nil, err
-	}
+func forkRules(clone, others uint32) []bpf.Instruction {
 	withVerdict := func(rule []bpf.Instruction, verdict uint32) []bpf.Instruction {
 		rule[len(rule)-1] = bpf.RetConstant{Val: verdict}
 		return rule
 	}
 	program := withVerdict(denyRule{when: []argumentCheck{{0, bpf.JumpEqual, uint32(forkFlags)}}}.assemble(unix.SYS_CLONE), clone)
-	for name := range strings.FieldsSeq(forkSyscalls) {
-		program = append(program, withVerdict(denyRule{}.assemble(uint32(machine.SyscallNames[name])), others)...)
+	for _, number := range forkSyscalls {
+		program = append(program, withVerdict(denyRule{}.assemble(number), others)...)
 	}
 	// Another architecture gives these numbers to other calls.
-	const architectureOffset = 4
 	return append([]bpf.Instruction{
 		bpf.LoadAbsolute{Off: architectureOffset, Size: 4},
-		bpf.JumpIf{Cond: bpf.JumpEqual, Val: uint32(machine.ID), SkipFalse: uint8(len(program))},
-	}, program...), nil
+		bpf.JumpIf{Cond: bpf.JumpEqual, Val: architecture, SkipFalse: uint8(len(program))},
+	}, program...)
 }
 
 // forkFilter makes the filter that a fork has inherited equal to that of a started box.
-func forkFilter() ([]bpf.Instruction, error) {
-	program, err := forkRules(unix.SECCOMP_RET_ERRNO|uint32(unix.EPERM), unix.SECCOMP_RET_ERRNO|uint32(unix.ENOSYS))
-	return append(program, bpf.RetConstant{Val: unix.SECCOMP_RET_ALLOW}), err
+func forkFilter() []bpf.Instruction {
+	program := forkRules(unix.SECCOMP_RET_ERRNO|uint32(unix.EPERM), unix.SECCOMP_RET_ERRNO|uint32(unix.ENOSYS))
+	return append(program, bpf.RetConstant{Val: unix.SECCOMP_RET_ALLOW})
 }
 
 // ForkCalls are [confineThread] for a fork, which inherits the rest. They use the descriptors from free upwards, and close them.
@@ -73,11 +68,7 @@ func ForkCalls(c wire.Confinement, free int) ([]syscalls.Call, error) {
 	if len(c.Readable) > 0 {
 		calls = append(calls, landlockCalls(c, free)...)
 	}
-	program, err := forkFilter()
-	if err != nil {
-		return nil, err
-	}
-	raw, err := bpf.Assemble(program)
+	raw, err := bpf.Assemble(forkFilter())
 	return append(calls, syscalls.New("apply seccomp", unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, syscalls.Filter(syscalls.Struct(raw)))), err
 }
 

@@ -1,20 +1,20 @@
 package confine
 
 import (
+	"errors"
 	"slices"
-	"strings"
 	"unsafe"
 
-	seccomp "github.com/elastic/go-seccomp-bpf"
-	"github.com/elastic/go-seccomp-bpf/arch"
 	"golang.org/x/net/bpf"
 	"golang.org/x/sys/unix"
 
 	"sandbox/core/guest/wire"
 )
 
+// Where a filter finds each part of a system call.
+const numberOffset, architectureOffset, argumentsOffset = 0, 4, 16
+
 func (r denyRule) assemble(syscall uint32) []bpf.Instruction {
-	const numberOffset, argumentsOffset = 0, 16
 	left := uint8(2*len(r.when) + 1)
 	program := []bpf.Instruction{
 		bpf.LoadAbsolute{Off: numberOffset, Size: 4},
@@ -30,47 +30,56 @@ func (r denyRule) assemble(syscall uint32) []bpf.Instruction {
 }
 
 func assembleFilter(c wire.Confinement, landlock int) ([]bpf.Instruction, error) {
-	machine, err := arch.GetInfo("")
-	if err != nil {
-		return nil, err
+	if architecture == 0 {
+		return nil, errors.New("there is a filter only for amd64 and arm64")
 	}
-	names := strings.Fields(allowedSyscalls)
+	allowed := slices.Concat(allowedSyscalls, legacyAllowed)
 	if c.WatchedMemory == 0 && !c.SharedHost {
-		names = append(names, strings.Fields(unmappedMemorySyscalls)...)
+		allowed = append(allowed, unmappedMemorySyscalls...)
 	}
-	names = slices.DeleteFunc(names, func(name string) bool {
-		_, exists := machine.SyscallNames[name]
-		return !exists
-	})
-	policy := seccomp.Policy{
-		DefaultAction: seccomp.ActionErrno,
-		Syscalls:      []seccomp.SyscallGroup{{Names: names, Action: seccomp.ActionAllow}},
-	}
-	allowList, err := policy.Assemble()
-	if err != nil {
-		return nil, err
-	}
-	// The library's default can only be EPERM.
-	allowList[len(allowList)-1] = bpf.RetConstant{Val: unix.SECCOMP_RET_ERRNO | uint32(unix.ENOSYS)}
-
 	refused := denyRules()
 	if c.SharedHost {
 		refused = append(sharedHostDenyRules(landlock), refused...)
 	}
 	var program []bpf.Instruction
 	if c.MayFork {
-		if program, err = forkRules(unix.SECCOMP_RET_ALLOW, unix.SECCOMP_RET_ALLOW); err != nil {
-			return nil, err
-		}
+		program = forkRules(unix.SECCOMP_RET_ALLOW, unix.SECCOMP_RET_ALLOW)
 	}
 	for _, r := range refused {
-		for name := range strings.FieldsSeq(r.syscalls) {
-			if number, exists := machine.SyscallNames[name]; exists {
-				program = append(program, r.assemble(uint32(number))...)
-			}
+		for _, number := range r.syscalls {
+			program = append(program, r.assemble(number)...)
 		}
 	}
-	return append(program, allowList...), nil
+	return append(program, allowList(allowed)...), nil
+}
+
+// allowList tests runs of consecutive numbers. The kernel compiles the filter and tries it on every call for each box,
+// so a short one starts sooner.
+func allowList(numbers []uint32) []bpf.Instruction {
+	slices.Sort(numbers)
+	var runs [][2]uint32
+	for _, number := range numbers {
+		if last := len(runs) - 1; last >= 0 && number <= runs[last][1]+1 {
+			runs[last][1] = number
+		} else {
+			runs = append(runs, [2]uint32{number, number})
+		}
+	}
+	refuse := bpf.RetConstant{Val: unix.SECCOMP_RET_ERRNO | uint32(unix.ENOSYS)}
+	program := []bpf.Instruction{
+		bpf.LoadAbsolute{Off: architectureOffset, Size: 4},
+		bpf.JumpIf{Cond: bpf.JumpEqual, Val: architecture, SkipTrue: 1},
+		refuse,
+		bpf.LoadAbsolute{Off: numberOffset, Size: 4},
+	}
+	for i, run := range runs {
+		// A jump reaches far enough for 128 runs, which is about three times as many as there are.
+		later := uint8(2 * (len(runs) - 1 - i))
+		program = append(program,
+			bpf.JumpIf{Cond: bpf.JumpGreaterOrEqual, Val: run[0], SkipFalse: later + 1},
+			bpf.JumpIf{Cond: bpf.JumpGreaterThan, Val: run[1], SkipFalse: later + 1})
+	}
+	return append(program, refuse, bpf.RetConstant{Val: unix.SECCOMP_RET_ALLOW})
 }
 
 func filterSyscalls(c wire.Confinement) error {

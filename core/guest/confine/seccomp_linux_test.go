@@ -2,10 +2,9 @@ package confine
 
 import (
 	"encoding/binary"
-	"strings"
+	"slices"
 	"testing"
 
-	"github.com/elastic/go-seccomp-bpf/arch"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/net/bpf"
@@ -14,15 +13,19 @@ import (
 	"sandbox/core/guest/wire"
 )
 
-// verdict runs the filter as the kernel would, but for the byte order, which the VM has as the network's.
-func verdict(t *testing.T, c wire.Confinement, machine arch.AuditArch, syscall uint32, args ...uint32) int {
+func verdict(t *testing.T, c wire.Confinement, machine, syscall uint32, args ...uint32) int {
 	program, err := assembleFilter(c, LandlockScopes-1)
 	require.NoError(t, err)
+	return evaluate(t, program, machine, syscall, args...)
+}
+
+// evaluate runs a filter as the kernel would, but for the byte order, which the VM has as the network's.
+func evaluate(t *testing.T, program []bpf.Instruction, machine, syscall uint32, args ...uint32) int {
 	vm, err := bpf.NewVM(program)
 	require.NoError(t, err)
 	data := make([]byte, 64)
 	binary.BigEndian.PutUint32(data, syscall)
-	binary.BigEndian.PutUint32(data[4:], uint32(machine))
+	binary.BigEndian.PutUint32(data[4:], machine)
 	for i, arg := range args {
 		binary.BigEndian.PutUint32(data[16+8*i:], arg)
 	}
@@ -32,8 +35,6 @@ func verdict(t *testing.T, c wire.Confinement, machine arch.AuditArch, syscall u
 }
 
 func TestFilter(t *testing.T) {
-	own, err := arch.GetInfo("")
-	require.NoError(t, err)
 	const allow = unix.SECCOMP_RET_ALLOW
 	fail := func(errno unix.Errno) int { return unix.SECCOMP_RET_ERRNO | int(errno) }
 	for name, c := range map[string]struct {
@@ -58,23 +59,26 @@ func TestFilter(t *testing.T) {
 		"terminal size":   {unix.SYS_IOCTL, []uint32{1, unix.TIOCGWINSZ}, allow},
 		"faked keystroke": {unix.SYS_IOCTL, []uint32{1, unix.TIOCSTI}, fail(unix.EPERM)},
 	} {
-		assert.Equal(t, c.want, verdict(t, wire.Confinement{}, own.ID, c.syscall, c.args...), name)
+		assert.Equal(t, c.want, verdict(t, wire.Confinement{}, architecture, c.syscall, c.args...), name)
 	}
-	assert.Equal(t, fail(unix.ENOSYS), verdict(t, wire.Confinement{}, arch.I386.ID, unix.SYS_READ), "another architecture")
-	assert.Equal(t, fail(unix.ENOSYS), verdict(t, wire.Confinement{WatchedMemory: 1}, own.ID, unix.SYS_MEMFD_CREATE), "memory that a watchdog can't see")
+	assert.Equal(t, fail(unix.ENOSYS), verdict(t, wire.Confinement{}, unix.AUDIT_ARCH_I386, unix.SYS_READ), "another architecture")
+	assert.Equal(t, fail(unix.ENOSYS), verdict(t, wire.Confinement{WatchedMemory: 1}, architecture, unix.SYS_MEMFD_CREATE), "memory that a watchdog can't see")
 
 	shared := wire.Confinement{SharedHost: true}
-	assert.Equal(t, fail(unix.EPERM), verdict(t, shared, own.ID, unix.SYS_KILL, 1234), "a signal, where Landlock can't scope it")
-	assert.Equal(t, allow, verdict(t, shared, own.ID, unix.SYS_KILL, 0), "a signal to the box's own group")
-	assert.Equal(t, allow, verdict(t, shared, own.ID, unix.SYS_SOCKETPAIR, unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC))
-	assert.Equal(t, fail(unix.EACCES), verdict(t, shared, own.ID, unix.SYS_SOCKETPAIR, unix.AF_UNIX, unix.SOCK_DGRAM))
+	assert.Equal(t, fail(unix.EPERM), verdict(t, shared, architecture, unix.SYS_KILL, 1234), "a signal, where Landlock can't scope it")
+	assert.Equal(t, allow, verdict(t, shared, architecture, unix.SYS_KILL, 0), "a signal to the box's own group")
+	assert.Equal(t, allow, verdict(t, shared, architecture, unix.SYS_SOCKETPAIR, unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC))
+	assert.Equal(t, fail(unix.EACCES), verdict(t, shared, architecture, unix.SYS_SOCKETPAIR, unix.AF_UNIX, unix.SOCK_DGRAM))
 }
 
-// A misspelt name would be passed over like one that the architecture lacks.
-func TestDenyRulesNameRealCalls(t *testing.T) {
-	for _, r := range append(denyRules(), sharedHostDenyRules(0)...) {
-		for name := range strings.FieldsSeq(r.syscalls) {
-			assert.Contains(t, arch.X86_64.SyscallNames, name)
+func TestTheAllowListIsExact(t *testing.T) {
+	allowed := slices.Concat(allowedSyscalls, legacyAllowed)
+	program := allowList(slices.Clone(allowed))
+	for number := range uint32(1024) {
+		want := unix.SECCOMP_RET_ERRNO | int(unix.ENOSYS)
+		if slices.Contains(allowed, number) {
+			want = unix.SECCOMP_RET_ALLOW
 		}
+		assert.Equal(t, want, evaluate(t, program, architecture, number), number)
 	}
 }
