@@ -75,6 +75,9 @@ func Run(setupJSON string) error {
 	if !setup.Disposable {
 		g.reserve.dir = setup.Root
 	}
+	if setup.FilesFD != 0 {
+		g.sentFiles = os.NewFile(uintptr(setup.FilesFD), "files")
+	}
 	defer g.endProcesses()
 	return g.serve()
 }
@@ -103,6 +106,8 @@ type guest struct {
 	views []*view
 	// receiving is where the host's files go: the box's own folders, or a view for the length of one tree.
 	receiving *workspace
+	// sentFiles is the socket on which the host hands over open files, if it can.
+	sentFiles *os.File
 
 	// collectAfterExit is what to collect after the next exit.
 	collectAfterExit atomic.Pointer[[]wire.Collect]
@@ -152,6 +157,8 @@ func (g *guest) handle(kind wire.Kind, payload []byte, rest io.Reader) error {
 	switch kind {
 	case wire.KindFile:
 		return withMessage(payload, func(header wire.FileHeader) error { return g.receiving.put(header, rest) })
+	case wire.KindSentFile:
+		return g.putSent(payload)
 	case wire.KindTreeEnd:
 		g.send(g.receiving.endTree())
 		g.receiving = g.files

@@ -40,26 +40,33 @@ func (t *incomingTree) setFolder(path string, attributes folderAttributes) {
 
 // put writes an entry. The failure of one that is part of a tree is kept for endTree, and the box lives on.
 func (f *workspace) put(header wire.FileHeader, stream io.Reader) error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
 	name := string(header.Path)
 	if header.Attributes == nil {
-		// A script that was sent without a mode should be able to run.
-		err := errors.Join(f.write(name, &wire.Attributes{Mode: 0o755}, keepTime, io.LimitReader(stream, header.Size)), f.finishFolders())
-		if err == nil {
-			f.known[name].supplied = true
-		}
-		if errors.Is(err, unix.ENOSPC) {
-			return errors.New(`the files don't fit on the box's disk: send less, or send a larger "disk" (--disk on the command line)`)
-		}
-		return describePut(name, err)
+		return f.putWhole(name, io.LimitReader(stream, header.Size))
 	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
 	content := &contentReader{frames: wire.Reader{Reader: stream}, left: header.Size}
 	if f.incoming.failure == nil {
 		f.incoming.failure = describePut(name, f.write(name, header.Attributes, unix.NsecToTimespec(header.Attributes.ModTime), content))
 	}
 	_, err := io.Copy(io.Discard, content)
 	return err
+}
+
+// putWhole writes a file that is not part of a tree.
+func (f *workspace) putWhole(name string, content io.Reader) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	// A script that was sent without a mode should be able to run.
+	err := errors.Join(f.write(name, &wire.Attributes{Mode: 0o755}, keepTime, content), f.finishFolders())
+	if err == nil {
+		f.known[name].supplied = true
+	}
+	if errors.Is(err, unix.ENOSPC) {
+		return errors.New(`the files don't fit on the box's disk: send less, or send a larger "disk" (--disk on the command line)`)
+	}
+	return describePut(name, err)
 }
 
 func describePut(name string, err error) error {
@@ -149,7 +156,13 @@ func (f *workspace) writeFile(dir *os.File, name string, permissions uint32, con
 			return 0, err
 		}
 	}
-	hash, err := f.copyAndHash(file, content)
+	var hash uint64
+	var err error
+	if sent, ok := content.(sentFile); ok {
+		err = sent.copyTo(file) // a build is never collected, so it needs no hash
+	} else {
+		hash, err = f.copyAndHash(file, content)
+	}
 	return hash, errors.Join(err, unix.Fchmod(fdOf(file), permissions), file.Close())
 }
 

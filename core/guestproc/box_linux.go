@@ -32,6 +32,8 @@ type Box struct {
 	first    *os.File
 	// forkRequests is set for a parent's box.
 	forkRequests *os.File
+	// files is set for a box that receives open files.
+	files *os.File
 
 	cgroup *cgroup.Group
 	// counted is the cgroup's counters when metering last stopped.
@@ -79,7 +81,7 @@ func (b *Box) Meter(exceeded func()) func() core.Usage {
 // Close implements [core.Box].
 func (b *Box) Close() error {
 	b.closing.Do(func() {
-		_, _ = b.File.Close(), b.forkRequests.Close()
+		_, _, _ = b.File.Close(), b.forkRequests.Close(), b.files.Close()
 		if b.first != nil {
 			b.endFork()
 		}

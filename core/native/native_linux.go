@@ -1,6 +1,7 @@
 package native
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -91,7 +92,7 @@ func (b *Backend) start(ctx context.Context, spec core.BoxSpec) (core.Box, error
 		if confine.LandlockVersion() >= confine.MinLandlock {
 			l.Setup.Confinement.Readable, l.Setup.Confinement.Writable = []string{"/"}, append(rootfs.Writable(), boxRoot)
 		}
-		if err := addHostMounts(l, spec); err != nil || len(folders) == 0 {
+		if err := cmp.Or(l.ConnectFiles(), addHostMounts(l, spec)); err != nil || len(folders) == 0 {
 			return err
 		}
 		for _, folder := range folders {

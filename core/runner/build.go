@@ -32,7 +32,13 @@ func (r *Runner) build(ctx context.Context, job core.Job, plan core.Plan, target
 		return nil, nil
 	}
 	target.use(job.Shape)
-	built, found := r.options.Builds.Load(buildKey(job, plan, target))
+	var built buildcache.Build
+	var found bool
+	if key := buildKey(job, plan, target); target.receivesFiles() && !target.inSession {
+		built, target.sealed, found = r.sealed.load(r.options.Builds, key)
+	} else {
+		built, found = r.options.Builds.Load(key)
+	}
 	if !found {
 		if built, failure, err = r.compile(ctx, job, plan); err != nil {
 			return nil, err

@@ -46,8 +46,9 @@ type instance struct {
 	// installed has the box's toolchains and interpreters its running ones, by plugin.
 	installed    map[string]installation
 	interpreters map[string]*interpreter
-	// built is what the next job's build made.
-	built []core.Blob
+	// The next job's build is in either built or sealed.
+	built  []core.Blob
+	sealed []sealedFile
 	// processes counts those that were started, and peakMemory is the highest use that was reported for the box.
 	processes  int
 	peakMemory core.Size

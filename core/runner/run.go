@@ -77,6 +77,9 @@ func (s *instance) execute(ctx context.Context, job core.Job, plan core.Plan, fo
 	if s.inSession {
 		s.link.Reserve(0)
 	}
+	if err := s.putSealed(); err != nil {
+		return result, nil, notStarted(err)
+	}
 	s.link.Put(wire.BuildDir, s.built)
 	s.link.Put("", plan.Files)
 	// These deletions go with the next call, so that the files of one call neither fill the disk nor serve another.

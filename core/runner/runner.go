@@ -52,6 +52,7 @@ type Runner struct {
 	boxes         *pool.Pool[*instance]
 	parents       *parents
 	live          *liveSessions
+	sealed        sealedBuilds
 	// turns queues the calls to each session. The store's lock alone would not keep them in order.
 	turns turns.Queues[core.SessionID]
 	// background is the work that goes on after a job has been answered.

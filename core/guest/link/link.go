@@ -71,6 +71,11 @@ func (l *Link) Put(dir string, files []core.Blob) {
 	}
 }
 
+// PutSent queues a copy of the next file that was handed to the guest beside the stream.
+func (l *Link) PutSent(name string) {
+	l.queued = wire.Append(l.queued, wire.KindSentFile, []byte(name))
+}
+
 // Remove queues the deletion of a file in a folder beneath the box's root.
 func (l *Link) Remove(dir, name string) {
 	l.queued = wire.Append(l.queued, wire.KindRemove, []byte(dir+"/"+name))

@@ -2,7 +2,6 @@ package rootfs
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 
 	"sandbox/core/guest/wire"
@@ -24,10 +23,7 @@ func writeGeneratedFiles(boxRoot string, cpus int) error {
 		"etc/fstab":                     "",
 		"sys/devices/system/cpu/online": cpuList,
 	} {
-		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-			return err
-		}
-		if err := os.WriteFile(path, []byte(content), 0o444); err != nil {
+		if err := makeFile(path, content); err != nil {
 			return err
 		}
 	}
@@ -39,8 +35,5 @@ func linkWorkFolder(alias, boxRoot string) error {
 	if alias == "" {
 		return nil
 	}
-	if err := os.MkdirAll("."+filepath.Dir(alias), 0o755); err != nil {
-		return err
-	}
-	return os.Symlink(filepath.Join(boxRoot, wire.WorkDir), "."+alias)
+	return makeLink("."+alias, filepath.Join(boxRoot, wire.WorkDir))
 }

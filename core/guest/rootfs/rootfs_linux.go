@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"golang.org/x/sys/unix"
@@ -120,14 +119,14 @@ func mountDisk(staged int, size int64, boxRoot string) (err error) {
 	if staged == 0 {
 		err = newDisk(disk, size, maxInodes)
 	} else {
-		err = errors.Join(os.MkdirAll(disk, 0o755), moveMount(staged, disk), unix.Close(staged))
+		err = errors.Join(makeFolder(disk), moveMount(staged, disk), unix.Close(staged))
 	}
 	if err != nil {
 		return err
 	}
 	for _, dir := range []string{boxRoot, "/tmp", "/dev/shm"} {
 		part := disk + dir
-		if err := os.MkdirAll(part, 0o755); err != nil {
+		if err := makeFolder(part); err != nil {
 			return err
 		}
 		if err := mountAt("."+dir, part, "", unix.MS_BIND, ""); err != nil {
@@ -139,7 +138,7 @@ func mountDisk(staged int, size int64, boxRoot string) (err error) {
 }
 
 func mountAt(dir, source, fsType string, flags uintptr, options string) error {
-	if err := os.MkdirAll(dir, 0o755); err != nil {
+	if err := makeFolder(dir); err != nil {
 		return err
 	}
 	return unix.Mount(source, dir, fsType, flags, options)
@@ -156,16 +155,14 @@ func attachAll(entries []wire.Entry) error {
 
 func attach(entry wire.Entry) error {
 	target := "." + cmp.Or(entry.At, entry.Path)
-	err := os.MkdirAll(filepath.Dir(target), 0o755)
+	var err error
 	switch {
-	case err != nil:
-		return err
 	case entry.Link != "":
-		return os.Symlink(entry.Link, target)
+		return makeLink(target, entry.Link)
 	case entry.IsDir:
-		err = os.MkdirAll(target, 0o755)
+		err = makeFolder(target)
 	default:
-		err = unix.Mknod(target, unix.S_IFREG|0o644, 0)
+		err = create(target, func() error { return unix.Mknod(target, unix.S_IFREG|0o644, 0) })
 	}
 	if err != nil {
 		return err

@@ -8,8 +8,9 @@ import (
 
 // Frames of a tree that the host streams. They are [KindFile] and [KindRemove] frames, and then one [KindTreeEnd].
 const (
-	KindContent Kind = iota + 8 // part of the content of a file with Attributes; an empty part abandons the file
-	KindTreeEnd                 // empty from the host, and a TreeResult from the guest
+	KindContent  Kind = iota + 8 // part of the content of a file with Attributes; an empty part abandons the file
+	KindTreeEnd                  // empty from the host, and a TreeResult from the guest
+	KindSentFile                 // from the host, the path for a copy of the next file on [Setup.FilesFD]
 )
 
 // FileHeader names an entry, relative to the box's root on the way in and to the collected folder on the way out.

@@ -30,6 +30,8 @@ type Setup struct {
 	// RootFS, if set, is the file system that the guest builds in its new namespaces.
 	RootFS      *RootFS `json:",omitempty"`
 	Confinement Confinement
+	// FilesFD, if set, is a socket on which the host hands over open files.
+	FilesFD int `json:",omitempty"`
 	// Disposable is set when Root is a folder on the host, which the guest removes as it ends.
 	Disposable bool `json:",omitempty"`
 	// Container is set when the Docker daemon made the box.

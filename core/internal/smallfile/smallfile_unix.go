@@ -15,7 +15,7 @@ func Read(path string) ([]byte, error) {
 	if err != nil {
 		return nil, &fs.PathError{Op: "open", Path: path, Err: err}
 	}
-	defer syscall.Close(fd) //nolint:errcheck // nothing was written
+	defer syscall.Close(fd)
 	var data []byte
 	for {
 		data = slices.Grow(data, 512)
@@ -36,7 +36,7 @@ func Write(path, value string) error {
 	if err != nil {
 		return &fs.PathError{Op: "open", Path: path, Err: err}
 	}
-	defer syscall.Close(fd) //nolint:errcheck // the kernel's files answer the write itself
+	defer syscall.Close(fd)
 	if _, err := uninterrupted(func() (int, error) { return syscall.Write(fd, []byte(value)) }); err != nil {
 		return &fs.PathError{Op: "write", Path: path, Err: err}
 	}
