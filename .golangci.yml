@@ -78,7 +78,7 @@ linters:
         adapters:
           files: ["${config-path}/adapters/**", "!$test"]
           list-mode: lax
-          allow: [sandbox/core$, sandbox/core/runs$]
+          allow: [sandbox/core$, sandbox/core/runs$, sandbox/adapters/http/internal/]
           deny: [{ pkg: sandbox/, desc: an adapter uses the core's root package and core/runs and nothing else of ours }]
         plugins:
           files: ["${config-path}/plugins/**", "!$test"]

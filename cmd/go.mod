@@ -52,6 +52,7 @@ require (
 replace sandbox/core/sdk => ../core/sdk
 
 require (
+	github.com/Masterminds/semver/v3 v3.5.0 // indirect
 	github.com/moby/sys/mountinfo v0.8.0 // indirect
 	github.com/muesli/cancelreader v0.2.2 // indirect
 	github.com/pbnjay/memory v0.0.0-20210728143218-7b4eea64cf58 // indirect

@@ -36,6 +36,8 @@ type Settings struct {
 	Project ProjectLimits
 	// OutputFolder is where the files that runs make for a local MCP client go, as an absolute path, or empty.
 	OutputFolder string
+	// CallbackHosts are the hosts, each with an optional port, to which a server may send a submission's result.
+	CallbackHosts []string
 }
 
 // ProjectLimits replace the general limits where they are not zero. Memory and disk start at [Settings.Ceilings].

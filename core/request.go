@@ -98,12 +98,18 @@ type Call struct {
 	SourceName string
 	// Memory and Output replace the configured limits when they are not zero.
 	Memory, Output Size
+	// Build does the same for the compiler's limits.
+	Build BuildLimits
 	// Input replaces Request.Stdin with a stream of any length.
 	Input io.Reader
 	// Stdout and Stderr get the program's bytes as they come, uncut. A write that fails cancels the run.
 	Stdout, Stderr io.Writer
 	// CompileOutputApart keeps a compiler's warnings out of the result's Stderr, as a request's CPUTime does.
 	CompileOutputApart bool
+	// CompileOutput, if set with that, gets the compiler's messages in place of the writer Stderr.
+	CompileOutput io.Writer
+	// Restart, if set, says that all that was written came from a worker that was lost, and that the run starts again.
+	Restart func()
 	// Terminal, if set, gives the program a terminal of that size in its box. Input is typed on it, and Stdout gets all
 	// that it shows.
 	Terminal *WindowSize

@@ -42,6 +42,8 @@ type Result struct {
 	// CompileOutput has the compiler's errors and warnings. Stderr has the errors too, and the warnings unless the
 	// request had a CPUTime.
 	CompileOutput string `json:"compile_output,omitempty"`
+	// FailedToBuild is true if the code did not get past its parser or its compiler, which may have met a limit.
+	FailedToBuild bool `json:"-"`
 	// Signal names the signal that ended the program, such as "SIGSEGV". ExitCode is then 128 plus its number.
 	Signal string `json:"signal,omitempty"`
 	// Message says why the run did not succeed and what to try, or what was left out of a result that did.
@@ -151,7 +153,7 @@ func (r Result) refused(decision Decision, facts Facts) Result {
 	r.Status, r.ExitCode, r.Message = StatusDenied, ExitDenied, sentences(decision.Reasons...)
 	if decision.Unparsable {
 		r.Status, r.ExitCode, r.Stderr = StatusCompileError, ExitCompileError, FormatSyntaxErrors(facts.SyntaxErrors)
-		r.CompileOutput = r.Stderr
+		r.CompileOutput, r.FailedToBuild = r.Stderr, true
 	}
 	return r
 }

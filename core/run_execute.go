@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,7 +17,7 @@ func (r *run) execute(ctx context.Context, t *task, network *connectionLog) (Res
 	printed := capture(&job, t.limits.Output)
 	job.Stdin, job.Stdout, job.Stderr, job.Witness = t.Input, tee(job.Stdout, t.Stdout), tee(job.Stderr, t.Stderr), network.record
 	if t.cpuTime > 0 || t.CompileOutputApart {
-		job.CompileOutput = tee(job.CompileOutput, t.Stderr)
+		job.CompileOutput = tee(job.CompileOutput, cmp.Or(t.CompileOutput, t.Stderr))
 	} else {
 		job.CompileOutput = tee(job.CompileOutput, job.Stderr) // callers of the first release read warnings there
 	}
@@ -25,7 +26,9 @@ func (r *run) execute(ctx context.Context, t *task, network *connectionLog) (Res
 	job.Restart = func() {
 		restarted = true
 		printed.reset()
-		if t.Stderr != nil {
+		if t.Restart != nil {
+			t.Restart()
+		} else if t.Stderr != nil {
 			_, _ = io.WriteString(t.Stderr, "\nsandbox: the worker was lost, so the run starts again on another\n")
 		}
 	}

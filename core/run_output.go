@@ -27,7 +27,7 @@ func (c *captured) reset() {
 func (c *captured) addTo(result *Result, outcome Outcome) {
 	result.Stdout, result.Stderr, result.CompileOutput = c.stdout.String(), c.stderr.String(), c.compiler.String()
 	result.Truncated = c.stdout.Truncated() || c.stderr.Truncated() || c.compiler.Truncated()
-	if outcome.neverRan() {
+	if result.FailedToBuild = outcome.neverRan(); result.FailedToBuild {
 		errors := cmp.Or(result.CompileOutput, result.Stderr)
 		result.Stderr, result.CompileOutput = errors, errors
 	}

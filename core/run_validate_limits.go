@@ -5,11 +5,10 @@ import (
 	"time"
 )
 
-// The smallest limits: about what an interpreter needs to say that it has too little.
-const (
-	minMemory = 16 * MiB
-	minDisk   = 1 * MiB
-)
+// MinMemory is about what an interpreter needs to say that it has too little.
+const MinMemory = 16 * MiB
+
+const minDisk = 1 * MiB
 
 // Ceilings gives the most memory and disk that a request may ask for. Neither is below its default.
 func (s Settings) Ceilings() (memory, disk Size) {
@@ -49,9 +48,10 @@ func (t *task) resolveLimits() error {
 	}
 	t.box.Memory, t.box.Disk = cmp.Or(t.Memory, Size(t.MemoryLimit), t.box.Memory), cmp.Or(Size(t.DiskLimit), t.box.Disk)
 	t.limits.Memory, t.limits.Disk = cmp.Or(t.box.Memory, t.limits.Memory), cmp.Or(t.box.Disk, t.limits.Disk)
+	t.limits.Build = BuildLimits{Timeout: cmp.Or(t.Build.Timeout, t.limits.Build.Timeout), Memory: cmp.Or(t.Build.Memory, t.limits.Build.Memory)}
 	switch {
-	case t.limits.Memory < minMemory:
-		return Errorf(ErrBadRequest, "a memory limit of %s is too small to start a program: give at least %s", t.limits.Memory, minMemory)
+	case t.limits.Memory < MinMemory:
+		return Errorf(ErrBadRequest, "a memory limit of %s is too small to start a program: give at least %s", t.limits.Memory, MinMemory)
 	case t.box.Disk != 0 && t.box.Disk < minDisk:
 		return Errorf(ErrBadRequest, "a disk limit of %s is too small to start a program: give at least %s", t.box.Disk, minDisk)
 	case t.memoryIsUnbounded():

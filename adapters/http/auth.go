@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"net/http"
-	"strings"
 	"unicode/utf8"
 
 	"sandbox/core"
@@ -35,28 +34,43 @@ type clientKey struct{}
 // clientOf is for code behind [Server.authorize].
 func clientOf(ctx context.Context) *client { return ctx.Value(clientKey{}).(*client) }
 
-// authorize checks who sends a request, before any of its body is read. One of the roles is enough, and none means any token.
-func (s *Server) authorize(w http.ResponseWriter, r *http.Request, roles []core.Role, streamsBody bool) (*client, error) {
-	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if secret = strings.TrimSpace(secret); !strings.EqualFold(scheme, "Bearer") || secret == "" {
+// access is a request's token, and what its route asks of it.
+type access struct {
+	secret string
+	// One of the roles is enough, and none means any token.
+	roles []core.Role
+	// streamsBody is true if the body is not kept in memory, so that its length is not charged to the budget.
+	streamsBody bool
+	// patient has the request wait for room in the budgets, for up to budgetWait.
+	patient bool
+}
+
+// authorize checks who sends a request, before any of its body is read.
+func (s *Server) authorize(w http.ResponseWriter, r *http.Request, a access) (*client, error) {
+	if a.secret == "" {
 		return nil, problem(http.StatusUnauthorized, "the request has no token: send the header Authorization: Bearer TOKEN")
 	}
 	user, badUser := endUser(r)
-	service, err := s.runs.Authenticate(r.Context(), secret, frontend, user)
+	service, err := s.runs.Authenticate(r.Context(), a.secret, frontend, user)
 	if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(service.Require(roles...), badUser); err != nil {
+	if err := cmp.Or(service.Require(a.roles...), badUser); err != nil {
 		return nil, err
 	}
-	caller := service.Caller()
+	caller, acquire := service.Caller(), (*runs.Lease).TryAcquire
+	if a.patient {
+		ctx, cancel := context.WithTimeout(r.Context(), budgetWait)
+		defer cancel()
+		acquire = func(lease *runs.Lease, n int) bool { return lease.Acquire(ctx, n) == nil }
+	}
 	c := &client{Client: service, w: w, r: r, request: s.budgets.requests.Lease(caller), response: s.budgets.responses.Lease(caller)}
-	if !c.request.TryAcquire(1) {
+	if !acquire(c.request, 1) {
 		return nil, core.Errorf(core.ErrBusy, "too many requests and event streams are open: close some of yours, then try again")
 	}
-	if c.body = newMeteredBody(r, s.budgets.bodies.Lease(caller)); !streamsBody {
+	if c.body = newMeteredBody(r, s.budgets.bodies.Lease(caller)); !a.streamsBody {
 		// A body that declares its length is accepted or refused before any of it is read.
-		err = c.body.charge(core.Size(r.ContentLength))
+		err = c.body.chargeWith(core.Size(r.ContentLength), acquire)
 	}
 	if err != nil {
 		c.request.Release()

@@ -38,12 +38,16 @@ type meteredBody struct {
 
 // charge raises what the body has taken from the budget to cost.
 func (m *meteredBody) charge(cost core.Size) error {
+	return m.chargeWith(cost, (*runs.Lease).TryAcquire)
+}
+
+func (m *meteredBody) chargeWith(cost core.Size, acquire func(*runs.Lease, int) bool) error {
 	if cost > maxBody {
 		return problem(http.StatusRequestEntityTooLarge, "the body is larger than the limit of %s: send at most %s of code, and %s of stdin and files",
 			maxBody, core.MaxCodeSize, core.MaxInputSize)
 	}
 	if more := cost - freeBytes - m.charged; more > 0 {
-		if !m.lease.TryAcquire(int(more)) {
+		if !acquire(m.lease, int(more)) {
 			return core.Errorf(core.ErrBusy, "too many large requests are in progress: try again in a moment")
 		}
 		m.charged += more

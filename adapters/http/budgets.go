@@ -11,6 +11,8 @@ const (
 	responseCapacity = 256 * core.MiB
 	// freeBytes of each body and each response are not counted, so that large ones can't shut out the usual ones.
 	freeBytes = 64 * core.KiB
+	// budgetWait leaves a request that has waited for room the time to send its body.
+	budgetWait = bodyTimeout / 2
 )
 
 // budgets bound what callers can make the server keep: open requests, and the bytes of bodies and of unsent responses.

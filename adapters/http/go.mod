@@ -14,8 +14,11 @@ require (
 )
 
 require (
+	github.com/Masterminds/semver/v3 v3.5.0
 	github.com/VictoriaMetrics/metrics v1.45.1
 	github.com/danielgtaylor/huma/v2 v2.40.0
+	github.com/google/uuid v1.6.0
+	github.com/kballard/go-shellquote v0.0.0-20180428030007-95032a82bc51
 	github.com/rs/cors v1.11.1
 	github.com/stretchr/testify v1.12.1
 )

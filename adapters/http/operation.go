@@ -10,6 +10,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
+	"sandbox/adapters/http/internal/compat"
 	"sandbox/core"
 )
 
@@ -59,7 +60,7 @@ func (r router) op(route, id, summary string, roles ...core.Role) *operation {
 	}
 	o.Middlewares = huma.Middlewares{func(ctx huma.Context, next func(huma.Context)) {
 		request, w := humago.Unwrap(ctx)
-		c, err := r.server.authorize(w, request, roles, o.streamsBody)
+		c, err := r.server.authorize(w, request, access{secret: compat.Bearer(request), roles: roles, streamsBody: o.streamsBody})
 		if err != nil {
 			r.server.refuse(w, err)
 			return

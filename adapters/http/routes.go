@@ -20,7 +20,7 @@ var configureHuma = sync.OnceFunc(func() {
 	huma.DefaultArrayNullable = false
 })
 
-func (s *Server) routes() http.Handler {
+func (s *Server) routes() *http.ServeMux {
 	configureHuma()
 	mux := http.NewServeMux()
 	config := huma.DefaultConfig("sandbox", s.options.Version)
@@ -98,6 +98,9 @@ func noRoute(mux *http.ServeMux, w http.ResponseWriter, r *http.Request) error {
 		if _, pattern := mux.Handler(&http.Request{Method: method, URL: r.URL}); pattern != "/" {
 			allowed = append(allowed, method)
 		}
+	}
+	if prefix, _, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/"); len(allowed) == 0 && compatAPIs[prefix] != nil {
+		return problem(http.StatusNotFound, "there is no route %.100q: start the server with --compat %s, and use the routes that the manual lists", r.URL.Path, prefix)
 	}
 	if len(allowed) == 0 {
 		return problem(http.StatusNotFound, "there is no route %.100q: /openapi.json lists them", r.URL.Path)

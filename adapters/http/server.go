@@ -8,6 +8,7 @@ import (
 	"log"
 	"net"
 	"net/http"
+	"sync"
 	"time"
 
 	"sandbox/core"
@@ -49,6 +50,11 @@ type Options struct {
 	// Grace is how long runs may continue after the server is told to stop.
 	Grace time.Duration
 
+	// Compat names other services' APIs to serve too, from [CompatNames]. They need Settings and Submissions.
+	Compat      []string
+	Settings    core.SettingsSource
+	Submissions core.Submissions
+
 	// Console serves / and /assets/.
 	Console http.Handler
 	// MCP makes the handler of /mcp. The service that it gets knows the caller from the request's context.
@@ -65,12 +71,14 @@ type Server struct {
 	connections *connectionLimiter
 	budgets     budgets
 	metrics     *serverMetrics
+	// background is the work of the APIs in Options.Compat.
+	background []func(context.Context)
 	// draining ends when the server is told to stop.
 	draining context.Context
 	drain    context.CancelFunc
 }
 
-// New fails for a host or an origin that is not well formed.
+// New fails for a host or an origin that is not well formed, and for an unknown name in Compat.
 func New(o Options) (*Server, error) {
 	connections := connectionLimit()
 	s := &Server{options: o, connections: newConnectionLimiter(connections), budgets: newBudgets(connections)}
@@ -84,7 +92,11 @@ func New(o Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.handler = s.checkOrigin(allowed, s.routes())
+	mux := s.routes()
+	if err := s.mountCompat(mux); err != nil {
+		return nil, err
+	}
+	s.handler = s.checkOrigin(allowed, mux)
 	return s, nil
 }
 
@@ -102,6 +114,10 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		listener = tls.NewListener(listener, s.options.TLS)
 	}
 	go s.runs.Maintain(s.draining)
+	var background sync.WaitGroup
+	for _, serve := range s.background {
+		background.Go(func() { serve(s.draining) })
+	}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	var err error
@@ -118,6 +134,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		_ = server.Shutdown(context.Background())
 	}()
 	<-drained
+	background.Wait()
 	select {
 	case <-stopped:
 	case <-time.After(shutdownTimeout):

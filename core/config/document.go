@@ -36,6 +36,7 @@ func (d *document) schema() reader {
 		"shares":          list(&settings.Shares, parseFolder),
 		"writable_shares": list(&settings.WritableShares, parseFolder),
 		"hidden_files":    list(&settings.Hidden.Names, parseHiddenName),
+		"callback_hosts":  list(&settings.CallbackHosts, parseCallbackHost),
 		"limits": table(keys{
 			"timeout":       duration(&limits.Timeout),
 			"max_timeout":   duration(&settings.MaxTimeout),
@@ -159,6 +160,15 @@ func parseChecksum(text string) (string, error) {
 		return "", fmt.Errorf("%.80q is not a checksum: write the 64 hexadecimal digits that sha256sum prints", text)
 	}
 	return digits, nil
+}
+
+// parseCallbackHost refuses a wildcard, under which a caller might own a name and point it at a private address.
+func parseCallbackHost(text string) (string, error) {
+	rule, err := core.ParseHostRule(text)
+	if err != nil || strings.Contains(rule, "*") {
+		return "", fmt.Errorf(`%q is not a host: write one such as "grader.example.com" or "10.0.0.5:8080", without http://, a path or a wildcard`, text)
+	}
+	return rule, nil
 }
 
 // parseFolder refuses a relative path, which would mean another folder for each client that starts sandbox.

@@ -14,7 +14,8 @@ import (
 type Client struct {
 	manager *Manager
 	// local is true for the machine's own user, who has every role and names the caller of each call.
-	local  bool
+	local bool
+	// secret is empty for a client that was restored from a stored submission.
 	secret string
 	token  core.Token
 	caller core.Caller
@@ -33,6 +34,23 @@ func (m *Manager) Authenticate(ctx context.Context, secret, frontend, user strin
 		return nil, core.RedactError(err)
 	}
 	return &Client{manager: m, secret: secret, token: token, caller: core.Caller{Frontend: frontend, Name: token.Caller, User: user}}, nil
+}
+
+// restore gives the client that a submission came from. It has not been verified.
+func (m *Manager) restore(token core.Token, caller core.Caller) *Client {
+	return &Client{manager: m, token: token, caller: caller}
+}
+
+// verifyToken is for a token whose secret is not at hand. A later token of the same name does not count.
+func (m *Manager) verifyToken(ctx context.Context, token core.Token) error {
+	all, err := m.options.Tokens.List(context.WithoutCancel(ctx))
+	if m.options.AdminSecret != "" {
+		all = append(all, core.AdminToken())
+	}
+	if err != nil || slices.ContainsFunc(all, func(t core.Token) bool { return t.Name == token.Name && t.Created.Equal(token.Created) }) {
+		return err
+	}
+	return core.Errorf(core.ErrUnauthenticated, "the request's token was revoked: send it again with another")
 }
 
 func (m *Manager) findToken(ctx context.Context, secret string) (core.Token, error) {
@@ -58,6 +76,9 @@ func (c *Client) Caller() core.Caller { return c.caller }
 func (c *Client) Verify(ctx context.Context) error {
 	if c.local {
 		return nil
+	}
+	if c.secret == "" {
+		return c.Redact(c.manager.verifyToken(ctx, c.token))
 	}
 	_, err := c.manager.findToken(ctx, c.secret)
 	return c.Redact(err)

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"sandbox/core"
+	"sandbox/core/turns"
 )
 
 // maxWaitingChecks bounds the checks that wait for their turn.
@@ -36,6 +37,8 @@ type Manager struct {
 	registry      *registry
 	events        *hub
 	pending       *pendingWatch
+	// patient orders the submissions that wait for room in the queue.
+	patient turns.Queues[core.Caller]
 }
 
 // New makes a manager.

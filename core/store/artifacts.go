@@ -24,15 +24,6 @@ type artifacts struct{ *Store }
 // Artifacts gives the store's artifacts.
 func (s *Store) Artifacts() core.Artifacts { return artifacts{s} }
 
-// readArtifacts leaves connections free for token checks and writes, however many callers read their libraries.
-func (s artifacts) readArtifacts(ctx context.Context, do func(*sql.DB) error) error {
-	if err := s.artifactReaders.Acquire(ctx, 1); err != nil {
-		return err
-	}
-	defer s.artifactReaders.Release(1)
-	return s.read(ctx, do)
-}
-
 // writeArtifacts lets each owner queue one write at a time, so that owners take turns.
 func (s artifacts) writeArtifacts(ctx context.Context, owner core.Caller, do func(*sql.Tx) error) error {
 	done, err := s.artifactWriters.Wait(ctx, owner)
@@ -92,7 +83,7 @@ func save(tx *sql.Tx, owner core.Caller, a *core.Artifact) error {
 }
 
 func (s artifacts) Get(ctx context.Context, owner core.Caller, id string) (a core.Artifact, err error) {
-	err = s.readArtifacts(ctx, func(db *sql.DB) error {
+	err = s.readBulky(ctx, func(db *sql.DB) error {
 		a, err = scanArtifact(db.QueryRowContext(ctx, selectArtifact, id, ownerKey(owner)))
 		return noArtifact(id, err)
 	})

@@ -24,7 +24,7 @@ func (s artifacts) List(ctx context.Context, owner core.Caller, q core.ArtifactQ
 		page = found[min(max(q.Offset, 0), len(found)):]
 		return page[:min(q.Limit, len(page))], len(found), err
 	}
-	err = s.readArtifacts(ctx, func(db *sql.DB) error {
+	err = s.readBulky(ctx, func(db *sql.DB) error {
 		if err := db.QueryRowContext(ctx, "SELECT count(*)"+artifactsOfKind, args...).Scan(&total); err != nil {
 			return err
 		}
@@ -44,7 +44,7 @@ func (s artifacts) search(ctx context.Context, text string, args []any) ([]core.
 	found := []core.Artifact{}
 	for _, ids := range batches {
 		var batch []core.Artifact
-		if err := s.readArtifacts(ctx, func(db *sql.DB) (err error) {
+		if err := s.readBulky(ctx, func(db *sql.DB) (err error) {
 			// CROSS JOIN makes SQLite look each id up, where it might otherwise scan the owner's whole library.
 			batch, err = queryAll(ctx, db, scanArtifact, "SELECT "+artifactColumns+", content"+
 				" FROM (SELECT value FROM json_each(?)) CROSS JOIN artifacts ON id = value", toJSON(ids))
@@ -70,7 +70,7 @@ func (s artifacts) searchBatches(ctx context.Context, args []any) (batches [][]s
 		size int
 	}
 	var all []sized
-	err = s.readArtifacts(ctx, func(db *sql.DB) error {
+	err = s.readBulky(ctx, func(db *sql.DB) error {
 		all, err = queryAll(ctx, db, func(row scanner) (a sized, err error) {
 			err = row.Scan(&a.id, &a.size)
 			return a, err

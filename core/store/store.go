@@ -1,4 +1,4 @@
-// Package store keeps approvals, artifacts and tokens in one SQLite database, which many processes share.
+// Package store keeps approvals, artifacts, submissions and tokens in one SQLite database, which many processes share.
 package store
 
 import (
@@ -32,8 +32,8 @@ var migrations embed.FS
 const (
 	// maxPages bounds the database at 4 GiB.
 	maxPages = 1 << 20
-	// Of the connections, one writes and at most maxArtifactReaders read artifacts. The rest are for tokens and approvals.
-	maxConnections, maxArtifactReaders = 6, 3
+	// Of the connections, one writes and at most maxBulkyReaders read artifacts and submissions. The rest are for tokens and approvals.
+	maxConnections, maxBulkyReaders = 6, 3
 )
 
 // Store opens its database at first use, so a command that needs none pays nothing.
@@ -43,8 +43,8 @@ type Store struct {
 	revision revisionCache
 
 	// writer queues this process's writes. In SQLite's own queue, each would occupy a connection while it waits.
-	writer, artifactReaders *semaphore.Weighted
-	artifactWriters         *turns.Queues[core.Caller]
+	writer, bulkyReaders *semaphore.Weighted
+	artifactWriters      *turns.Queues[core.Caller]
 
 	mu sync.Mutex
 	db *sql.DB
@@ -56,7 +56,7 @@ type Store struct {
 func New(path string) *Store {
 	return &Store{
 		path: path, waiters: presence{dir: path + ".waiters"},
-		writer: semaphore.NewWeighted(1), artifactReaders: semaphore.NewWeighted(maxArtifactReaders), artifactWriters: new(turns.Queues[core.Caller]),
+		writer: semaphore.NewWeighted(1), bulkyReaders: semaphore.NewWeighted(maxBulkyReaders), artifactWriters: new(turns.Queues[core.Caller]),
 	}
 }
 
@@ -175,6 +175,15 @@ func (s *Store) read(ctx context.Context, do func(*sql.DB) error) error {
 		err = do(db)
 	}
 	return s.withHint(err)
+}
+
+// readBulky leaves connections free for token checks and writes, however many callers read artifacts and submissions.
+func (s *Store) readBulky(ctx context.Context, do func(*sql.DB) error) error {
+	if err := s.bulkyReaders.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer s.bulkyReaders.Release(1)
+	return s.read(ctx, do)
 }
 
 func (s *Store) write(ctx context.Context, do func(*sql.Tx) error) error {

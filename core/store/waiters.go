@@ -10,7 +10,7 @@ import (
 	"sandbox/core"
 )
 
-// presence tells which processes are alive. One that waits for an approval locks a file of its own, and the kernel
+// presence tells which processes are alive. One that waits for an approval, or has submissions, locks a file of its own, and the kernel
 // drops that lock however the process ends.
 type presence struct {
 	dir string

@@ -35,7 +35,7 @@ func TestRacingApprovalsRunTheCodeOnce(t *testing.T) {
 	assert.ElementsMatch(t, []int{200, 409, 409, 409}, statuses)
 	assert.Equal(t, "once\n", resultOf(t, app, held.ID).Stdout)
 	assert.NotEqual(t, held.ApprovalID, submitForApproval(t, app, "POST /api/execute", rig.Bash("echo once")).ApprovalID)
-	assert.Equal(t, 1, executions(t, a))
+	assert.Equal(t, 1, a.Executions(t))
 	assert.Contains(t, s.Want(t, 200, "GET /api/audit?run="+held.ID, nil).Body, `"approver":"reviewer (http)"`)
 }
 
@@ -50,7 +50,7 @@ func TestWaitingRunsHoldNoSlot(t *testing.T) {
 	assert.Equal(t, "3\n", resultOf(t, s.API, held[3].ID).Stdout)
 	s.Want(t, 200, "POST /api/approvals/"+held[0].ApprovalID+"/deny", nil)
 	assert.Equal(t, "denied", resultOf(t, s.API, held[0].ID).Status)
-	assert.Equal(t, 1, executions(t, a))
+	assert.Equal(t, 1, a.Executions(t))
 }
 
 func TestWhatWithdrawsAnApproval(t *testing.T) {
@@ -71,7 +71,7 @@ func TestWhatWithdrawsAnApproval(t *testing.T) {
 	stream.Until(t, "run", "pending_approval")
 	require.NoError(t, stream.Close())
 	rig.Vanishes(t, "approvals", func() []object { return get[[]object](t, s.API, "/api/approvals") })
-	assert.Zero(t, executions(t, a))
+	assert.Zero(t, a.Executions(t))
 }
 
 func TestAcknowledgedWritesSurviveAKill(t *testing.T) {

@@ -48,14 +48,3 @@ func resultOf(t *testing.T, api rig.API, id string) rig.Result {
 	t.Helper()
 	return rig.Decode[rig.Result](t, api.Stream(t, "GET /api/runs/"+id, nil).Until(t, "result", ""))
 }
-
-// executions counts the times that code has run.
-func executions(t *testing.T, a *rig.Account) (n int) {
-	t.Helper()
-	for _, record := range a.Audit(t) {
-		if record.Event == "outcome" {
-			n++
-		}
-	}
-	return n
-}

@@ -63,5 +63,5 @@ func TestElicitationTakesTheApproveRole(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, want, result.Status)
 	}
-	assert.Equal(t, 1, executions(t, a))
+	assert.Equal(t, 1, a.Executions(t))
 }

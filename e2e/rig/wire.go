@@ -147,3 +147,14 @@ func (a *Account) Audit(t *testing.T) []Record {
 	}
 	return records
 }
+
+// Executions counts the runs that the account's audit log has an outcome for.
+func (a *Account) Executions(t *testing.T) (n int) {
+	t.Helper()
+	for _, record := range a.Audit(t) {
+		if record.Event == "outcome" {
+			n++
+		}
+	}
+	return n
+}

@@ -32,6 +32,7 @@ func (p *program) serveCommand() *cli.Command {
 
 Examples:
   sandbox serve
+  sandbox serve --compat judge0,piston
   sandbox serve --addr :8443 --allow-host sandbox.example.com --tls-cert cert.pem --tls-key key.pem`,
 		Flags: append([]cli.Flag{
 			&cli.StringFlag{Name: "addr", EnvVars: []string{"SANDBOX_ADDR"}, Value: "127.0.0.1:8080", Usage: "listen on `HOST:PORT`"},
@@ -42,6 +43,7 @@ Examples:
 			&cli.IntFlag{Name: "concurrency", EnvVars: []string{"SANDBOX_CONCURRENCY"}, Usage: "run `N` programs at once", DefaultText: "what memory allows, up to 8 for each CPU; 64 with --nats"},
 			&cli.IntFlag{Name: "queue", EnvVars: []string{"SANDBOX_QUEUE"}, Value: 256, Usage: "let `N` more runs wait"},
 			&cli.StringFlag{Name: "grace", EnvVars: []string{"SANDBOX_GRACE"}, Value: "30s", Usage: "at shutdown, let runs go on for `TIME`"},
+			&cli.StringSliceFlag{Name: "compat", EnvVars: []string{"SANDBOX_COMPAT"}, Usage: "also serve the API of `SERVICE`: " + strings.Join(httpapi.CompatNames(), ", ")},
 		}, natsFlags("run code on the workers of NATS at `URL`, in place of this machine")...),
 		Action: p.serve,
 	}
@@ -92,6 +94,7 @@ func serveOptions(c *cli.Context, sys *system.System) (httpapi.Options, error) {
 		AdminSecret: strings.TrimSpace(os.Getenv("SANDBOX_TOKEN")),
 		Concurrency: limits.Slots, Reserve: limits.Reserve, QueueDepth: c.Int("queue"),
 		Hosts: listFlag(c, "allow-host"), Origins: listFlag(c, "allow-origin"),
+		Compat: listFlag(c, "compat"), Settings: sys.Config, Submissions: sys.Store.Submissions(),
 		Console: console.Handler(), Log: log.New(c.App.ErrWriter, "sandbox: ", 0),
 		MCP: func(service core.Service) http.Handler {
 			options := mcp.Options{Version: version, Logger: logger, MayApprove: httpapi.MayApprove, Overview: sys.Engine.Overview}
