@@ -31,7 +31,7 @@ func (r *Runner) boot(shape boxShape, job *core.Job) pool.Boot[*instance] {
 			}
 			spec.Layers = append(spec.Layers, seed...)
 			language := shape.Language.Describe()
-			installed := map[string]installation{language.Plugin: {language, p.toolchain, shape.Packages}}
+			installed := map[string]installation{language.Plugin: newInstallation(language, p.toolchain, shape.Packages)}
 			if err := r.addCompanions(ctx, p, shape, job, &spec, installed); err != nil {
 				return err
 			}

@@ -63,6 +63,19 @@ type installation struct {
 	language  *core.Description
 	toolchain core.Toolchain
 	packages  []string
+	// others are the toolchains of the plugin's languages that have their own, as C++ has beside C, by language.
+	others map[string]core.Toolchain
+}
+
+func newInstallation(language *core.Description, toolchain core.Toolchain, packages []string) installation {
+	return installation{language, toolchain, packages, map[string]core.Toolchain{}}
+}
+
+func (in installation) toolchainOf(language *core.Description) core.Toolchain {
+	if other, ok := in.others[language.Name]; ok {
+		return other
+	}
+	return in.toolchain
 }
 
 // addCompanions adds the companions that can share the box to its spec and to installed. The others are passed over.
@@ -79,7 +92,13 @@ func (r *Runner) addCompanions(ctx context.Context, p placement, shape boxShape,
 	lookups.Wait()
 	for i, companion := range shape.Companions {
 		d := companion.Describe()
-		if _, has := installed[d.Plugin]; has || found[i] == nil {
+		if found[i] == nil {
+			continue
+		}
+		if has, ok := installed[d.Plugin]; ok {
+			if found[i].Executable != has.toolchain.Executable && d.Worker == nil {
+				has.others[d.Name], spec.Companions = *found[i], append(spec.Companions, *found[i])
+			}
 			continue
 		}
 		packages := shape.packages[d.Plugin]
@@ -91,7 +110,7 @@ func (r *Runner) addCompanions(ctx context.Context, p placement, shape boxShape,
 			layer, packages = nil, nil // the language's own call tries again, and reports the error
 		}
 		spec.Layers, spec.Companions = append(spec.Layers, layer...), append(spec.Companions, *found[i])
-		installed[d.Plugin] = installation{d, *found[i], packages}
+		installed[d.Plugin] = newInstallation(d, *found[i], packages)
 	}
 	return nil
 }

@@ -117,7 +117,7 @@ func (s *instance) Close() {
 
 // use fills the placeholders of later steps for a job of the shape.
 func (s *instance) use(shape core.Shape) {
-	toolchain := s.installed[shape.Language.Describe().Plugin].toolchain
+	toolchain := s.installed[shape.Language.Describe().Plugin].toolchainOf(shape.Language.Describe())
 	s.executable, s.identity, s.sourceName = toolchain.Executable, toolchain.Identity, shape.SourceName
 }
 

@@ -13,19 +13,27 @@ type compiler struct {
 	title, language, extension string
 	// source prints 1, and takes a number that makes it a new program.
 	source string
+	// newLimit is the most that a new program may take, as a multiple of the bare toolchain's time.
+	newLimit float64
 	// bare gives the commands with which the toolchain alone builds and runs a file.
 	bare func(toolchain command, file string) []command
 }
 
 var compilers = []compiler{
 	{
-		"Go", "go", ".go", "package main\nimport \"fmt\"\nfunc main() { fmt.Println(fmt.Sprint(1, %d)[:1]) }\n",
+		"Go", "go", ".go", "package main\nimport \"fmt\"\nfunc main() { fmt.Println(fmt.Sprint(1, %d)[:1]) }\n", 1.3,
 		func(toolchain command, file string) []command { return []command{toolchain.with("run", file)} },
 	},
 	{
-		"Rust", "rust", ".rs", "fn main() { println!(\"{}\", std::cmp::min(1, 1+%d)); }\n",
+		"Rust", "rust", ".rs", "fn main() { println!(\"{}\", std::cmp::min(1, 1+%d)); }\n", 1.3,
 		func(toolchain command, file string) []command {
 			return []command{toolchain.with("-C", "opt-level=2", "-o", file+".out", file), {file + ".out"}}
+		},
+	},
+	{
+		"C++ <bits/stdc++.h>", "cpp", ".cpp", "#include <bits/stdc++.h>\nint main() { std::cout << std::min(1, 1 + %d) << '\\n'; }\n", 1,
+		func(toolchain command, file string) []command {
+			return []command{toolchain.with("-O2", "-o", file+".out", file), {file + ".out"}}
 		},
 	},
 }
@@ -74,7 +82,7 @@ func (c compiler) rows(sandbox command, home string) (rows []row) {
 		// Starting sandbox itself takes a large part of the time that a toolchain needs for hello.
 		add("in a cold run", noTarget(), cold, nil)
 	}
-	compare("New", fresh, 1.3)
+	compare("New", fresh, c.newLimit)
 	compare("Repeated", same, 0.3)
 	return rows
 }

@@ -47,7 +47,7 @@ func machine(t *testing.T, config string) *rig.Account {
 	a.NeedNative(t)
 	a.Configure(t, config)
 	// Two languages are enough, and the others make each worker's start and each doctor's greetings slow.
-	for _, plugin := range []string{"go", "rust", "javascript"} {
+	for _, plugin := range []string{"go", "rust", "javascript", "cc", "java"} {
 		require.NoError(t, os.Remove(a.Bin+"/sandbox-plugin-"+plugin))
 	}
 	return a

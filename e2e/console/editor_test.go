@@ -53,6 +53,7 @@ func TestHighlighting(t *testing.T) {
 		{"typescript", "interface A {} // 1", []string{"keyword interface", "type A", "comment // 1"}},
 		{"bash", "for a in ${#b} a#b # c", []string{"keyword for", "keyword in", "constant ${#b}", "comment # c"}},
 		{"go", "func f(a int) `\\`", []string{"keyword func", "call f", "type int", "string `\\`"}},
+		{"cpp", "#include <map>\nint f('x')", []string{"keyword #include", "string <map>", "type int", "call f", "string 'x'"}},
 		{"rust", `fn f<'a>('x', r#"""#)`, []string{"keyword fn", "constant 'a", "string 'x'", `string r#"""#`}},
 		{"cobol", "if 1 # x", []string{}},
 	} {

@@ -23,11 +23,10 @@ func TestOurOwnPluginsConform(t *testing.T) {
 			t.Parallel()
 			a := newAccount(t, rig.Ordinary())
 			a.Setenv("SANDBOX_GO", "go")
-			if name == "rust" {
-				a.NeedPrograms(t, "rustc")
-			}
+			a.Setenv("SANDBOX_JAVA", "javac")
+			a.NeedPrograms(t, map[string][]string{"rust": {"rustc"}, "cc": {"gcc", "g++"}, "java": {"javac"}}[name]...)
 			report := succeed(t, a, "plugin", "test", a.Bin+"/sandbox-plugin-"+name)
-			assert.Contains(t, report, "ok      "+name+": hello in a box\n")
+			assert.Contains(t, report, "ok      "+strings.Replace(name, "cc", "cpp", 1)+": hello in a box\n")
 			if name == "python" {
 				assert.Contains(t, report, "ok      python: cells\n")
 			}

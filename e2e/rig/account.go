@@ -91,6 +91,8 @@ func NewAccount(t *testing.T, user User) *Account {
 	a.Setenv("DOCKER_HOST", "unix://"+dir+"/no-engine")
 	// Each new home would compile Go's library for doctor's greeting. Tests that want Go name it.
 	a.Setenv("SANDBOX_GO", dir+"/no-go")
+	// It would also start a JVM to find the JDK, and two more for the greeting.
+	a.Setenv("SANDBOX_JAVA", dir+"/no-java")
 	t.Cleanup(func() {
 		defer os.RemoveAll(dir)
 		Vanishes(t, "processes", a.Processes)

@@ -15,7 +15,8 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// Image is on the tests' Docker daemon. It has Python with pip and the usual data libraries, Node with npm, Bash and curl.
+// Image is on the tests' Docker daemon. It has Python with pip and the usual data libraries, Node with npm, Bash, curl,
+// gcc, g++ and a JDK.
 const Image = "sandbox-tests:latest"
 
 // dockerDaemon is provided by .ci/docker-daemon. It runs from the first test that needs it until the package's last test ends.

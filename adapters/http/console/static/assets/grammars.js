@@ -34,6 +34,16 @@ const script = (moreKeywords) => grammar("  ", {
   type: [type],
 });
 
+/** @param {string} keywords Those beyond what C, C++ and Java share. */
+const cFamily = (keywords) => grammar("    ", {
+  comment: [slashComment],
+  string: [quoted, /(?<=#include ?)<[^>\n]*>/],
+  keyword: [/#[a-z]+/, words(`break case const continue default do else enum for goto if return static switch volatile while ${keywords}`)],
+  constant: [number, words("true false null nullptr NULL")],
+  call: [call],
+  type: [words("auto bool boolean byte char double float int long short signed unsigned var void"), type],
+});
+
 const grammars = new Map(Object.entries({
   python: grammar("    ", {
     comment: [/#.*/],
@@ -62,6 +72,11 @@ const grammars = new Map(Object.entries({
     call: [call],
     type: [words("any bool byte error float32 float64 rune string u?int\\d*"), type],
   }),
+  c: cFamily("extern inline sizeof struct typedef union"),
+  cpp: cFamily(`catch class constexpr delete extern friend inline namespace new operator override private protected public sizeof struct
+    template this throw try typedef typename union using virtual`),
+  java: cFamily(`abstract assert catch class extends final finally implements import instanceof interface new package private protected
+    public record super synchronized this throw throws try yield`),
   rust: grammar("    ", {
     comment: [slashComment],
     string: [/\br#+"[^]*?(?:"#+|$)|\br"[^"]*"?/, longQuoted, /'(?:\\.[^'\n]{0,8}|[^'\\\n])'/],
