@@ -80,6 +80,8 @@ func TestToolDefinitionsAreShort(t *testing.T) {
 	t.Parallel()
 	a := rig.NewAccount(t, rig.Ordinary())
 	a.Configure(t, fmt.Sprintf("writable_shares = [%q]", a.Work))
+	a.Setenv("SANDBOX_GO", "go")
+	a.Setenv("SANDBOX_JAVA", "javac")
 	client := a.MCP(t)
 	var definitions []byte
 	// The list is at its longest once it has the languages and apply_changes.
