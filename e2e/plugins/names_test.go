@@ -15,7 +15,7 @@ import (
 	"sandbox/e2e/rig"
 )
 
-// languageNames are what plugins claim. Only whole names count in identifiers, where node, sh and go are ordinary words.
+// languageNames are what plugins claim. Only whole names count in identifiers, where node, sh, go and c are ordinary words.
 type languageNames struct{ whole, all []string }
 
 var (
@@ -51,7 +51,7 @@ func TestNoLanguageIsNamedInTheCoreOrTheAdapters(t *testing.T) {
 	}
 	for _, l := range rig.Decode[[]language](t, succeed(t, rig.NewAccount(t, rig.Ordinary()), "languages", "--json")) {
 		names.all = slices.Concat(names.all, []string{l.Name}, l.Aliases, l.Extensions)
-		if l.Name != "go" {
+		if l.Name != "go" && l.Name != "c" {
 			names.whole = append(names.whole, l.Name)
 		}
 	}
@@ -60,6 +60,7 @@ func TestNoLanguageIsNamedInTheCoreOrTheAdapters(t *testing.T) {
 	// grammars.js is left out too: it holds the console's highlighting rules.
 	excepted := map[string][]string{
 		"core/contract_language.go":        {`"bash"`}, // ShellLanguage
+		"adapters/cli/call.go":             {`"c"`},    // the short form of --code
 		"core/tool_hint.go":                {`"Bash"`},
 		"core/tool_subject.go":             {`"Bash"`}, // a tool of Claude Code's
 		"adapters/http/console/console.go": {`".js"`},  // the media type of its own files
