@@ -49,7 +49,7 @@ linters:
         core-root:
           files: ["${config-path}/core/*.go", "!$test"]
           list-mode: lax
-          allow: [sandbox/core/internal/hosttree$, sandbox/core/internal/pathalias$]
+          allow: [sandbox/core/internal/compare$, sandbox/core/internal/hosttree$, sandbox/core/internal/pathalias$]
           deny:
             - { pkg: sandbox/, desc: &contracts "the root package holds contracts, and no implementation" }
             - { pkg: github.com/open-policy-agent/, desc: *contracts }

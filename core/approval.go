@@ -60,6 +60,8 @@ type Approval struct {
 	Stdin       *Preview  `json:"stdin,omitempty"`
 	StdinStream bool      `json:"stdin_stream,omitempty"`
 	Files       []Preview `json:"files,omitempty"`
+	// Cases has an item for each time that the program would run, if the request has cases.
+	Cases []CasePreview `json:"cases,omitempty"`
 }
 
 // ApprovalChange says who changed an approval, why and when.

@@ -51,6 +51,9 @@ func (t *task) approval(facts Facts, asked Decision) Approval {
 			a.Files = append(a.Files, streamed)
 		}
 	}
+	for _, c := range t.Cases {
+		a.Cases = append(a.Cases, CasePreview{Args: c.Args, Stdin: preview("", []byte(c.Stdin))})
+	}
 	if t.Stdin != "" {
 		a.Stdin = new(preview("", []byte(t.Stdin)))
 	}
@@ -104,6 +107,10 @@ func (t *task) binding() string {
 	}
 	if t.cpuTime > 0 {
 		fmt.Fprintf(hash, "cpu time %d\n", t.cpuTime)
+	}
+	for _, c := range t.Cases {
+		expected := cmp.Or(c.ExpectedOutput, new(""))
+		fmt.Fprintf(hash, "case %q %q %g %t %d %d\n%s%s", c.Args, t.comparison, t.Tolerance, c.ExpectedOutput != nil, len(c.Stdin), len(*expected), c.Stdin, *expected)
 	}
 	if t.Terminal != nil {
 		fmt.Fprintln(hash, "terminal")

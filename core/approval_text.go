@@ -76,6 +76,12 @@ func (a Approval) Describe() string {
 	for _, file := range a.Files {
 		input(fmt.Sprintf("File %q", file.Path), file)
 	}
+	for i, c := range a.Cases {
+		if line("Case %d of %d, in a box of its own with these limits", i+1, len(a.Cases)); len(c.Args) > 0 {
+			line("More arguments: %q", c.Args)
+		}
+		input("Stdin", c.Stdin)
+	}
 	line("Code:")
 	quote(a.Code)
 	return out.String()

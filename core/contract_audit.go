@@ -30,6 +30,8 @@ type BoxRecord struct {
 	Env      []string `json:"env,omitempty"`
 	Workdir  string   `json:"workdir,omitempty"`
 	Terminal bool     `json:"terminal,omitempty"`
+	// Cases is how many the run has.
+	Cases int `json:"cases,omitempty"`
 }
 
 // Record is one line of the audit log.

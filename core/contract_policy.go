@@ -86,6 +86,8 @@ type CodeQuery struct {
 	// Workdir is absolute.
 	Workdir string     `json:"workdir"`
 	Limits  LimitFacts `json:"limits"`
+	// Cases is how many the request has. The limits apply to each.
+	Cases int `json:"cases"`
 	// Terminal is true if the program gets a terminal, whose input can't be inspected.
 	Terminal bool `json:"terminal"`
 }

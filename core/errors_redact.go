@@ -81,7 +81,10 @@ func (e redactedError) Unwrap() error { return e.cause }
 
 // RedactResult takes the host's paths out of what sandbox says of a run. What the program printed stays as it is.
 func RedactResult(result Result) Result {
-	result.Changes = nil
+	result.Changes, result.Cases = nil, slices.Clone(result.Cases)
+	for i := range result.Cases {
+		result.Cases[i].Message = redactAroundCallersText(result.Cases[i].Message)
+	}
 	if result.Status == StatusDenied || result.Status == StatusPendingApproval {
 		result.Message = redactReasons(result.Message)[0]
 	} else {

@@ -31,6 +31,13 @@ func TestTheBindingIsThatOfTheFirstRelease(t *testing.T) {
 	timed := whole
 	timed.cpuTime = time.Second
 	assert.NotEqual(t, whole.binding(), timed.binding())
+
+	bindings := map[string]bool{whole.binding(): true}
+	for _, one := range []Case{{}, {Stdin: "a"}, {Args: []string{"a"}}, {ExpectedOutput: new("a")}, {ExpectedOutput: new("")}} {
+		whole.Cases = []Case{one}
+		bindings[whole.binding()] = true
+	}
+	assert.Len(t, bindings, 6)
 }
 
 // The log's readers, and its hash chain, depend on these names and their order.

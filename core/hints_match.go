@@ -69,7 +69,7 @@ func (t *task) lastMatch(hint Hint, stderr string) (symptom, bool) {
 		found := symptom{cause: hint.Cause, position: lineStart(max(match[0], match[1]-1))}
 		var rest string
 		found.line, rest, _ = strings.Cut(stderr[found.position:], "\n")
-		if underline().MatchString(rest) || t.quotesSource(stderr[lineStart(match[0]) : found.position+len(found.line)]) {
+		if underline().MatchString(rest) || t.quotesSource(stderr[lineStart(match[0]):found.position+len(found.line)]) {
 			continue
 		}
 		if group := match[min(2, len(match)-2):]; group[0] >= 0 {

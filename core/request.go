@@ -30,6 +30,12 @@ type Request struct {
 	CPUTime float64 `json:"cpu_time,omitempty"`
 	// MaxOutput replaces the configured limit on what is kept of each stream.
 	MaxOutput RequestedSize `json:"max_output,omitempty"`
+	// Cases, if set, has the program built once and run for each. The limits apply to each case.
+	Cases []Case `json:"cases,omitzero"`
+	// Compare is "lines", "exact" or "tokens". It is "lines" by default, or "tokens" if there is a Tolerance.
+	Compare string `json:"compare,omitempty" enum:"lines,exact,tokens"`
+	// Tolerance is the absolute or relative error that a number in a case's output may have.
+	Tolerance float64 `json:"tolerance,omitempty"`
 	// Env are environment variables for the code.
 	Env map[string]string `json:"env,omitempty"`
 	// Filename is the source's name in the box. Its extension stands in for a missing language.
@@ -110,6 +116,8 @@ type Call struct {
 	CompileOutput io.Writer
 	// Restart, if set, says that all that was written came from a worker that was lost, and that the run starts again.
 	Restart func()
+	// CaseEnded, if set, hears of each case that has run, one at a time and in any order.
+	CaseEnded func(index int, result CaseResult)
 	// Terminal, if set, gives the program a terminal of that size in its box. Input is typed on it, and Stdout gets all
 	// that it shows.
 	Terminal *WindowSize

@@ -51,6 +51,8 @@ type Result struct {
 	Findings []Finding `json:"findings"`
 	Files    []File    `json:"files"`
 	Outputs  []Output  `json:"outputs"`
+	// Cases are in the request's order, unless the code was refused or did not compile. Status is StatusError if any failed.
+	Cases []CaseResult `json:"cases,omitempty"`
 	// Changes are what the run, or its session so far, did to its edit mounts. ChangesID names them, to show or apply.
 	Changes   []Change `json:"changes,omitempty"`
 	ChangesID string   `json:"changes_id,omitempty"`

@@ -122,7 +122,11 @@ func (r *run) attempt(ctx context.Context) (Result, error) {
 		return Result{}, err
 	}
 	return r.enforce(ctx, t, facts, decision, func(record Record) (Result, error) {
-		return r.execute(ctx, t, &connectionLog{audit: e.Audit, decision: record})
+		network := &connectionLog{audit: e.Audit, decision: record}
+		if t.Cases != nil {
+			return r.executeCases(ctx, network)
+		}
+		return r.execute(ctx, t, network)
 	})
 }
 

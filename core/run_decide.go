@@ -40,7 +40,7 @@ func (e *Engine) decide(ctx context.Context, t *task) (Facts, Decision, error) {
 		Packages: orEmpty(t.Packages), Rules: t.settings.Rules,
 		Environment: EnvironmentFacts{Name: t.environment.Name, Network: t.environment.Grants.Any(), Mutating: t.environment.Grants.Mutating()},
 		User:        t.Caller.User, Session: t.Session, Mounts: orEmpty(t.allMounts()), From: orEmpty(t.copied), Env: env,
-		Workdir: cmp.Or(t.workdir, workFolder), Limits: t.limitFacts(), Terminal: t.Terminal != nil,
+		Workdir: cmp.Or(t.workdir, workFolder), Limits: t.limitFacts(), Terminal: t.Terminal != nil, Cases: len(t.Cases),
 	})
 	return facts, failClosed(decision, err), nil
 }

@@ -40,7 +40,7 @@ func (r *run) execute(ctx context.Context, t *task, network *connectionLog) (Res
 		recovered = r.engine.recoverFor(ctx, t.Caller, t.LocalUser)
 	}
 	outcome, err := r.engine.Executor.Execute(ctx, job)
-	r.started = restarted || !errors.Is(err, ErrNotStarted) && !errors.Is(err, ErrNotReady) && !outcome.neverRan()
+	r.started = restarted || mayHaveRun(outcome, err)
 	if err != nil && ctx.Err() != nil {
 		return result.cancelled(), nil
 	}
@@ -67,6 +67,10 @@ func (r *run) execute(ctx context.Context, t *task, network *connectionLog) (Res
 	result.DurationMS, result.CPUMS = outcome.Duration.Milliseconds(), outcome.CPU.Milliseconds()
 	result.PeakMemoryBytes = int64(outcome.PeakMemory)
 	return t.withChanges(result), nil
+}
+
+func mayHaveRun(outcome Outcome, err error) bool {
+	return !errors.Is(err, ErrNotStarted) && !errors.Is(err, ErrNotReady) && !outcome.neverRan()
 }
 
 // incompleteFilesNote warns about the files of a program that could not finish writing them.

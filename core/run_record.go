@@ -34,7 +34,7 @@ func (t *task) record(decision Decision) Record {
 		Tool: runTool, Mode: t.settings.Mode, Event: EventDecision,
 		Frontend: t.Caller.Frontend, Caller: t.Caller.Name, User: t.Caller.User,
 		RunID: t.ID, Language: t.language.Describe().Name, Digest: digest(t.source.Data), Session: t.Session,
-		Box: &BoxRecord{LimitFacts: t.limitFacts(), Mounts: t.allMounts(), From: t.copied, Env: slices.Sorted(maps.Keys(t.Env)), Workdir: t.workdir, Terminal: t.Terminal != nil},
+		Box: &BoxRecord{LimitFacts: t.limitFacts(), Mounts: t.allMounts(), From: t.copied, Env: slices.Sorted(maps.Keys(t.Env)), Workdir: t.workdir, Terminal: t.Terminal != nil, Cases: len(t.Cases)},
 	}
 	if t.settings.KeepCode {
 		record.Code = string(t.source.Data)
@@ -61,7 +61,7 @@ func outcomeRecord(record Record, result Result, err error) Record {
 		record.Outcome, record.Reason = "failed", err.Error()
 		return record
 	}
-	record.Outcome, record.Reason = string(result.Status), fmt.Sprintf("Ended with exit code %d.", result.ExitCode)
+	record.Outcome, record.Reason = string(result.Status), sentences(fmt.Sprintf("Ended with exit code %d.", result.ExitCode), result.CasesSummary())
 	if result.ChangesID != "" {
 		record.Changes = &ChangeSummary{ID: result.ChangesID}
 	}

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"sandbox/core/internal/compare"
 )
 
 // task is a call that passed validation, with everything resolved.
@@ -35,7 +37,8 @@ type task struct {
 	// trustedProject is true if the user has opened that mount to the caller, by typing the call or as a writable share.
 	trustedProject bool
 	// cpuTime is zero if only the timeout limits the run. It is not in limits, whose fields are part of stored bindings.
-	cpuTime time.Duration
+	cpuTime    time.Duration
+	comparison compare.Mode
 	// copied are the host's files and folders that the call named in from.
 	copied []string
 	job    Job
@@ -73,6 +76,9 @@ func (e *Engine) validate(ctx context.Context, call Call) (*task, error) {
 		return nil, err
 	}
 	if err = t.language.Describe().CheckCompilerOptions(t.CompilerOptions); err != nil {
+		return nil, err
+	}
+	if err = t.resolveCases(); err != nil {
 		return nil, err
 	}
 	if err = e.resolveFiles(ctx, t); err != nil {

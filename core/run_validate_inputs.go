@@ -31,7 +31,7 @@ type input struct {
 type inputs struct {
 	all    []*input
 	copies []*hostCopy
-	// inline counts the files that came with their content. Its size includes stdin.
+	// inline counts the files that came with their content. Its size includes stdin and the cases.
 	inline tally
 	total  Size
 
@@ -59,7 +59,7 @@ func (t *tally) add(size Size) bool {
 // resolveFiles decodes the files that the call sent, and lists those that it names.
 func (e *Engine) resolveFiles(ctx context.Context, t *task) error {
 	in := &t.inputs
-	switch in.inline.size = Size(len(t.Stdin)); {
+	switch in.inline.size += Size(len(t.Stdin)); {
 	case len(t.Files) > MaxFiles && !t.LocalUser:
 		return ErrTooManyFiles
 	case in.inline.size > MaxInputSize:

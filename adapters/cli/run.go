@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -28,9 +29,10 @@ The exit code is the program's, or 124 for a timeout, 125 for a bad request or a
 Examples:
   sandbox run -l python -c 'print(6 * 7)'
   sandbox run --file data.csv --out results analyse.py data.csv
+  sandbox run --cases tests --cpu-time 2 solution.py
   sandbox run --out done.ipynb report.ipynb
   echo 'console.log(1)' | sandbox run --json -l js -`,
-		Flags: append(sourceFlags(),
+		Flags: append(slices.Concat(sourceFlags(), caseFlags()),
 			&cli.StringFlag{Name: "timeout", Usage: "stop the program after `TIME`, such as 30s"},
 			&cli.StringFlag{Name: "cpu-time", Usage: "stop the program once all its processes have used `TIME` of CPU, such as 2s"},
 			&cli.StringFlag{Name: "max-output", Usage: "print only the start and end of a stream longer than `SIZE`, once the program has ended"},
@@ -58,6 +60,9 @@ func run(c *cli.Context, connect Connect) error {
 	}
 	if !c.Bool("json") && !c.IsSet("max-output") {
 		call.Stdout, call.Stderr = streams.stdout, streams.stderr
+	}
+	if call.Compare, call.Tolerance = c.String("compare"), c.Float64("tolerance"); c.IsSet("cases") {
+		return runCases(c, service, call, streams)
 	}
 	if sourceIsNotebook(c) {
 		return runNotebook(c, service, call, streams)

@@ -23,8 +23,8 @@ func newCall(request *sdk.CallToolRequest) (core.Call, error) {
 	if err := decodeArguments(request.Params.Arguments, &call.Request, requestUsage); err != nil {
 		return call, err
 	}
-	if call.CPUTime != 0 || call.MaxOutput != 0 {
-		return call, errors.New("cpu_time and max_output are only for HTTP and the command line: leave them out; " + requestUsage)
+	if call.CPUTime != 0 || call.MaxOutput != 0 || call.Cases != nil || call.Compare != "" || call.Tolerance != 0 {
+		return call, errors.New("cpu_time, max_output, cases, compare and tolerance are only for HTTP and the command line: leave them out; " + requestUsage)
 	}
 	for _, file := range call.Files {
 		// Taken as it stands, a returned file that has no content would arrive empty.

@@ -122,7 +122,7 @@ func TestSchemaAndUsageMatchTheRequest(t *testing.T) {
 				if name == "compiler_options" {
 					continue // it is for graders, and would cost a model tokens on every turn
 				}
-				if slices.Contains([]string{"cpu_time", "max_output"}, name) {
+				if slices.Contains([]string{"cpu_time", "max_output", "cases", "compare", "tolerance"}, name) {
 					continue // MCP refuses these
 				}
 				names = append(names, name)

@@ -233,7 +233,7 @@ func (r *run) mayRetry() error {
 
 func (r *run) noWorker() error {
 	if route, extended := strings.CutPrefix(r.route, extendedPrefix); extended {
-		return fmt.Errorf("%w. A worker of an earlier release does not count, because it can't take memory, disk, cpu_time, env or workdir: upgrade it, or leave those out", r.noWorkerFor(route))
+		return fmt.Errorf("%w. A worker of an earlier release does not count, because it can't take memory, disk, cpu_time, cases, env or workdir: upgrade it, or leave those out", r.noWorkerFor(route))
 	}
 	return r.noWorkerFor(r.route)
 }

@@ -40,7 +40,7 @@ func (r *Runner) build(ctx context.Context, job core.Job, plan core.Plan, target
 		built, found = r.options.Builds.Load(key)
 	}
 	if !found {
-		if built, failure, err = r.compile(ctx, job, plan); err != nil {
+		if built, failure, err = r.compile(ctx, job, plan, buildKey(job, plan, target)); err != nil {
 			return nil, err
 		}
 	}
@@ -49,7 +49,16 @@ func (r *Runner) build(ctx context.Context, job core.Job, plan core.Plan, target
 	return failure, nil
 }
 
-func (r *Runner) compile(ctx context.Context, job core.Job, plan core.Plan) (built buildcache.Build, failure *core.Outcome, err error) {
+func (r *Runner) compile(ctx context.Context, job core.Job, plan core.Plan, key string) (built buildcache.Build, failure *core.Outcome, err error) {
+	// Jobs with the same source, such as a request's cases, wait for one compiler.
+	done, err := r.building.Wait(ctx, key)
+	if err != nil {
+		return built, nil, notStarted(err)
+	}
+	defer done()
+	if built, found := r.options.Builds.Load(key); found {
+		return built, nil, nil
+	}
 	builder := job
 	builder.Build, builder.Environment.Grants = plan.Build, core.Grants{}
 	builder.Mounts, builder.Hidden, builder.Variables, builder.Workdir, builder.Companions = nil, core.Hidden{}, nil, "", nil
@@ -66,6 +75,7 @@ func (r *Runner) compile(ctx context.Context, job core.Job, plan core.Plan) (bui
 	s.link.Put("", plan.Files)
 	s.link.Then(link.Folder{Dir: wire.BuildDir, Files: core.MaxFiles, Bytes: maxBuiltSize, Sink: link.Keep(&built.Files)})
 	printed := core.NewCapture(maxWarnings)
+	s.startBuildClock(job)
 	result, err := s.runStep(ctx, s.start(plan.Build.Step, nil, false), job.BuildLimits.Timeout, printed)
 	if err != nil {
 		return built, nil, err

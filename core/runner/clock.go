@@ -71,3 +71,10 @@ func deduct(job *core.Job, step stepResult) {
 	}
 	job.Timeout, job.CPUTime = job.Timeout-max(step.exit.Elapsed, 0), max(job.CPUTime-max(step.exit.CPU, 0), 1)
 }
+
+// startBuildClock keeps the build of a job that has a clock from depending on how busy the machine is, too.
+func (s *instance) startBuildClock(job core.Job) {
+	if limit := job.BuildLimits.Timeout; job.CPUTime > 0 {
+		s.startClock(core.Job{Timeout: limit, CPUTime: limit * time.Duration(s.resources.CPUs)})
+	}
+}

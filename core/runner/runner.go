@@ -55,6 +55,8 @@ type Runner struct {
 	sealed        sealedBuilds
 	// turns queues the calls to each session. The store's lock alone would not keep them in order.
 	turns turns.Queues[core.SessionID]
+	// building queues the jobs that need one build, by its key.
+	building turns.Queues[string]
 	// background is the work that goes on after a job has been answered.
 	background sync.WaitGroup
 	arrivals   arrivals

@@ -66,6 +66,9 @@ type ticket struct {
 	suspended, resumed bool
 	// approved is true for a run that a person has decided on, which can't be turned away any more.
 	approved bool
+	// call is set for the ticket of a case, and cases has those of a call that run or wait.
+	call  *ticket
+	cases []*ticket
 }
 
 func newQueue(limits Limits) *queue {
@@ -111,7 +114,7 @@ func (q *queue) join(session core.SessionID, purpose purpose) (*ticket, error) {
 
 // turnAway makes room for a ticket that has overfilled the queue, and gives the one that lost its place.
 func (q *queue) turnAway(t *ticket) *ticket {
-	if len(q.waiting) <= q.limits.Queue || t.approved || !slices.Contains(q.waiting, t) {
+	if q.callsWaiting() <= q.limits.Queue || t.approved || !slices.Contains(q.waiting, t) {
 		return nil
 	}
 	loser := t
@@ -168,7 +171,7 @@ func (q *queue) serve() {
 }
 
 func fairer(a, b *ticket) bool {
-	return cmp.Or(a.app.running-b.app.running, a.app.served-b.app.served, a.user.running-b.user.running, a.user.served-b.user.served) < 0
+	return cmp.Or(a.app.running-b.app.running, a.app.served-b.app.served, a.user.running-b.user.running, a.user.served-b.user.served, a.rank()-b.rank()) < 0
 }
 
 // hasRoom keeps half of the reserve for apps that run nothing, since an app can name any number of end users.
@@ -227,6 +230,7 @@ func (q *queue) vacate(t *ticket) {
 
 func (q *queue) drop(t *ticket) {
 	q.vacate(t)
+	q.dropCases(t)
 	if q.sessions[t.session] = slices.DeleteFunc(q.sessions[t.session], func(other *ticket) bool { return other == t }); len(q.sessions[t.session]) == 0 {
 		delete(q.sessions, t.session)
 	}
@@ -236,7 +240,7 @@ func (q *queue) drop(t *ticket) {
 func (q *queue) load() (running, waiting int) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return q.running, len(q.waiting)
+	return q.running, q.callsWaiting()
 }
 
 // wait returns once the ticket has a slot, and reports whether it had none at first.

@@ -167,8 +167,11 @@ func ResultSize(result *core.Result) int {
 	if result == nil {
 		return 0
 	}
-	const findingSize = 128
+	const findingSize, caseSize = 128, 192
 	size := len(result.Stdout) + len(result.Stderr) + len(result.CompileOutput) + len(result.Message) + findingSize*len(result.Findings)
+	for _, c := range result.Cases {
+		size += caseSize + len(c.Name) + len(c.Stdout) + len(c.Stderr) + len(c.Message) + len(c.Difference)
+	}
 	for _, file := range result.Files {
 		size += len(file.Path) + len(file.Content)
 	}

@@ -64,7 +64,7 @@ func insertApproval(tx *sql.Tx, approval core.Approval) error {
 		return core.Errorf(core.ErrBusy, "too many of your runs wait for approval already: have those decided first")
 	}
 	summary := approval
-	summary.Code, summary.Stdin, summary.Files, summary.Args, summary.Env = "", nil, nil, nil, nil
+	summary.Code, summary.Stdin, summary.Files, summary.Args, summary.Env, summary.Cases = "", nil, nil, nil, nil, nil
 	if _, err := tx.Exec("INSERT INTO approvals (id, binding, state, caller, expires, summary, whole, revision) VALUES (?, ?, ?, ?, ?, ?, ?, "+nextRevision+")",
 		approval.ID, approval.Binding, approval.State, app, approval.Expires.UnixNano(), toJSON(summary), toJSON(approval)); err != nil {
 		return err

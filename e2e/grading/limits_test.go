@@ -59,7 +59,7 @@ func TestABusyServerChangesNoVerdict(t *testing.T) {
 }
 
 func TestEachCellHasItsOwnCPUTime(t *testing.T) {
-	_, server := serve(t, "")
+	_, server := serve(t)
 	cell := func(seconds float64, code string) rig.Result {
 		return run(t, server, map[string]any{"language": "python", "code": code, "session": "s", "cpu_time": seconds})
 	}
@@ -69,7 +69,7 @@ func TestEachCellHasItsOwnCPUTime(t *testing.T) {
 }
 
 func TestCodeThatStartsWithTheInterpreterIsTimed(t *testing.T) {
-	_, server := serve(t, "")
+	_, server := serve(t)
 	request := withCPU(0.2, rig.JavaScript("1").With(rig.File{Path: "early.cjs", Content: "while (process.cpuUsage().user < 1e7);"}))
 	request.Env = map[string]string{"NODE_OPTIONS": "--require ./early.cjs"}
 	assert.Contains(t, run(t, server, request).Message, overCPU)
@@ -93,7 +93,7 @@ func TestTheCompilersOutputIsApart(t *testing.T) {
 }
 
 func TestAdmissionSeesTheLimits(t *testing.T) {
-	a, server := serve(t, "")
+	a, server := serve(t)
 	a.Write(t, a.State+"/policies/limits.rego", `package sandbox.code
 
 ask contains sprintf("It wants %v and %v.", [input.limits.cpu_seconds, input.limits.output_bytes]) if input.limits.cpu_seconds > 1

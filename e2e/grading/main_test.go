@@ -25,10 +25,9 @@ func targets() []rig.Target {
 }
 
 // serve starts a server with the native backend, as an ordinary user.
-func serve(t *testing.T, config string, flags ...string) (*rig.Account, *rig.Server) {
+func serve(t *testing.T, flags ...string) (*rig.Account, *rig.Server) {
 	t.Parallel()
 	s := rig.NewSandbox(t, rig.Target{Backend: "native", User: rig.Ordinary()})
-	s.Configure(t, config)
 	return s.Account, s.Serve(t, flags...)
 }
 

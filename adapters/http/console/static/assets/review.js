@@ -107,7 +107,7 @@ const showChanges = (changes, diff, asked) => [
 
 /** @param {Approval} approval */
 export function showApproval(approval) {
-  const { code = "", findings, stdin, args, session, files = [] } = approval;
+  const { code = "", findings, stdin, args, session, files = [], cases = [] } = approval;
   const heading = [
     h("h2", {}, reveal(approvalTitle(approval))),
     note("info", h("strong", {}, "Why this needs a decision"), bullets(approval.reasons.map(reveal))),
@@ -121,11 +121,13 @@ export function showApproval(approval) {
       ...asked,
       ...scopeFacts(approval),
       Arguments: !!args?.length && h("span", { className: "row" }, ...args.map((arg) => literal(JSON.stringify(arg)))),
+      Cases: cases.length > 0 && `${cases.length}, each in a box of its own with these limits`,
       Session: session && h("span", {}, literal(session), " The code also gets this session's files and variables, which are not shown."),
     }),
     section("Code", listing(code, approval.language, findings.filter(({ file }) => !file).map(({ line }) => line))),
     approval.stdin_stream && section("Stdin", note("warn", "The caller streams stdin, so it can't be shown and this approval does not cover it.")),
     stdin && showPreview("Stdin", stdin),
+    ...cases.map((one, i) => showPreview(`Stdin of case ${i + 1}${one.args ? `, with the arguments ${JSON.stringify(one.args)}` : ""}`, one.stdin)),
     ...files.map((file) => showPreview(`File ${file.path}`, file)),
   ];
 }

@@ -78,6 +78,7 @@
  * @property {string} [code]
  * @property {Preview} [stdin]
  * @property {boolean} [stdin_stream]
+ * @property {{args?: string[], stdin: Preview}[]} [cases]
  * @property {Preview[]} [files]
  * @property {ChangeSummary} [changes]
  * @typedef {ApprovalRequest & Scope} Approval
