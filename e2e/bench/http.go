@@ -56,34 +56,50 @@ func benchmarkInside(program, scratch string) (string, error) {
 	return report, os.WriteFile(report, out, 0o600)
 }
 
+// httpServer is a running sandbox serve. Its url is that of the route that runs code.
+type httpServer struct {
+	cmd        *exec.Cmd
+	url, token string
+}
+
+func startHTTP(program, home string) (*httpServer, error) {
+	s := &httpServer{cmd: exec.Command(program, "serve", "--home", home, "--mode", "permissive", "--addr", "127.0.0.1:0"), token: rand.Text()}
+	s.cmd.Env, s.cmd.Stderr = append(os.Environ(), "SANDBOX_TOKEN="+s.token), os.Stderr
+	out, err := s.cmd.StdoutPipe()
+	if err := errors.Join(err, s.cmd.Start()); err != nil {
+		return nil, err
+	}
+	greeting, err := bufio.NewReader(out).ReadString('\n')
+	if err != nil {
+		s.stop()
+		return nil, err
+	}
+	s.url = strings.TrimSpace(strings.TrimPrefix(greeting, "Listening on ")) + "/api/execute"
+	return s, nil
+}
+
+func (s *httpServer) stop() { _, _ = s.cmd.Process.Signal(syscall.SIGTERM), s.cmd.Wait() }
+
 // peakUnderLoad is the server's own largest resident size, with clients that all call at once.
 func peakUnderLoad(program, home string, clients, stdinBytes int) (float64, error) {
-	token := rand.Text()
-	cmd := exec.Command(program, "serve", "--home", home, "--mode", "permissive", "--addr", "127.0.0.1:0")
-	cmd.Env, cmd.Stderr = append(os.Environ(), "SANDBOX_TOKEN="+token), os.Stderr
-	out, err := cmd.StdoutPipe()
-	if err := errors.Join(err, cmd.Start()); err != nil {
-		return 0, err
-	}
-	defer func() { _, _ = cmd.Process.Signal(syscall.SIGTERM), cmd.Wait() }()
-	greeting, err := bufio.NewReader(out).ReadString('\n')
+	s, err := startHTTP(program, home)
 	if err != nil {
 		return 0, err
 	}
-	url := strings.TrimSpace(strings.TrimPrefix(greeting, "Listening on ")) + "/api/execute"
+	defer s.stop()
 	body := fmt.Sprintf(`{"language":"python","code":"import sys; print(sys.stdin.read().count('x'))","stdin":"%s"}`, strings.Repeat("x", stdinBytes))
 	statuses, errs := make([]int, clients), make([]error, clients)
 	var crowd sync.WaitGroup
 	for i := range clients {
 		crowd.Go(func() {
-			statuses[i], errs[i] = post(url, token, fmt.Sprint(i), body, fmt.Sprintf(`"stdout":"%d\n"`, stdinBytes))
+			statuses[i], errs[i] = post(s.url, s.token, fmt.Sprint(i), body, fmt.Sprintf(`"stdout":"%d\n"`, stdinBytes))
 		})
 	}
 	crowd.Wait()
 	if !slices.Contains(statuses, http.StatusOK) {
 		return 0, errors.Join(errors.New("no client was served"), errors.Join(errs...))
 	}
-	kibibytes, err := numberIn(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid), `VmHWM:\s*(\d+)`)
+	kibibytes, err := numberIn(fmt.Sprintf("/proc/%d/status", s.cmd.Process.Pid), `VmHWM:\s*(\d+)`)
 	return kibibytes * 1024 / 1e6, errors.Join(err, errors.Join(errs...))
 }
 

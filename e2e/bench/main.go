@@ -118,7 +118,7 @@ func run(out io.Writer, program, only, image string) error {
 		}
 	}
 
-	all := slices.Concat(calls, httpRows(program, home), clusterRows(program, home), runs, containers, packageRows(sandbox), compiledRows(sandbox, home), projects, scaling, hooks)
+	all := slices.Concat(calls, httpRows(program, home), clusterRows(program, home), runs, containers, packageRows(sandbox), compiledRows(sandbox, home), gradingRows(sandbox, home), projects, scaling, hooks)
 	return report(out, slices.DeleteFunc(all, func(r row) bool { return !wanted.MatchString(r.name) }))
 }
 
