@@ -15,6 +15,9 @@ func inEachAPI(language string, id int, code string) map[string]object {
 	return map[string]object{submit + "?wait=true": {"language_id": id, "source_code": code}, execute: piston(language, code), runCode: fusion(language, code)}
 }
 
+// serversFault is how each of those routes says that the code was not judged.
+var serversFault = map[string]string{submit + "?wait=true": "Internal Error", execute: `"status":"XX"`, runCode: "SandboxError"}
+
 func try(t *testing.T, api rig.API, route string, body any) rig.Reply {
 	reply, err := api.Try(t.Context(), route, body)
 	assert.NoError(t, err)
@@ -82,9 +85,8 @@ func TestARequestStaysOpenUntilAPersonDecides(t *testing.T) {
 	a := newAccount(t, `approval = "always"`)
 	s := serve(t, a)
 	app, reviewer := s.As(a.AddToken(t, "app")), s.As(a.AddToken(t, "reviewer", "--role", "approve", "--caller", "app"))
-	withdrawn := map[string]string{submit + "?wait=true": "Internal Error", execute: `"status":"XX"`, runCode: "SandboxError"}
 	for route, body := range inEachAPI("bash", bashID, "echo $((6 * 7))") {
-		for decision, want := range map[string]string{"approve": `"42\n"`, "deny": "said no", "cancel": withdrawn[route]} {
+		for decision, want := range map[string]string{"approve": `"42\n"`, "deny": "said no", "cancel": serversFault[route]} {
 			answer := make(chan rig.Reply, 1)
 			go func() { answer <- try(t, app, route, body) }()
 			var pending []object
@@ -101,4 +103,11 @@ func TestARequestStaysOpenUntilAPersonDecides(t *testing.T) {
 		}
 	}
 	assert.Equal(t, 3, a.Executions(t))
+}
+
+func TestAnApprovalThatExpiresIsNotTheCodesFault(t *testing.T) {
+	s := serve(t, newAccount(t, "approval = 'always'\napproval_expiry = '300ms'"))
+	for route, body := range inEachAPI("bash", bashID, "true") {
+		assert.Contains(t, try(t, s.API, route, body).Body, serversFault[route], route)
+	}
 }

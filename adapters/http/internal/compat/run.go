@@ -101,3 +101,8 @@ func LimitCompiler(call *core.Call, seconds float64, memory core.Size, settings 
 	call.Build = core.BuildLimits{Timeout: time.Duration(seconds * float64(time.Second)), Memory: memory}
 	return nil
 }
+
+// Refused reports whether the policy or a person denied the code. An approval that expired says nothing about the code.
+func Refused(result core.Result) bool {
+	return result.Status == core.StatusDenied && result.ApprovalID == ""
+}

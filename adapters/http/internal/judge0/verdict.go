@@ -95,7 +95,7 @@ func (p processor) judge(s core.Submission, run func(core.Call) (core.Result, er
 func verdictOf(in request, result core.Result, output *compat.Output) verdict {
 	v := verdict{Message: result.Message, CompileOutput: result.CompileOutput}
 	switch {
-	case result.Status == core.StatusDenied && result.ApprovalID == "":
+	case compat.Refused(result):
 		// Judge0 has no status for this. The code is at fault, and its author is shown the compiler's output.
 		v.Status, v.CompileOutput = compilationError, result.Message
 		return v

@@ -93,7 +93,7 @@ func (a adapter) execute(r *compat.Request) error {
 	if err != nil {
 		return err
 	}
-	if result.Status == core.StatusDenied {
+	if compat.Refused(result) {
 		return core.Errorf(core.ErrBadRequest, "%s", result.Message)
 	}
 	return r.Reply(http.StatusOK, responseOf(language, result, output))

@@ -44,11 +44,11 @@ func responseOf(language string, result core.Result, output *compat.Output) resp
 		out.Status = success
 	case result.Status == core.StatusTimeout:
 		last.Status, last.ReturnCode = timeLimitExceeded, nil
-	case result.Status == core.StatusDenied:
+	case compat.Refused(result):
 		// The code is at fault, and a model is shown only what it printed.
 		last.Stderr = result.Message
 		return out
-	case result.Status == core.StatusCancelled || result.Status == core.StatusPendingApproval:
+	case result.Status == core.StatusCancelled || result.Status == core.StatusDenied || result.Status == core.StatusPendingApproval:
 		out.Status, last.Status, last.ReturnCode = sandboxError, stageError, nil
 		return out
 	}
