@@ -43,6 +43,8 @@ type Pool[B Box] struct {
 
 	mu      sync.Mutex
 	buckets map[string]*bucket[B]
+	// takers counts the calls of Take that have no box yet, by key.
+	takers map[string]int
 }
 
 // bucket is the boxes of one key, oldest first.
@@ -82,7 +84,7 @@ func (s *slot[B]) hasBooted() bool {
 // New makes an empty pool.
 func New[B Box](options Options) *Pool[B] {
 	ctx, cancel := context.WithCancel(context.Background())
-	return &Pool[B]{options: options, ctx: ctx, cancel: cancel, buckets: map[string]*bucket[B]{}}
+	return &Pool[B]{options: options, ctx: ctx, cancel: cancel, buckets: map[string]*bucket[B]{}, takers: map[string]int{}}
 }
 
 // Client uses a pool on behalf of one caller. When the pool is full, boxes are evicted from whoever has the most.
@@ -123,6 +125,8 @@ func (c Client[B]) Expect(key string, boot Boot[B]) {
 // Take returns a waiting box, or else a new one. If ctx ends first, the box goes on booting for the next call.
 func (c Client[B]) Take(ctx context.Context, key string, boot Boot[B]) (B, error) {
 	var none B
+	c.pool.countTaker(key, 1)
+	defer c.pool.countTaker(key, -1)
 	for {
 		s, own, err := c.next(key, boot)
 		if err != nil {
@@ -142,6 +146,31 @@ func (c Client[B]) Take(ctx context.Context, key string, boot Boot[B]) (B, error
 		c.pool.drop(s)
 		c.pool.mu.Unlock()
 	}
+}
+
+func (p *Pool[B]) countTaker(key string, change int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.takers[key] += change; p.takers[key] == 0 {
+		delete(p.takers, key)
+	}
+}
+
+// A key is overloaded when more than a few calls have had to wait, and the last did so within overloadTime.
+const (
+	fewMisses    = 2
+	overloadTime = 500 * time.Millisecond
+)
+
+// Awaited reports whether a call is waiting for a box of the key, or is expected to, or the key is overloaded.
+func (p *Pool[B]) Awaited(key string) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	b := p.buckets[key]
+	if p.takers[key] > 0 || b == nil {
+		return p.takers[key] > 0
+	}
+	return b.target > fewMisses && time.Since(b.lastMiss) < overloadTime || slices.ContainsFunc(b.slots, func(s *slot[B]) bool { return s.reserved })
 }
 
 func (c Client[B]) next(key string, boot Boot[B]) (s *slot[B], own bool, err error) {

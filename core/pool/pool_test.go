@@ -125,3 +125,32 @@ func TestABootOutlastsAnImpatientTaker(t *testing.T) {
 		assert.Equal(t, bootTime/2, waited)
 	})
 }
+
+func TestABootKnowsWhetherACallAwaitsIt(t *testing.T) {
+	inPool(t, 10, func(t *testing.T, p *Pool[*box], f *factory) {
+		var awaited []bool
+		boot := func(ctx context.Context) (*box, error) {
+			defer func() { awaited = append(awaited, p.Awaited("a")) }()
+			return f.boot(ctx)
+		}
+		take := func() {
+			b, err := p.Take(t.Context(), "a", boot)
+			require.NoError(t, err)
+			b.Close()
+		}
+		p.Expect("a", boot)
+		time.Sleep(2 * bootTime)
+		take()
+		p.Refill("a", 1, boot)
+		time.Sleep(2 * bootTime)
+		take()
+		p.Refill("a", 1, boot)
+		take()
+		assert.Equal(t, []bool{true, false, true}, awaited)
+		take()
+		take()
+		assert.True(t, p.Awaited("a"), "between the calls of a burst")
+		time.Sleep(overloadTime)
+		assert.False(t, p.Awaited("a"))
+	})
+}

@@ -67,7 +67,9 @@ func (r *Runner) boot(shape boxShape, job *core.Job) pool.Boot[*instance] {
 		}
 		s.link.Put(wire.WorkDir, shape.Modules)
 		if shape.Language.Describe().Worker != nil && shape.Build == nil && startsEarly(shape.Shape) && len(s.interpreters) == 0 {
-			if _, err := s.bootInterpreter(ctx, shape.Shape, bootTimeout); err != nil {
+			s.spare = !r.boxes.Awaited(poolKey(shape))
+			_, err := s.bootInterpreter(ctx, shape.Shape, bootTimeout)
+			if s.spare = false; err != nil {
 				s.Close()
 				return nil, err
 			}

@@ -54,6 +54,8 @@ type instance struct {
 	peakMemory core.Size
 	// clock is set from when a step with a limit on its CPU time is queued, until it is supervised.
 	clock *clock
+	// spare is true while an interpreter is started that no call is waiting for.
+	spare bool
 	// inSession is true if the box serves the calls of a session.
 	inSession bool
 
@@ -199,7 +201,7 @@ func (s *instance) locateSource(words []string, shape core.Shape) []string {
 
 func (s *instance) expand(templates ...string) []string {
 	placeholders := strings.NewReplacer("${BOX}", s.box.Root(), "${TOOLCHAIN}", s.executable, "${SOURCE}", s.sourceName,
-		"${MEMORY}", strconv.FormatInt(int64(s.resources.Memory), 10))
+		"${MEMORY}", strconv.FormatInt(int64(s.resources.Memory), 10), "${SPARE}", strconv.FormatBool(s.spare))
 	words := make([]string, len(templates))
 	for i, template := range templates {
 		words[i] = placeholders.Replace(template)

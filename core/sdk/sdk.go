@@ -50,6 +50,7 @@ const (
 	Executable  = "${TOOLCHAIN}"
 	SourceName  = "${SOURCE}"
 	MemoryLimit = "${MEMORY}"
+	Spare       = "${SPARE}"
 )
 
 // Folders beneath the box's root, as prefixes for a file's path.

@@ -45,7 +45,7 @@ func (plugin) Describe(context.Context) (*sdk.Description, error) {
 func describeInterpreter() (*sdk.Worker, error) {
 	files, err := sdk.Embedded(boxFiles, "box", interpreterDir)
 	script := sdk.BoxRoot + "/" + interpreterDir + "interpreter.cjs"
-	return &sdk.Worker{Files: files, Cells: true, Step: &sdk.Step{Command: []string{sdk.Executable, "--trace-sigint", script}}}, err
+	return &sdk.Worker{Files: files, Cells: true, Step: &sdk.Step{Command: []string{sdk.Executable, "--trace-sigint", script, sdk.Spare}}}, err
 }
 
 func nodeLanguage(interpreter *sdk.Worker, name string, aliases, extensions []string) *sdk.Language {

@@ -32,7 +32,7 @@ func (tc Toolchain) newBox(t testing.TB, program Program) *box {
 		check(t, os.Mkdir(filepath.Join(root, folder), 0o700))
 	}
 	b := &box{t: t, root: root, given: map[string]bool{}, placeholders: strings.NewReplacer(
-		sdk.BoxRoot, root, sdk.Executable, tc.Executable, sdk.SourceName, "main"+tc.Language.GetExtensions()[0],
+		sdk.BoxRoot, root, sdk.Executable, tc.Executable, sdk.SourceName, "main"+tc.Language.GetExtensions()[0], sdk.Spare, "false",
 	)}
 	b.stdin, b.stdout, b.stderr = b.stream("stdin"), b.stream("stdout"), b.stream("stderr")
 	for name, content := range program.Early {

@@ -1,22 +1,20 @@
 // The interpreter: starts Node.js, waits for the code, then has Node.js run it as the main program.
 "use strict";
 
-const { Console } = require("node:console");
 const Module = require("node:module");
 const path = require("node:path");
-const { Writable } = require("node:stream");
 const host = require("./host.cjs");
-const { adapt } = require("./loader.cjs");
 const { hideTrace } = require("./trace.cjs");
 
 const early = process.env.SANDBOX_PRELOAD ? require("./early.cjs") : undefined;
+const isAwaited = process.argv.pop() === "false";
 
+/** Does ahead of time what many programs will need. It takes a third as long as Node.js's own start. */
 function warm() {
-  for (const stream of [process.stdout, process.stderr]) {
-    // Queued output would be lost at process.exit() or a kill.
-    Reflect.get(stream, "_handle")?.setBlocking?.(true);
-    stream.write("");
-  }
+  const { Console } = require("node:console");
+  const { Writable } = require("node:stream");
+  require("./loader.cjs");
+  for (const stream of [process.stdout, process.stderr]) stream.write("");
   new Console(new Writable({ write: (_chunk, _encoding, done) => done() })).log("%s", "", 1, [{ a: 1 }]);
   warmSourceMaps();
   return import("./commonjs.mjs");
@@ -46,7 +44,7 @@ function runMain([, source, kind, ...args]) {
   const entry = path.resolve(source);
   process.argv.splice(1, Infinity, entry, ...args);
   Reflect.deleteProperty(process, "mainModule");
-  if (kind === "adapted") adapt(true);
+  if (kind === "adapted") require("./loader.cjs").adapt(true);
   for (const file of Object.keys(require.cache)) {
     if (file.startsWith(__dirname)) delete require.cache[file];
   }
@@ -55,4 +53,8 @@ function runMain([, source, kind, ...args]) {
 }
 
 hideTrace();
-warm().then(early?.load).then(run);
+for (const stream of [process.stdout, process.stderr]) {
+  // Queued output would be lost at process.exit() or a kill.
+  Reflect.get(stream, "_handle")?.setBlocking?.(true);
+}
+(isAwaited && !early ? Promise.resolve() : warm()).then(early?.load).then(run);
