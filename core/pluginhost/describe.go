@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"sandbox/core"
 	"sandbox/core/sdk/pluginpb"
 )
@@ -67,7 +69,7 @@ func (p *plugin) startDescribe(seen seenFiles) *describeCall {
 		p.finishDescribe(dc, nil, p.replaced())
 		return dc
 	}
-	if description := (&pluginpb.Description{}); p.cache.Load(p.descriptionKey(), description) {
+	if description, found := p.cachedDescription(); found {
 		err := p.checkPin()
 		if err != nil {
 			err = p.errorf("%w", err)
@@ -91,7 +93,13 @@ func (p *plugin) startDescribe(seen seenFiles) *describeCall {
 
 func (p *plugin) replaced() error { return p.errorf("was replaced or removed just now: try again") }
 
-func (p *plugin) descriptionKey() string { return "plugin 4 " + p.revision }
+func (p *plugin) descriptionKey() string { return "plugin 5 " + p.revision }
+
+func (p *plugin) cachedDescription() (*pluginpb.Description, bool) {
+	description := &pluginpb.Description{}
+	data, found := p.cache.LoadBytes(p.descriptionKey())
+	return description, found && proto.Unmarshal(data, description) == nil
+}
 
 func (p *plugin) callDescribe(ctx context.Context) (*pluginpb.Description, error) {
 	return call(ctx, p, func(ctx context.Context, c pluginpb.PluginClient) (*pluginpb.Description, error) {
@@ -109,7 +117,9 @@ func (p *plugin) describe(ctx context.Context) (*pluginpb.Description, error) {
 	if err := CheckDescription(description); err != nil {
 		return nil, p.errorf("%w", err)
 	}
-	p.cache.Store(p.descriptionKey(), description)
+	if data, err := proto.Marshal(description); err == nil {
+		p.cache.StoreBytes(p.descriptionKey(), data)
+	}
 	return description, nil
 }
 

@@ -258,3 +258,18 @@ func TestPermissions(t *testing.T) {
 		})
 	}
 }
+
+func TestAnIdlePluginEndsAndStartsAgain(t *testing.T) {
+	defer func(usual time.Duration) { idleTimeout = usual }(idleTimeout)
+	idleTimeout = time.Millisecond
+	h := newHome(t)
+	h.script("a", h.serving("a"))
+	language := lookup(t, h.host(), "a")
+	for range 2 {
+		answer, err := order(t, language, "")
+		require.NoError(t, err)
+		pid, err := strconv.Atoi(answer[0])
+		require.NoError(t, err)
+		require.Eventually(t, func() bool { return syscall.Kill(pid, 0) != nil }, time.Minute, time.Millisecond)
+	}
+}

@@ -21,6 +21,9 @@ import (
 // CallTimeout bounds each call to a plugin.
 const CallTimeout = 20 * time.Second
 
+// idleTimeout is how long a plugin's process outlives its last call. Tests lower it.
+var idleTimeout = time.Minute
+
 // plugin is one executable, in one revision.
 type plugin struct {
 	Executable
@@ -38,6 +41,8 @@ type plugin struct {
 	closed  bool
 	mu      sync.Mutex
 	process *Process
+	// idle ends the process when it has had no call for a while.
+	idle *time.Timer
 }
 
 func (p *plugin) errorf(format string, args ...any) error {
@@ -48,6 +53,7 @@ func (p *plugin) errorf(format string, args ...any) error {
 func call[T any](ctx context.Context, p *plugin, do func(context.Context, pluginpb.PluginClient) (T, error)) (answer T, err error) {
 	p.calls.RLock()
 	defer p.calls.RUnlock()
+	defer p.noteUse()
 	for attempt := 0; ; attempt++ {
 		running, err := p.start(ctx)
 		if err != nil {
@@ -96,6 +102,24 @@ func (p *plugin) start(ctx context.Context) (*Process, error) {
 		p.process = running
 	}
 	return p.process, nil
+}
+
+// noteUse is called at the end of each call. A timer that finds a call in flight leaves the rest to that call.
+func (p *plugin) noteUse() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch {
+	case p.process == nil:
+	case p.idle != nil:
+		p.idle.Reset(idleTimeout)
+	default:
+		p.idle = time.AfterFunc(idleTimeout, func() {
+			if p.calls.TryLock() {
+				defer p.calls.Unlock()
+				p.stop(nil)
+			}
+		})
+	}
 }
 
 // stop ends the given process if it is still the current one; nil means the current one.

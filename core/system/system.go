@@ -91,8 +91,10 @@ func (s *System) Close() {
 	if s.disconnect != nil {
 		s.disconnect()
 	}
-	s.Plugins.Close()
+	var closing sync.WaitGroup
+	closing.Go(s.Plugins.Close)
 	s.runner.Close()
+	closing.Wait()
 	_ = s.Store.Close()
 	for _, b := range s.backends {
 		_ = b.Close()

@@ -126,6 +126,7 @@ func unknownCommand(c *cli.Context) error {
 }
 
 func (p *program) service(c *cli.Context) (core.Service, error) {
+	delayFirstCollection()
 	sys, err := p.open(c)
 	if err != nil {
 		return nil, err
