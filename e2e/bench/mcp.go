@@ -50,6 +50,8 @@ func mcpRows(sandbox command, scratch, image string) ([]row, error) {
 		b.backToBack(barePython),
 		b.idle("Idle server with plugins and pool: memory (PSS)", "MB", 120, treeMegabytes),
 		b.idle("Idle server with plugins and pool: CPU in 5 s", "ms", 1, cpuInFiveSeconds),
+		b.idle("Idle server once its plugins have ended: memory (PSS)", "MB", 120, megabytesAMinuteLater()),
+		b.sustainedNode(), b.sustainedCompiled(sandbox),
 		spaced("Python print(1), compared with docker run --rm", b.native(""), pythonOne, docker, time.Second, noTarget()).needing(noDocker),
 		spaced("Python print(1), compared with sandbox-runtime", b.native(""), pythonOne, srt, time.Second, noTarget()).
 			needing(works(srt, "sandbox-runtime's srt on the PATH")),
@@ -142,6 +144,15 @@ func (b *mcpBench) idle(name, unit string, limit float64, measure func(pid int) 
 		}
 		return measure(s.cmd.Process.Pid)
 	}}
+}
+
+// megabytesAMinuteLater waits only before its first measurement.
+func megabytesAMinuteLater() func(pid int) (float64, error) {
+	wait := sync.OnceFunc(func() { time.Sleep(time.Minute) })
+	return func(pid int) (float64, error) {
+		wait()
+		return treeMegabytes(pid)
+	}
 }
 
 func cpuInFiveSeconds(pid int) (float64, error) {

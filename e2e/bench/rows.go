@@ -20,7 +20,7 @@ func rows(sandbox command) ([]row, error) {
 	asJSON := plain.with("--json")
 	return []row{
 		{
-			name: "Cold run of print(1), compared with bare Python", unit: "ms", samples: 101, target: timesAtMost(3.5),
+			name: "Cold run of print(1), compared with bare Python", unit: "ms", samples: 101, target: timesAtMost(2.5),
 			ours: plain.with("-c", printOne).milliseconds, baseline: bare.with("-c", printOne).milliseconds,
 		},
 		{
