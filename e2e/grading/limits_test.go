@@ -32,6 +32,8 @@ func TestCPUTime(t *testing.T) {
 		over("shell", rig.Bash("for ((i = 0; i < 5000000; i++)); do :; done; echo done")),
 		over("children", rig.Python(strings.Replace(children, "%s", "", 1))),
 		over("children that nobody waits for", rig.Python(strings.Replace(children, "%s", "signal.signal(signal.SIGCHLD, signal.SIG_IGN)", 1))),
+		over("children that hide from /proc too", rig.Python(strings.Replace(children, "%s",
+			"import ctypes; ctypes.CDLL(None).prctl(4, 0); signal.signal(signal.SIGCHLD, signal.SIG_IGN)", 1))),
 		{Name: "within it", Request: withCPU(2, rig.Python(burn(0.1))), Check: func(t *testing.T, r rig.Result) { assert.InDelta(t, 300, r.CPUMS, 200) }},
 		{Name: "sleep is free", Request: withCPU(0.2, rig.Bash("sleep 0.4; echo done")), Stdout: "done\n"},
 		{Name: "the timeout still holds", Request: withCPU(5, rig.Bash("sleep 100").Within(0.2)), Status: "timeout", Message: "its time limit of 200ms"},

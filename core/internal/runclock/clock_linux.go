@@ -32,10 +32,10 @@ type Clock struct {
 
 // Start starts a clock for programs that may use that many CPUs at once. It calls exceeded once if they pass a limit.
 func Start(root int, limits Times, cpus int, exceeded func(Times)) *Clock {
-	c := &Clock{root: root, limits: limits, cpus: max(cpus, 1), exceeded: exceeded, first: takeSample(root)}
+	c := &Clock{root: root, limits: limits, cpus: max(cpus, 1), exceeded: exceeded, first: takeSample(root, sample{})}
 	// A child that is reaped during a sample can be missed, and its whole life would then count.
 	for c.first.reaped != reapedCPU(root) {
-		c.first = takeSample(root)
+		c.first = takeSample(root, c.first)
 	}
 	c.last = c.first
 	c.mu.Lock()
@@ -56,7 +56,7 @@ func (c *Clock) check() (counted Times, over bool) {
 	if c.stopped {
 		return c.counted, false
 	}
-	c.advance(takeSample(c.root))
+	c.advance(takeSample(c.root, c.last))
 	if over = c.counted.CPU > c.limits.CPU || c.counted.Elapsed > c.limits.Elapsed; !over {
 		c.timer.Reset(interval)
 	}
@@ -69,7 +69,7 @@ func (c *Clock) Stop(reaped time.Duration) Times {
 	defer c.mu.Unlock()
 	c.stopped = true
 	c.timer.Stop()
-	last := takeSample(c.root)
+	last := takeSample(c.root, c.last)
 	last.total = max(last.total, reaped)
 	c.advance(last)
 	return c.counted

@@ -28,12 +28,15 @@ type sample struct {
 	total, reaped time.Duration
 	// runnable counts the threads that have a CPU or wait for one.
 	runnable int
+	// searched is the highest number that has been tried for a hidden process.
+	searched int
 }
 
 // takeSample reads a parent before its children, so a child that is reaped meanwhile is never counted twice.
-func takeSample(root int) sample {
-	s := sample{at: time.Now(), own: map[int]time.Duration{}, reaped: reapedCPU(root)}
+func takeSample(root int, last sample) sample {
+	s := sample{at: time.Now(), own: map[int]time.Duration{}, reaped: reapedCPU(root), searched: last.searched}
 	s.total = s.reaped
+	hidden := false
 	for queue := procfs.Children(strconv.Itoa(root)); len(queue) > 0; queue = queue[1:] {
 		pid, _ := strconv.Atoi(queue[0])
 		if _, seen := s.own[pid]; seen {
@@ -42,7 +45,8 @@ func takeSample(root int) sample {
 		dir := "/proc/" + queue[0]
 		s.own[pid] = ProcessCPU(pid)
 		s.total += s.own[pid] + reapedCPU(pid)
-		threads, _ := os.ReadDir(dir + "/task") // empty for a process that has just ended
+		threads, _ := os.ReadDir(dir + "/task") // empty for a process that is hidden, or has just ended
+		hidden = hidden || len(threads) == 0
 		for _, thread := range threads {
 			task := dir + "/task/" + thread.Name()
 			if stat := readStat(task); len(stat) > 0 && stat[statState] == "R" {
@@ -50,6 +54,9 @@ func takeSample(root int) sample {
 			}
 			queue = append(queue, procfs.Read(task+"/children")...)
 		}
+	}
+	if hidden && root == 1 {
+		s.addHidden(last)
 	}
 	return s
 }
