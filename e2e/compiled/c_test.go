@@ -47,9 +47,9 @@ func TestCompilerOptions(t *testing.T) {
 	rig.Each(t, rig.NativeTargets()[:1], func(t *testing.T, s *rig.Sandbox) {
 		s.NeedPrograms(t, "gcc")
 		// The same source must not get the binary that other options made.
-		const print = `printf("%d %ld", N, __STDC_VERSION__);`
-		assert.Equal(t, "1 201710", s.Stdout(t, cMain("stdio.h", print, "-DN=1")))
-		assert.Equal(t, "2 199901", s.Stdout(t, cMain("stdio.h", print, "-DN=2", "-std=c99", "-lm")))
+		const body = `printf("%d %ld", N, __STDC_VERSION__);`
+		assert.Equal(t, "1 201710", s.Stdout(t, cMain("stdio.h", body, "-DN=1")))
+		assert.Equal(t, "2 199901", s.Stdout(t, cMain("stdio.h", body, "-DN=2", "-std=c99", "-lm")))
 		for language, want := range map[string]string{"c": `"-DN=system" is not allowed for c`, "bash": "bash takes no compiler options"} {
 			out := s.CLI(t, "run", "-l", language, "--compiler-option", "-DN=system", "-c", "a")
 			assert.NotZero(t, out.ExitCode)
