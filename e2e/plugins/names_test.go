@@ -59,16 +59,20 @@ func TestNoLanguageIsNamedInTheCoreOrTheAdapters(t *testing.T) {
 
 	// grammars.js is left out too: it holds the console's highlighting rules.
 	excepted := map[string][]string{
-		"core/contract_language.go":        {`"bash"`}, // ShellLanguage
-		"adapters/cli/call.go":             {`"c"`},    // the short form of --code
-		"core/tool_hint.go":                {`"Bash"`},
-		"core/tool_subject.go":             {`"Bash"`}, // a tool of Claude Code's
-		"adapters/http/console/console.go": {`".js"`},  // the media type of its own files
+		"core/contract_language.go":                  {`"bash"`}, // ShellLanguage
+		"adapters/cli/call.go":                       {`"c"`},    // the short form of --code
+		"core/internal/forkcheck/forkcheck_linux.go": {`"sh"`},   // the kernel's flag for a shared mapping
+		"core/tool_hint.go":                          {`"Bash"`},
+		"core/tool_subject.go":                       {`"Bash"`}, // a tool of Claude Code's
+		"adapters/http/console/console.go":           {`".js"`},  // the media type of its own files
 	}
 	for _, top := range []string{"core", "adapters"} {
 		require.NoError(t, fs.WalkDir(os.DirFS(rig.Checkout()), top, func(path string, _ fs.DirEntry, err error) error {
 			if path == "core/internal/project" {
 				return fs.SkipDir // it knows where a project's tools keep their files, whichever plugins are installed
+			}
+			if judge, ok := strings.CutPrefix(path, "adapters/http/internal/"); ok && slices.Contains([]string{"compat", "judge0", "piston", "sandboxfusion"}, judge) {
+				return fs.SkipDir // these protocols fix their own lists of languages
 			}
 			if err != nil || !slices.Contains([]string{".go", ".js"}, filepath.Ext(path)) || strings.HasSuffix(path, "_test.go") || strings.HasSuffix(path, "/grammars.js") {
 				return err
