@@ -45,7 +45,7 @@ type Forker interface {
 
 // ForkSpec says what forked boxes get of their parent's.
 type ForkSpec struct {
-	// Shared are folders beneath the box's root, which forks have read-only.
+	// Shared are folders beneath the box's root, which forks have read-only, as they have the layers.
 	Shared []string
 }
 

@@ -88,7 +88,7 @@ func (d *document) schema() reader {
 func parseDocument(path string, text []byte) (document, error) {
 	doc := document{dir: filepath.Dir(path)}
 	doc.Settings.Revision = fmt.Sprintf("%.8x", sha256.Sum256(text))
-	doc.Sessions, doc.PoolMemory = core.DefaultSessionLimits(), 512*core.MiB
+	doc.Sessions, doc.PoolMemory, doc.PoolFork = core.DefaultSessionLimits(), 512*core.MiB, true
 	doc.Settings.Limits = core.DefaultLimits()
 	// The defaults of these depend on their max_ keys.
 	doc.Settings.Limits.Timeout, doc.Settings.Limits.Memory, doc.Settings.Limits.Disk = 0, 0, 0

@@ -153,8 +153,11 @@ func (b *forkedBox) serve(host *os.File) {
 	}()
 	_ = b.handleFrames(b.handleForked) // the host has been told
 	_ = b.session.Close()
-	b.kill()
+	_ = unix.PidfdSendSignal(fdOf(b.first), unix.SIGKILL, nil, 0)
 	<-reported
+	b.sending.Lock()
+	defer b.sending.Unlock()
+	b.stopClock(&wire.Exit{}) // it still runs if no exit was reported
 }
 
 // handleForked refuses all that would act on the parent's box.
@@ -180,9 +183,9 @@ func (b *forkedBox) reportExit() {
 	var status unix.WaitStatus
 	var microseconds, kibibytes int64
 	if _, err := fmt.Fscanf(bufio.NewReaderSize(p.control, 64), "%d\nexit\x00%d\x00%d\x00%d\x00", &size, &status, &microseconds, &kibibytes); err != nil {
-		status = unix.WaitStatus(unix.SIGKILL)
-		b.kill()
-		fdpass.AwaitExit(b.first)
+		b.drainOutput()
+		_ = b.session.Close() // the first process was killed, and that is how the host learns of a killed guest
+		return
 	}
 	b.processes.mu.Lock()
 	wasWaiting := p.state == waiting
@@ -194,13 +197,15 @@ func (b *forkedBox) reportExit() {
 		return
 	}
 	p.exit.CPU, p.exit.PeakRSS = time.Duration(microseconds)*time.Microsecond, kibibytes<<10
-	for _, stream := range p.outputs {
-		stream.drain()
-	}
+	b.drainOutput()
 	b.report(p.id, p.exit)
 }
 
-func (b *forkedBox) kill() { _ = unix.PidfdSendSignal(fdOf(b.first), unix.SIGKILL, nil, 0) }
+func (b *forkedBox) drainOutput() {
+	for _, stream := range b.interpreter.outputs {
+		stream.drain()
+	}
+}
 
 // close takes a box in any state. A fork that is still waiting ends when its control socket does.
 func (b *forkedBox) close() {

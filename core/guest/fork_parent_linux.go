@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path"
+	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -31,6 +31,8 @@ const (
 type forkServer struct {
 	confine.Spawner
 	setup wire.Setup
+	// temporary is what the temporary folders had before the parent started.
+	temporary []string
 	// orders is the socket to the parent, and pid is the parent's.
 	orders *os.File
 	pid    atomic.Int64
@@ -49,7 +51,7 @@ func newForkServer(setup wire.Setup) (confine.Spawner, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &forkServer{Spawner: spawner, setup: setup}
+	s := &forkServer{Spawner: spawner, setup: setup, temporary: temporaryFiles()}
 	s.prepare = sync.OnceValues(s.instruct)
 	go s.serve(nonblockingFile(setup.Forking.RequestFD))
 	return s, nil
@@ -83,16 +85,16 @@ func (s *forkServer) serve(requests *os.File) {
 }
 
 func (s *forkServer) instruct() (*forkChecks, error) {
-	var shared []string
-	for _, name := range s.setup.Forking.Shared {
-		shared = append(shared, path.Join(s.setup.Root, name))
+	if !slices.Equal(temporaryFiles(), s.temporary) {
+		return nil, errors.New("a preloaded module has made temporary files")
 	}
 	parent, err := forkcheck.NewParent(int(s.pid.Load()), parentDescriptors)
 	if err != nil {
 		return nil, err
 	}
-	if err := rootfs.Share(shared); err != nil {
-		return nil, fmt.Errorf("share the plugin's files: %w", err)
+	shared, err := rootfs.Share(*s.setup.RootFS, s.setup.Root, s.setup.Forking.Shared)
+	if err != nil {
+		return nil, err
 	}
 	files, checkerErr := rootfs.ForkChecker(*s.setup.RootFS, s.setup.Root, shared)
 	first, err := s.firstProcessCalls(shared)
@@ -103,9 +105,16 @@ func (s *forkServer) instruct() (*forkChecks, error) {
 	return &forkChecks{parent, files}, err
 }
 
+// temporaryFiles lists what a module could count on, and a fork would lack.
+func temporaryFiles() []string {
+	inTmp, _ := filepath.Glob("/tmp/*") // only a bad pattern fails
+	inShm, _ := filepath.Glob("/dev/shm/*")
+	return append(inTmp, inShm...)
+}
+
 // firstProcessCalls turn a clone of the parent into the first process of a box. The descriptors that came with the order
 // to fork follow the parent's own.
-func (s *forkServer) firstProcessCalls(shared []string) ([]syscalls.Call, error) {
+func (s *forkServer) firstProcessCalls(shared []wire.Entry) ([]syscalls.Call, error) {
 	var calls []syscalls.Call
 	for fd := range forkDescriptors {
 		calls = append(calls, syscalls.New("take a stream", unix.SYS_DUP3, parentDescriptors+fd, fd))

@@ -1,7 +1,6 @@
 package guestproc
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -49,16 +48,18 @@ func socketPair(kind int) (host, guest *os.File, err error) {
 }
 
 // Fork makes a box from the interpreter in parent, and returns once the parent's guest has checked it.
-func (l *Launcher) Fork(ctx context.Context, parent *Box) (*Box, error) {
+// That takes too little time to be worth cancelling.
+func (l *Launcher) Fork(parent *Box) (*Box, error) {
 	box := &Box{spec: parent.spec, root: parent.root}
 	err := l.requestFork(parent, box)
 	if err == nil {
 		_ = box.SetReadDeadline(time.Now().Add(forkTimeout))
-		stop := context.AfterFunc(ctx, func() { _ = box.File.Close() })
 		err = box.awaitFork()
-		stop()
 	}
 	if err != nil {
+		if box.cgroup != nil {
+			box.cgroup.AwaitEmpty(time.Second) // what was forked is ending, and the host has no hold on it
+		}
 		_ = box.Close()
 		return nil, err
 	}
@@ -117,7 +118,12 @@ func (b *Box) awaitFork() error {
 
 // endFork does not rely on the parent's guest. The kernel ends the first process of a PID namespace only after all the others.
 func (b *Box) endFork() {
-	_ = unix.PidfdSendSignal(int(b.first.Fd()), unix.SIGKILL, nil, 0)
-	fdpass.AwaitExit(b.first)
-	_ = b.first.Close()
+	defer b.first.Close()
+	pidfd := int(b.first.Fd())
+	_ = unix.PidfdSendSignal(pidfd, unix.SIGKILL, nil, 0)
+	for {
+		if _, err := unix.Poll([]unix.PollFd{{Fd: int32(pidfd), Events: unix.POLLIN}}, -1); !errors.Is(err, unix.EINTR) {
+			return
+		}
+	}
 }

@@ -59,9 +59,6 @@ func (r *Runner) fork(ctx context.Context, p placement, spec core.BoxSpec, shape
 
 func (r *Runner) bootParent(ctx context.Context, p placement, spec core.BoxSpec, shape boxShape, installed map[string]installation) (*instance, error) {
 	spec.Forks = &core.ForkSpec{}
-	for _, layer := range spec.Layers {
-		spec.Forks.Shared = append(spec.Forks.Shared, layer.Name)
-	}
 	for _, file := range shape.Language.Describe().Worker.Files {
 		folder, _, _ := strings.Cut(strings.TrimPrefix(file.Path, wire.SupportDir+"/"), "/")
 		if folder = path.Join(wire.SupportDir, folder); !slices.Contains(spec.Forks.Shared, folder) {

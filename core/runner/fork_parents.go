@@ -2,6 +2,8 @@ package runner
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -13,7 +15,9 @@ const (
 	// Forks have their parent's address layout and hash seed, so a parent is replaced after this many forks, or this long.
 	maxForks       = 1000
 	parentLifetime = 10 * time.Minute
-	maxParents     = 8
+	// maxParents bounds the parents that can be used, and maxFailed those that are only remembered.
+	maxParents = 8
+	maxFailed  = 100
 	// parentRest is how long a parent must be unused before another may take its place, and how long one that never worked
 	// is not tried again.
 	parentRest = time.Minute
@@ -70,12 +74,15 @@ func (ps *parents) acquire(ctx context.Context, key string, budget core.Size, bo
 }
 
 func (ps *parents) makeRoom() bool {
-	for _, p := range ps.byKey {
-		if len(ps.byKey) >= maxParents && time.Since(p.lastUse) > parentRest {
-			ps.retire(p)
-		}
+	working := slices.DeleteFunc(slices.Collect(maps.Values(ps.byKey)), func(p *parent) bool { return p.failed })
+	if len(working) < maxParents {
+		return len(ps.byKey) < maxParents+maxFailed
 	}
-	return len(ps.byKey) < maxParents
+	oldest := slices.MinFunc(working, func(a, b *parent) int { return a.lastUse.Compare(b.lastUse) })
+	if time.Since(oldest.lastUse) > parentRest {
+		ps.retire(oldest)
+	}
+	return oldest.retired
 }
 
 func (ps *parents) start(key string, budget core.Size, boot pool.Boot[*instance]) *parent {
@@ -114,7 +121,7 @@ func (ps *parents) note(p *parent, err error) (tell bool) {
 		ps.retire(p) // it has worked, so the next one may
 	case !p.failed:
 		ps.fail(p)
-		if tell = !ps.reported[err.Error()] && len(ps.reported) < maxParents; tell {
+		if tell = !ps.reported[err.Error()] && len(ps.reported) < maxFailed; tell {
 			ps.reported[err.Error()] = true
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
+	"slices"
 	"sync"
 	"time"
 )
@@ -13,8 +13,6 @@ import (
 const (
 	logOne    = "console.log(1)"
 	pandasOne = "import pandas as pd; print(pd.DataFrame({'a': [0, 1]}).a.sum())"
-	// burst is far more calls than a pool holds.
-	burst = 200
 )
 
 var pythonOne = request{Language: "python", Code: printOne}
@@ -39,7 +37,7 @@ func mcpRows(sandbox command, scratch, image string) ([]row, error) {
 	docker, noDocker := dockerRun(image)
 	srt := command{"srt"}.with("--").with(barePython...)
 	return append([]row{
-		spaced("Python print(1), compared with bare Python", b.native(""), pythonOne, barePython, 150*time.Millisecond, timesAtMost(0.4)),
+		spaced("Python print(1), compared with bare Python", b.native(""), pythonOne, barePython, 150*time.Millisecond, timesAtMost(0.22)),
 		spaced("JavaScript hello, compared with bare node", b.native(""), request{Language: "javascript", Code: logOne}, bareNode, 250*time.Millisecond, timesAtMost(0.35)),
 		spaced("TypeScript hello, compared with bare node", b.native(""), request{Language: "typescript", Code: "const n: number = 1; console.log(n)"},
 			bareNode, 250*time.Millisecond, timesAtMost(0.35)),
@@ -47,7 +45,6 @@ func mcpRows(sandbox command, scratch, image string) ([]row, error) {
 		spaced("Python print(1) on docker, compared with docker run --rm", b.server("docker", fmt.Sprintf("[languages.python]\nimage = %q", image)),
 			pythonOne, docker, 1500*time.Millisecond, timesAtMost(0.05)).needing(noDocker),
 		spaced("Call in a live session, compared with bare Python", b.native(""), inSession, barePython, idlePause, timesAtMost(0.15)),
-		b.backToBack(barePython),
 		b.idle("Idle server with plugins and pool: memory (PSS)", "MB", 120, treeMegabytes),
 		b.idle("Idle server with plugins and pool: CPU in 5 s", "ms", 1, cpuInFiveSeconds),
 		b.idle("Idle server once its plugins have ended: memory (PSS)", "MB", 120, megabytesAMinuteLater()),
@@ -55,7 +52,7 @@ func mcpRows(sandbox command, scratch, image string) ([]row, error) {
 		spaced("Python print(1), compared with docker run --rm", b.native(""), pythonOne, docker, time.Second, noTarget()).needing(noDocker),
 		spaced("Python print(1), compared with sandbox-runtime", b.native(""), pythonOne, srt, time.Second, noTarget()).
 			needing(works(srt, "sandbox-runtime's srt on the PATH")),
-	}, b.filesRows()...), nil
+	}, slices.Concat(b.sustainedPythonRows(), b.filesRows())...), nil
 }
 
 func (b *mcpBench) server(backend, config string) *server {
@@ -97,33 +94,6 @@ func (b *mcpBench) pandas() row {
 	bare := python.with("-c", pandasOne)
 	return spaced("pandas one-liner, preloaded, compared with bare Python", s, request{Language: "python", Code: pandasOne, Environment: "frames"},
 		bare, 1500*time.Millisecond, timesAtMost(0.08)).needing(works(bare, "a Python with pandas"))
-}
-
-// backToBack has as many clients as cores. The wait keeps the last refills out of the baseline's time.
-func (b *mcpBench) backToBack(bare command) row {
-	s, clients := b.native(""), runtime.NumCPU()
-	calls := burst * clients
-	var ours probe = func() (float64, error) {
-		took, err := s.callConcurrently(pythonOne, calls, clients)
-		return float64(calls) / took.Seconds(), err
-	}
-	baseline := func() (float64, error) {
-		var all sync.WaitGroup
-		start, errs := time.Now(), make([]error, clients)
-		for client := range clients {
-			all.Go(func() {
-				for i := 0; i < burst && errs[client] == nil; i++ {
-					_, errs[client] = bare.run()
-				}
-			})
-		}
-		all.Wait()
-		return float64(calls) / time.Since(start).Seconds(), errors.Join(errs...)
-	}
-	return row{
-		name: "Back-to-back print(1), compared with bare Python processes", unit: "/s", samples: 3, target: timesAtLeast(0.5), done: s.stop,
-		ours: ours.thenWait(time.Second), baseline: baseline,
-	}
 }
 
 // idle measures a server that has answered one call in each of three languages.

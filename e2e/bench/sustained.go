@@ -20,7 +20,7 @@ func sustained(name string, s *server, call func(n int64) request, bare func(n i
 	var serial atomic.Int64
 	clients := runtime.NumCPU()
 	var ours probe = func() (float64, error) {
-		if _, err := s.callConcurrently(call(serial.Add(1)), 1, 1); err != nil {
+		if _, err := s.callConcurrently(call(serial.Add(1)), clients, clients); err != nil {
 			return 0, err
 		}
 		start, sent, answered := time.Now(), 0, 0

@@ -31,7 +31,7 @@ func TestAKilledBoxKeepsItsOutput(t *testing.T) {
 		require.NoError(t, err)
 		executable, err := os.Readlink(fmt.Sprintf("/proc/%d/exe", guest))
 		require.NoError(t, err)
-		require.Contains(t, executable, "guest")
+		require.Regexp(t, "guest|python", executable) // the first process of a forked box is Python
 		require.NoError(t, syscall.Kill(guest, syscall.SIGKILL))
 
 		require.NoError(t, <-ended)

@@ -7,4 +7,7 @@ import (
 	"sandbox/e2e/rig"
 )
 
-func TestMain(m *testing.M) { rig.Main(m) }
+func TestMain(m *testing.M) {
+	rig.WithForks = true
+	rig.Main(m)
+}

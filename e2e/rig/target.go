@@ -39,7 +39,11 @@ func (e RefusalError) Error() string { return string(e) }
 
 // Targets cover each backend, each user and each front end. Every mix of them would take too long.
 func Targets() []Target {
-	return append(NativeTargets(), Target{"landlock", Ordinary(), CLI}, Target{"docker", Ordinary(), OverMCP}, Target{"native", Root, ThroughWorker})
+	targets := append(NativeTargets(), Target{"landlock", Ordinary(), CLI}, Target{"docker", Ordinary(), OverMCP}, Target{"native", Root, ThroughWorker})
+	if WithForks {
+		targets = append(targets, Target{"native", Root, InForks}, Target{"native", Ordinary(), InForks})
+	}
+	return targets
 }
 
 // NativeTargets cover each user and each front end.

@@ -32,7 +32,7 @@ open("/tmp/mark", "w").close()
 unclosed = open("unclosed", "w"); unclosed.write("flushed")
 atexit.register(print, "exit")
 threading.Thread(target=lambda: (time.sleep(0.05), print("late"))).start()
-print(random.random(), hash("a"))`
+print(random.random(), os.urandom(8).hex())`
 	nodeEnding = `const fs = require("fs")
 if (fs.existsSync("unclosed") || fs.existsSync("/tmp/mark")) throw new Error("a used box")
 fs.writeFileSync("/tmp/mark", "")

@@ -27,7 +27,9 @@ var kinds = []struct {
 	make    func(mark string) trial
 }{
 	{30, func(m string) trial { return trial{Request: rig.Bash("echo " + m), status: "ok"} }},
-	{20, func(m string) trial { return trial{Request: rig.Python("print(input())").Reading(m), status: "ok"} }},
+	{20, func(m string) trial {
+		return trial{Request: rig.Python("print(input(), " + rig.IsForked + ", sep='\\nforked: ')").Reading(m), status: "ok"}
+	}},
 	{5, func(m string) trial { return trial{Request: rig.JavaScript(`console.log("` + m + `")`), status: "ok"} }},
 	{10, func(m string) trial {
 		return trial{Request: rig.Bash("cat in | tee out").With(rig.File{Path: "in", Content: m + "\n"}), status: "ok"}

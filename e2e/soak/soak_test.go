@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -36,7 +37,7 @@ type soak struct {
 	mcp    rig.MCP
 	pids   map[string]int // of the two servers
 
-	next, lost atomic.Int64
+	next, lost, forked atomic.Int64
 }
 
 func newSoak(t *testing.T) *soak {
@@ -81,6 +82,8 @@ func TestSoak(t *testing.T) {
 	s.churn(t, *runs)
 	t.Logf("seed %d: %d runs, %d of them lost to a killed part; resident kB halfway %v, at the end %v", *seed, *runs, s.lost.Load(), halfway, s.resident())
 	assert.Less(t, s.lost.Load(), int64(*runs/4), "too few runs came through to show anything")
+	t.Logf("%d runs said that their box was forked", s.forked.Load())
+	assert.Greater(t, s.forked.Load(), int64(*runs/20), "too few of the fifth that say so ran in a forked box")
 	// A short soak ends while bounded stores are still filling. TestFinishedRunsLeaveNoMemoryBehind covers for it.
 	for name, now := range s.resident() {
 		if *runs >= 5000 {
@@ -156,6 +159,9 @@ func (s *soak) try(t *testing.T, trial trial, mark string, overHTTP bool, timeou
 	case err != nil:
 		t.Errorf("%q: %v", trial.Code, err)
 	default:
+		if strings.HasSuffix(result.Stdout, "forked: True\n") {
+			s.forked.Add(1)
+		}
 		if fault := trial.check(mark, result); fault != "" {
 			t.Error(fault)
 		}

@@ -1,11 +1,14 @@
 package rootfs
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -16,23 +19,36 @@ import (
 // forkDisk is where a fork puts its disk together, as [mountDisk] does.
 const forkDisk = "/var/tmp"
 
-// Share makes paths read-only for good, so that forks can have them too.
-func Share(paths []string) error {
-	for _, shared := range paths {
-		fd, err := Clone(shared)
+// Share makes folders of the parent's disk read-only for good. It returns them with the host's entries that lie on that
+// disk, such as packages, because a fork must attach all of these to its own.
+func Share(spec wire.RootFS, boxRoot string, folders []string) (shared []wire.Entry, err error) {
+	for _, folder := range folders {
+		folder = path.Join(boxRoot, folder)
+		fd, err := Clone(folder)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		if err := errors.Join(moveMount(fd, shared), unix.Close(fd)); err != nil {
-			return fmt.Errorf("%s: %w", shared, err)
+		if err := errors.Join(moveMount(fd, folder), unix.Close(fd)); err != nil {
+			return nil, fmt.Errorf("%s: %w", folder, err)
+		}
+		shared = append(shared, wire.Entry{Path: folder, IsDir: true})
+	}
+	for _, entry := range spec.Entries {
+		entry.Path = cmp.Or(entry.At, entry.Path)
+		within := func(folder string) bool { return strings.HasPrefix(entry.Path, folder+"/") }
+		if within(forkDisk) {
+			return nil, fmt.Errorf("the toolchain is in %s", forkDisk)
+		}
+		if slices.ContainsFunc(diskParts(boxRoot), within) {
+			shared = append(shared, entry)
 		}
 	}
-	return nil
+	return shared, nil
 }
 
 // ForkCalls are [Enter] for a fork. It keeps its parent's root, which is read-only, and covers all in it that is not.
-// The shared paths are folders beneath boxRoot. The calls use the descriptor free, and close it.
-func ForkCalls(spec wire.RootFS, boxRoot string, shared []string, free int) []syscalls.Call {
+// The calls use the descriptor free, and close it.
+func ForkCalls(spec wire.RootFS, boxRoot string, shared []wire.Entry, free int) []syscalls.Call {
 	mount := func(source, target, fsType string, flags int, options string) syscalls.Call {
 		return syscalls.New("mount "+target, unix.SYS_MOUNT, source, target, fsType, flags, options)
 	}
@@ -48,11 +64,21 @@ func ForkCalls(spec wire.RootFS, boxRoot string, shared []string, free int) []sy
 	}
 	work := path.Join(boxRoot, wire.WorkDir)
 	mkdir(work)
-	for _, dir := range shared {
-		mkdir(dir)
-		calls = append(calls, mount(dir, forkDisk+dir, "", unix.MS_BIND|unix.MS_REC, ""))
+	for _, entry := range shared {
+		mkdir(path.Dir(entry.Path))
+		target := forkDisk + entry.Path
+		switch {
+		case entry.Link != "":
+			calls = append(calls, syscalls.New("make "+entry.Path, unix.SYS_SYMLINKAT, entry.Link, unix.AT_FDCWD, target))
+			continue
+		case entry.IsDir:
+			mkdir(entry.Path)
+		default:
+			calls = append(calls, syscalls.New("make "+entry.Path, unix.SYS_MKNODAT, unix.AT_FDCWD, target, unix.S_IFREG|0o644))
+		}
+		calls = append(calls, mount(entry.Path, target, "", unix.MS_BIND|unix.MS_REC, ""))
 	}
-	for _, dir := range []string{boxRoot, "/tmp", "/dev/shm"} {
+	for _, dir := range diskParts(boxRoot) {
 		mkdir(dir)
 		calls = append(calls, mount(forkDisk+dir, dir, "", unix.MS_BIND|unix.MS_REC, ""))
 	}
@@ -81,7 +107,7 @@ func existingMasks() (files []string) {
 }
 
 // ForkChecker returns a function that checks, from the parent's box, that a process has the result of [ForkCalls].
-func ForkChecker(spec wire.RootFS, boxRoot string, shared []string) (func(pid int) error, error) {
+func ForkChecker(spec wire.RootFS, boxRoot string, shared []wire.Entry) (func(pid int) error, error) {
 	type file struct{ device, inode uint64 }
 	identify := func(dir int, name string) (file, error) {
 		var stat unix.Stat_t
@@ -90,13 +116,15 @@ func ForkChecker(spec wire.RootFS, boxRoot string, shared []string) (func(pid in
 	}
 	// A fork has file systems of its own at the first paths, and these very files of the parent's at the others.
 	own, same, parent := []string{"/tmp", "/dev/pts", "/proc"}, map[string]string{}, map[string]file{}
-	for _, dir := range shared {
-		same[dir] = dir
+	for _, entry := range shared {
+		if entry.Link == "" {
+			same[entry.Path] = entry.Path
+		}
 	}
 	for _, masked := range existingMasks() {
 		same[masked] = "/etc/fstab"
 	}
-	for _, name := range slices.Concat(own, shared, []string{"/etc/fstab"}) {
+	for _, name := range slices.AppendSeq(slices.Clone(own), maps.Values(same)) {
 		var err error
 		if parent[name], err = identify(unix.AT_FDCWD, name); err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
@@ -121,6 +149,11 @@ func ForkChecker(spec wire.RootFS, boxRoot string, shared []string) (func(pid in
 		for name, original := range same {
 			if at(name) != parent[original] {
 				return fmt.Errorf("it has the wrong %s", name)
+			}
+		}
+		for _, entry := range shared {
+			if entry.Link != "" {
+				at(entry.Path)
 			}
 		}
 		tmp, work := at("/tmp"), at(path.Join(boxRoot, wire.WorkDir))

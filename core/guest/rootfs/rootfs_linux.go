@@ -124,7 +124,7 @@ func mountDisk(staged int, size int64, boxRoot string) (err error) {
 	if err != nil {
 		return err
 	}
-	for _, dir := range []string{boxRoot, "/tmp", "/dev/shm"} {
+	for _, dir := range diskParts(boxRoot) {
 		part := disk + dir
 		if err := makeFolder(part); err != nil {
 			return err
@@ -136,6 +136,8 @@ func mountDisk(staged int, size int64, boxRoot string) (err error) {
 	// Unmounting waits for an RCU grace period. Covering the whole with /tmp's part hides it at no cost.
 	return unix.Mount(disk+"/tmp", disk, "", unix.MS_BIND, "")
 }
+
+func diskParts(boxRoot string) []string { return []string{boxRoot, "/tmp", "/dev/shm"} }
 
 func mountAt(dir, source, fsType string, flags uintptr, options string) error {
 	if err := makeFolder(dir); err != nil {

@@ -8,7 +8,7 @@ type Forking struct {
 	RequestFD int
 	// CgroupFiles is how many of those files each request has.
 	CgroupFiles int
-	// Shared are the paths beneath the root that forks have too, read-only.
+	// Shared are the folders beneath the root that forks have too, read-only.
 	Shared []string
 }
 

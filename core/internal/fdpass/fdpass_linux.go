@@ -80,12 +80,3 @@ func Close(fds []int) {
 		_ = unix.Close(fd)
 	}
 }
-
-// AwaitExit returns once the process of a pidfd has ended.
-func AwaitExit(pidfd *os.File) {
-	for {
-		if _, err := unix.Poll([]unix.PollFd{{Fd: int32(pidfd.Fd()), Events: unix.POLLIN}}, -1); !errors.Is(err, unix.EINTR) {
-			return
-		}
-	}
-}

@@ -33,11 +33,6 @@ func NewParent(pid, descriptors int) (*Parent, error) {
 	if !hasOnlyDescriptors(dir, descriptors) {
 		return nil, errors.New("a preloaded module keeps a file open")
 	}
-	for _, folder := range []string{"/tmp", "/dev/shm"} {
-		if entries, err := os.ReadDir(folder); err != nil || len(entries) > 0 {
-			return nil, fmt.Errorf("a preloaded module has made files in %s", folder)
-		}
-	}
 	if err := checkMappings(dir); err != nil {
 		return nil, err
 	}
