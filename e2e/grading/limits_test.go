@@ -27,7 +27,7 @@ func TestCPUTime(t *testing.T) {
 		return rig.Case{Name: name, Request: withCPU(0.2, request), Status: "timeout", Message: overCPU, Check: stopped}
 	}
 	// A server forks Python, and the command line starts it.
-	rig.RunCasesOn(t, targets(), "[pool]\nfork = true", []rig.Case{
+	rig.RunCasesOn(t, targets(), "", []rig.Case{
 		over("loop", rig.Python(burn(10)+"print('done')")),
 		over("shell", rig.Bash("for ((i = 0; i < 5000000; i++)); do :; done; echo done")),
 		over("children", rig.Python(strings.Replace(children, "%s", "", 1))),

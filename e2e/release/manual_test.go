@@ -79,7 +79,7 @@ func TestEveryHelpHasExamplesThatParse(t *testing.T) {
 
 // needsMore matches the manual's commands that need a server, a registry, an engine, a project, a file of the reader's or a value
 // filled in. Their words are checked here, and the tests of their feature run them.
-var needsMore = regexp.MustCompile(`^(exec|serve|worker|mcp|image|plugin (new|test))\b|--(nats|package|follow|environment|expect)\b|\b(ID|HASH|NAME)\b|[<>]|` +
+var needsMore = regexp.MustCompile(`^(exec|serve|worker|mcp|image|plugin (new|test))\b|--(nats|package|follow|environment|expect|cases)\b|\b(ID|HASH|NAME)\b|[<>]|` +
 	`\b(rank\.py|\w+\.(ipynb|pl|go|rs))\b|-l (perl|go|rust)\b`)
 
 func TestTheManualsCommandsRun(t *testing.T) {
