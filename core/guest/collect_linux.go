@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"math"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -24,6 +26,9 @@ var (
 	errTooLong    = fmt.Errorf("has a path longer than %d bytes", wire.MaxPathLength)
 )
 
+// maxIrregular bounds the entries that a collection remembers without sending them. Any others are reported again by the next.
+const maxIrregular = 1000
+
 // collection is one walk of a folder. The request's limits are reduced by what it sends.
 type collection struct {
 	*workspace
@@ -31,8 +36,10 @@ type collection struct {
 	out     *bufio.Writer
 	summary wire.Collected
 	device  uint64
-	// found counts the entries in the folder.
-	found int
+	// found counts the entries in the folder, and irregular those that are remembered only so as to be reported once.
+	found, irregular int
+	// knownPaths are sorted. They are listed when the first folder is skipped.
+	knownPaths []string
 	// above are the folders that lead to the current entry, and sentAbove says how many of them were sent.
 	above     []foundFolder
 	sentAbove int
@@ -60,17 +67,17 @@ func (f *workspace) collect(request wire.Collect, out *bufio.Writer) {
 	if dir, stat, err := openFolder(f.root, request.Dir, unix.S_IRWXU); err == nil {
 		c.device = stat.Dev
 		err = c.walk(dir, request.Dir)
-		if errors.Join(err, dir.Close()) != nil {
-			c.skipFolder(request.Dir, errUnreadable)
+		if err = errors.Join(err, dir.Close()); err != nil {
+			c.skipFolder(request.Dir, c.unreadable(err))
 		}
 	} else if errors.Is(err, unix.ENOENT) {
 		_ = unix.Mkdirat(fdOf(f.root), request.Dir, 0o755) // a program that needs the folder will say so
 	} else {
-		c.skipFolder(request.Dir, errUnreadable)
+		c.skipFolder(request.Dir, c.unreadable(err))
 	}
 	prefix := request.Dir + "/"
 	for path, entry := range f.known {
-		if entry.seenIn != f.collections && strings.HasPrefix(path, prefix) {
+		if entry.seenIn != f.collections && c.summary.Failure == "" && strings.HasPrefix(path, prefix) {
 			c.forget(path)
 		}
 	}
@@ -94,11 +101,26 @@ func (c *collection) forget(path string) {
 	}
 }
 
+// unreadable gives the reason for skipping an entry. If the guest is short of something, the entry is not to blame, and the
+// whole collection fails.
+func (c *collection) unreadable(err error) error {
+	var errno unix.Errno
+	if errors.As(err, &errno) && (errno == unix.EMFILE || errno == unix.ENFILE || errno == unix.ENOMEM) {
+		c.summary.Failure = errno.Error()
+	}
+	return errUnreadable
+}
+
 // skipFolder leaves the host's copy of a folder as it is.
 func (c *collection) skipFolder(path string, why error) {
 	c.summary.Skip(c.relative(path), why.Error())
-	for known, entry := range c.known {
-		if strings.HasPrefix(known, path+"/") {
+	if c.knownPaths == nil {
+		c.knownPaths = slices.Sorted(maps.Keys(c.known))
+	}
+	first, _ := slices.BinarySearch(c.knownPaths, path+"/")
+	end, _ := slices.BinarySearch(c.knownPaths, path+"0") // which is the next byte
+	for _, known := range c.knownPaths[first:end] {
+		if entry := c.known[known]; entry != nil {
 			entry.seenIn = c.collections
 		}
 	}
@@ -108,6 +130,9 @@ func (c *collection) walk(dir *os.File, dirPath string) error {
 	names, err := sortedNames(dir)
 	c.found += len(names)
 	for _, name := range names {
+		if c.summary.Failure != "" {
+			break
+		}
 		if c.request.NoCaches && wire.IsCache(name) {
 			continue
 		}
@@ -125,7 +150,7 @@ func (c *collection) walk(dir *os.File, dirPath string) error {
 func (c *collection) visit(dir *os.File, name, path string) error {
 	stat, err := statAt(dir, name)
 	if err != nil {
-		return errUnreadable
+		return c.unreadable(err)
 	}
 	if len(path) > wire.MaxPathLength {
 		return errTooLong
@@ -145,7 +170,9 @@ func (c *collection) visit(dir *os.File, name, path string) error {
 	case known != nil:
 		return nil // the host sent it, or has been told of it
 	}
-	c.known[path] = &knownEntry{stat: stat}
+	if c.irregular++; c.irregular <= maxIrregular {
+		c.known[path] = &knownEntry{stat: stat}
+	}
 	return errIrregular
 }
 
@@ -172,8 +199,8 @@ func (c *collection) visitFolder(parent *os.File, name, path string, stat *unix.
 			return nil
 		}
 	}
-	if inFolder(parent, name, func(dir *os.File) error { return c.walk(dir, path) }) != nil {
-		c.skipFolder(path, errUnreadable)
+	if err := inFolder(parent, name, func(dir *os.File) error { return c.walk(dir, path) }); err != nil {
+		c.skipFolder(path, c.unreadable(err))
 	}
 	return nil
 }
@@ -206,8 +233,11 @@ func (c *collection) sendHeader(path string, stat *unix.Stat_t, size int64, attr
 	}
 	c.request.MaxFiles--
 	c.request.MaxBytes -= size
-	_, _ = c.out.Write(wire.AppendJSON(nil, wire.KindFile, headerOf(c.relative(path), stat, size, attributes)))
-	return nil
+	_, err := c.out.Write(wire.AppendJSON(nil, wire.KindFile, headerOf(c.relative(path), stat, size, attributes)))
+	if err != nil {
+		c.summary.Failure = err.Error() // the host is gone, so the rest of the walk would be wasted
+	}
+	return err
 }
 
 func headerOf(path string, stat *unix.Stat_t, size int64, attributes wire.Attributes) wire.FileHeader {
@@ -263,7 +293,7 @@ func (c *collection) visitFile(dir *os.File, name, path string, stat *unix.Stat_
 func (c *collection) readFile(dir *os.File, name, path string, stat *unix.Stat_t, known *knownEntry) error {
 	file, err := openForReading(dir, name, stat)
 	if err != nil {
-		return errUnreadable
+		return c.unreadable(err)
 	}
 	defer file.Close()
 	entry := &knownEntry{}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -127,7 +126,8 @@ func (b *forkedBox) open(first int, root string) error {
 		return err
 	}
 	held := func(folder *os.File) string { return fmt.Sprintf("/proc/self/fd/%d/.", fdOf(folder)) }
-	b.receiving, b.workDir = b.files, path.Join(held(b.files.root), wire.WorkDir)
+	// A fork's workDir serves only to measure its disk, and code could make the working folder a link to another's.
+	b.receiving, b.workDir = b.files, held(b.files.root)
 	b.surveyor = newSurveyor(wire.Setup{Root: held(b.files.root)})
 	b.surveyor.tmp = held(b.tmp)
 	return nil

@@ -92,6 +92,9 @@ func (s *forkServer) instruct() (*forkChecks, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := confine.LimitParent(int(s.pid.Load())); err != nil {
+		return nil, fmt.Errorf("limit the parent's open files: %w", err)
+	}
 	shared, err := rootfs.Share(*s.setup.RootFS, s.setup.Root, s.setup.Forking.Shared)
 	if err != nil {
 		return nil, err

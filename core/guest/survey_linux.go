@@ -90,38 +90,51 @@ func walkVisible(root string, visit func(dir *os.File, name string)) (complete b
 	if err != nil {
 		return false
 	}
-	type folder struct {
-		*os.File
-		path string
-	}
+	top := os.NewFile(uintptr(fd), root)
+	defer top.Close()
 	var own unix.Stat_t
 	complete = unix.Fstat(fd, &own) == nil
 	room := maxSurveyedEntries
-	for queue := []folder{{os.NewFile(uintptr(fd), root), ""}}; len(queue) > 0; queue = queue[1:] {
-		dir := queue[0]
-		var entries []fs.DirEntry
-		if room > 0 {
-			entries, _ = dir.ReadDir(room) // an empty folder gives an error too
+	// The queue has paths, because open folders would use up a guest's descriptors.
+	for queue := []string{""}; len(queue) > 0 && room > 0; queue = queue[1:] {
+		dir, err := openBeneath(top, queue[0])
+		if err != nil {
+			continue
 		}
+		entries, _ := dir.ReadDir(room) // an empty folder gives an error too
 		room -= len(entries)
 		slices.SortFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
 		for _, entry := range entries {
-			switch name := dir.path + entry.Name(); {
+			switch name := queue[0] + entry.Name(); {
 			case strings.HasPrefix(entry.Name(), ".") || wire.IsCache(entry.Name()):
 			case len(name) > maxSurveyedPath:
 				complete = false
 			case !entry.IsDir():
-				visit(dir.File, name)
+				visit(dir, name)
 			default:
-				if stat, err := statAt(dir.File, entry.Name()); err != nil || stat.Dev != own.Dev {
-					continue
-				}
-				if inner, err := openAt(dir.File, entry.Name(), unix.O_RDONLY|unix.O_DIRECTORY, 0); err == nil {
-					queue = append(queue, folder{inner, name + "/"})
+				if stat, err := statAt(dir, entry.Name()); err == nil && stat.Dev == own.Dev {
+					queue = append(queue, name+"/")
 				}
 			}
 		}
-		_ = dir.Close()
+		if dir != top {
+			_ = dir.Close()
+		}
 	}
 	return complete && room > 0
+}
+
+// openBeneath opens a folder one name at a time. It returns top itself for an empty path.
+func openBeneath(top *os.File, name string) (*os.File, error) {
+	dir := top
+	for part := range strings.FieldsFuncSeq(name, func(r rune) bool { return r == '/' }) {
+		inner, err := openAt(dir, part, unix.O_RDONLY|unix.O_DIRECTORY, 0)
+		if dir != top {
+			_ = dir.Close()
+		}
+		if dir = inner; err != nil {
+			return nil, err
+		}
+	}
+	return dir, nil
 }

@@ -97,29 +97,6 @@ func sortedNames(dir *os.File) ([]string, error) {
 	return names, err
 }
 
-// removeAll deletes an entry, whatever the modes of the folders in it. The path is the entry's, from the box's root.
-func (f *workspace) removeAll(parent *os.File, name, path string) error {
-	delete(f.known, path)
-	err := unix.Unlinkat(fdOf(parent), name, 0)
-	if errors.Is(err, unix.ENOENT) {
-		return nil
-	}
-	if !errors.Is(err, unix.EISDIR) {
-		return err
-	}
-	delete(f.incoming.folders, path)
-	dir, _, err := openFolder(parent, name, unix.S_IRWXU)
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	names, err := sortedNames(dir)
-	for _, child := range names {
-		err = errors.Join(err, f.removeAll(dir, child, path+"/"+child))
-	}
-	return errors.Join(err, unix.Unlinkat(fdOf(parent), name, unix.AT_REMOVEDIR))
-}
-
 const permissionBits = 0o7777
 
 var specialBits = [...]struct {

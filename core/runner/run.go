@@ -47,7 +47,7 @@ func (s *instance) run(ctx context.Context, job core.Job, plan core.Plan, folder
 	s.use(job.Shape)
 	var displays []core.Blob
 	if job.KeepFiles || s.inSession {
-		folders = append(folders, link.Folder{Dir: wire.OutputsDir, Files: maxDisplays, Bytes: maxDisplayed, Sink: link.Keep(&displays), Empty: true})
+		folders = append(folders, link.Folder{Dir: wire.OutputsDir, Files: maxDisplays, Bytes: maxDisplayed, Sink: link.Keep(&displays), Empty: s.inSession})
 	}
 	if s.gateway != nil {
 		defer s.gateway.Open(job.Caller, job.Witness)()

@@ -23,12 +23,16 @@ type argumentCheck struct {
 }
 
 func denyRules() []denyRule {
+	const fSetDeleg = 1040
 	return []denyRule{
 		{[]uint32{unix.SYS_CLONE}, unix.EPERM, []argumentCheck{{0, bpf.JumpBitsSet, namespaceFlags}}},
 		{[]uint32{unix.SYS_UNSHARE}, unix.EPERM, nil},
 		{[]uint32{unix.SYS_SCHED_SETAFFINITY}, unix.EPERM, nil},
 		{[]uint32{unix.SYS_IOCTL}, unix.EPERM, []argumentCheck{{1, bpf.JumpEqual, unix.TIOCSTI}}},
 		{[]uint32{unix.SYS_IOCTL}, unix.EPERM, []argumentCheck{{1, bpf.JumpEqual, unix.TIOCSETD}}},
+		// A lease or a delegation makes others wait to open the file. It needs only ownership, even on a read-only mount.
+		{[]uint32{unix.SYS_FCNTL}, unix.EPERM, []argumentCheck{{1, bpf.JumpEqual, unix.F_SETLEASE}}},
+		{[]uint32{unix.SYS_FCNTL}, unix.EPERM, []argumentCheck{{1, bpf.JumpEqual, fSetDeleg}}},
 		// Other families are a large attack surface, and some, such as vsock, ignore network namespaces.
 		{[]uint32{unix.SYS_SOCKET}, unix.EAFNOSUPPORT, noneOf(0, unix.AF_UNIX, unix.AF_INET, unix.AF_INET6, unix.AF_NETLINK)},
 		{[]uint32{unix.SYS_SOCKET}, unix.EPROTONOSUPPORT, noneOf(2, 0, unix.IPPROTO_TCP, unix.IPPROTO_UDP)},
@@ -59,7 +63,6 @@ func sharedHostDenyRules(landlock int) []denyRule {
 		{append([]uint32{unix.SYS_FCHMOD, unix.SYS_FCHMODAT, unix.SYS_FCHOWN, unix.SYS_FCHOWNAT, unix.SYS_UTIMENSAT}, legacySetAttributes...), 0, nil},
 		{[]uint32{unix.SYS_GETXATTR, unix.SYS_LGETXATTR, unix.SYS_FGETXATTR, unix.SYS_LISTXATTR, unix.SYS_LLISTXATTR, unix.SYS_FLISTXATTR}, unix.ENOTSUP, nil},
 		{append([]uint32{unix.SYS_INOTIFY_INIT1}, legacyInotify...), unix.ENOSYS, nil},
-		{[]uint32{unix.SYS_FCNTL}, unix.EPERM, []argumentCheck{{1, bpf.JumpEqual, unix.F_SETLEASE}}},
 		{[]uint32{unix.SYS_IOCTL}, unix.ENOTTY, []argumentCheck{{1, bpf.JumpLessThan, terminalRequests}}},
 		{[]uint32{unix.SYS_IOCTL}, unix.ENOTTY, []argumentCheck{{1, bpf.JumpGreaterThan, terminalRequests | 0xff}}},
 		// Landlock lets any file be opened for neither reading nor writing, which is enough to control a terminal.

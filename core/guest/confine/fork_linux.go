@@ -31,6 +31,16 @@ func ForParent(c wire.Confinement) wire.Confinement {
 	return c
 }
 
+// LimitParent limits the open files of a parent, and so of its forks. Its guest serves them all, and keeps the host's limit.
+func LimitParent(pid int) error {
+	var own unix.Rlimit
+	if err := unix.Getrlimit(unix.RLIMIT_NOFILE, &own); err != nil {
+		return err
+	}
+	limit := min(maxOpenFiles, own.Max)
+	return unix.Prlimit(pid, unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: limit, Max: limit}, nil)
+}
+
 // CloneCall starts a forked box.
 func CloneCall() syscalls.Call { return syscalls.New("make the namespaces", unix.SYS_CLONE, forkFlags) }
 

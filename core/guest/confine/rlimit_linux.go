@@ -19,7 +19,10 @@ const (
 
 // setLimits applies to the guest too, so its process limit leaves room for threads that it may yet need.
 func setLimits(c wire.Confinement) error {
-	err := errors.Join(lower(unix.RLIMIT_CORE, noCoreDump), lower(unix.RLIMIT_NOFILE, maxOpenFiles))
+	err := lower(unix.RLIMIT_CORE, noCoreDump)
+	if !c.MayFork { // see LimitParent
+		err = errors.Join(err, lower(unix.RLIMIT_NOFILE, maxOpenFiles))
+	}
 	if c.Processes > 0 {
 		err = errors.Join(err, lower(unix.RLIMIT_NPROC, uint64(c.Processes+wire.GuestThreads)))
 	}

@@ -56,6 +56,9 @@ func TestFilter(t *testing.T) {
 		"vsock":           {unix.SYS_SOCKET, []uint32{unix.AF_VSOCK, unix.SOCK_STREAM}, fail(unix.EAFNOSUPPORT)},
 		"sctp":            {unix.SYS_SOCKET, []uint32{unix.AF_INET, unix.SOCK_STREAM, unix.IPPROTO_SCTP}, fail(unix.EPROTONOSUPPORT)},
 		"xfrm":            {unix.SYS_SOCKET, []uint32{unix.AF_NETLINK, unix.SOCK_RAW, unix.NETLINK_XFRM}, fail(unix.EPROTONOSUPPORT)},
+		"lease":           {unix.SYS_FCNTL, []uint32{3, unix.F_SETLEASE}, fail(unix.EPERM)},
+		"delegation":      {unix.SYS_FCNTL, []uint32{3, 1040}, fail(unix.EPERM)},
+		"lock":            {unix.SYS_FCNTL, []uint32{3, unix.F_SETLK}, allow},
 		"terminal size":   {unix.SYS_IOCTL, []uint32{1, unix.TIOCGWINSZ}, allow},
 		"faked keystroke": {unix.SYS_IOCTL, []uint32{1, unix.TIOCSTI}, fail(unix.EPERM)},
 	} {

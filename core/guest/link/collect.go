@@ -143,6 +143,9 @@ func (l *Link) collect(folder Folder) (string, error) {
 		case kind == wire.KindCollected:
 			var skipped wire.Collected
 			err := decode(payload, &skipped)
+			if skipped.Failure != "" {
+				return "", fmt.Errorf("the box's files could not be read (%s)", sanitize(skipped.Failure))
+			}
 			skipped.Skipped, skipped.SkippedCount = append(r.refused.Skipped, skipped.Skipped...), r.refused.SkippedCount+skipped.SkippedCount
 			return describeSkipped(skipped, folder), err
 		case kind == wire.KindFile:

@@ -86,6 +86,8 @@ const MaxSkipped = 10
 type Collected struct {
 	Skipped      []Skipped `json:",omitempty"`
 	SkippedCount int       `json:",omitempty"`
+	// Failure says why the guest gave up, through no fault of the files.
+	Failure string `json:",omitempty"`
 }
 
 // Skipped is a path that was not returned.
