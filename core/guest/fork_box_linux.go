@@ -2,6 +2,7 @@ package guest
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -65,17 +66,34 @@ func (s *forkServer) fork(b *forkedBox, request wire.ForkRequest, cgroupFDs []in
 	if fork.PID, err = awaitFork(p); err != nil {
 		return err
 	}
+	if p.pidfd, err = openPidfd(fork.PID); err != nil {
+		return err
+	}
 	first, err := checks.Check(fork)
 	if err == nil {
-		err = errors.Join(checks.files(fork.PID), confine.LimitFork(fork.PID, s.setup.Confinement, request.CPUs))
+		err = errors.Join(checks.files(fork.PID), confine.CheckProbe(fork.PID, s.setup.Confinement), confine.LimitFork(fork.PID, s.setup.Confinement, request.CPUs))
 	}
 	if err != nil {
-		_ = unix.Kill(fork.PID, unix.SIGKILL)
 		return fmt.Errorf("a fork was not confined: %w", err)
 	}
 	p.pid, p.state = fork.PID, waiting
 	b.processes.byID[p.id], b.firstPID = p, first
-	return b.open(first, s.setup.Root)
+	if err := b.open(first, s.setup.Root); err != nil {
+		return err
+	}
+	// All of that went by process IDs, which are this box's for as long as its interpreter lives.
+	if p.signalAlone(0) != nil {
+		return errors.New("a fork ended before it got code")
+	}
+	return nil
+}
+
+func openPidfd(pid int) (*os.File, error) {
+	fd, err := unix.PidfdOpen(pid, 0)
+	if err != nil {
+		return nil, fmt.Errorf("take hold of a fork: %w", err)
+	}
+	return os.NewFile(uintptr(fd), "pidfd"), nil
 }
 
 // order makes the process's streams and sends them to the parent. It returns their inodes, and closes cgroupFDs.
@@ -112,12 +130,10 @@ func awaitFork(p *process) (pid int, err error) {
 }
 
 // open takes hold of the box's first process and its folders, while no code has run in it.
-func (b *forkedBox) open(first int, root string) error {
-	pidfd, err := unix.PidfdOpen(first, 0)
-	if err != nil {
+func (b *forkedBox) open(first int, root string) (err error) {
+	if b.first, err = openPidfd(first); err != nil {
 		return err
 	}
-	b.first = os.NewFile(uintptr(pidfd), "first")
 	inside := fmt.Sprintf("/proc/%d/root", b.interpreter.pid)
 	if b.tmp, err = os.Open(inside + "/tmp"); err != nil {
 		return err
@@ -207,12 +223,15 @@ func (b *forkedBox) drainOutput() {
 	}
 }
 
-// close takes a box in any state. A fork that is still waiting ends when its control socket does.
+// close takes a box in any state. A fork that never said it was ready ends when its control socket does.
 func (b *forkedBox) close() {
+	if held := cmp.Or(b.first, b.interpreter.pidfd); held != nil {
+		_ = unix.PidfdSendSignal(fdOf(held), unix.SIGKILL, nil, 0)
+	}
 	if b.interpreter.stdin.closed != nil {
 		b.interpreter.closePipes()
 	}
-	_, _ = b.first.Close(), b.tmp.Close() // they may be nil
+	_, _, _ = b.first.Close(), b.tmp.Close(), b.interpreter.pidfd.Close() // they may be nil
 	if b.files != nil {
 		_ = b.files.root.Close()
 	}

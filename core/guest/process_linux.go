@@ -23,6 +23,8 @@ type process struct {
 	pid     int
 	stdin   stdin
 	control *os.File
+	// pidfd is set for a fork's interpreter. The guest is not the one to reap that, so its ID may be another's by now.
+	pidfd *os.File
 	// outputs are stdout and stderr, or the terminal alone.
 	outputs []*output
 	// terminal is the guest's copy of the program's end of its terminal, or zero.
@@ -202,7 +204,7 @@ func (p *process) kill() {
 func (p *process) signalGroup(signal unix.Signal) {
 	p.table.mu.Lock()
 	defer p.table.mu.Unlock()
-	if p.state == running {
+	if p.state == running && (p.pidfd == nil || p.signalAlone(0) == nil) {
 		_ = unix.Kill(-p.pid, signal)
 	}
 }
@@ -212,8 +214,16 @@ func (p *process) expire(signal unix.Signal) {
 	defer p.table.mu.Unlock()
 	if p.state == running || p.state == inCell {
 		p.stopRequested, p.expired = true, true
-		_ = unix.Kill(p.pid, signal)
+		_ = p.signalAlone(signal)
 	}
+}
+
+// signalAlone reaches the program, and nothing that it started.
+func (p *process) signalAlone(signal unix.Signal) error {
+	if p.pidfd != nil {
+		return unix.PidfdSendSignal(fdOf(p.pidfd), signal, nil, 0)
+	}
+	return unix.Kill(p.pid, signal)
 }
 
 func (p *process) noteExit(status unix.WaitStatus) {

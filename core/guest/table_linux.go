@@ -113,7 +113,7 @@ func (t *processTable) signalAll(signal unix.Signal) {
 	if t.hasNeighbours {
 		// Once a fork's interpreter has ended, the first process of its box ends the rest.
 		for _, p := range t.byID {
-			_ = unix.Kill(p.pid, signal)
+			_ = p.signalAlone(signal)
 		}
 		return
 	}

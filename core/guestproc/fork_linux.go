@@ -58,7 +58,8 @@ func (l *Launcher) Fork(parent *Box) (*Box, error) {
 	}
 	if err != nil {
 		if box.cgroup != nil {
-			box.cgroup.AwaitEmpty(time.Second) // what was forked is ending, and the host has no hold on it
+			box.cgroup.Kill() // the host has no other hold on what was forked
+			box.cgroup.AwaitEmpty(time.Second)
 		}
 		_ = box.Close()
 		return nil, err

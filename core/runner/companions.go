@@ -32,15 +32,20 @@ func newBoxShape(job core.Job, saved map[string][]string) boxShape {
 		if d.Installer == nil {
 			continue
 		}
-		packages := slices.Concat(shape.packages[d.Plugin], saved[d.Plugin])
-		for _, name := range slices.Concat([]string{d.Name}, d.Aliases, d.Extensions) {
-			packages = append(packages, job.Environment.Packages[name]...)
-		}
+		packages := slices.Concat(shape.packages[d.Plugin], saved[d.Plugin], configuredPackages(job.Environment, d))
 		slices.Sort(packages)
 		shape.packages[d.Plugin] = slices.Compact(packages)
 	}
 	shape.packages[job.Language.Describe().Plugin] = job.Packages
 	return shape
+}
+
+// configuredPackages are those that an environment lists under any of a language's names.
+func configuredPackages(environment core.Environment, language *core.Description) (packages []string) {
+	for _, name := range slices.Concat([]string{language.Name}, language.Aliases, language.Extensions) {
+		packages = append(packages, environment.Packages[name]...)
+	}
+	return packages
 }
 
 // needsAllPackages reports whether the code may use its companions' packages, as a shell's does. A language with

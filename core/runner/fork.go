@@ -3,7 +3,6 @@ package runner
 import (
 	"context"
 	"fmt"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -21,7 +20,7 @@ const forkFootprint = 4 * core.MiB
 // the source's name, and runs none of the user's modules, whose state its forks would share.
 func canFork(shape boxShape) bool {
 	worker, environment := shape.Language.Describe().Worker, shape.Environment
-	configured := slices.Concat(slices.Collect(maps.Values(environment.Packages))...)
+	configured := configuredPackages(environment, shape.Language.Describe())
 	return worker != nil && worker.Forks && !shape.forSession && shape.Build == nil && startsEarly(shape.Shape) &&
 		len(shape.Mounts) == 0 && !environment.Grants.Any() && (len(shape.Modules) == 0 || len(environment.Preload) == 0) &&
 		!slices.ContainsFunc(shape.Packages, func(name string) bool { return !slices.Contains(configured, name) })

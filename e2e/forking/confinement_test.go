@@ -51,7 +51,7 @@ func TestAForkThatSkipsAStepGetsNoCode(t *testing.T) {
 	// Without these, a box only can do less.
 	grants := regexp.MustCompile(`^(allow |bring up loopback)`)
 	// These may be skipped without effect, because a later call does the same or the call is itself a check.
-	redundant := regexp.MustCompile(`^(close (gid_map|the socket)|try Landlock)$`)
+	redundant := regexp.MustCompile(`^(close (gid_map|the socket)|try without Landlock)$`)
 	for i, purpose := range purposes {
 		isOneOfMany := i > 0 && i+1 < len(purposes) && slices.Equal(purposes[i-1:i+2], []string{purpose, purpose, purpose}) && strings.HasPrefix(purpose, "drop")
 		if grants.MatchString(purpose) || isOneOfMany {
@@ -66,4 +66,25 @@ func TestAForkThatSkipsAStepGetsNoCode(t *testing.T) {
 	}
 	_, forked = skipping(maxCalls-1, "")
 	assert.True(t, forked, "the server had stopped trying to fork")
+}
+
+func TestAForkThatSkipsLandlockAndItsProbeGetsNoCode(t *testing.T) {
+	s := oneUser(t)
+	skipped := map[string]string{
+		"none": "",
+		"pair": `"apply Landlock", "try Landlock"`,
+		"date": `"apply Landlock", "try Landlock", "date Landlock's probe"`,
+		"link": `"apply Landlock", "make Landlock's probe"`, // The probe then fails for another reason.
+	}
+	modules, config := map[string]string{"careless": testdata(t, "careless.py")}, ""
+	for name, purposes := range skipped {
+		modules[name] = fmt.Sprintf("import careless; careless.skip(-1, %s)", purposes)
+		config += fmt.Sprintf("[environments.%s]\npreload = ['%[1]s']\n", name)
+	}
+	installModules(t, s, modules)
+	s.Configure(t, config)
+	for name, purposes := range skipped {
+		_, forked := run(t, s, rig.Request{Language: "python", Environment: name})
+		assert.Equal(t, purposes == "", forked, "without %s", purposes)
+	}
 }

@@ -91,6 +91,8 @@ func TestWhatAForkCannotServeIsStarted(t *testing.T) {
 		"thread":    "import threading, time; threading.Thread(target=time.sleep, args=[600], daemon=True).start()",
 		"file":      "held = open(__file__)",
 		"memory":    "import mmap; held = mmap.mmap(-1, 4096)",
+		"child":     "import subprocess; held = subprocess.Popen(['sleep', '200'])",
+		"daemon":    "import os; os.system('sleep 200 &')",
 		"temporary": "import tempfile; held = tempfile.mkdtemp()",
 	}
 	installModules(t, s, modules)
@@ -113,6 +115,8 @@ func TestWhatAForkCannotServeIsStarted(t *testing.T) {
 		"a preloaded file":      {rig.Request{Environment: "file", Code: "from file import held; assert held.read()"}, false},
 		"preloaded memory":      {rig.Request{Environment: "memory"}, false},
 		"a preloaded temporary": {rig.Request{Environment: "temporary", Code: "import os, temporary; os.listdir(temporary.held)"}, false},
+		"a preloaded process":   {rig.Request{Environment: "child", Code: "from child import held; assert held.poll() is None"}, false},
+		"a preloaded daemon":    {rig.Request{Environment: "daemon"}, false},
 		"variables":             {rig.Request{Env: map[string]string{"A": "1"}}, false},
 		"a workdir":             {rig.Request{Workdir: "/tmp"}, false},
 	} {

@@ -29,6 +29,22 @@ assert (numpy.ones((300, 300)) @ numpy.ones((300, 300)))[0, 0] == 300  # which n
 	}
 }
 
+// OpenSSL notices a fork only by a change of process ID.
+func TestAProcessWithItsParentsIDHasItsOwnRandomState(t *testing.T) {
+	s := oneUser(t)
+	installModules(t, s, map[string]string{"draws": "import os, ssl; ssl.RAND_bytes(8); pid = os.getpid()"})
+	s.Configure(t, "default_environment = 'e'\n[environments.e]\npreload = ['draws']")
+	const draw = `import draws, os, ssl, sys
+sys.stdout.flush()
+for _ in range(draws.pid):
+    if not os.fork():
+        if os.getpid() == draws.pid: os.write(1, ssl.RAND_bytes(8).hex().encode())
+        os._exit(0)
+    os.wait()`
+	first := inFork(t, s, draw)
+	assert.NotEqual(t, first, inFork(t, s, draw))
+}
+
 func TestForksShareNoFileModuleOrDescriptor(t *testing.T) {
 	eachUser(t, func(t *testing.T, s *rig.Sandbox) {
 		s.Configure(t, "default_environment = 'e'\n[environments.e]\npreload = ['json']")

@@ -99,10 +99,31 @@ func landlockCalls(c wire.Confinement, ruleset int) []syscalls.Call {
 			syscalls.New("allow "+path, unix.SYS_LANDLOCK_ADD_RULE, ruleset, unix.LANDLOCK_RULE_PATH_BENEATH, syscalls.Struct(access, int32(ruleset+1+i))))
 	}
 	return append(calls,
+		syscalls.New("make Landlock's probe", unix.SYS_SYMLINKAT, forbiddenFile, unix.AT_FDCWD, probeLink),
+		syscalls.New("date Landlock's probe", unix.SYS_UTIMENSAT, unix.AT_FDCWD, probeLink, syscalls.Struct(probeTime, probeTime), unix.AT_SYMLINK_NOFOLLOW),
+		syscalls.New("try without Landlock", unix.SYS_OPENAT, unix.AT_FDCWD, forbiddenFile, unix.O_WRONLY),
 		syscalls.New("apply Landlock", unix.SYS_LANDLOCK_RESTRICT_SELF, ruleset),
 		syscalls.New("close Landlock's descriptors", unix.SYS_CLOSE_RANGE, ruleset, -1),
-		// The kernel does not show whether a process has Landlock. Without it this succeeds, and the descriptor does show.
-		syscalls.New("try Landlock", unix.SYS_OPENAT, unix.AT_FDCWD, "/proc/self/comm", unix.O_WRONLY).Optional())
+		syscalls.New("try Landlock", unix.SYS_OPENAT, unix.AT_FDCWD, probeLink, unix.O_WRONLY).Optional())
+}
+
+// The kernel does not show whether a process has Landlock. So a fork opens, by way of a link, a file that only Landlock
+// keeps from it. The link's access time shows that it tried, and a descriptor would show that it succeeded.
+const forbiddenFile, probeLink = "/proc/self/comm", "/tmp/.landlock"
+
+var probeTime = unix.Timespec{Sec: 1}
+
+// CheckProbe checks that a fork has tried Landlock, and removes the link. The caller checks that it got no descriptor.
+func CheckProbe(pid int, c wire.Confinement) error {
+	if len(c.Readable) == 0 {
+		return nil
+	}
+	link := "/proc/" + strconv.Itoa(pid) + "/root" + probeLink
+	var stat unix.Stat_t
+	if unix.Lstat(link, &stat) != nil || stat.Mtim != probeTime || stat.Atim == probeTime {
+		return errors.New("it has not tried Landlock")
+	}
+	return unix.Unlink(link)
 }
 
 // LimitFork sets those of a forked interpreter's limits that can be set from outside.

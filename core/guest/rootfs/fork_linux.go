@@ -167,6 +167,9 @@ func ForkChecker(spec wire.RootFS, boxRoot string, shared []wire.Entry) (func(pi
 		if unix.Statfs(fmt.Sprintf("/proc/self/fd/%d/tmp", root), &disk) != nil || int64(disk.Blocks-1)*disk.Bsize >= spec.DiskSize || disk.Files != maxInodes {
 			return errors.New("its disk has the wrong size")
 		}
+		if disk.Flags&unix.ST_NOSUID == 0 || disk.Flags&unix.ST_NODEV == 0 {
+			return errors.New("its disk allows set-user-ID programs or devices")
+		}
 		return err
 	}, nil
 }

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"sandbox/core/procfs"
 )
 
 // Parent is an interpreter that has passed [NewParent].
@@ -20,7 +22,7 @@ type Parent struct {
 }
 
 // NewParent checks that forks of the process would share nothing but memory that is copied on a write. It must have that
-// many descriptors open.
+// many descriptors open, and be the only process in the box besides the caller.
 func NewParent(pid, descriptors int) (*Parent, error) {
 	dir := fmt.Sprintf("/proc/%d/", pid)
 	status, err := readStatus(dir)
@@ -29,6 +31,10 @@ func NewParent(pid, descriptors int) (*Parent, error) {
 	}
 	if status["Threads"] != "1" {
 		return nil, errors.New("a preloaded module has started a thread")
+	}
+	// Every process in the box descends from the caller, which adopts the orphans.
+	if own := strconv.Itoa(pid); len(procfs.Children(own)) > 0 || !slices.Equal(procfs.Children("self"), []string{own}) {
+		return nil, errors.New("a preloaded module has started a process")
 	}
 	if !hasOnlyDescriptors(dir, descriptors) {
 		return nil, errors.New("a preloaded module keeps a file open")

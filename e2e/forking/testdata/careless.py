@@ -6,8 +6,8 @@ import importlib
 asked: list[str] = []
 
 
-def skip(number: int) -> None:
-    """Replaces that call, counting from 0, with one that does nothing. For the clone, that is an ordinary fork."""
+def skip(number: int, *purposes: str) -> None:
+    """Skips that call, counting from 0, and any with these purposes. In place of the clone, it makes an ordinary fork."""
     calls = importlib.import_module("_sandbox.forking").Calls
     prepare = calls.__init__
 
@@ -15,8 +15,9 @@ def skip(number: int) -> None:
         lines = []
         for line in text.splitlines():
             skipped = f"{line.split()[0]} 17 #fork" if number == 0 else "-1 #skip"
-            lines.append("?" + (skipped if len(asked) == number else line).removeprefix("?"))
-            asked.append(line.partition(" #")[2])
+            purpose = line.partition(" #")[2]
+            lines.append("?" + (skipped if len(asked) == number or purpose in purposes else line).removeprefix("?"))
+            asked.append(purpose)
         prepare(self, "\n".join(lines))
 
     calls.__init__ = prepare_carelessly

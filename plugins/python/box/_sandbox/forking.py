@@ -7,16 +7,19 @@ the parent prepares all that it can.
 import os
 import sys
 
-from . import BUILTINS, send
+from . import BOX, BUILTINS, send
 
 __builtins__ = BUILTINS
 
-known = set(sys.modules)
+known, path = set(sys.modules), sys.path
+# A package that has the name of one of these must not run in the parent.
+sys.path = [folder for folder in path if folder != BOX + "/packages"]
 
 import _socket  # noqa: E402
 import ctypes  # noqa: E402
 import resource  # noqa: E402
 
+sys.path = path
 # Code imports these afresh, and so gets its own module if it has one of the same name.
 for name in set(sys.modules) - known:
     del sys.modules[name]
@@ -131,5 +134,7 @@ def reseed() -> None:
     for name in "numpy.random", "torch":
         if library := sys.modules.get(name):
             library.seed()
+    if ssl := sys.modules.get("_ssl"):  # It detects a fork by the process ID, and a box may have the parent's again.
+        ssl.RAND_add(os.urandom(32), 32)
     if process := sys.modules.get("multiprocessing.process"):
         process.current_process().authkey = os.urandom(32)
