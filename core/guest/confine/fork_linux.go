@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"sandbox/core/guest/wire"
+	"sandbox/core/internal/smallfile"
 	"sandbox/core/internal/syscalls"
 )
 
@@ -131,7 +132,7 @@ func LimitFork(pid int, c wire.Confinement, cpus []int) error {
 	limit := uint64(c.Processes + 1) // the box's first process counts too
 	err := errors.Join(
 		unix.Prlimit(pid, unix.RLIMIT_NPROC, &unix.Rlimit{Cur: limit, Max: limit}, nil),
-		os.WriteFile("/proc/"+strconv.Itoa(pid)+"/oom_score_adj", []byte("1000"), 0))
+		smallfile.Write("/proc/"+strconv.Itoa(pid)+"/oom_score_adj", "1000"))
 	if len(cpus) > 0 {
 		var set unix.CPUSet
 		for _, cpu := range cpus {

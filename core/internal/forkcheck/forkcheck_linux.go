@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"sandbox/core/internal/smallfile"
 	"sandbox/core/procfs"
 )
 
@@ -108,7 +109,7 @@ func (p *Parent) Check(fork Fork) (first int, err error) {
 		}
 	}
 	if fork.Hierarchies > 0 {
-		if groups, _ := os.ReadFile(dir + "cgroup"); strings.Count(string(groups), "/"+fork.Cgroup+"\n") != fork.Hierarchies {
+		if groups, _ := smallfile.Read(dir + "cgroup"); strings.Count(string(groups), "/"+fork.Cgroup+"\n") != fork.Hierarchies {
 			return 0, errors.New("it is not in its cgroup")
 		}
 	}
@@ -146,7 +147,7 @@ func (p *Parent) checkStatus(dir string, wanted map[string]string) (map[string]s
 
 // readStatus can't be misled by a process's name, in which the kernel escapes line feeds.
 func readStatus(dir string) (map[string]string, error) {
-	text, err := os.ReadFile(dir + "status")
+	text, err := smallfile.Read(dir + "status")
 	status := make(map[string]string, 64)
 	for line := range strings.Lines(string(text)) {
 		key, value, _ := strings.Cut(line, ":")
