@@ -34,6 +34,12 @@ type ValuePlanner interface {
 	PlanWithValue(ctx context.Context, source Blob, files []Blob) (Plan, error)
 }
 
+// GradedPlanner is a [Language] that can leave out what only helps interactive use, such as unbuffered output.
+type GradedPlanner interface {
+	// PlanGraded is Plan for a program with a limit on its CPU time. It takes the place of PlanWithOptions and PlanWithValue.
+	PlanGraded(ctx context.Context, source Blob, files []Blob, options []string, lastValue bool) (Plan, error)
+}
+
 // OptionsPlanner is a [Language] whose compiler can be given options.
 type OptionsPlanner interface {
 	// PlanWithOptions is Plan for a program that is compiled with options. It refuses those that the language does not allow.

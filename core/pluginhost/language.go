@@ -46,14 +46,18 @@ func (l *language) PlanWithValue(ctx context.Context, source core.Blob, files []
 }
 
 func (l *language) PlanWithOptions(ctx context.Context, source core.Blob, files []core.Blob, options []string) (core.Plan, error) {
-	// A worker's plugin may allow less than the dispatcher's did.
-	if err := l.description.CheckCompilerOptions(options); err != nil {
-		return core.Plan{}, err
-	}
 	return l.plan(ctx, &pluginpb.PlanRequest{CompilerOptions: options}, source, files)
 }
 
+func (l *language) PlanGraded(ctx context.Context, source core.Blob, files []core.Blob, options []string, lastValue bool) (core.Plan, error) {
+	return l.plan(ctx, &pluginpb.PlanRequest{Graded: true, CompilerOptions: options, LastValue: lastValue}, source, files)
+}
+
 func (l *language) plan(ctx context.Context, request *pluginpb.PlanRequest, source core.Blob, files []core.Blob) (core.Plan, error) {
+	// A worker's plugin may allow less than the dispatcher's did.
+	if err := l.description.CheckCompilerOptions(request.GetCompilerOptions()); err != nil {
+		return core.Plan{}, err
+	}
 	request.Language, request.Source = l.description.Name, toFile(source)
 	for _, file := range files {
 		if l.sibling(file.Path) != nil || l.isConfig(file) {

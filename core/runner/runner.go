@@ -147,6 +147,9 @@ var syntaxErrorOutcome = core.Outcome{Status: core.StatusCompileError, ExitCode:
 
 func newPlan(ctx context.Context, job core.Job, cell int) (core.Plan, error) {
 	source, files := core.Blob{Path: job.SourceName, Data: job.Code}, append(slices.Clip(job.Files), mountedConfigs(job)...)
+	if planner, ok := job.Language.(core.GradedPlanner); ok && job.CPUTime > 0 && cell == 0 {
+		return planner.PlanGraded(ctx, source, files, job.CompilerOptions, job.LastValue)
+	}
 	if len(job.CompilerOptions) > 0 {
 		planner, ok := job.Language.(core.OptionsPlanner)
 		if !ok || cell > 0 {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"regexp"
+	"slices"
 	"sort"
 	"strconv"
 	"strings"
@@ -63,6 +64,14 @@ func (t *translation) refused() []*sdk.SyntaxError {
 		report.SyntaxError(r.offset, r.message)
 	}
 	return report.Facts(t.source).GetSyntaxErrors()
+}
+
+// refuseNotebookSyntax refuses the first line that is not plain Python. The source can't be left for Python to refuse,
+// because it is the translation that was inspected.
+func (t *translation) refuseNotebookSyntax() {
+	if i := slices.IndexFunc(t.spans, func(s span) bool { return !s.copied }); i >= 0 {
+		t.refusals = []refusal{{t.spans[i].source, "invalid syntax: a run with cases or a CPU time limit takes plain Python, without magics or shell escapes"}}
+	}
 }
 
 func translate(source []byte) *translation {

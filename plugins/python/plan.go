@@ -16,6 +16,9 @@ const magicsPath = sdk.SupportDir + "python-magics"
 
 func (plugin) Plan(_ context.Context, req *sdk.PlanRequest) (*sdk.RunPlan, error) {
 	t := translate(req.GetSource().GetContent())
+	if req.GetGraded() {
+		t.refuseNotebookSyntax()
+	}
 	if refused := t.refused(); len(refused) > 0 {
 		return &sdk.RunPlan{Errors: refused}, nil
 	}
@@ -30,7 +33,7 @@ func planPython(req *sdk.PlanRequest, source *sdk.File) *sdk.RunPlan {
 	if req.GetCell() == 0 {
 		return &sdk.RunPlan{
 			Files:   []*sdk.File{sdk.InWorkDir(source)},
-			Handoff: []string{lastValueMode(req.GetLastValue(), source.GetContent())},
+			Handoff: []string{lastValueMode(req.GetLastValue(), source.GetContent()), strconv.FormatBool(req.GetGraded())},
 		}
 	}
 	return &sdk.RunPlan{

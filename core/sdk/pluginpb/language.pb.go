@@ -1294,8 +1294,11 @@ type PlanRequest struct {
 	LastValue bool `protobuf:"varint,5,opt,name=last_value,json=lastValue,proto3" json:"last_value,omitempty"`
 	// The request's options for the compiler, each of which matches the language's pattern. Put them in the build step.
 	CompilerOptions []string `protobuf:"bytes,6,rep,name=compiler_options,json=compilerOptions,proto3" json:"compiler_options,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// The run has cases or a limit on its CPU time. The program should be as fast and as strict as it is outside a box, so leave
+	// out what only helps interactive use, such as unbuffered output. It is never set for a cell.
+	Graded        bool `protobuf:"varint,7,opt,name=graded,proto3" json:"graded,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PlanRequest) Reset() {
@@ -1368,6 +1371,13 @@ func (x *PlanRequest) GetCompilerOptions() []string {
 		return x.CompilerOptions
 	}
 	return nil
+}
+
+func (x *PlanRequest) GetGraded() bool {
+	if x != nil {
+		return x.Graded
+	}
+	return false
 }
 
 type RunPlan struct {
@@ -1618,7 +1628,7 @@ const file_pluginpb_language_proto_rawDesc = "" +
 	"capability\x12\x16\n" +
 	"\x06symbol\x18\x02 \x01(\tR\x06symbol\x12\x12\n" +
 	"\x04line\x18\x03 \x01(\rR\x04line\x12\x16\n" +
-	"\x06column\x18\x04 \x01(\rR\x06column\"\xed\x01\n" +
+	"\x06column\x18\x04 \x01(\rR\x06column\"\x85\x02\n" +
 	"\vPlanRequest\x12\x1a\n" +
 	"\blanguage\x18\x01 \x01(\tR\blanguage\x12/\n" +
 	"\x06source\x18\x02 \x01(\v2\x17.sandbox.plugin.v1.FileR\x06source\x123\n" +
@@ -1626,7 +1636,8 @@ const file_pluginpb_language_proto_rawDesc = "" +
 	"\x04cell\x18\x04 \x01(\rR\x04cell\x12\x1d\n" +
 	"\n" +
 	"last_value\x18\x05 \x01(\bR\tlastValue\x12)\n" +
-	"\x10compiler_options\x18\x06 \x03(\tR\x0fcompilerOptions\"\x91\x02\n" +
+	"\x10compiler_options\x18\x06 \x03(\tR\x0fcompilerOptions\x12\x16\n" +
+	"\x06graded\x18\a \x01(\bR\x06graded\"\x91\x02\n" +
 	"\aRunPlan\x12-\n" +
 	"\x05files\x18\x01 \x03(\v2\x17.sandbox.plugin.v1.FileR\x05files\x12-\n" +
 	"\x05build\x18\x02 \x01(\v2\x17.sandbox.plugin.v1.StepR\x05build\x12)\n" +

@@ -1,10 +1,11 @@
 """Waits for code. Python compiles this at every start, so keep it short and import only modules that are loaded."""
 
 import builtins
+import io
 import os
 import sys
 
-from .shutdown import Shutdown
+from .shutdown import Shutdown, is_unbuffered
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -93,6 +94,16 @@ def enable_display() -> None:
     vars(builtins)["display"] = BUILTINS["display"] = display
 
 
+def buffer_output() -> "list[Any]":
+    """Undoes PYTHONUNBUFFERED. The streams are changed in place, because a preloaded module may have kept them."""
+    os.environ.pop("PYTHONUNBUFFERED", None)
+    streams: list[Any] = [stream for stream in (sys.__stdout__, sys.__stderr__) if is_unbuffered(stream)]
+    for stream in streams:
+        by_line = stream is sys.__stderr__ or stream.isatty()
+        stream.__init__(io.BufferedWriter(stream.buffer), stream.encoding, stream.errors, "\n", by_line)
+    return streams
+
+
 def fork_children() -> None:
     """Makes multiprocessing fork, for code that a new interpreter could not import."""
     if "multiprocessing.context" not in PATCHES:
@@ -134,8 +145,10 @@ def serve() -> None:
         from .cells import Session
 
         Session().serve(message)
-    _, wanted, *arguments = message
+    _, wanted, graded, *arguments = message
     os.close(HOST)
+    if graded == "true":
+        shutdown.buffered = buffer_output()
     if wanted:
         enable_display()
     if wanted == "value":

@@ -14,6 +14,7 @@ class Shutdown:
     def __init__(self) -> None:
         self.skipped: dict[str, object] = {}
         self.exit_process: Callable[[int], object] | None = None
+        self.buffered: list[io.TextIOWrapper] = []  # Standard streams, which are frozen and so never finalised.
         self.cycle = self  # Once frozen, a cycle is never freed.
         atexit.register(self.skip_startup_modules)  # The first to be registered is the last to run.
 
@@ -31,12 +32,13 @@ class Shutdown:
         for name, module in self.skipped.items():
             if sys.modules.get(name) is module:
                 del sys.modules[name]
-        vars(sys)["_sandbox_sweeper"] = Sweeper()
-        if self.exit_process and has_succeeded():
-            vars(sys)["sandbox_exit"] = EarlyExit(self.exit_process)  # Names without an underscore are cleared last.
+        vars(sys)["_sandbox_sweeper"] = Sweeper(self.buffered)
+        if self.exit_process and has_succeeded(self.buffered):
+            # Names without an underscore are cleared last.
+            vars(sys)["sandbox_exit"] = EarlyExit(self.exit_process, self.buffered)
 
 
-def has_succeeded() -> bool:
+def has_succeeded(buffered: list[io.TextIOWrapper]) -> bool:
     """Reports whether the exit code is sure to be 0: the program has run to its end, and its output has been written.
 
     The interpreter sets __loader__, __file__ and __cached__ to run a program, and removes the last two unless it exits.
@@ -44,7 +46,18 @@ def has_succeeded() -> bool:
     main = getattr(sys.modules.get("__main__"), "__dict__", {})
     if "__file__" in main or "__cached__" in main or not hasattr(main.get("__loader__"), "path"):
         return False
-    return not hasattr(sys, "last_value") and all(is_unbuffered(vars(sys).get(name)) for name in ("stdout", "stderr"))
+    streams = [vars(sys).get(name) for name in ("stdout", "stderr")]
+    if hasattr(sys, "last_value") or not all(is_unbuffered(stream) or stream in buffered for stream in streams):
+        return False
+    return all(map(flush, buffered))
+
+
+def flush(file: io.IOBase) -> bool:
+    try:
+        file.flush()
+    except (OSError, ValueError):
+        return False  # It is closed.
+    return True
 
 
 def is_unbuffered(stream: object) -> bool:
@@ -54,12 +67,14 @@ def is_unbuffered(stream: object) -> bool:
 class EarlyExit:
     """Ends a fork once nothing is left to finalise. Freeing the interpreter's own objects would copy their pages."""
 
-    def __init__(self, exit_process: "Callable[[int], object]") -> None:
-        self.exit_process = exit_process
+    def __init__(self, exit_process: "Callable[[int], object]", buffered: list[io.TextIOWrapper]) -> None:
+        self.exit_process, self.buffered = exit_process, buffered
 
     def __del__(self) -> None:
         gc.collect()
-        if not any(kept is not self and hasattr(type(kept), "__del__") for kept in gc.get_objects()):
+        ours = {id(self), *(id(stream.buffer) for stream in self.buffered)}
+        finalisers = (kept for kept in gc.get_objects() if hasattr(type(kept), "__del__"))
+        if all(map(flush, self.buffered)) and all(id(kept) in ours for kept in finalisers):
             self.exit_process(0)
 
 
@@ -69,14 +84,14 @@ class Sweeper:
     It is kept in sys, which the interpreter clears after all other modules.
     """
 
+    def __init__(self, buffered: list[io.TextIOWrapper]) -> None:
+        self.buffered = buffered
+
     def __del__(self) -> None:
         files = io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom
         for variables in [kept for kept in gc.get_objects() if type(kept) is dict and "__builtins__" in kept]:
             while variables.get("__name__") == "__main__":
                 variables.popitem()  # The newest goes first, so its finaliser still finds the older ones.
-        for survivor in gc.get_objects():
+        for survivor in gc.get_objects() + self.buffered:
             if type(survivor) in files:
-                try:  # noqa: SIM105 - contextlib is slow to import.
-                    survivor.flush()
-                except (OSError, ValueError):
-                    pass  # It is closed.
+                flush(survivor)
