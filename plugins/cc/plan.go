@@ -10,8 +10,17 @@ import (
 	"sandbox/core/sdk"
 )
 
-//go:embed box/seed.sh
-var seedScript []byte
+var (
+	//go:embed box/seed.sh
+	seedScript []byte
+	//go:embed box/stack.c
+	stackSource []byte
+	//go:embed box/stack.h
+	stackHeader []byte
+)
+
+// stackPath is compiled with every program, to give main a large stack.
+const stackPath = sdk.SupportDir + "stack.c"
 
 var (
 	defaultStandard = map[string]string{c: "-std=gnu17", cpp: "-std=gnu++20"}
@@ -34,7 +43,7 @@ func (plugin) Plan(_ context.Context, req *sdk.PlanRequest) (*sdk.RunPlan, error
 		}
 	}
 	plan := &sdk.RunPlan{
-		Files: []*sdk.File{sdk.InWorkDir(req.GetSource())},
+		Files: []*sdk.File{sdk.InWorkDir(req.GetSource()), {Path: stackPath, Content: stackSource}, {Path: sdk.SupportDir + "stack.h", Content: stackHeader}},
 		Run:   &sdk.Step{Command: []string{sdk.BoxRoot + "/build/main"}},
 	}
 	command := []string{sdk.Executable, standard, optimization, "-pipe"}
@@ -46,7 +55,8 @@ func (plugin) Plan(_ context.Context, req *sdk.PlanRequest) (*sdk.RunPlan, error
 			Step:  &sdk.Step{Command: []string{"/bin/sh", "../" + sdk.SupportDir + "seed.sh", headers[0], sdk.Executable, standard, optimization}},
 		}
 	}
-	plan.Build = &sdk.Step{Command: slices.Concat(command, options, []string{"-o", "../build/main", "-x", compilerName[language]}, units(req), []string{"-lm"})}
+	plan.Build = &sdk.Step{Command: slices.Concat(command, options, []string{"-o", "../build/main", "-x", compilerName[language]},
+		units(req), []string{"../" + stackPath, "-Wl,--wrap=main", "-lm"})}
 	return plan, nil
 }
 
