@@ -26,14 +26,14 @@ func (t *task) explain(outcome Outcome, stderr string) string {
 			return sentences(fmt.Sprintf("The program was stopped at its CPU time limit of %s. Make it do less, or raise %s.",
 				t.cpuTime, t.option("cpu_time", "--cpu-time")), t.diagnose(limitHit, outcome, stderr))
 		}
-		return sentences(fmt.Sprintf("The program was stopped at its time limit of %s. Make it do less, or raise the timeout (at most %g seconds).",
-			t.limits.Timeout, t.maxTimeout().Seconds()), t.diagnose(limitHit, outcome, stderr))
+		return sentences(fmt.Sprintf("The program was stopped at its time limit of %s. Make it do less, or raise the %s (at most %g seconds).",
+			t.limits.Timeout, cmp.Or(t.FieldNames["timeout"], "timeout"), t.maxTimeout().Seconds()), t.diagnose(limitHit, outcome, stderr))
 	case StatusOutOfMemory:
 		return fmt.Sprintf("The program was stopped at its memory limit of %s. %s", t.limits.Memory, t.adviseMemory())
 	case StatusCancelled:
 		return CancelledMessage
 	case StatusCompileError:
-		return sentences("The code did not compile; stderr has the errors.", t.diagnose("", outcome, stderr))
+		return sentences("The code did not compile; "+cmp.Or(t.FieldNames["stderr"], "stderr")+" has the errors.", t.diagnose("", outcome, stderr))
 	case StatusError:
 		if outcome.ExitCode == ExitFailure && len(outcome.Notes) > 0 {
 			return limitHit // the code is not the program's, and the notes say what failed

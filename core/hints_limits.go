@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"fmt"
 )
 
@@ -9,7 +10,7 @@ func (t *task) option(field, flag string) string {
 	if t.LocalUser {
 		return flag
 	}
-	return fmt.Sprintf("%q", field)
+	return fmt.Sprintf("%q", cmp.Or(t.FieldNames[field], field))
 }
 
 // moreMemory is a clause that says how to get more memory.
@@ -28,9 +29,15 @@ func (t *task) moreDisk(needed Size) string {
 }
 
 func (t *task) askForMore(field string, tooLittle, wanted, ceiling Size) string {
+	if t.FieldNames != nil && t.FieldNames[field] == "" {
+		return fmt.Sprintf("have the user raise limits.%s in config.toml", field)
+	}
 	suggested := min(wanted, ceiling) / MiB
 	if suggested*MiB <= tooLittle {
 		return fmt.Sprintf("have the user raise limits.max_%s in config.toml (it is %s) and then ask for more with %s", field, ceiling, t.option(field, "--"+field))
+	}
+	if t.FieldNames != nil { // its unit is the API's own
+		return fmt.Sprintf("raise %s (the maximum is %s)", t.option(field, ""), ceiling)
 	}
 	size := fmt.Sprint(int64(suggested), "MiB")
 	if suggested%1024 == 0 {

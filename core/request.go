@@ -114,6 +114,9 @@ type Call struct {
 	CompileOutputApart bool
 	// CompileOutput, if set with that, gets the compiler's messages in place of the writer Stderr.
 	CompileOutput io.Writer
+	// FieldNames, if set, is what another service's API calls cpu_time, timeout, memory and the stderr of a failed build.
+	// Messages use these names, and send the caller to config.toml for a size that is not among them.
+	FieldNames map[string]string
 	// Restart, if set, says that all that was written came from a worker that was lost, and that the run starts again.
 	Restart func()
 	// CaseEnded, if set, hears of each case that has run, one at a time and in any order.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 
@@ -77,7 +78,7 @@ func (s *Server) routes() *http.ServeMux {
 		mux.Handle("GET /{$}", s.options.Console)
 		mux.Handle("GET /assets/", s.options.Console)
 	}
-	mux.HandleFunc("/", func(w http.ResponseWriter, request *http.Request) { s.refuse(w, noRoute(mux, w, request)) })
+	mux.HandleFunc("/", func(w http.ResponseWriter, request *http.Request) { s.refuse(w, s.noRoute(mux, w, request)) })
 	return mux
 }
 
@@ -92,7 +93,7 @@ func methods() []string {
 	return []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete}
 }
 
-func noRoute(mux *http.ServeMux, w http.ResponseWriter, r *http.Request) error {
+func (s *Server) noRoute(mux *http.ServeMux, w http.ResponseWriter, r *http.Request) error {
 	var allowed []string
 	for _, method := range methods() {
 		if _, pattern := mux.Handler(&http.Request{Method: method, URL: r.URL}); pattern != "/" {
@@ -100,6 +101,9 @@ func noRoute(mux *http.ServeMux, w http.ResponseWriter, r *http.Request) error {
 		}
 	}
 	if prefix, _, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/"); len(allowed) == 0 && compatAPIs[prefix] != nil {
+		if slices.ContainsFunc(s.options.Compat, func(name string) bool { return strings.EqualFold(name, prefix) }) {
+			return problem(http.StatusNotFound, "there is no route %.100q: sandbox serves only the part of this API that its manual lists in compat.md", r.URL.Path)
+		}
 		return problem(http.StatusNotFound, "there is no route %.100q: start the server with --compat %s, and use the routes that the manual lists", r.URL.Path, prefix)
 	}
 	if len(allowed) == 0 {

@@ -28,6 +28,7 @@ func TestAnAPIIsOffUnlessItIsNamed(t *testing.T) {
 	a := newAccount(t, "")
 	s := a.Serve(t, "--compat", "piston")
 	assert.Contains(t, s.Want(t, 404, submit, bash("true")).Body, "--compat judge0")
+	assert.Contains(t, s.Want(t, 404, "GET /piston/unknown", nil).Body, "only the part of this API")
 	s.Want(t, 404, runCode, fusion("bash", "true"))
 	call[[]object](t, s.API, 200, "GET /piston/api/v2/runtimes", nil)
 

@@ -13,6 +13,7 @@ func TestCompiledLanguagesHaveACompileStage(t *testing.T) {
 	s := serve(t, a)
 	const (
 		greet  = "#include <stdio.h>\n#warning a note\nint main(void) { char who[9]; scanf(\"%8s\", who); printf(\"hi %s\\n\", who); }"
+		deep   = "int f(int n) { volatile char a[1000] = {0}; return n ? f(n - 1) + a[0] : 0; }\nint main(void) { return f(30000); }"
 		broken = "int main(void) { return missing; }"
 	)
 	source := func(id int, code string) object { return object{"language_id": id, "source_code": code} }
@@ -20,9 +21,12 @@ func TestCompiledLanguagesHaveACompileStage(t *testing.T) {
 	tryExamples(t, s.API, 201, submit+"?wait=true", map[string]example{
 		"C":       {with(source(cID, greet), "stdin", "you", "expected_output", "hi you"), object{"status.id": 3, "compile_output": "~a note", "stderr": nil}},
 		"broken":  {source(cID, broken), object{"status.id": 6, "compile_output": "~missing", "stderr": nil, "time": nil}},
+		"where":   {source(cID, broken), object{"message": "~compile_output has the errors"}},
+		"deep":    {source(cID, deep), object{"status.id": 3}},
+		"a stack": {with(source(cID, deep), "stack_limit", 8000), object{"status.id": 7}},
 		"a crash": {source(cID, "int main(void) { return *(volatile int *)0; }"), object{"status.id": 7}},
 		"options": {with(source(cppID, "int main() { return __cplusplus != 201402L; }"), "compiler_options", "-O1 -std=c++14"), object{"status.id": 3}},
-		"Java":    {source(javaID, "public class Main { public static void main(String[] a) { System.out.println(42); } }"), object{"stdout": "42\n"}},
+		"Java":    {with(source(javaID, "public class Main { public static void main(String[] a) { System.out.println(42); } }"), "stack_limit", 128000), object{"stdout": "42\n"}},
 	})
 	assert.Contains(t, call[object](t, s.API, 422, submit, with(source(cID, greet), "compiler_options", "-fplugin=x.so")), "compiler_options")
 

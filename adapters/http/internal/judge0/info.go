@@ -103,7 +103,7 @@ func (a adapter) getConfig(r *compat.Request) error {
 		"wall_time_limit": defaults.WallTime, "max_wall_time_limit": longest,
 		"memory_limit": defaults.MemoryKB, "max_memory_limit": maxMemory / core.KiB,
 		"cpu_extra_time": 0, "max_cpu_extra_time": longest,
-		"stack_limit": 0, "max_stack_limit": 0,
+		"stack_limit": defaultStackKB, "max_stack_limit": maxStackKB,
 		"max_file_size": 0, "max_max_file_size": 0,
 		"max_processes_and_or_threads": settings.Limits.Processes, "max_max_processes_and_or_threads": settings.Limits.Processes,
 		"number_of_runs": 1, "max_number_of_runs": 1,

@@ -21,6 +21,8 @@ type request struct {
 	CompilerOptions string      `json:"compiler_options,omitempty"`
 	MergeStderr     bool        `json:"merge_stderr,omitempty"`
 	CallbackURL     string      `json:"callback_url,omitempty"`
+	// StackKB is zero unless the program is in C or C++.
+	StackKB int64 `json:"stack_kb,omitempty"`
 	limits
 }
 
@@ -39,7 +41,7 @@ func defaultLimits(settings core.Settings) limits {
 func (in request) call() core.Call {
 	return core.Call{Request: core.Request{
 		Language: languageOf(in.Language.ID).name, Code: string(in.Source), Stdin: string(in.Stdin), Files: in.Files,
-		Args: words(in.Arguments), CompilerOptions: words(in.CompilerOptions),
+		Args: words(in.Arguments), CompilerOptions: append(words(in.CompilerOptions), in.stackOptions()...),
 		CPUTime: in.CPUTime, Timeout: in.WallTime, MemoryLimit: core.RequestedSize(core.Size(in.MemoryKB) * core.KiB),
 	}}
 }
@@ -67,6 +69,7 @@ func (a adapter) parse(r *compat.Request, attributes object, base64 bool) (in re
 	if in.Language, err = a.readLanguage(r, read); err != nil {
 		return in, nil, err
 	}
+	in.StackKB = read.stack(languageOf(in.Language.ID).name)
 	if in.Files, err = unzip(read.decoded("additional_files"), r.Budget); errors.Is(err, core.ErrBadRequest) {
 		read.refuse("additional_files", "%v", err)
 	} else if err != nil {
@@ -110,10 +113,8 @@ func (r reader) limits(settings core.Settings) limits {
 // reported for a program that is over its limit.
 func (r reader) refuseUnenforced(in request, settings core.Settings) {
 	const unenforced = "can't be enforced by this server: leave it out"
-	for _, name := range []string{"stack_limit", "max_file_size"} {
-		if r.given(name) {
-			r.refuse(name, unenforced)
-		}
+	if r.given("max_file_size") {
+		r.refuse("max_file_size", unenforced)
 	}
 	for _, name := range []string{"enable_per_process_and_thread_time_limit", "enable_per_process_and_thread_memory_limit"} {
 		if r.boolean(name, false) {

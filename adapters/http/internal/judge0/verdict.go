@@ -87,9 +87,17 @@ func (p processor) judge(s core.Submission, run func(core.Call) (core.Result, er
 	call := in.call()
 	// An approval is bound to the title, so after a restart this submission finds its own again.
 	call.Title = "Judge0 submission " + s.ID
+	call.FieldNames = map[string]string{"cpu_time": "cpu_time_limit", "timeout": "wall_time_limit", "memory": "memory_limit"}
+	if hasCompileStage(call.Language) {
+		call.FieldNames["stderr"] = "compile_output"
+	}
 	output := compat.Capture(&call, settings)
 	result, err := run(call)
 	return verdictOf(in, core.RedactResult(result), output), err
+}
+
+func hasCompileStage(language string) bool {
+	return compat.Compiled(language) || language == "typescript"
 }
 
 func verdictOf(in request, result core.Result, output *compat.Output) verdict {
@@ -99,7 +107,7 @@ func verdictOf(in request, result core.Result, output *compat.Output) verdict {
 		// Judge0 has no status for this. The code is at fault, and its author is shown the compiler's output.
 		v.Status, v.CompileOutput = compilationError, result.Message
 		return v
-	case result.FailedToBuild && (compat.Compiled(result.Language) || result.Language == "typescript"):
+	case result.FailedToBuild && hasCompileStage(result.Language):
 		v.Status, v.CompileOutput = compilationError, cmp.Or(result.CompileOutput, result.Message)
 		return v
 	}

@@ -88,6 +88,7 @@ func (a adapter) execute(r *compat.Request) error {
 	if err != nil {
 		return err
 	}
+	call.FieldNames = map[string]string{"cpu_time": "run_cpu_time", "timeout": "run_timeout", "memory": "run_memory_limit"}
 	output := compat.Capture(&call, settings)
 	result, err := r.Client.Submit(r.Context(), r.Submission(call, output))
 	if err != nil {
