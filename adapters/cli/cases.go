@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -118,7 +119,7 @@ func printCases(streams streams, result core.Result) {
 	}
 }
 
-// describeCase keeps to one line: the first sentence of the message, and the last line of an error's stderr.
+// describeCase keeps to one line: the first sentence of the message, the memory limit if the program met it, and its error.
 func describeCase(one core.CaseResult) (verdict, detail string) {
 	switch {
 	case !one.Failed():
@@ -129,8 +130,28 @@ func describeCase(one core.CaseResult) (verdict, detail string) {
 	if detail, _, _ = strings.Cut(one.Message, ". "); detail != "" {
 		detail = strings.TrimSuffix(detail, ".") + "."
 	}
-	if stderr := strings.TrimSpace(one.Stderr); one.Status == core.StatusError && stderr != "" {
-		detail += fmt.Sprintf(" %.100s", stderr[strings.LastIndexByte(stderr, '\n')+1:])
+	if limit := memoryAdvice.FindStringSubmatch(one.Message); limit != nil {
+		detail = limit[1]
+	}
+	if line := errorLine(one.Stderr); one.Status == core.StatusError && line != "" {
+		detail += fmt.Sprintf(" %.100s", line)
 	}
 	return string(one.Status), detail
+}
+
+var (
+	memoryAdvice = regexp.MustCompile(`(It asked for more memory than .*?\.) `)
+	// crashHeading is how Java and Go name an error, above its stack.
+	crashHeading = regexp.MustCompile(`(?m)^Exception in thread ".*?" (.+)|^((?:panic|fatal error): .+)`)
+	// crashTrailer is what Node and Rust print below an error.
+	crashTrailer = regexp.MustCompile(`(?m)^(?:\s+at .+ \{\n(?s:.*)|\s+at .+|Node\.js v.+|note: run with .+)$`)
+)
+
+// errorLine finds the line of stderr that says what went wrong, which is the last unless a stack follows it.
+func errorLine(stderr string) string {
+	if heading := crashHeading.FindStringSubmatch(stderr); heading != nil {
+		stderr = heading[1] + heading[2]
+	}
+	stderr = strings.TrimSpace(crashTrailer.ReplaceAllString(stderr, ""))
+	return strings.Join(strings.Fields(stderr[strings.LastIndexByte(stderr, '\n')+1:]), " ")
 }

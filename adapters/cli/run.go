@@ -38,6 +38,7 @@ Examples:
 			&cli.StringFlag{Name: "max-output", Usage: "print only the start and end of a stream longer than `SIZE`, once the program has ended"},
 			NotEmpty(&cli.StringFlag{Name: "out", Usage: "save figures, and the files that the program made or changed, in `DIR`; for a notebook, this can also be a file named NAME.ipynb", TakesFile: true}),
 		),
+		Before: rejectUngraded,
 		Action: func(c *cli.Context) error { return run(c, connect) },
 	}
 }

@@ -204,6 +204,28 @@ func TestTheCommandLine(t *testing.T) {
 	}
 }
 
+func TestArgumentsThatWereMeantForGrading(t *testing.T) {
+	t.Parallel()
+	a := rig.NewSandbox(t, rig.Target{Backend: "native", User: rig.Root}).Account
+	for name, content := range map[string]string{"t/1.in": "", "t/1.out": "b.sh", "a.sh": `echo "$@"`, "b.sh": ""} {
+		a.Write(t, a.Work+"/"+name, content)
+	}
+	for args, want := range map[string]string{
+		"a.sh --cases t": "would grade nothing", "a.sh x --cases=t": "would grade nothing", "--cases t a.sh b.sh": "b.sh would not be graded",
+	} {
+		out := a.CLI(t, strings.Fields("run "+args)...)
+		assert.Equal(t, 125, out.ExitCode, args)
+		assert.Contains(t, out.Stderr, want)
+	}
+	for args, want := range map[string]string{
+		"-- a.sh --cases t": "--cases t", "a.sh --cases 3": "--cases 3", "--file t a.sh --cases t": "--cases t",
+		"--cases t -- a.sh b.sh": "1 of 1", "--cases t --file b.sh a.sh b.sh": "1 of 1",
+	} {
+		out := a.CLI(t, strings.Fields("run "+args)...)
+		assert.Contains(t, out.Stdout, want, out.Stderr)
+	}
+}
+
 func TestTheGuide(t *testing.T) {
 	a, server := serve(t)
 	guide, err := os.ReadFile(rig.Checkout("docs", "grading.md"))
@@ -224,4 +246,29 @@ func TestTheGuide(t *testing.T) {
 	}
 	body := regexp.MustCompile("(?s)```json\n(.*?)```").FindStringSubmatch(string(guide))[1]
 	assert.Contains(t, server.Want(t, http.StatusOK, execute, strings.NewReader(body)).Body, `"passed":true`)
+}
+
+func TestTheGuidesScriptReadsCasesAsTheCommandDoesAndWaitsForApproval(t *testing.T) {
+	a, server := serve(t)
+	script, err := os.ReadFile(rig.Checkout("docs", "examples", "grade.py"))
+	require.NoError(t, err)
+	for name, content := range map[string]string{
+		"grade.py": string(script), "s/a.sh": "cat", "s/._a.sh": "", "s/folder/a.sh": "",
+		"t/A.IN": "\ufeff1\r\n", "t/A.OUT": "1", "t/._a.in": "", "t/more/b.in": "2", "t/more/b.ans": "3",
+		"lone/1.in": "", "both/1.in": "", "both/1.out": "", "both/1.ans": "", "none/notes.txt": "", "binary/1.in": "\xff",
+	} {
+		a.Write(t, a.Work+"/"+name, content)
+	}
+	a.Write(t, a.State+"/policies/cases.rego", "package sandbox.code\n\nask contains \"It has several cases.\" if input.cases > 1\n")
+	a.Setenv("PATH", a.Bin+":/usr/bin:/bin")
+	a.Setenv("SANDBOX_URL", server.URL)
+	a.Setenv("TOKEN", strings.TrimSpace(a.CLI(t, "token", "add", "grader").Stdout))
+
+	for folder, want := range map[string]string{"lone": "check 1.", "both": "keep one", "none": "check none.", "binary": "not UTF-8"} {
+		out := a.Exec(t, "", "python3", "grade.py", "s", folder)
+		assert.Equal(t, 1, out.ExitCode, folder)
+		assert.Contains(t, out.Stderr, want)
+	}
+	out := a.Exec(t, "", "bash", "-c", `{ python3 grade.py s t 2>&1 >&3 | { read -r line; sandbox approvals approve "${line##* }"; cat; } >&2; } 3>&1`)
+	assert.Equal(t, "a.sh: 1/2\n  more/b: line 1: expected \"3\", got \"2\"\nfolder: not graded: a submission must be one file\n", out.Stdout, out.Stderr)
 }
