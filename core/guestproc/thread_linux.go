@@ -3,7 +3,13 @@ package guestproc
 import (
 	"os/exec"
 	"runtime"
+	"time"
+
+	"golang.org/x/sys/unix"
 )
+
+// guestTimerSlack is inherited by the guest. Go's monitor thread otherwise wakes every 70 µs, which is 7% of a box's cost.
+const guestTimerSlack = 500 * time.Microsecond
 
 // startOnOwnThread starts cmd from a thread that is reserved until release is called.
 //
@@ -14,7 +20,9 @@ func startOnOwnThread(cmd *exec.Cmd) (release func(), err error) {
 	go func() {
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
+		_ = unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(guestTimerSlack), 0, 0, 0) // without it, the guest is only slower
 		err := cmd.Start()
+		_ = unix.Prctl(unix.PR_SET_TIMERSLACK, 0, 0, 0, 0)
 		if started <- err; err == nil {
 			<-released
 		}

@@ -30,6 +30,7 @@ threading.Timer(.1, print, ["thread"]).start()`),
 print(asyncio.run(asyncio.sleep(0, 1)), hashlib.sha1(b"").hexdigest())
 print(sqlite3.connect(tempfile.mkdtemp(dir=".") + "/db").execute("create table t(a)").rowcount)
 print(datetime.datetime(2026, 1, 1, tzinfo=zoneinfo.ZoneInfo("Asia/Tokyo")))`),
+		"timer precision":       rig.Python("import ctypes; PR_GET_TIMERSLACK = 30; print(ctypes.CDLL(None).prctl(PR_GET_TIMERSLACK))"),
 		"Python exit code":      rig.Python("print('é'); raise SystemExit(7)"),
 		"Python arguments":      {Language: "python", Code: "import sys; print(sys.argv[1:])", Args: []string{"a b", "", "--json", "${BOX}", "$HOME"}},
 		"Node exit code":        rig.JavaScript("process.exitCode = 7; setTimeout(() => console.log('late'), 10)"),

@@ -6,6 +6,7 @@ import (
 	"math"
 	"runtime"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -76,6 +77,7 @@ func confineThread(c wire.Confinement) error {
 		{"join the cgroup", joinCgroups},
 		{"set resource limits", setLimits},
 		{"choose the CPUs", setAffinity},
+		{"restore the timers' precision", restoreTimerSlack},
 		{"drop capabilities", dropPrivileges},
 		{"apply Landlock", restrictPaths},
 		{"apply seccomp", filterSyscalls},
@@ -107,6 +109,11 @@ func setAffinity(c wire.Confinement) error {
 		set.Set(cpu)
 	}
 	return unix.SchedSetaffinity(0, &set)
+}
+
+// restoreTimerSlack gives code the kernel's default, as the guest's own timers are coarser.
+func restoreTimerSlack(wire.Confinement) error {
+	return unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(50*time.Microsecond), 0, 0, 0)
 }
 
 func dropPrivileges(wire.Confinement) error {

@@ -2,6 +2,7 @@ package runclock
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"strconv"
 	"strings"
@@ -36,6 +37,9 @@ type sample struct {
 func takeSample(root int, last sample) sample {
 	s := sample{at: time.Now(), own: map[int]time.Duration{}, reaped: reapedCPU(root), searched: last.searched}
 	s.total = s.reaped
+	if root == os.Getpid() && isChildless() {
+		return s
+	}
 	hidden := false
 	for queue := procfs.Children(strconv.Itoa(root)); len(queue) > 0; queue = queue[1:] {
 		pid, _ := strconv.Atoi(queue[0])
@@ -59,6 +63,12 @@ func takeSample(root int, last sample) sample {
 		s.addHidden(last)
 	}
 	return s
+}
+
+// isChildless is far quicker than asking /proc about each of this process's threads.
+func isChildless() bool {
+	var info unix.Siginfo
+	return errors.Is(unix.Waitid(unix.P_ALL, 0, &info, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT|unix.WALL, nil), unix.ECHILD)
 }
 
 // readStat starts after the last bracket, as a process can put anything in its name.

@@ -126,7 +126,7 @@ def serve() -> None:
         preloaded = Preloaded(names.split(","))
     is_parent = os.environ.pop("SANDBOX_FORK", "")
     if is_parent:
-        from . import forking, program  # noqa: F401 - Each fork would have to compile program.
+        from . import display, forking, program  # noqa: F401 - Each fork would have to compile them.
 
         forking.stop_thread_pools()
     compile("pass", "", "exec")  # The first call is slow.
