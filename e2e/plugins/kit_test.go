@@ -25,7 +25,13 @@ func TestOurOwnPluginsConform(t *testing.T) {
 			a.Setenv("SANDBOX_GO", "go")
 			a.Setenv("SANDBOX_JAVA", "javac")
 			a.NeedPrograms(t, map[string][]string{"rust": {"rustc"}, "cc": {"gcc", "g++"}, "java": {"javac"}}[name]...)
-			report := succeed(t, a, "plugin", "test", a.Bin+"/sandbox-plugin-"+name)
+			out := a.CLI(t, "plugin", "test", a.Bin+"/sandbox-plugin-"+name)
+			// The kit's deadline is in wall time, which other tests can use up. A plugin that hangs fails every time.
+			for retries := 3; retries > 0 && strings.Contains(out.Stdout, "did not answer Inspect within"); retries-- {
+				out = a.CLI(t, "plugin", "test", a.Bin+"/sandbox-plugin-"+name)
+			}
+			report := out.Stdout
+			require.Zero(t, out.ExitCode, "%s%s", report, out.Stderr)
 			assert.Contains(t, report, "ok      "+strings.Replace(name, "cc", "cpp", 1)+": hello in a box\n")
 			if name == "python" {
 				assert.Contains(t, report, "ok      python: cells\n")

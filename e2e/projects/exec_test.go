@@ -102,7 +102,7 @@ func (p *project) start(t *testing.T, args ...string) started {
 
 func TestSignalsReachTheCommand(t *testing.T) {
 	p := asUser(t)
-	const wait = "; echo ready; for _ in $(seq 300); do sleep 0.1; done"
+	const wait = "; echo ready; for _ in {1..300}; do sleep 0.1; done"
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGUSR1} {
 		s := p.start(t, "--", "bash", "-c", "trap 'echo cleaned; exit 9' "+strconv.Itoa(int(signal))+wait)
 		s.signal(signal)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os/exec"
+	"strings"
 	"sync"
 	"testing"
 
@@ -116,10 +117,14 @@ func (s *Sandbox) try(t *testing.T, request Request) (Result, error) {
 	return s.Client().Run(ctx, request)
 }
 
-// Run gives the result of a request, whatever its status.
+// Run gives the result of a request, whatever its status. It retries when it is told to, as on a busy machine a
+// toolchain's libraries take longer to prepare than one call waits.
 func (s *Sandbox) Run(t *testing.T, request Request) Result {
 	t.Helper()
 	result, err := s.try(t, request)
+	for retries := 12; retries > 0 && err != nil && strings.Contains(err.Error(), "retry the same call"); retries-- {
+		result, err = s.try(t, request)
+	}
 	require.NoError(t, err)
 	if result.Status == "ok" {
 		assert.Equal(t, s.Target.Backend, result.Backend)
