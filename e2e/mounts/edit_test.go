@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -191,12 +192,7 @@ func TestAKilledCallLeavesTheChangesAsTheyWere(t *testing.T) {
 			r, _ := e.tryEdit(t, rig.Bash("echo lost >a; rm b; "+string(sleeper)), "s")
 			ended <- r
 		}()
-		sleeper.Await(t)
-		for _, p := range e.Processes() {
-			if p.Args[0] == "sandbox-guest" {
-				kill(t, p)
-			}
-		}
+		kill(t, guestOf(t, sleeper.Await(t)))
 		assert.Equal(t, "error", (<-ended).Status)
 		assert.Equal(t, "kept\nb\n", e.bash(t, "s", "cat a b").Stdout)
 	})
@@ -266,6 +262,19 @@ func TestAWorkdirCannotBeOneOfTheGuestsDescriptors(t *testing.T) {
 			assert.ErrorContains(t, err, "is not a folder in the box", n+1)
 		}
 	})
+}
+
+// guestOf finds the guest of a process's box, and not that of an idle one, which the next call will take.
+func guestOf(t *testing.T, p rig.Process) rig.Process {
+	for pid := p.PID; ; {
+		dir := "/proc/" + strconv.Itoa(pid)
+		if strings.HasPrefix(read(t, dir+"/cmdline"), "sandbox-guest\x00") {
+			return rig.Process{PID: pid}
+		}
+		_, parent, _ := strings.Cut(read(t, dir+"/status"), "PPid:")
+		_, err := fmt.Sscan(parent, &pid)
+		require.NoError(t, err)
+	}
 }
 
 func kill(t *testing.T, p rig.Process) {
