@@ -15,8 +15,6 @@ import (
 	"sandbox/e2e/rig"
 )
 
-const retry = "retry the same call"
-
 var (
 	greetInPython = rig.Python("import greeter; print(greeter.greeting)")
 	greetInNode   = rig.JavaScript(`console.log(require("greeter").greeting)`)
@@ -37,14 +35,8 @@ func needInstallers(t *testing.T, s *rig.Sandbox) {
 	s.NeedPrograms(t, "npm")
 }
 
-// try does as the answer says when an install outlasts the call, which on a busy machine any may.
 func try(t *testing.T, s *rig.Sandbox, request rig.Request) (rig.Result, error) {
-	for range 6 {
-		if result, err := s.Client().Run(t.Context(), request); err == nil || !strings.Contains(err.Error(), retry) {
-			return result, err
-		}
-	}
-	return rig.Result{}, errors.New("the install never ended")
+	return rig.Retry(6, func() (rig.Result, error) { return s.Client().Run(t.Context(), request) })
 }
 
 func stdout(t *testing.T, s *rig.Sandbox, request rig.Request) string {
@@ -224,8 +216,8 @@ func TestASlowInstallGoesOnAndSaysToRetry(t *testing.T) {
 			answers <- err
 		}()
 	}
-	assert.ErrorContains(t, <-answers, retry)
-	assert.ErrorContains(t, <-answers, retry)
+	assert.ErrorContains(t, <-answers, rig.RetryAdvice)
+	assert.ErrorContains(t, <-answers, rig.RetryAdvice)
 	r.open()
 	assert.Equal(t, "hello world\n", stdout(t, s, good))
 	assert.Regexp(t, "elsewhere could not be installed.* Refused GET "+r.other.host(), refusal(t, s, bad))

@@ -22,7 +22,7 @@ func TestNamingAnInstalledDependencyKeepsASessionsVariables(t *testing.T) {
 				if err = client.Call(t.Context(), "run_code", arguments, &result); err == nil {
 					break
 				}
-				require.ErrorContains(t, err, retry)
+				require.ErrorContains(t, err, rig.RetryAdvice)
 			}
 			require.NoError(t, err)
 			return result

@@ -117,14 +117,23 @@ func (s *Sandbox) try(t *testing.T, request Request) (Result, error) {
 	return s.Client().Run(ctx, request)
 }
 
-// Run gives the result of a request, whatever its status. It retries when it is told to, as on a busy machine a
-// toolchain's libraries take longer to prepare than one call waits.
+// RetryAdvice is in the error of a call whose packages or libraries are still being prepared.
+const RetryAdvice = "retry the same call"
+
+// Retry follows that advice, which on a busy machine any install may give.
+func Retry(tries int, call func() (Result, error)) (Result, error) {
+	for range tries {
+		if result, err := call(); err == nil || !strings.Contains(err.Error(), RetryAdvice) {
+			return result, err
+		}
+	}
+	return Result{}, errors.New("the install never ended")
+}
+
+// Run gives the result of a request, whatever its status.
 func (s *Sandbox) Run(t *testing.T, request Request) Result {
 	t.Helper()
-	result, err := s.try(t, request)
-	for retries := 12; retries > 0 && err != nil && strings.Contains(err.Error(), "retry the same call"); retries-- {
-		result, err = s.try(t, request)
-	}
+	result, err := Retry(13, func() (Result, error) { return s.try(t, request) })
 	require.NoError(t, err)
 	if result.Status == "ok" {
 		assert.Equal(t, s.Target.Backend, result.Backend)

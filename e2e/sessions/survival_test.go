@@ -18,7 +18,7 @@ import (
 func (s *server) patiently(t *testing.T, request rig.Request, packages ...string) (r result) {
 	request.Packages = packages
 	for range 6 {
-		if r = s.try(t, "s", request); !strings.Contains(r.text, "retry the same call") {
+		if r = s.try(t, "s", request); !strings.Contains(r.text, rig.RetryAdvice) {
 			break
 		}
 	}
