@@ -51,8 +51,9 @@ stop_daemon() {
 
 # install_test_packages gets what it can of the Debian packages that tests use.
 install_test_packages() {
-  local packages=(python3 python3-{numpy,pandas,matplotlib,nbformat,networkx,scipy,requests,pip,six,pil,plotly,altair,ipython,jinja2} curl nats-server g++)
+  local packages=(python3 python3-{numpy,pandas,matplotlib,nbformat,networkx,scipy,requests,pip,six,pil,plotly,altair,ipython,jinja2} curl iproute2 nats-server g++)
   command -v chromium >/dev/null || packages+=(chromium)
+  command -v firefox >/dev/null || packages+=(firefox-esr)
   # A rustup toolchain is in a home that the tests' ordinary user can't enter.
   [[ -x /usr/bin/rustc ]] || packages+=(rustc)
   [[ -x /usr/bin/javac ]] || packages+=(default-jdk-headless)
