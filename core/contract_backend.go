@@ -47,6 +47,8 @@ type Forker interface {
 type ForkSpec struct {
 	// Shared are folders beneath the box's root, which forks have read-only, as they have the layers.
 	Shared []string
+	// Launches is set if the parent is the guest's launcher, whose forks each execute one program.
+	Launches bool
 }
 
 // BoxSpec is what a box is made of.

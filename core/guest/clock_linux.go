@@ -3,7 +3,6 @@ package guest
 import (
 	"cmp"
 	"os"
-	"time"
 
 	"sandbox/core/guest/wire"
 	"sandbox/core/internal/runclock"
@@ -30,10 +29,6 @@ func (g *guest) stopClock(exit *wire.Exit) {
 	if g.clock == nil {
 		return
 	}
-	var reaped time.Duration
-	if g.firstPID != 0 {
-		reaped = exit.CPU // a forked box's first process says this as it ends
-	}
-	counted := g.clock.Stop(reaped)
+	counted := g.clock.Stop(g.reapedCPU)
 	g.clock, exit.CPU, exit.Elapsed = nil, counted.CPU, counted.Elapsed
 }

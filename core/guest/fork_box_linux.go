@@ -29,7 +29,12 @@ const forkedID = 1
 // forkedBox is a box that was forked from the parent.
 type forkedBox struct {
 	guest
+	server      *forkServer
 	interpreter *process
+	// status is the socket on which the box says that it is ready, and how its interpreter ended.
+	status *os.File
+	// program is what a launched box has been told to execute. The table's lock guards it.
+	program string
 	// first is a pidfd of the box's first process, whose end is the box's.
 	first *os.File
 	// tmp stays open because the box's paths lead elsewhere once its processes have ended.
@@ -37,9 +42,8 @@ type forkedBox struct {
 }
 
 // serveFork makes a box and serves it until the host is gone. Nothing is read from the host before the box has been checked.
-func (s *forkServer) serveFork(request wire.ForkRequest, host *os.File, cgroupFDs []int) {
+func (s *forkServer) serveFork(b *forkedBox, request wire.ForkRequest, host *os.File, cgroupFDs []int) {
 	defer host.Close()
-	b := &forkedBox{}
 	b.processes = &processTable{byID: map[wire.ProcessID]*process{}, hasNeighbours: true}
 	b.interpreter = &process{guest: &b.guest, table: b.processes, id: forkedID}
 	defer b.close()
@@ -60,10 +64,10 @@ func (s *forkServer) fork(b *forkedBox, request wire.ForkRequest, cgroupFDs []in
 		return err
 	}
 	p, fork := b.interpreter, forkcheck.Fork{Cgroup: request.Cgroup, Hierarchies: len(cgroupFDs)}
-	if fork.Inodes, err = s.order(p, cgroupFDs); err != nil {
+	if fork.Inodes, err = s.order(b, cgroupFDs); err != nil {
 		return fmt.Errorf("ask the interpreter to fork: %w", err)
 	}
-	if fork.PID, err = awaitFork(p); err != nil {
+	if fork.PID, err = b.awaitFork(); err != nil {
 		return err
 	}
 	if p.pidfd, err = openPidfd(fork.PID); err != nil {
@@ -71,7 +75,7 @@ func (s *forkServer) fork(b *forkedBox, request wire.ForkRequest, cgroupFDs []in
 	}
 	first, err := checks.Check(fork)
 	if err == nil {
-		err = errors.Join(checks.files(fork.PID), confine.CheckProbe(fork.PID, s.setup.Confinement), confine.LimitFork(fork.PID, s.setup.Confinement, request.CPUs))
+		err = errors.Join(s.files(fork.PID), confine.CheckProbe(fork.PID, s.setup.Confinement), confine.LimitFork(fork.PID, s.setup.Confinement, request.CPUs))
 	}
 	if err != nil {
 		return fmt.Errorf("a fork was not confined: %w", err)
@@ -97,11 +101,17 @@ func openPidfd(pid int) (*os.File, error) {
 }
 
 // order makes the process's streams and sends them to the parent. It returns their inodes, and closes cgroupFDs.
-func (s *forkServer) order(p *process, cgroupFDs []int) (inodes []uint64, err error) {
+func (s *forkServer) order(b *forkedBox, cgroupFDs []int) (inodes []uint64, err error) {
 	defer fdpass.Close(cgroupFDs)
-	childFDs, err := p.connect(true)
+	childFDs, err := b.interpreter.connect(true)
 	if err != nil {
 		return nil, err
+	}
+	if b.status = b.interpreter.control; s.launcher != nil {
+		var end uintptr
+		if end, err = b.connectStatus(); err == nil {
+			childFDs = append(childFDs, end)
+		}
 	}
 	var streams []int
 	for _, fd := range childFDs {
@@ -110,16 +120,24 @@ func (s *forkServer) order(p *process, cgroupFDs []int) (inodes []uint64, err er
 		streams, inodes = append(streams, int(fd)), append(inodes, stat.Ino)
 	}
 	defer fdpass.Close(streams)
-	return inodes, errors.Join(err, fdpass.AskForSenders(p.control), fdpass.Send(s.orders, []byte("fork"), slices.Concat(streams, cgroupFDs)...))
+	if err := errors.Join(err, fdpass.AskForSenders(b.status)); err != nil {
+		return nil, err
+	}
+	return inodes, fdpass.Send(s.orders, []byte("fork"), slices.Concat(streams, cgroupFDs)...)
 }
 
 // awaitFork returns the process that says it is ready. It is the kernel that names the sender.
-func awaitFork(p *process) (pid int, err error) {
-	_ = p.control.SetReadDeadline(time.Now().Add(forkTimeout))
-	message, err := fdpass.Receive(p.control, make([]byte, maxReplySize))
+func (b *forkedBox) awaitFork() (pid int, err error) {
+	_ = b.status.SetReadDeadline(time.Now().Add(forkTimeout))
+	defer b.status.SetReadDeadline(time.Time{}) //nolint:errcheck // it fails only for a closed file
+	if b.server.launcher != nil {
+		return b.server.launcher.AwaitFork(b.status)
+	}
+	p := b.interpreter
+	message, err := fdpass.Receive(b.status, make([]byte, maxReplySize))
 	fdpass.Close(message.FDs)
 	if err == nil && message.Sender > 1 && string(message.Data) == "5\nready" {
-		return message.Sender, p.control.SetReadDeadline(time.Time{})
+		return message.Sender, nil
 	}
 	said := make([]byte, maxReplySize)
 	_ = p.outputs[1].pipe.SetReadDeadline(time.Now().Add(time.Millisecond))
@@ -180,10 +198,13 @@ func (b *forkedBox) serve(host *os.File) {
 func (b *forkedBox) handleForked(kind wire.Kind, payload []byte, rest io.Reader) error {
 	switch kind {
 	case wire.KindStart:
+		if b.addressed == forkedID && b.server.launcher != nil {
+			return withMessage(payload, b.launch)
+		}
 		if b.addressed == forkedID {
 			return nil // it has started already
 		}
-	case wire.KindFile, wire.KindTreeEnd, wire.KindRemove, wire.KindCollectAfterExit, wire.KindProcess, wire.KindClock,
+	case wire.KindFile, wire.KindSentFile, wire.KindTreeEnd, wire.KindRemove, wire.KindCollectAfterExit, wire.KindProcess, wire.KindClock,
 		wire.KindInput, wire.KindNoInput, wire.KindRun, wire.KindKill, wire.KindExpire, wire.KindSignal:
 		return b.handle(kind, payload, rest)
 	case wire.KindResize:
@@ -192,13 +213,22 @@ func (b *forkedBox) handleForked(kind wire.Kind, payload []byte, rest io.Reader)
 	return fmt.Errorf("a forked box does not take frame %d", kind)
 }
 
-// reportExit waits for the first process to say how the interpreter ended, which it does once no other process is left.
-func (b *forkedBox) reportExit() {
-	p := b.interpreter
+// awaitInterpreter waits for the first process to say how the interpreter ended, which it does once no other process is left.
+func (b *forkedBox) awaitInterpreter() (status unix.WaitStatus, usage unix.Rusage, err error) {
 	var size int
-	var status unix.WaitStatus
-	var microseconds, kibibytes int64
-	if _, err := fmt.Fscanf(bufio.NewReaderSize(p.control, 64), "%d\nexit\x00%d\x00%d\x00%d\x00", &size, &status, &microseconds, &kibibytes); err != nil {
+	var microseconds int64
+	_, err = fmt.Fscanf(bufio.NewReaderSize(b.status, 64), "%d\nexit\x00%d\x00%d\x00%d\x00", &size, &status, &microseconds, &usage.Maxrss)
+	usage.Utime = unix.NsecToTimeval(microseconds * int64(time.Microsecond))
+	return status, usage, err
+}
+
+func (b *forkedBox) reportExit() {
+	p, await := b.interpreter, b.awaitInterpreter
+	if b.server.launcher != nil {
+		await = b.awaitProgram
+	}
+	status, usage, err := await()
+	if err != nil {
 		b.drainOutput()
 		_ = b.session.Close() // the first process was killed, and that is how the host learns of a killed guest
 		return
@@ -207,14 +237,16 @@ func (b *forkedBox) reportExit() {
 	wasWaiting := p.state == waiting
 	p.noteExit(status)
 	b.processes.remove(p)
+	p.childCPU, p.peakRSS = time.Duration(usage.Utime.Nano()+usage.Stime.Nano()), usage.Maxrss<<10
+	exit := p.withUsage(p.exit, 0, 0)
 	b.processes.mu.Unlock()
 	if wasWaiting {
 		p.reportLoss(true)
 		return
 	}
-	p.exit.CPU, p.exit.PeakRSS = time.Duration(microseconds)*time.Microsecond, kibibytes<<10
 	b.drainOutput()
-	b.report(p.id, p.exit)
+	b.reapedCPU = p.childCPU
+	b.report(p.id, exit)
 }
 
 func (b *forkedBox) drainOutput() {
@@ -231,7 +263,9 @@ func (b *forkedBox) close() {
 	if b.interpreter.stdin.closed != nil {
 		b.interpreter.closePipes()
 	}
-	_, _, _ = b.first.Close(), b.tmp.Close(), b.interpreter.pidfd.Close() // they may be nil
+	for _, file := range []*os.File{b.first, b.tmp, b.interpreter.pidfd, b.status, b.sentFiles} {
+		_ = file.Close() // it may be nil
+	}
 	if b.files != nil {
 		_ = b.files.root.Close()
 	}

@@ -1,6 +1,7 @@
 package guest
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -18,6 +19,7 @@ import (
 	"sandbox/core/guest/wire"
 	"sandbox/core/internal/fdpass"
 	"sandbox/core/internal/forkcheck"
+	"sandbox/core/internal/launcher"
 	"sandbox/core/internal/syscalls"
 )
 
@@ -27,7 +29,7 @@ const (
 	parentDescriptors = 5
 )
 
-// forkServer makes boxes by forking the one interpreter that its own box has. It is the guest of each of them, from outside.
+// forkServer makes boxes by forking the one process that its own box has. It is the guest of each of them, from outside.
 type forkServer struct {
 	confine.Spawner
 	setup wire.Setup
@@ -36,13 +38,12 @@ type forkServer struct {
 	// orders is the socket to the parent, and pid is the parent's.
 	orders *os.File
 	pid    atomic.Int64
-	// prepare checks the parent and tells it how to confine a fork, the first time that one is wanted.
-	prepare func() (*forkChecks, error)
-}
-
-type forkChecks struct {
-	*forkcheck.Parent
+	// launcher is set, before pid is, if the parent is the guest's own.
+	launcher *launcher.Launcher
+	// files checks a fork's file system.
 	files func(pid int) error
+	// prepare checks the parent and tells it how to confine a fork, the first time that one is wanted.
+	prepare func() (*forkcheck.Parent, error)
 }
 
 // newForkServer returns the spawner for the parent, and answers the host's requests from then on.
@@ -66,7 +67,12 @@ func (s *forkServer) Spawn(program string, argv []string, attr *syscall.ProcAttr
 	defer unix.Close(pair[1])
 	s.orders = nonblockingFile(pair[0])
 	attr.Files, attr.Env = append(slices.Clip(attr.Files), uintptr(pair[1])), append(attr.Env, "SANDBOX_FORK=1")
-	pid, err := s.Spawner.Spawn(program, argv, attr)
+	var pid int
+	if program == wire.Launcher {
+		pid, err = s.startLauncher(attr.Files)
+	} else {
+		pid, err = s.Spawner.Spawn(program, argv, attr)
+	}
 	s.pid.Store(int64(pid))
 	return pid, err
 }
@@ -76,15 +82,24 @@ func (s *forkServer) serve(requests *os.File) {
 	for buffer := make([]byte, 16<<10); ; {
 		message, err := fdpass.Receive(requests, buffer)
 		var request wire.ForkRequest
-		if err != nil || len(message.FDs) != 1+s.setup.Forking.CgroupFiles || json.Unmarshal(message.Data, &request) != nil {
+		err = cmp.Or(err, json.Unmarshal(message.Data, &request))
+		sockets := 1
+		if request.Files {
+			sockets++
+		}
+		if err != nil || len(message.FDs) != sockets+s.setup.Forking.CgroupFiles {
 			fdpass.Close(message.FDs)
 			return
 		}
-		go s.serveFork(request, nonblockingFile(message.FDs[0]), message.FDs[1:])
+		b := &forkedBox{server: s}
+		if request.Files {
+			b.sentFiles = nonblockingFile(message.FDs[1])
+		}
+		go s.serveFork(b, request, nonblockingFile(message.FDs[0]), message.FDs[sockets:])
 	}
 }
 
-func (s *forkServer) instruct() (*forkChecks, error) {
+func (s *forkServer) instruct() (*forkcheck.Parent, error) {
 	if !slices.Equal(temporaryFiles(), s.temporary) {
 		return nil, errors.New("a preloaded module has made temporary files")
 	}
@@ -95,17 +110,27 @@ func (s *forkServer) instruct() (*forkChecks, error) {
 	if err := confine.LimitParent(int(s.pid.Load())); err != nil {
 		return nil, fmt.Errorf("limit the parent's open files: %w", err)
 	}
+	if s.launcher != nil {
+		return parent, nil // it was made with its calls
+	}
+	first, err := s.plan(forkDescriptors)
+	if err != nil {
+		return nil, err
+	}
+	_, err = s.orders.Write(syscalls.Encode([]syscalls.Call{confine.CloneCall()}, first, interpreterCalls()))
+	return parent, err
+}
+
+// plan returns the calls for the first process of a fork with that many descriptors, and sets the check of its files.
+func (s *forkServer) plan(descriptors int) ([]syscalls.Call, error) {
 	shared, err := rootfs.Share(*s.setup.RootFS, s.setup.Root, s.setup.Forking.Shared)
 	if err != nil {
 		return nil, err
 	}
-	files, checkerErr := rootfs.ForkChecker(*s.setup.RootFS, s.setup.Root, shared)
-	first, err := s.firstProcessCalls(shared)
-	if err := errors.Join(checkerErr, err); err != nil {
+	if s.files, err = rootfs.ForkChecker(*s.setup.RootFS, s.setup.Root, shared); err != nil {
 		return nil, err
 	}
-	_, err = s.orders.Write(syscalls.Encode([]syscalls.Call{confine.CloneCall()}, first, interpreterCalls()))
-	return &forkChecks{parent, files}, err
+	return s.firstProcessCalls(shared, descriptors)
 }
 
 // temporaryFiles lists what a module could count on, and a fork would lack.
@@ -117,15 +142,15 @@ func temporaryFiles() []string {
 
 // firstProcessCalls turn a clone of the parent into the first process of a box. The descriptors that came with the order
 // to fork follow the parent's own.
-func (s *forkServer) firstProcessCalls(shared []wire.Entry) ([]syscalls.Call, error) {
+func (s *forkServer) firstProcessCalls(shared []wire.Entry, descriptors int) ([]syscalls.Call, error) {
 	var calls []syscalls.Call
-	for fd := range forkDescriptors {
+	for fd := range descriptors {
 		calls = append(calls, syscalls.New("take a stream", unix.SYS_DUP3, parentDescriptors+fd, fd))
 	}
 	for i := range s.setup.Forking.CgroupFiles {
-		calls = append(calls, syscalls.New("join the cgroup", unix.SYS_WRITE, parentDescriptors+forkDescriptors+i, "0", 1))
+		calls = append(calls, syscalls.New("join the cgroup", unix.SYS_WRITE, parentDescriptors+descriptors+i, "0", 1))
 	}
-	const free = forkDescriptors
+	free := descriptors
 	calls = append(calls, syscalls.New("close the parent's descriptors", unix.SYS_CLOSE_RANGE, free, -1))
 	identity := fmt.Sprintf("%d %[1]d 1", wire.UserID)
 	for _, file := range [][2]string{{"setgroups", "deny"}, {"uid_map", identity}, {"gid_map", identity}} {

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/hashicorp/yamux"
 	"golang.org/x/sys/unix"
@@ -118,6 +119,8 @@ type guest struct {
 	clock *runclock.Clock
 	// firstPID is the box's first process, if that is not the guest itself.
 	firstPID int
+	// reapedCPU is the time of all that it has waited for, which it says as it ends.
+	reapedCPU time.Duration
 }
 
 func (g *guest) serve() error {

@@ -82,6 +82,12 @@ func (l *Launcher) requestFork(parent, box *Box) (err error) {
 			_ = file.Close()
 		}
 	}()
+	if request.Files = box.spec.Forks.Launches; request.Files {
+		if box.files, guestEnd, err = socketPair(unix.SOCK_SEQPACKET); err != nil {
+			return err
+		}
+		passed = append(passed, guestEnd)
+	}
 	if l.cgroups != nil {
 		if box.cgroup, err = l.cgroups.New(box.spec.Resources); err != nil {
 			return err

@@ -1,8 +1,11 @@
 package runner
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"path"
 	"slices"
 	"strings"
@@ -17,16 +20,20 @@ import (
 const forkFootprint = 4 * core.MiB
 
 // canFork reports whether a forked box can serve the shape. A parent holds nothing that a request chose but its limits and
-// the source's name, and runs none of the user's modules, whose state its forks would share.
+// the source's name.
 func canFork(shape boxShape) bool {
-	worker, environment := shape.Language.Describe().Worker, shape.Environment
-	configured := configuredPackages(environment, shape.Language.Describe())
-	return worker != nil && worker.Forks && !shape.forSession && shape.Build == nil && startsEarly(shape.Shape) &&
-		len(shape.Mounts) == 0 && !environment.Grants.Any() && (len(shape.Modules) == 0 || len(environment.Preload) == 0) &&
+	configured := configuredPackages(shape.Environment, shape.Language.Describe())
+	return !shape.forSession && shape.Build == nil && startsEarly(shape.Shape) && len(shape.Mounts) == 0 && !shape.Environment.Grants.Any() &&
 		!slices.ContainsFunc(shape.Packages, func(name string) bool { return !slices.Contains(configured, name) })
 }
 
-// fork returns a box whose interpreter is ready, or nil if the box must be started instead.
+// forksItself reports whether the language's interpreter is the parent. If not, the guest's launcher is.
+func forksItself(shape boxShape) bool {
+	worker := shape.Language.Describe().Worker
+	return worker != nil && worker.Forks
+}
+
+// fork returns a box, or nil if one must be started instead. A fork of an interpreter has that ready for code.
 func (r *Runner) fork(ctx context.Context, p placement, spec core.BoxSpec, shape boxShape, installed map[string]installation) *instance {
 	forker, ok := p.backend.(core.Forker)
 	if !ok || r.options.MayFork == nil || !canFork(shape) {
@@ -35,24 +42,29 @@ func (r *Runner) fork(ctx context.Context, p placement, spec core.BoxSpec, shape
 	budget := r.options.PoolBudget()
 	if budget == 0 || !r.options.MayFork() {
 		r.parents.retireAll()
+		r.launchers.retireAll()
 		return nil
 	}
-	key := fmt.Sprintf("%s %q %q", poolKey(shape), p.toolchain.Identity, r.timeZone())
-	parent := r.parents.acquire(ctx, key, budget, func(ctx context.Context) (*instance, error) {
-		return r.bootParent(ctx, p, spec, shape, installed)
-	})
+	parents, boot := r.parents, func(ctx context.Context) (*instance, error) { return r.bootParent(ctx, p, spec, shape, installed) }
+	if !forksItself(shape) {
+		parents, boot = r.launchers, func(ctx context.Context) (*instance, error) { return bootLauncher(ctx, p, spec) }
+		shape.SourceName = ""
+	} else if len(shape.Modules) > 0 && len(shape.Environment.Preload) > 0 {
+		return nil // the parent would run the user's modules, and its forks would share their state
+	}
+	parent := parents.acquire(ctx, fmt.Sprintf("%s %q %q", poolKey(shape), p.toolchain.Identity, r.timeZone()), budget, boot)
 	if parent == nil {
 		return nil
 	}
 	s, err := parent.box.fork(ctx, forker)
-	if ctx.Err() == nil && r.parents.note(parent, err) {
+	if ctx.Err() == nil && parents.note(parent, err) {
 		r.options.Notice(fmt.Sprintf("%s is started for each run in place of being forked, because %v", shape.Language.Describe().Name, err))
 	}
 	if err != nil {
-		r.parents.release(parent)
+		parents.release(parent)
 		return nil
 	}
-	s.afterClose = sync.OnceFunc(func() { r.parents.release(parent) })
+	s.afterClose = sync.OnceFunc(func() { parents.release(parent) })
 	return s
 }
 
@@ -73,6 +85,20 @@ func (r *Runner) bootParent(ctx context.Context, p placement, spec core.BoxSpec,
 	if _, err := s.bootInterpreter(ctx, shape.Shape, bootTimeout); err != nil {
 		s.Close()
 		return nil, err
+	}
+	return s, nil
+}
+
+func bootLauncher(ctx context.Context, p placement, spec core.BoxSpec) (*instance, error) {
+	spec.Forks = &core.ForkSpec{Launches: true}
+	s, err := p.open(ctx, spec, nil)
+	if err != nil {
+		return nil, err
+	}
+	started := s.spawn(wire.Start{Command: []string{wire.Launcher}, Control: true})
+	if result, err := s.supervise(ctx, started, false, bootTimeout, io.Discard, io.Discard); err != nil || !result.ready() {
+		s.Close()
+		return nil, cmp.Or(err, errors.New("the launcher did not start"))
 	}
 	return s, nil
 }

@@ -35,6 +35,10 @@ type parents struct {
 	reported map[string]bool
 }
 
+func newParents(lifetime context.Context, background *sync.WaitGroup) *parents {
+	return &parents{lifetime: lifetime, background: background, byKey: map[string]*parent{}, reported: map[string]bool{}}
+}
+
 type parent struct {
 	key string
 	// box is set before booted is closed, unless the boot fails.

@@ -50,9 +50,10 @@ type Runner struct {
 	// installErrors keeps, by layer, the error of a slow install for the caller's next attempt.
 	installErrors sync.Map
 	boxes         *pool.Pool[*instance]
-	parents       *parents
-	live          *liveSessions
-	sealed        sealedBuilds
+	// parents are interpreters. The launchers have places of their own, so that they take none of those.
+	parents, launchers *parents
+	live               *liveSessions
+	sealed             sealedBuilds
 	// turns queues the calls to each session. The store's lock alone would not keep them in order.
 	turns turns.Queues[core.SessionID]
 	// building queues the jobs that need one build, by its key.
@@ -71,9 +72,9 @@ var _ core.Executor = (*Runner)(nil)
 func New(options Options) *Runner {
 	r := &Runner{options: options}
 	lifetime, stop := context.WithCancel(context.Background())
-	r.parents = &parents{lifetime: lifetime, background: &r.background, byKey: map[string]*parent{}, reported: map[string]bool{}}
+	r.parents, r.launchers = newParents(lifetime, &r.background), newParents(lifetime, &r.background)
 	r.boxes = pool.New[*instance](pool.Options{
-		Budget:    func() core.Size { return max(options.PoolBudget()-r.parents.footprint(), 0) },
+		Budget:    func() core.Size { return max(options.PoolBudget()-r.parents.footprint()-r.launchers.footprint(), 0) },
 		MaxPerKey: 2 * runtime.NumCPU(), Calm: 20 * time.Second, Idle: 10 * time.Minute,
 	})
 	r.closed, r.stop = lifetime.Done(), stop
@@ -87,6 +88,7 @@ func (r *Runner) Close() {
 	r.live.close()
 	r.boxes.Close()
 	r.parents.retireAll()
+	r.launchers.retireAll()
 	r.background.Wait()
 }
 

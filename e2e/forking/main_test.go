@@ -1,4 +1,4 @@
-// Package forking tests the boxes that are forked from a booted Python.
+// Package forking tests the boxes that are forked from a booted Python, or from the guest's launcher.
 package forking
 
 import (

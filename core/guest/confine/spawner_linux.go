@@ -29,6 +29,12 @@ type Spawner interface {
 	Spawn(program string, argv []string, attr *syscall.ProcAttr) (pid int, err error)
 }
 
+// Thread is the [Spawner] of a box with namespaces.
+type Thread interface {
+	// OnThread calls a function on the confined thread, from which programs are started.
+	OnThread(call func() error) error
+}
+
 // NewSpawner gives a spawner whose programs don't run unless every restriction was applied.
 func NewSpawner(confinement wire.Confinement) (Spawner, error) {
 	if confinement.SharedHost {
@@ -41,7 +47,7 @@ func NewSpawner(confinement wire.Confinement) (Spawner, error) {
 			call()
 		}
 	}()
-	return s, s.onThread(func() error { return confineThread(confinement) })
+	return s, s.OnThread(func() error { return confineThread(confinement) })
 }
 
 // threadSpawner starts programs from one confined thread, whose restrictions they inherit. Confining every thread of
@@ -52,14 +58,14 @@ type threadSpawner struct {
 	confinement wire.Confinement
 }
 
-func (s *threadSpawner) onThread(call func() error) error {
+func (s *threadSpawner) OnThread(call func() error) error {
 	done := make(chan error)
 	s.calls <- func() { done <- call() }
 	return <-done
 }
 
 func (s *threadSpawner) Spawn(program string, argv []string, attr *syscall.ProcAttr) (pid int, err error) {
-	err = s.onThread(func() error {
+	err = s.OnThread(func() error {
 		pid, err = syscall.ForkExec(program, argv, attr)
 		return err
 	})

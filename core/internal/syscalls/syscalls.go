@@ -19,6 +19,12 @@ type Call struct {
 // Filter is a seccomp program, which is passed as a sock_fprog.
 type Filter []byte
 
+// Head is the part of the sock_fprog before its pointer.
+func (f Filter) Head() []byte {
+	const instructionSize = 8
+	return Struct(uint16(len(f)/instructionSize), [6]byte{})
+}
+
 // New makes a call that must succeed.
 func New(purpose string, number uintptr, args ...any) Call {
 	return Call{Purpose: purpose, Number: number, Args: args}
@@ -68,8 +74,7 @@ func (c Call) append(text []byte) []byte {
 		case []byte:
 			text = fmt.Appendf(text, " x%x", arg)
 		case Filter:
-			const instructionSize = 8
-			text = fmt.Appendf(text, " x%x&%x", Struct(uint16(len(arg)/instructionSize), [6]byte{}), []byte(arg))
+			text = fmt.Appendf(text, " x%x&%x", arg.Head(), []byte(arg))
 		default:
 			panic(fmt.Sprintf("a system call can't take a %T", arg))
 		}
