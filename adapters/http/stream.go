@@ -16,6 +16,8 @@ const (
 	heartbeat = 15 * time.Second
 	// tokenRecheck is how long a stream may keep sending after its token was revoked.
 	tokenRecheck = time.Second
+	// feedRecheck is how long a quiet feed may stay open after that. Its end is what signs a console out.
+	feedRecheck = 2 * tokenRecheck
 )
 
 type event struct {
@@ -45,17 +47,20 @@ func (s *Server) openStream(c *client) *stream {
 	c.w.Header().Set("Content-Type", eventStreamType)
 	c.w.Header().Set("X-Accel-Buffering", "no")
 	st.write("")
-	go func() {
-		for {
-			select {
-			case <-st.ctx.Done():
-				return
-			case <-time.After(heartbeat):
-				st.write(":\n\n")
-			}
-		}
-	}()
+	go st.repeat(heartbeat, ":\n\n")
 	return st
+}
+
+// repeat writes text at intervals until the stream ends. Even an empty write checks the token.
+func (st *stream) repeat(interval time.Duration, text string) {
+	for {
+		select {
+		case <-st.ctx.Done():
+			return
+		case <-time.After(interval):
+			st.write("%s", text)
+		}
+	}
 }
 
 // openFeed opens a stream that has no end of its own, and so ends when the server drains.
@@ -63,6 +68,7 @@ func (s *Server) openFeed(c *client) *stream {
 	st := s.openStream(c)
 	stop := context.AfterFunc(s.draining, st.cancel)
 	context.AfterFunc(st.ctx, func() { stop() })
+	go st.repeat(feedRecheck, "")
 	return st
 }
 

@@ -1,26 +1,38 @@
 // Requests to the server. Paths are relative, so that a proxy may put the console under a prefix.
 import { Problem } from "./problems.js";
 
-let bearer = "";
+let ownToken = "";
+let onRevoked = () => {};
 
-/** @param {string} token */
-export function useToken(token) {
-  bearer = `Bearer ${token}`;
+/**
+ * @param {string} token
+ * @param {() => void} revoked Is called when the server no longer accepts it.
+ */
+export function useToken(token, revoked) {
+  ownToken = token;
+  onRevoked = revoked;
 }
+
+/**
+ * @param {string} token Need not be the one in use.
+ * @returns {Promise<import("./types.js").Me>}
+ */
+export const identify = async (token) => (await send("GET", "me", { token })).json();
 
 /**
  * Gives a response that is a success, or throws a Problem. Its status is 0 if there was no answer.
  * @param {string} method
  * @param {string} path
- * @param {{body?: object, accept?: string, signal?: AbortSignal}} options
+ * @param {{body?: object, accept?: string, signal?: AbortSignal, token?: string}} options
  */
-export async function send(method, path, { body, accept = "application/json", signal }) {
-  const headers = new Headers({ Authorization: bearer, Accept: accept });
+export async function send(method, path, { body, accept = "application/json", signal, token = ownToken }) {
+  const headers = new Headers({ Authorization: `Bearer ${token}`, Accept: accept });
   if (body) headers.set("Content-Type", "application/json");
   const response = await fetch(`api/${path}`, { method, headers, signal, body: JSON.stringify(body), cache: "no-store" }).catch(() => {
     throw new Problem({ status: 0, detail: "The server did not answer: check that sandbox serve is running, and try again." });
   });
   if (response.ok) return response;
+  if (response.status === 401 && token === ownToken) onRevoked();
   // A proxy's error page is not JSON.
   throw new Problem({ ...(await response.json().catch(() => ({}))), status: response.status });
 }

@@ -1,10 +1,10 @@
 // Signs in, starts the views that the token's roles allow, and shows the one that the address names.
 import { startApprovals } from "./approvals.js";
 import { startAudit } from "./audit.js";
-import { startChanges } from "./changes.js";
+import { refreshAll, startChanges } from "./changes.js";
 import { part } from "./dom.js";
 import { startProblems } from "./problems.js";
-import { signIn, startSignOut } from "./signin.js";
+import { signIn } from "./signin.js";
 import { startTheme } from "./theme.js";
 import { startWorkbench } from "./workbench.js";
 
@@ -13,14 +13,13 @@ import { startWorkbench } from "./workbench.js";
 startProblems();
 startTheme();
 const me = await signIn();
-startSignOut();
 
 /** @param {string} role */
 const may = (role) => me.roles.includes(role) || me.roles.includes("admin");
 
-/** @type {Map<string, Enter>} */
+/** @type {Map<string, Enter | undefined>} A view that has not started yet has only its tab. */
 const views = new Map();
-if (may("run")) views.set("workbench", await startWorkbench());
+if (may("run")) views.set("workbench", undefined);
 if (may("approve")) views.set("approvals", startApprovals());
 if (may("admin")) views.set("audit", startAudit());
 
@@ -29,7 +28,7 @@ function navigate() {
   const [wanted, item] = location.hash.slice(1).split("/");
   const current = views.has(wanted) ? wanted : [...views.keys()][0];
   for (const name of views.keys()) {
-    part("main", name).hidden = name !== current;
+    part("main", name).hidden = name !== current || !views.get(name);
     Object.assign(part("a", `${name}-tab`), { hidden: false, ariaCurrent: name === current ? "page" : null });
   }
   visit.abort();
@@ -42,3 +41,10 @@ part("div", "app").hidden = false;
 addEventListener("hashchange", navigate);
 navigate();
 startChanges(me);
+
+// The workbench needs the server's settings. The other views work while those have an error.
+if (may("run")) {
+  views.set("workbench", await startWorkbench());
+  refreshAll();
+  if (part("a", "workbench-tab").ariaCurrent) navigate();
+}

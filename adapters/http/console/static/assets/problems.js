@@ -8,6 +8,11 @@ export class Problem extends Error {
     super(detail || title || `The server answered with status ${status}.`);
     this.status = status;
   }
+
+  /** Whether the same request may succeed later. */
+  get temporary() {
+    return this.status === 0 || this.status === 429 || this.status >= 500;
+  }
 }
 
 /** @param {unknown} error */
@@ -31,4 +36,40 @@ export function startProblems() {
     if (event.reason instanceof Problem) event.preventDefault();
     report(event.reason);
   });
+}
+
+const retryMs = 1500;
+/** @type {Map<object, string>} What each piece of work that waits to try again was told. */
+const outages = new Map();
+
+function showOutage() {
+  const [text] = outages.values(), banner = part("p", "outage");
+  const message = `${text}\nThis page keeps trying, and continues by itself.`;
+  banner.hidden = !text;
+  // A screen reader would repeat text that is set again.
+  if (text && banner.textContent !== message) banner.textContent = message;
+}
+
+/**
+ * Repeats work for as long as it fails with a temporary problem, which a banner shows meanwhile.
+ * @template T
+ * @param {() => T} work
+ * @returns {Promise<Awaited<T>>}
+ */
+export async function persist(work) {
+  try {
+    for (;;) {
+      try {
+        return await work();
+      } catch (error) {
+        if (!(error instanceof Problem && error.temporary)) throw error;
+        outages.set(work, explain(error));
+        showOutage();
+      }
+      await new Promise((resolve) => setTimeout(resolve, retryMs));
+    }
+  } finally {
+    outages.delete(work);
+    showOutage();
+  }
 }

@@ -1,76 +1,158 @@
-// Getting a token: from the link, from an earlier visit, or from the person.
+// Signing in, with a link, a token from an earlier visit or one that is typed, and signing out.
 /** @import {Me} from "./types.js" */
-import { call, useToken } from "./api.js";
+import { identify, useToken } from "./api.js";
+import { ask } from "./dialog.js";
 import { part } from "./dom.js";
-import { explain } from "./problems.js";
+import { forget, forgetAll, keep, keys, tabIdentity } from "./keyring.js";
+import { explain, persist, Problem } from "./problems.js";
+import { reveal } from "./reveal.js";
 
-const storageKey = "sandbox.token";
-const linkPrefix = "#token=";
+const linkMark = "#token=";
+// Carries the reason for a sign-out across the reload.
+const reasonKey = "sandbox.signed-out";
+const revoked = "You were signed out, because the token was revoked or this server no longer knows it.";
 
-function takeLinkToken() {
-  if (!location.hash.startsWith(linkPrefix)) return null;
-  const token = location.hash.slice(linkPrefix.length);
-  history.replaceState(null, "", location.pathname);
+let leaving = false;
+// This listener comes first, so that no unsaved work can keep a signed-out page open.
+addEventListener("beforeunload", (event) => leaving && event.stopImmediatePropagation(), { capture: true });
+
+/** @param {string} text A token, or any text with a console link in it. */
+function tokenIn(text) {
+  const linked = text.split(linkMark)[1]?.split(/\s/)[0];
   // To a query string's parser, a bare plus would be a space.
-  return new URLSearchParams(`token=${token.replaceAll("+", "%2B")}`).get("token");
+  return linked === undefined ? text.trim() : new URLSearchParams(`token=${linked.replaceAll("+", "%2B")}`).get("token") ?? "";
+}
+
+/** @param {string} address Takes the link's place in the address bar. */
+function takeLinkToken(address) {
+  if (!location.hash.startsWith(linkMark)) return "";
+  const token = tokenIn(location.hash);
+  history.replaceState(null, "", address);
+  return token;
 }
 
 /**
- * Keeps a token if the server knows it.
- * @param {string} token
- * @returns {Promise<Me>}
+ * Asks the server whose a token is, and waits out an outage. It gives nothing for a token that the server does not know.
+ * @param {string} secret
+ * @returns {Promise<Me | undefined>}
  */
-async function adopt(token) {
-  if (!/^[ -~]+$/.test(token)) throw new Error("That is not a token: copy it again, with nothing around it.");
-  useToken(token);
-  const me = await call("GET", "me");
-  localStorage.setItem(storageKey, token);
-  return me;
+async function owner(secret) {
+  if (!/^[ -~]+$/.test(secret)) return undefined; // A header can't hold it.
+  try {
+    return await persist(() => identify(secret));
+  } catch (error) {
+    if (!(error instanceof Problem && error.status === 401)) throw error;
+    forget(secret);
+    return undefined;
+  }
 }
 
-/** @returns {Promise<string>} */
-function askForToken() {
+/**
+ * @param {string} reason Why the form is shown, unless it is simply a first visit.
+ * @returns {Promise<string>}
+ */
+function askForToken(reason) {
   const input = part("input", "token");
+  part("p", "outage").hidden = true;
+  Object.assign(part("p", "sign-in-problem"), { hidden: !reason, textContent: reason });
   part("main", "sign-in").hidden = false;
   input.select();
   input.focus();
   return new Promise((resolve) => {
     part("form", "sign-in-form").onsubmit = (event) => {
       event.preventDefault();
-      resolve(input.value.trim());
+      resolve(tokenIn(input.value));
     };
   });
 }
 
-/** Returns once the server has accepted a token. */
-export async function signIn() {
-  // Following a link to a page that is open already changes only the fragment.
-  addEventListener("hashchange", () => {
-    const token = takeLinkToken();
-    if (!token) return;
-    sessionStorage.setItem(storageKey, token);
-    location.reload();
-  });
-  let token = takeLinkToken() ?? sessionStorage.getItem(storageKey) ?? localStorage.getItem(storageKey);
-  sessionStorage.removeItem(storageKey);
-  for (; ; token = null) {
-    try {
-      const me = await adopt(token || (await askForToken()));
-      part("main", "sign-in").remove();
-      return me;
-    } catch (error) {
-      Object.assign(part("p", "sign-in-problem"), { hidden: false, textContent: explain(error) });
-    }
-  }
+/**
+ * Takes everything off the screen and out of the tab's storage, and loads the page anew.
+ * @param {() => void} remember Stores what the next page needs to know.
+ */
+function leave(remember) {
+  if (leaving) return;
+  leaving = true;
+  document.body.hidden = true;
+  sessionStorage.clear();
+  remember();
+  history.replaceState(null, "", location.pathname);
+  location.reload();
 }
 
-/** Signs out every tab of this browser. */
-export function startSignOut() {
-  part("button", "sign-out").onclick = () => {
-    localStorage.removeItem(storageKey);
-    location.reload();
-  };
-  addEventListener("storage", ({ key, newValue }) => {
-    if (key === storageKey && newValue === null) location.reload();
+/** @param {string} reason */
+const signOut = (reason) => leave(() => sessionStorage.setItem(reasonKey, reason));
+
+/**
+ * Offers to change this tab's identity to that of a link.
+ * @param {Me} me
+ * @param {string} secret
+ */
+async function offerLink(me, secret) {
+  const other = await owner(secret);
+  if (!other) throw new Problem({ status: 401, detail: `The link's token is unknown or revoked, so you are still signed in as ${me.name}.` });
+  if (other.name === me.name) return;
+  const warning = reveal(`This tab is signed in as ${me.name}. If you switch, its unsaved work is lost. Other tabs stay as they are.`);
+  if (await ask(reveal(`Switch to ${other.name}?`), [warning], [{ label: "Switch", tone: "danger" }])) leave(() => keep({ name: other.name, secret }));
+}
+
+/**
+ * Keeps the tab signed in for as long as its token is valid, and the browser is not signed out.
+ * @param {Me} me
+ * @param {string} secret
+ */
+function stay(me, secret) {
+  keep({ name: me.name, secret });
+  useToken(secret, () => {
+    forget(secret);
+    signOut(revoked);
   });
+  const check = () => keys().some((key) => key.secret === secret) || signOut("You were signed out in another tab, or the token was revoked.");
+  addEventListener("storage", check);
+  // A page that the Back button restores has heard no events meanwhile.
+  addEventListener("pageshow", check);
+  part("button", "sign-out").onclick = async () => {
+    const unsaved = !dispatchEvent(new Event("beforeunload", { cancelable: true }));
+    if (unsaved && !(await ask("Sign out?", ["Unsaved edits are lost, and runs that this tab started are cancelled."], [{ label: "Sign out", tone: "danger" }]))) return;
+    forgetAll();
+    signOut("");
+  };
+  part("main", "sign-in").remove();
+  part("p", "outage").hidden = true;
+  return me;
+}
+
+/** Returns once the server has accepted a token. A tab that has an identity never takes another unasked. */
+export async function signIn() {
+  /** @type {Me | undefined} */
+  let me;
+  // Following a link to a page that is open already changes only the fragment.
+  addEventListener("hashchange", (event) => {
+    if (!location.hash.startsWith(linkMark)) return;
+    if (!me) return location.reload();
+    event.stopImmediatePropagation();
+    offerLink(me, takeLinkToken(event.oldURL));
+  });
+
+  const linked = takeLinkToken(location.pathname), identity = tabIdentity();
+  let reason = sessionStorage.getItem(reasonKey);
+  sessionStorage.removeItem(reasonKey);
+  const remembered = keys().filter(({ name }) => (identity === null ? !linked && reason === null : name === identity));
+  for (const { secret } of remembered) {
+    if ((me = await owner(secret))) {
+      if (linked && linked !== secret) offerLink(me, linked);
+      return stay(me, secret);
+    }
+    reason = revoked;
+  }
+  sessionStorage.clear();
+  for (let secret = linked; ; secret = "") {
+    try {
+      secret ||= await askForToken(reason ?? "");
+      if ((me = await owner(secret))) return stay(me, secret);
+      reason = "That token is unknown or revoked. Paste a token, or the whole link that sandbox serve printed.";
+    } catch (error) {
+      reason = explain(error);
+    }
+  }
 }

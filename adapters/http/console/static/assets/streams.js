@@ -71,7 +71,7 @@ export async function keepReading(path, signal, listener) {
       wait = 250;
     } catch (error) {
       if (!(error instanceof Problem)) throw error;
-      if (error.status >= 400 && error.status < 500 && error.status !== 429) return listener("refused", error);
+      if (!error.temporary) return listener("refused", error);
     }
     if (signal.aborted) return;
     listener("lost", {});

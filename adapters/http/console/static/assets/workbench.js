@@ -7,7 +7,7 @@ import { draft, save, startDraft } from "./draft.js";
 import { confirmRun } from "./review.js";
 import { startLibrary } from "./library.js";
 import { refreshSessions, runOptions, startOptions } from "./options.js";
-import { report } from "./problems.js";
+import { persist, report } from "./problems.js";
 import { execute, startRuns } from "./runs.js";
 
 const runButton = part("button", "run");
@@ -41,10 +41,7 @@ function shortcut(event) {
 /** @returns {Promise<(leaving: AbortSignal) => void>} */
 export async function startWorkbench() {
   /** @type {Overview} */
-  const overview = await call("GET", "status").catch((error) => {
-    report(error);
-    throw error;
-  });
+  const overview = await persist(() => call("GET", "status"));
   const { mode, backend } = overview;
   part("span", "setup").textContent = `${mode} mode · ${backend.problem ? "no" : backend.name} backend`;
   if (backend.problem) report(backend.problem);
