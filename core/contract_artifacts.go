@@ -32,11 +32,13 @@ type Artifact struct {
 	Revision int       `json:"revision"`
 	Created  time.Time `json:"created_at"`
 	Updated  time.Time `json:"updated_at"`
+	// IdempotencyKey, if set, has Create return the artifact that the owner has created with that key, if there is one.
+	IdempotencyKey string `json:"-"`
 }
 
 // ArtifactQuery picks artifacts. An empty field picks all.
 type ArtifactQuery struct {
-	// Search is plain text to find in the title or the content, in any letter case.
+	// Search has words to find in the title or the content, in any order and letter case.
 	Search, Type, Language string
 	Limit, Offset          int
 }

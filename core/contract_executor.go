@@ -71,6 +71,8 @@ type Job struct {
 	// Terminal and Attach are the call's.
 	Terminal *WindowSize
 	Attach   func(Process)
+	// Installing is the call's.
+	Installing func(packages []string) (done func())
 	// Restart says that the output so far was of an attempt that was lost, and that the job starts again.
 	Restart   func()
 	KeepFiles bool

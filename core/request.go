@@ -119,6 +119,11 @@ type Call struct {
 	FieldNames map[string]string
 	// Restart, if set, says that all that was written came from a worker that was lost, and that the run starts again.
 	Restart func()
+	// Admitted, if set, is told what the run may use, once its decision is on record.
+	Admitted func(Scope)
+	// Installing, if set, is called when the run has to wait for packages, and done when that wait is over, which may be
+	// after the call has ended. Workers do not report their installs.
+	Installing func(packages []string) (done func())
 	// CaseEnded, if set, hears of each case that has run, one at a time and in any order.
 	CaseEnded func(index int, result CaseResult)
 	// Terminal, if set, gives the program a terminal of that size in its box. Input is typed on it, and Stdout gets all

@@ -108,7 +108,7 @@ func (r *run) attempt(ctx context.Context) (Result, error) {
 		Timeout: t.limits.Timeout, CPUTime: t.cpuTime, BuildLimits: t.limits.Build,
 		KeepFiles: t.KeepFiles, LastValue: t.LastValue, Patience: t.Patience, Caller: t.Caller, Session: t.Session, SessionBox: t.box,
 	}
-	t.job.CompilerOptions = t.CompilerOptions
+	t.job.CompilerOptions, t.job.Installing = t.CompilerOptions, t.Installing
 	if t.KeepFiles {
 		t.job.Sink = t.Sink
 	}
@@ -122,6 +122,9 @@ func (r *run) attempt(ctx context.Context) (Result, error) {
 		return Result{}, err
 	}
 	return r.enforce(ctx, t, facts, decision, func(record Record) (Result, error) {
+		if t.Admitted != nil {
+			t.Admitted(t.scope())
+		}
 		network := &connectionLog{audit: e.Audit, decision: record}
 		if t.Cases != nil {
 			return r.executeCases(ctx, network)

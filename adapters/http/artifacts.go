@@ -48,6 +48,12 @@ type ArtifactExecution struct {
 	Args        []string `json:"args,omitempty"`
 	Environment string   `json:"environment,omitempty"`
 	Session     string   `json:"session,omitempty"`
+
+	Packages []string           `json:"packages,omitempty"`
+	Memory   core.RequestedSize `json:"memory,omitempty"`
+	Cases    []core.Case        `json:"cases,omitzero"`
+	Mounts   []core.Mount       `json:"mounts,omitzero"`
+	Workdir  string             `json:"workdir,omitempty"`
 }
 
 // ArtifactResult is a result with a summary for a page to show.
@@ -76,7 +82,7 @@ func artifactResult(r core.Result) any {
 }
 
 type artifactQuery struct {
-	Search   string `query:"q" doc:"Text in the title or the content, in any letter case"`
+	Search   string `query:"q" doc:"Words in the title or the content, in any order and letter case"`
 	Type     string `query:"artifact_type"`
 	Language string `query:"language"`
 	Limit    int    `query:"limit" minimum:"1" maximum:"1000" default:"100"`
@@ -88,13 +94,19 @@ func listArtifacts(c *client, in *artifactQuery) (page ArtifactPage, err error) 
 	return page, err
 }
 
-func createArtifact(c *client, _ *noInput) (artifact core.Artifact, err error) {
+type creation struct {
+	Key string `header:"Idempotency-Key" maxLength:"255" doc:"If an artifact was created with this key, it is returned and no other is made"`
+}
+
+func createArtifact(c *client, in *creation) (artifact core.Artifact, err error) {
 	var draft ArtifactDraft
 	if err := c.decode(&draft); err != nil {
 		return artifact, err
 	}
 	draft.applyTo(&artifact)
+	artifact.IdempotencyKey = in.Key
 	if artifact, err = c.CreateArtifact(c.r.Context(), artifact); err == nil {
+		c.waitForResponseMemory(len(artifact.Content))
 		c.w.Header().Set("Location", "/api/artifacts/"+artifact.ID)
 	}
 	return artifact, err
@@ -131,7 +143,7 @@ func (s *Server) executeArtifact(c *client, in *byID) error {
 	}
 	submission, err := c.FromArtifact(c.r.Context(), in.ID, with.Revision, core.Request{
 		Timeout: cmp.Or(with.Timeout, defaultArtifactTimeout), Stdin: with.Stdin, Args: with.Args, Environment: with.Environment, Session: with.Session,
-		LastValue: with.LastValue,
+		LastValue: with.LastValue, Packages: with.Packages, MemoryLimit: with.Memory, Cases: with.Cases, Mounts: with.Mounts, Workdir: with.Workdir,
 	})
 	if err != nil {
 		return err

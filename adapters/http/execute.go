@@ -43,8 +43,12 @@ func (c *client) prefersAsync() bool {
 
 func plainResult(result core.Result) any { return result }
 
-func (s *Server) postExecute(c *client, _ *noInput) error {
-	var submission runs.Submission
+type titled struct {
+	Title string `query:"title" maxLength:"200" doc:"Is shown in the list of runs, and to whoever approves"`
+}
+
+func (s *Server) postExecute(c *client, in *titled) error {
+	submission := runs.Submission{Call: core.Call{Title: in.Title}}
 	if err := c.decode(&submission.Request); err != nil {
 		return err
 	}

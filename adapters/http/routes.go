@@ -42,6 +42,7 @@ func (s *Server) routes() *http.ServeMux {
 
 	handleJSON(r, ok, r.op("GET /api/runs", "listRuns", "List runs, the newest first", run), listRuns)
 	handle(r, r.op("GET /api/runs/{id}", "getRun", "Get or follow a run", run).returns(ok, Run{}).streams(runEvents), s.getRun)
+	handleJSON(r, ok, r.op("GET /api/runs/{id}/source", "getRunSource", "Get a run's code and inputs", run), getRunSource)
 	handleJSON(r, ok, r.op("POST /api/runs/{id}/cancel", "cancelRun", "Cancel a run", run), cancelRun)
 	handle(r, r.op("GET /api/events", "followEvents", "Follow the caller's changes", run, approve).
 		returns(ok, nil).streams("run, artifacts and approvals"), s.streamEvents)

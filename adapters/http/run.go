@@ -14,6 +14,11 @@ type Run struct {
 	State      string       `json:"state" enum:"queued,pending_approval,running,finished"`
 	Language   string       `json:"language"`
 	Title      string       `json:"title,omitempty"`
+	Excerpt    string       `json:"excerpt,omitempty" doc:"A line of the code"`
+	Session    string       `json:"session,omitempty"`
+	Inputs     string       `json:"inputs,omitempty" doc:"A short description of stdin, arguments, files and cases"`
+	Installing string       `json:"installing,omitempty" doc:"The packages that the run is waiting for"`
+	Memory     core.Size    `json:"memory_bytes,omitempty" doc:"The memory limit, once the run has been admitted"`
 	ArtifactID string       `json:"artifact_id,omitempty"`
 	ApprovalID string       `json:"approval_id,omitempty"`
 	Created    time.Time    `json:"created_at"`
@@ -26,6 +31,7 @@ func runOf(info runs.Info) Run {
 	run := Run{
 		ID: info.ID, State: string(info.State), Language: info.Language, Title: info.Title,
 		ArtifactID: info.ArtifactID, ApprovalID: info.ApprovalID, Created: info.Created, Status: info.Status,
+		Excerpt: info.Excerpt, Session: info.Session, Inputs: info.Inputs, Installing: info.Installing, Memory: info.MemoryLimit,
 	}
 	if info.Err != nil {
 		run.Error = asProblem(info.Err)
@@ -78,6 +84,15 @@ func (c *client) runWithResult(r *runs.Run) (Run, error) {
 	run := runOf(info)
 	run.Result = result
 	return run, c.reserveResponseMemory(runs.ResultSize(result))
+}
+
+func getRunSource(c *client, in *byID) (runs.Source, error) {
+	r, err := c.Find(in.ID)
+	if err != nil {
+		return runs.Source{}, err
+	}
+	source := r.Source()
+	return source, c.reserveResponseMemory(len(source.Code))
 }
 
 func listRuns(c *client, _ *noInput) ([]Run, error) {

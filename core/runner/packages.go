@@ -25,6 +25,11 @@ func (r *Runner) packages(ctx context.Context, p placement, shape core.Shape, jo
 	}
 	language := shape.Language.Describe()
 	layer := core.Layer{Name: language.Installer.Folder, Key: layers.Key(append([]string{language.Plugin, p.toolchain.Identity}, shape.Packages...)...)}
+	if job != nil && job.Installing != nil {
+		if _, found := r.options.Layers.Find(layer.Key); !found {
+			defer job.Installing(shape.Packages)()
+		}
+	}
 	return r.layer(ctx, layer, job, func(into *os.Root) error {
 		var refused atomic.Pointer[core.Connection]
 		watched := *job

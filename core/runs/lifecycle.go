@@ -74,6 +74,9 @@ func (c *Client) enqueue(ctx context.Context, s Submission) (_ *lifecycle, _ con
 		id: s.ID, owner: s.Caller, events: c.manager.events, done: make(chan struct{}),
 		info: Info{ID: s.ID, State: Queued, Language: fmt.Sprintf("%.40s", s.Language), Title: s.Title, ArtifactID: s.artifactID, Created: time.Now().UTC()},
 	}}
+	if !c.local {
+		l.run.describe(s.Request)
+	}
 	if l.ticket, err = c.manager.slots.join(core.SessionID{Owner: s.Caller, Name: s.Session}, toRun); err != nil {
 		return nil, nil, err
 	}
@@ -121,6 +124,12 @@ func (l *lifecycle) perform(ctx context.Context) (core.Result, error) {
 		defer stdout.Close()
 		defer stderr.Close()
 		call.Stdout, call.Stderr = tee(stdout, call.Stdout), tee(stderr, call.Stderr)
+		if call.Admitted == nil {
+			call.Admitted = l.run.admitted
+		}
+		if call.Installing == nil {
+			call.Installing = l.run.installing
+		}
 	}
 	result, err := options.Service.Run(ctx, call)
 	if options.Ran != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"strings"
 	"sync"
 	"time"
 
@@ -32,7 +33,13 @@ type Info struct {
 	ID, Language, Title    string
 	ArtifactID, ApprovalID string
 	Created                time.Time
-	State                  State
+	// Session, Excerpt and Inputs tell runs apart: Excerpt is a line of the code, and Inputs a short list of what it was given.
+	Session, Excerpt, Inputs string
+	// MemoryLimit is set once the run has been admitted.
+	MemoryLimit core.Size
+	// Installing lists the packages that the run is waiting for.
+	Installing string
+	State      State
 	// Status is set once the run has finished, and Err too if that is [Failed].
 	Status core.Status
 	Err    error
@@ -48,6 +55,7 @@ type Run struct {
 
 	mu     sync.Mutex
 	info   Info
+	source Source
 	result *core.Result
 	output transcript
 	// version counts the changes of info.
@@ -131,6 +139,9 @@ func (r *Run) Follow(ctx context.Context, changed func(Info), output func(stream
 func (r *Run) update(change func(*Info)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if r.info.State == Finished {
+		return // an install can outlast its run
+	}
 	change(&r.info)
 	r.version++
 	r.wake()
@@ -139,9 +150,22 @@ func (r *Run) update(change func(*Info)) {
 
 func (r *Run) enter(state State) { r.update(func(i *Info) { i.State = state }) }
 
+// admitted and installing are the call's functions of those names.
+func (r *Run) admitted(scope core.Scope) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	// The next event carries these. Clients expect none between running and finished unless something takes time.
+	r.info.MemoryLimit, r.source.Packages = scope.MemoryBytes, scope.Packages
+}
+
+func (r *Run) installing(packages []string) (done func()) {
+	r.update(func(i *Info) { i.Installing = strings.Join(packages, ", ") })
+	return func() { r.update(func(i *Info) { i.Installing = "" }) }
+}
+
 func (r *Run) finish(result core.Result, err error) {
 	r.update(func(i *Info) {
-		if i.State = Finished; err != nil {
+		if i.State, i.Installing = Finished, ""; err != nil {
 			i.Status, i.Err = Failed, core.RedactError(err)
 		} else {
 			i.Status, i.Language, r.result = result.Status, result.Language, new(core.RedactResult(result))
@@ -159,7 +183,7 @@ func (r *Run) wake() {
 func (r *Run) size() int {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.output.size + ResultSize(r.result)
+	return r.source.size() + r.output.size + ResultSize(r.result)
 }
 
 // ResultSize is about how much memory a result takes.
@@ -188,7 +212,7 @@ func ResultSize(result *core.Result) int {
 func (r *Run) forget() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.output, r.result = transcript{}, nil
+	r.source, r.output, r.result = Source{}, transcript{}, nil
 }
 
 // writer records one stream as valid UTF-8, also where a character comes in two writes.

@@ -2,8 +2,11 @@ package store
 
 import (
 	"context"
+	"crypto/sha256"
 	"database/sql"
+	"encoding/base32"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -55,7 +58,19 @@ func noArtifact(id string, err error) error {
 func (s artifacts) Create(ctx context.Context, owner core.Caller, a core.Artifact) (core.Artifact, error) {
 	a.ID, a.Revision, a.Created = core.NewID(), 1, time.Now().UTC()
 	a.Updated = a.Created
-	err := s.writeArtifacts(ctx, owner, func(tx *sql.Tx) error { return save(tx, owner, &a) })
+	if a.IdempotencyKey != "" {
+		// The owner is part of the id, so nobody can name another's artifact.
+		digest := sha256.Sum256(fmt.Appendf(nil, "%q %q", ownerKey(owner), a.IdempotencyKey))
+		a.ID = strings.ToLower(base32.StdEncoding.EncodeToString(digest[:])[:len(a.ID)])
+	}
+	err := s.writeArtifacts(ctx, owner, func(tx *sql.Tx) error {
+		earlier, err := scanArtifact(tx.QueryRow(selectArtifact, a.ID, ownerKey(owner)))
+		if errors.Is(err, sql.ErrNoRows) {
+			return save(tx, owner, &a)
+		}
+		a = earlier
+		return err
+	})
 	return a, err
 }
 

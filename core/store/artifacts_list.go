@@ -20,7 +20,7 @@ func (s artifacts) List(ctx context.Context, owner core.Caller, q core.ArtifactQ
 		q.Limit = maxArtifacts
 	}
 	if q.Search != "" {
-		found, err := s.search(ctx, strings.ToLower(q.Search), args)
+		found, err := s.search(ctx, searchWords(q.Search), args)
 		page = found[min(max(q.Offset, 0), len(found)):]
 		return page[:min(q.Limit, len(page))], len(found), err
 	}
@@ -34,9 +34,20 @@ func (s artifacts) List(ctx context.Context, owner core.Caller, q core.ArtifactQ
 	return page, total, err
 }
 
+// maxSearchWords bounds how often a search reads each text. A longer query is a pasted passage, and is looked for whole.
+const maxSearchWords = 16
+
+func searchWords(query string) []string {
+	query = strings.ToLower(query)
+	if words := strings.Fields(query); len(words) <= maxSearchWords {
+		return words
+	}
+	return []string{query}
+}
+
 // search reads the library in small batches and compares the text outside the database. One long statement would
 // occupy a connection, and would make every write wait for it.
-func (s artifacts) search(ctx context.Context, text string, args []any) ([]core.Artifact, error) {
+func (s artifacts) search(ctx context.Context, words []string, args []any) ([]core.Artifact, error) {
 	batches, err := s.searchBatches(ctx, args)
 	if err != nil {
 		return nil, err
@@ -53,7 +64,8 @@ func (s artifacts) search(ctx context.Context, text string, args []any) ([]core.
 			return nil, err
 		}
 		for _, a := range batch {
-			if strings.Contains(strings.ToLower(a.Title), text) || strings.Contains(strings.ToLower(a.Content), text) {
+			text := strings.ToLower(a.Title + "\n" + a.Content)
+			if !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text, word) }) {
 				a.Content = ""
 				found = append(found, a)
 			}

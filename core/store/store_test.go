@@ -103,7 +103,7 @@ func TestArtifacts(t *testing.T) {
 	assert.Equal(t, made, got)
 	assert.Equal(t, core.ArtifactCode, got.Type)
 
-	for search, want := range map[string]int{"": 1, "éLAN": 1, "0%": 1, "%d": 0, "_": 0, "');": 1} {
+	for search, want := range map[string]int{"": 1, "éLAN": 1, "0%": 1, "%d": 0, "_": 0, "');": 1, " done  élan": 1, "élan other": 0} {
 		page, total, err := artifacts.List(ctx, alice, core.ArtifactQuery{Search: search})
 		require.NoError(t, err)
 		assert.Len(t, page, want, search)
@@ -173,4 +173,21 @@ func TestADatabaseThatCannotBeUsedIsNamedAndLeftAlone(t *testing.T) {
 	}), "the fix needs no restart")
 	_, err = openAt(t, path).Tokens().List(t.Context())
 	assert.True(t, errors.Is(err, core.ErrUnavailable) && strings.Contains(err.Error(), "later release"), err)
+}
+
+func TestCreateWithAKeyHappensOnce(t *testing.T) {
+	ctx, artifacts := t.Context(), openAt(t, newPath(t)).Artifacts()
+	create := func(owner core.Caller, key, content string) core.Artifact {
+		made, err := artifacts.Create(ctx, owner, core.Artifact{Title: "t", Type: "text", Content: content, IdempotencyKey: key})
+		require.NoError(t, err)
+		return made
+	}
+	first, again := create(alice, "k", "first"), create(alice, "k", "again")
+	assert.Equal(t, first.ID, again.ID)
+	assert.Equal(t, "first", again.Content)
+	assert.NotEqual(t, first.ID, create(alice, "other", "").ID)
+	assert.Equal(t, "bob's", create(bob, "k", "bob's").Content)
+	_, total, err := artifacts.List(ctx, alice, core.ArtifactQuery{})
+	require.NoError(t, err)
+	assert.Equal(t, 2, total)
 }
