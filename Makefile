@@ -11,6 +11,8 @@ PLUGINS := $(notdir $(patsubst %/,%,$(dir $(wildcard plugins/*/go.mod))))
 PROGRAMS := bin/sandbox bin/sandbox-guest $(PLUGINS:%=bin/sandbox-plugin-%)
 # For a Docker daemon of another architecture than the host's.
 GUESTS := bin/sandbox-guest-linux-amd64 bin/sandbox-guest-linux-arm64
+# The web console's editor, which bin/sandbox embeds.
+BUNDLE := adapters/http/console/static/built/libraries.js
 define BUILD
 $(strip $(1) go build) -ldflags "$(strip -s -w $(3))" -o $@ $(2)
 @chmod 755 bin $@
@@ -21,7 +23,10 @@ endef
 
 build: $(PROGRAMS)
 
-bin/sandbox:
+$(BUNDLE): $(wildcard adapters/http/console/bundle/*.js*) .ci/bundle
+	@bash .ci/bundle $@
+
+bin/sandbox: $(BUNDLE)
 	$(call BUILD,,./cmd/sandbox,-X sandbox/cmd/internal/app.version=$(VERSION))
 
 bin/sandbox-guest:
@@ -68,4 +73,4 @@ proto:
 	@bash .ci/proto
 
 clean:
-	rm -rf bin dist .tools .ci/node_modules
+	rm -rf bin dist .tools .ci/node_modules adapters/http/console/bundle/node_modules $(dir $(BUNDLE))

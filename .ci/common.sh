@@ -4,6 +4,8 @@
 cd -P "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 # shellcheck disable=SC2034 # The scripts use it.
 tools=${SANDBOX_TOOLS:-$PWD/.tools}
+# shellcheck disable=SC2034
+bundle=adapters/http/console/bundle
 export CGO_ENABLED=0
 
 # modules CGO prints the workspace's module folders that are built with CGO_ENABLED=CGO.
@@ -28,9 +30,14 @@ go_tool() {
   PATH=$dir:$PATH
 }
 
+# npm_install FOLDER installs what the folder's lock file lists, unless that is there already.
+npm_install() {
+  [[ $1/node_modules/.package-lock.json -nt $1/package-lock.json ]] ||
+    npm ci --prefix "$1" --prefer-offline --fetch-retries 1 --ignore-scripts --no-audit --no-fund --silent
+}
+
 use_npm_tools() {
-  [[ .ci/node_modules/.package-lock.json -nt .ci/package-lock.json ]] ||
-    npm ci --prefix .ci --ignore-scripts --no-audit --no-fund --silent || return
+  npm_install .ci || return
   PATH=$PWD/.ci/node_modules/.bin:$PATH
 }
 

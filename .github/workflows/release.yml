@@ -28,9 +28,14 @@ jobs:
         with:
           go-version: "1.26"
           cache-dependency-path: "**/go.sum"
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 20
       - run: make dist
         env:
           GOFLAGS: -trimpath
+      # The build goes on without the console's editor, but a release must have it.
+      - run: test -s adapters/http/console/static/built/libraries.js
       - uses: actions/upload-artifact@v4
         with:
           name: sandbox-${{ matrix.runner }}

@@ -18,50 +18,63 @@ func TestEditor(t *testing.T) {
 	assert.Equal(t, "if x:\n    a\n        b", page.code())
 	page.press(kb.Tab, chromedp.ModifierShift)
 	assert.Equal(t, "if x:\n    a\n    b", page.code())
-	assert.Equal(t, "if", page.text("#painted .token-keyword"))
-	assert.Equal(t, "1\n2\n3", page.text("#gutter"))
+	page.shows("#code .token-keyword", "if")
 	page.press(kb.Escape + kb.Tab)
-	page.until("document.activeElement === %s", find("#inputs summary"))
+	page.until("!%s.contains(document.activeElement)", find("#editor"))
 
-	// Only the lines in view are drawn, and they know of a string that began far above.
-	page.until(`(%[1]s.value = '"""' + "if x\n".repeat(5000) + 'last""" and', %[1]s.dispatchEvent(new Event("input")), %[1]s.scrollTop = 1e9)`, find("#code"))
-	page.shows("#gutter", "5001")
-	assert.Equal(t, "and", page.text("#painted .token-keyword"))
-	assert.Less(t, strings.Count(page.text("#painted"), "\n"), 100)
+	// Indenting a long program is one step, and the steps before it can still be undone.
+	long := strings.Repeat("old = 1\n", 299) + "old = 2"
+	page.fill("#code", long)
+	page.press("a", chromedp.ModifierCtrl)
+	page.press(kb.Tab)
+	assert.Equal(t, "    "+strings.ReplaceAll(long, "\n", "\n    "), page.code())
+	page.press("z", chromedp.ModifierCtrl)
+	assert.Equal(t, long, page.code())
+	page.press("z", chromedp.ModifierCtrl)
+	assert.Equal(t, "if x:\n    a\n    b", page.code())
+
+	page.fill("#code", long)
+	page.until("(%s.scrollTop = 0, true)", find(".cm-scroller"))
+	page.press(kb.Enter)
+	page.until("%s.scrollTop > 0 && %s?.getBoundingClientRect().bottom <= %s.getBoundingClientRect().bottom", find(".cm-scroller"), find(".cm-cursor"), find("#editor"))
+
+	page.press("f", chromedp.ModifierCtrl)
+	page.press("old" + kb.Enter)
+	page.click(".cm-search [name=replace]")
+	page.press("new")
+	page.click(".cm-search [name=replaceAll]")
+	assert.Equal(t, strings.ReplaceAll(long, "old", "new")+"\n", page.code())
+
+	// Undo does not bring one program's text into another.
+	page.click("#new")
+	page.answer("Discard")
+	page.shows(".cm-placeholder")
+	page.click("#code")
+	page.press("z", chromedp.ModifierCtrl)
+	assert.Empty(t, page.code())
 }
 
-func TestHighlighting(t *testing.T) {
+func TestListings(t *testing.T) {
 	page := serve(t, "").open(t)
-	page.shows("#code")
-	paint := func(language string, edits ...string) []string {
-		arguments, err := json.Marshal([]any{language, edits})
-		require.NoError(t, err)
-		return get(page, chromedp.Evaluate[[]string](`import("./assets/highlight.js").then(({Highlighter}) => {
-			const [language, edits] = `+string(arguments)+`;
-			const highlighter = new Highlighter(language);
-			const painted = edits.map(text => (highlighter.setText(text), highlighter.paint(0, text.length))).at(-1);
-			if (painted.textContent !== edits.at(-1)) throw new Error("painting changed the text");
-			return [...painted.children].map(span => span.className.slice("token-".length) + " " + span.textContent);
-		})`, chromedp.EvalAwaitPromise))
-	}
-	for _, c := range []struct {
-		language, code string
-		want           []string
-	}{
-		{"python", "def f(): return '#' # if", []string{"keyword def", "call f", "keyword return", "string '#'", "comment # if"}},
-		{"javascript", "let a = `x\nif` /* c */", []string{"keyword let", "string `x\nif`", "comment /* c */"}},
-		{"typescript", "interface A {} // 1", []string{"keyword interface", "type A", "comment // 1"}},
-		{"bash", "for a in ${#b} a#b # c", []string{"keyword for", "keyword in", "constant ${#b}", "comment # c"}},
-		{"go", "func f(a int) `\\`", []string{"keyword func", "call f", "type int", "string `\\`"}},
-		{"cpp", "#include <map>\nint f('x')", []string{"keyword #include", "string <map>", "type int", "call f", "string 'x'"}},
-		{"rust", `fn f<'a>('x', r#"""#)`, []string{"keyword fn", "constant 'a", "string 'x'", `string r#"""#`}},
-		{"cobol", "if 1 # x", []string{}},
+	for _, c := range []struct{ language, code, want string }{
+		{"python", "def f():\r\n  return '''#\nif''' # if", "keyword def, call f, keyword return, string '''#, string if''', comment # if"},
+		{"javascript", "let a = 1 /* c */", "keyword let, constant 1, comment /* c */"},
+		{"typescript", "interface A {}", "keyword interface, type A"},
+		{"bash", "if a # c", "keyword if, comment # c"},
+		{"go", "func f() `\\`", "keyword func, string `\\`"},
+		{"c", "return 'x';", "keyword return, string 'x'"},
+		{"cpp", "class A", "keyword class"},
+		{"java", "import a;", "keyword import"},
+		{"rust", `fn f() "x"`, `keyword fn, string "x"`},
+		{"constructor", "if 1 # x", ""},
 	} {
-		assert.Equal(t, c.want, paint(c.language, c.code), c.language)
-		var typed []string
-		for end := range len(c.code) + 1 {
-			typed = append(typed, c.code[:end])
-		}
-		assert.Equal(t, c.want, paint(c.language, typed...), "%s, typed a character at a time", c.language)
+		arguments, err := json.Marshal([]string{c.code, c.language})
+		require.NoError(t, err)
+		got := get(page, chromedp.Evaluate[[]string](`import("./assets/reveal.js").then(({listing}) => {
+			const shown = listing(...`+string(arguments)+`);
+			const coloured = [...shown.querySelectorAll("span")].map(span => span.className.slice("token-".length) + " " + span.textContent);
+			return [[...shown.children].map(line => line.textContent).join("\n"), coloured.join(", ")];
+		})`, chromedp.EvalAwaitPromise))
+		assert.Equal(t, []string{strings.ReplaceAll(c.code, "\r", "U+000D"), c.want}, got, c.language)
 	}
 }

@@ -30,7 +30,7 @@ func TestLibrary(t *testing.T) {
 	page.shows("#library-empty", "Nothing matches")
 	page.fill("#search", "o")
 	page.click("#library button")
-	page.until("%s.value === '# Notes'", find("#code"))
+	page.shows("#code", "# Notes")
 	page.lacks("#run")
 }
 
@@ -57,7 +57,7 @@ func TestEditsAreNotLost(t *testing.T) {
 	assert.Equal(t, "echo theirs", other.code())
 
 	other.click("#library li:first-child:not(:only-child) button")
-	other.until("%s.value === 'echo mine'", find("#code"))
+	other.shows("#code", "echo mine")
 	other.click("#delete")
 	other.answer("Delete")
 	page.shows("#saved", "Edited")

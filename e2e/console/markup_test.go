@@ -50,7 +50,7 @@ Value()`, tag, svg, html))
 	page.click("#workbench-tab")
 
 	page.shows("#result-state", "Success")
-	for _, place := range []string{"#library", "#runs", "#painted", ".run-title", ".stdout", ".stderr", "#result .row"} {
+	for _, place := range []string{"#library", "#runs", "#code", ".run-title", ".stdout", ".stderr", "#result .row"} {
 		page.shows(place, tag)
 	}
 	page.until("%s?.naturalWidth === 40", find(".plot"))

@@ -2,6 +2,7 @@ package console
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"strings"
 	"sync"
@@ -87,6 +88,12 @@ func (p tab) until(format string, args ...any) {
 
 func find(selector string) string { return fmt.Sprintf("document.querySelector(%q)", selector) }
 
+// literal writes a string as JavaScript does.
+func literal(text string) []byte {
+	encoded, _ := json.Marshal(text) // a string always encodes
+	return encoded
+}
+
 func (p tab) text(selector string) string {
 	p.t.Helper()
 	return get(p, chromedp.Evaluate[string](find(selector)+".innerText"))
@@ -94,7 +101,7 @@ func (p tab) text(selector string) string {
 
 func (p tab) code() string {
 	p.t.Helper()
-	return get(p, chromedp.Evaluate[string](find("#code")+".value"))
+	return get(p, chromedp.Evaluate[string](`import("./assets/editor.js").then(({editor}) => editor.text)`, chromedp.EvalAwaitPromise))
 }
 
 // shows waits until an element is visible and has each text in it.
@@ -130,7 +137,13 @@ func (p tab) click(selector string) {
 func (p tab) fill(selector, text string) {
 	p.t.Helper()
 	p.shows(selector)
-	p.until("(%[1]s.focus(), %[1]s.select(), document.activeElement === %[1]s)", find(selector))
+	p.until("(%[1]s.focus(), %[1]s.select?.(), document.activeElement === %[1]s)", find(selector))
+	if get(p, chromedp.Evaluate[bool](find(selector)+".isContentEditable")) {
+		p.press("a", chromedp.ModifierCtrl)
+		p.until(`(clipboardData => (clipboardData.setData("text/plain", %s), !%s.dispatchEvent(new ClipboardEvent("paste", {clipboardData, bubbles: true, cancelable: true}))))(new DataTransfer)`,
+			literal(text), find(selector))
+		return
+	}
 	_, err := chromedp.Call(p.ctx, input.InsertText, input.InsertTextParams{Text: text})
 	require.NoError(p.t, err)
 }

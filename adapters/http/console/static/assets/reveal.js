@@ -1,12 +1,14 @@
 // Showing text so that nothing in it can hide, for a person who must judge it.
 import { h } from "./dom.js";
-import { Highlighter, lineStarts } from "./highlight.js";
+import { tokens } from "./libraries.js";
 
 // Control, format and bidirectional characters, odd spaces, and letters that draw nothing.
 const unseen = /((?:(?![\t\n ])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800])+)/u;
 
 // A longer text is shown whole too, but as one plain block, which browsers lay out much faster.
 const maxListedLines = 5000;
+// Colouring parses the whole text at once, so a longer one stays plain.
+const maxColoured = 200_000;
 
 /** @param {string} character */
 const codePoint = (character) => `U+${character.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0")}`;
@@ -33,10 +35,26 @@ export function reveal(text) {
  * @param {number[]} flagged Line numbers.
  */
 export function listing(text, language = "", flagged = []) {
-  const starts = lineStarts(text.replace(/\n$/, ""));
-  if (starts.length > maxListedLines) return h("pre", { className: "listing" }, reveal(text));
-  const highlighter = new Highlighter(language);
-  highlighter.setText(text);
-  return h("pre", { className: "listing" }, ...starts.slice(1).map((next, index) =>
-    h("div", { className: flagged.includes(index + 1) ? "flagged" : "" }, highlighter.paint(starts[index], next - 1, reveal))));
+  const body = text.replace(/\n$/, "");
+  if (body.split("\n", maxListedLines + 1).length > maxListedLines) return h("pre", { className: "listing" }, reveal(text));
+  const lines = [h("div")];
+  let at = 0;
+  /**
+   * @param {number} end
+   * @param {string} [className]
+   */
+  const addUpTo = (end, className) => {
+    body.slice(at, end).split("\n").forEach((piece, index) => {
+      if (index) lines.push(h("div"));
+      lines.at(-1)?.append(className ? h("span", { className }, reveal(piece)) : reveal(piece));
+    });
+    at = end;
+  };
+  for (const { from, to, className } of body.length > maxColoured ? [] : tokens(body, language)) {
+    addUpTo(from);
+    addUpTo(to, className);
+  }
+  addUpTo(body.length);
+  for (const line of flagged) lines[line - 1]?.classList.add("flagged");
+  return h("pre", { className: "listing" }, ...lines);
 }
