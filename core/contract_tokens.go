@@ -16,6 +16,12 @@ type Tokens interface {
 	Revoke(ctx context.Context, name string) error
 }
 
+// TokenImporter is implemented by [Tokens] that can store a secret which was made elsewhere.
+type TokenImporter interface {
+	// Import is Add with the given secret.
+	Import(ctx context.Context, token Token, secret string) error
+}
+
 // Role is something that a token may do.
 type Role string
 

@@ -11,18 +11,38 @@ import (
 
 // AddToken stores a token and gives its secret. The caller defaults to the token's name, and the roles to [RoleRun].
 func (e *Engine) AddToken(ctx context.Context, token Token) (secret string, err error) {
+	if token, err = completeToken(token); err != nil {
+		return "", err
+	}
+	return e.Tokens.Add(ctx, token)
+}
+
+// ImportToken is [Engine.AddToken] with a given secret, for clients that insist on a format. The secret must be random.
+func (e *Engine) ImportToken(ctx context.Context, token Token, secret string) error {
+	importer, ok := e.Tokens.(TokenImporter)
+	if !ok {
+		return Errorf(ErrUnsuited, "this store of tokens makes its own secrets: add the token without a format")
+	}
+	token, err := completeToken(token)
+	if err != nil {
+		return err
+	}
+	return importer.Import(ctx, token, secret)
+}
+
+func completeToken(token Token) (Token, error) {
 	token.Caller = cmp.Or(token.Caller, token.Name)
 	for _, name := range []string{token.Name, token.Caller} {
 		const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-@"
 		if name == "" || len(name) > 64 || strings.Trim(name, allowed) != "" {
-			return "", Errorf(ErrBadRequest, "%.80q can't name a token or a caller: use 1 to 64 letters, digits and characters of ._-@", name)
+			return token, Errorf(ErrBadRequest, "%.80q can't name a token or a caller: use 1 to 64 letters, digits and characters of ._-@", name)
 		}
 	}
 	var roles []Role
 	for _, word := range token.Roles {
 		role := Role(strings.ToLower(string(word)))
 		if !slices.Contains([]Role{RoleRun, RoleApprove, RoleAdmin}, role) {
-			return "", Errorf(ErrBadRequest, "unknown role %q: use run, approve or admin", word)
+			return token, Errorf(ErrBadRequest, "unknown role %q: use run, approve or admin", word)
 		}
 		if !slices.Contains(roles, role) {
 			roles = append(roles, role)
@@ -31,7 +51,7 @@ func (e *Engine) AddToken(ctx context.Context, token Token) (secret string, err 
 	if token.Roles = roles; roles == nil {
 		token.Roles = []Role{RoleRun}
 	}
-	return e.Tokens.Add(ctx, token)
+	return token, nil
 }
 
 // RevokeToken deletes a token, and withdraws the requests that came with it and have not run.

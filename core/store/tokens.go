@@ -37,7 +37,11 @@ func hashOf(secret string) []byte {
 
 func (s tokens) Add(ctx context.Context, t core.Token) (string, error) {
 	secret := "sbx_" + rand.Text()
-	return secret, s.write(ctx, func(tx *sql.Tx) error {
+	return secret, s.Import(ctx, t, secret)
+}
+
+func (s tokens) Import(ctx context.Context, t core.Token, secret string) error {
+	return s.write(ctx, func(tx *sql.Tx) error {
 		added, err := changed(tx.Exec("INSERT INTO tokens (name, hash, caller, roles, created) VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
 			t.Name, hashOf(secret), t.Caller, toJSON(t.Roles), time.Now().UnixNano()))
 		if err == nil && !added {
