@@ -52,6 +52,7 @@ require (
 replace sandbox/core/sdk => ../core/sdk
 
 require (
+	connectrpc.com/connect v1.21.1 // indirect
 	github.com/Masterminds/semver/v3 v3.5.0 // indirect
 	github.com/moby/sys/mountinfo v0.8.0 // indirect
 	github.com/muesli/cancelreader v0.2.2 // indirect

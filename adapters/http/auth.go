@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"unicode/utf8"
 
+	"sandbox/adapters/http/internal/compat"
 	"sandbox/core"
 	"sandbox/core/runs"
 )
@@ -39,7 +40,7 @@ type access struct {
 	secret string
 	// One of the roles is enough, and none means any token.
 	roles []core.Role
-	// streamsBody is true if the body is not kept in memory, so that its length is not charged to the budget.
+	// streamsBody is true if the body is not kept in memory, so that it is charged the same whatever its length.
 	streamsBody bool
 	// patient has the request wait for room in the budgets, for up to budgetWait.
 	patient bool
@@ -58,6 +59,11 @@ func (s *Server) authorize(w http.ResponseWriter, r *http.Request, a access) (*c
 	if err := cmp.Or(service.Require(a.roles...), badUser); err != nil {
 		return nil, err
 	}
+	return s.admit(w, r, service, a)
+}
+
+// admit counts an authenticated request against its caller's budgets.
+func (s *Server) admit(w http.ResponseWriter, r *http.Request, service *runs.Client, a access) (*client, error) {
 	caller, acquire := service.Caller(), (*runs.Lease).TryAcquire
 	if a.patient {
 		ctx, cancel := context.WithTimeout(r.Context(), budgetWait)
@@ -68,11 +74,13 @@ func (s *Server) authorize(w http.ResponseWriter, r *http.Request, a access) (*c
 	if !acquire(c.request, 1) {
 		return nil, core.Errorf(core.ErrBusy, "too many requests and event streams are open: close some of yours, then try again")
 	}
-	if c.body = newMeteredBody(r, s.budgets.bodies.Lease(caller)); !a.streamsBody {
-		// A body that declares its length is accepted or refused before any of it is read.
-		err = c.body.chargeWith(core.Size(r.ContentLength), acquire)
+	// A body that declares its length is accepted or refused before any of it is read.
+	cost := core.Size(r.ContentLength)
+	if a.streamsBody {
+		cost = compat.TransferMemory
 	}
-	if err != nil {
+	c.body = newMeteredBody(r, s.budgets.bodies.Lease(caller))
+	if err := c.body.chargeWith(cost, acquire); err != nil {
 		c.request.Release()
 		return nil, err
 	}

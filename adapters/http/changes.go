@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 
+	"sandbox/adapters/http/internal/compat"
 	"sandbox/core"
 )
 
@@ -48,7 +49,7 @@ func getDiff(c *client, in *byID) error {
 	if _, err := c.ChangeSet(ctx, call); err != nil {
 		return err
 	}
-	serveAsData(c.w.Header(), "text/plain; charset=utf-8")
+	compat.ServeAsData(c.w.Header(), "text/plain; charset=utf-8")
 	if c.DiffChanges(ctx, call, c.w) != nil {
 		// Only a broken connection can tell the client that the response is incomplete.
 		panic(http.ErrAbortHandler)

@@ -37,7 +37,7 @@ type router struct {
 type operation struct {
 	huma.Operation
 	schemas huma.Registry
-	// streamsBody is true if the body is not kept in memory, so that its length is not charged to the budget.
+	// streamsBody is true if the body is not kept in memory, so that it is charged the same whatever its length.
 	streamsBody bool
 }
 

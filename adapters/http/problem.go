@@ -9,7 +9,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"sandbox/core"
+	"sandbox/adapters/http/internal/compat"
 )
 
 const problemType = "application/problem+json"
@@ -48,24 +48,10 @@ func asProblem(err error) *Problem {
 	if p, ok := errors.AsType[*Problem](err); ok {
 		return p
 	}
-	status := http.StatusInternalServerError
-	switch {
-	case errors.Is(err, core.ErrBadRequest):
-		status = http.StatusBadRequest
-	case errors.Is(err, core.ErrUnauthenticated):
-		status = http.StatusUnauthorized
-	case errors.Is(err, core.ErrForbidden):
-		status = http.StatusForbidden
-	case errors.Is(err, core.ErrNotFound):
-		status = http.StatusNotFound
-	case errors.Is(err, core.ErrConflict):
-		status = http.StatusConflict
-	case errors.Is(err, core.ErrBusy):
-		status = http.StatusTooManyRequests
-	case errors.Is(err, core.ErrUnavailable), errors.Is(err, core.ErrNotReady), errors.Is(err, core.ErrUnsuited):
-		status = http.StatusServiceUnavailable
+	if e, ok := errors.AsType[*compat.Error](err); ok {
+		return problem(e.Status, "%s", e.Message)
 	}
-	return problem(status, "%v", err)
+	return problem(compat.StatusOf(err), "%v", err)
 }
 
 // refusal counts an error on its way to a client.

@@ -92,11 +92,11 @@ func New(o Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	mux := s.routes()
-	if err := s.mountCompat(mux); err != nil {
+	routes, err := s.mountCompat(s.routes())
+	if err != nil {
 		return nil, err
 	}
-	s.handler = s.checkOrigin(allowed, mux)
+	s.handler = s.checkOrigin(allowed, routes)
 	return s, nil
 }
 

@@ -7,15 +7,13 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"mime"
 	"net/http"
-	"path"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"sandbox/adapters/http/internal/compat"
 	"sandbox/core"
 )
 
@@ -23,8 +21,6 @@ const (
 	binaryType = "application/octet-stream"
 	// sessionFileRoute is how the router names the rest of a path. OpenAPI has no such form.
 	sessionFileRoute = "/api/sessions/{name}/files/{path...}"
-	// transferMemory is charged for a file in transit, whatever its size. It covers buffers, or a source file that is inspected.
-	transferMemory = core.MaxCodeSize
 )
 
 // FileEntry is an item in the listing of a session's folder.
@@ -81,9 +77,6 @@ func deleteSessionFile(c *client, in *byName) error {
 }
 
 func putSessionFile(c *client, in *byName) error {
-	if err := c.body.charge(transferMemory); err != nil {
-		return err
-	}
 	body := &uploadBody{body: c.r.Body, connection: http.NewResponseController(c.w)}
 	err := c.UploadFile(c.r.Context(), core.Upload{Session: c.session(in.Name), Path: c.filePath(), Size: core.Size(c.r.ContentLength), Content: body})
 	if body.err != nil {
@@ -109,7 +102,7 @@ func (u *uploadBody) Read(p []byte) (int, error) {
 }
 
 func getSessionFile(c *client, in *byName) error {
-	if err := c.reserveResponseMemory(int(transferMemory)); err != nil {
+	if err := c.reserveResponseMemory(int(compat.TransferMemory)); err != nil {
 		return err
 	}
 	d := download{w: c.w, path: strings.TrimSuffix(c.filePath(), "/")}
@@ -142,20 +135,8 @@ func (d *download) send(entry core.Entry, content io.Reader) error {
 	case !entry.Mode.IsRegular():
 		return core.Errorf(core.ErrBadRequest, "%q is a link to %.200q, and links are not followed: ask for its target", entry.Path, entry.Target)
 	}
-	header := d.w.Header()
-	serveAsData(header, binaryType)
-	header.Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": path.Base(entry.Path)}))
-	header.Set("Content-Length", strconv.FormatInt(int64(entry.Size), 10))
 	d.started = true
-	_, err := io.CopyN(d.w, content, int64(entry.Size))
-	return err
-}
-
-// serveAsData is for what untrusted code wrote, which a browser must never show as a page of this site.
-func serveAsData(header http.Header, mediaType string) {
-	header.Set("Content-Type", mediaType)
-	header.Set("X-Content-Type-Options", "nosniff")
-	header.Set("Content-Security-Policy", "sandbox; default-src 'none'")
+	return compat.SendFile(d.w, entry.Path, entry.Size, content)
 }
 
 func (d *download) list(entry core.Entry) error {

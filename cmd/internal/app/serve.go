@@ -32,7 +32,7 @@ func (p *program) serveCommand() *cli.Command {
 
 Examples:
   sandbox serve
-  sandbox serve --compat judge0,piston
+  sandbox serve --compat e2b,judge0
   sandbox serve --addr :8443 --allow-host sandbox.example.com --tls-cert cert.pem --tls-key key.pem`,
 		Flags: append([]cli.Flag{
 			&cli.StringFlag{Name: "addr", EnvVars: []string{"SANDBOX_ADDR"}, Value: "127.0.0.1:8080", Usage: "listen on `HOST:PORT`"},

@@ -12,6 +12,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	cliadapter "sandbox/adapters/cli"
+	httpapi "sandbox/adapters/http"
 	"sandbox/core"
 )
 
@@ -24,12 +25,14 @@ func (p *program) tokenCommand() *cli.Command {
 Examples:
   sandbox token add shop --role run
   sandbox token add shop-review --role approve --caller shop
+  sandbox token add agent --format e2b
   sandbox token revoke shop`,
 		Action: unknownCommand,
 		Subcommands: []*cli.Command{
 			{Name: "add", Description: "Example:\n  sandbox token add web --role run --caller shop", Usage: "make a token, and print its secret", ArgsUsage: "NAME", Action: p.withTokens(addToken), Flags: []cli.Flag{
 				&cli.StringSliceFlag{Name: "role", Usage: "give it `ROLES`: run, approve or admin, with commas between them", DefaultText: "run"},
 				&cli.StringFlag{Name: "caller", Usage: "share runs, sessions, artifacts and approvals with the other tokens of `APP`", DefaultText: "NAME"},
+				&cli.StringFlag{Name: "format", Usage: "make the secret in the `FORMAT` sandbox, or e2b for E2B's SDKs", DefaultText: "sandbox"},
 			}},
 			{Name: "list", Description: "Example:\n  sandbox token list", Usage: "list the tokens, without their secrets", Action: p.withTokens(listTokens)},
 			{Name: "revoke", Description: "Example:\n  sandbox token revoke web", Usage: "delete a token", ArgsUsage: "NAME", Action: p.withTokens(revokeToken)},
@@ -91,7 +94,7 @@ func addToken(c *cli.Context, engine *core.Engine) error {
 
 // issueToken adds a token and prints its secret after a prefix. If that fails, it revokes the token.
 func issueToken(c *cli.Context, engine *core.Engine, token core.Token, prefix string) error {
-	secret, err := engine.AddToken(c.Context, token)
+	secret, err := addTokenAs(c.Context, engine, token, c.String("format"))
 	if err != nil {
 		return err
 	}
@@ -102,6 +105,17 @@ func issueToken(c *cli.Context, engine *core.Engine, token core.Token, prefix st
 		return fmt.Errorf("%w; the secret is lost, and its token could not be removed (%w): run `sandbox token revoke %s`", err, stuck, token.Name)
 	}
 	return fmt.Errorf("%w; the secret could not be shown, so no token was added", err)
+}
+
+func addTokenAs(ctx context.Context, engine *core.Engine, token core.Token, format string) (secret string, err error) {
+	switch strings.ToLower(format) {
+	case "", "sandbox":
+		return engine.AddToken(ctx, token)
+	case "e2b":
+		secret = httpapi.NewE2BKey()
+		return secret, engine.ImportToken(ctx, token, secret)
+	}
+	return "", fmt.Errorf("%.40q is not a format of secrets: give --format sandbox or --format e2b", format)
 }
 
 func listTokens(c *cli.Context, engine *core.Engine) error {

@@ -29,14 +29,31 @@ type Server struct {
 type API struct {
 	// Routes are keyed by whole patterns of [http.ServeMux], so an API needs no prefix. Each needs the run role.
 	Routes map[string]func(*Request) error
+	// SessionRoutes are opened by an awake session's own credential instead of a token.
+	SessionRoutes map[string]SessionRoute
+	// Screen, if set, sees every request to the server before it is routed, and may refuse it.
+	Screen func(*http.Request) error
 	// Secret finds the token in a request.
 	Secret func(*http.Request) string
+	// NoBasic is true if HTTP Basic is no credential here, so that a browser must not prompt for it.
+	NoBasic bool
 	// Refusal gives the service's form of an error, from the status that sandbox's own routes would answer with.
 	Refusal func(status int, message string) (int, any)
 	// Patient has a request wait for its turn where another would get 429.
 	Patient bool
 	// Serve, if set, works in the background until ctx ends. The server waits for it when it stops.
 	Serve func(ctx context.Context)
+}
+
+// SessionRoute is a route into one awake session. Its requests count against the budgets of the session's owner.
+type SessionRoute struct {
+	// Open checks the request's credential.
+	Open  func(*http.Request) (*runs.Awake, error)
+	Serve func(*Request) error
+	// StreamsBody is true if the body is not kept in memory. It may then have any length, and take any time while it flows.
+	StreamsBody bool
+	// Refuse, if set, writes an error in place of [API.Refusal].
+	Refuse func(w http.ResponseWriter, r *http.Request, status int, message string)
 }
 
 // BearerOrBasic finds a token in the Authorization header. With Basic, which a URL can carry, it is the password.
@@ -71,6 +88,8 @@ type Request struct {
 	Client *runs.Client
 	Writer http.ResponseWriter
 	Budget Budget
+	// Session is set for a [SessionRoute].
+	Session *runs.Awake
 }
 
 // Decode reads a JSON body, whatever its Content-Type. Like the services themselves, it skips unknown fields.
