@@ -40,7 +40,8 @@ type Fetcher interface {
 type Forker interface {
 	// Fork takes a box that was started with [BoxSpec.Forks], and whose interpreter is ready. The new box has the same spec,
 	// and that interpreter as its only process. It ends with the parent's box, but not with the parent.
-	Fork(ctx context.Context, parent Box) (Box, error)
+	// A spare box is one that no call is waiting for.
+	Fork(ctx context.Context, parent Box, spare bool) (Box, error)
 }
 
 // ForkSpec says what forked boxes get of their parent's.

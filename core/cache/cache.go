@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"sandbox/core/internal/smallfile"
 )
 
 // maxEntries bounds the folder. It is emptied when full, which costs each answer one more look-up.
@@ -32,7 +34,7 @@ func (d Dir) Load(key string, answer any) bool {
 
 // LoadBytes is [Dir.Load] for an answer with an encoding of its own.
 func (d Dir) LoadBytes(key string) (data []byte, found bool) {
-	entry, _ := os.ReadFile(d.file(key)) // a missing entry has no checksum
+	entry, _ := smallfile.Read(d.file(key)) // a missing entry has no checksum
 	sum, data, _ := bytes.Cut(entry, []byte("\n"))
 	return data, string(sum) == checksum(data)
 }

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"sandbox/core"
 )
@@ -77,6 +78,7 @@ type Source struct {
 	modeOverride modeChoice
 	file         liveFile[document]
 	stackMemory  liveFile[core.Mode]
+	latest       latestLoad
 }
 
 // Open resolves the home folder and notes the variables. It reads no file and creates nothing.
@@ -103,6 +105,16 @@ func (s *Source) Home() string { return s.home }
 
 // Load gives the configuration. It sees a changed file at once, but may wait a moment for a save to finish.
 func (s *Source) Load() (*Config, error) {
+	began := time.Now()
+	config, err := s.load()
+	if s.latest.note(began, config); err != nil {
+		return nil, err
+	}
+	own := *config
+	return &own, nil
+}
+
+func (s *Source) load() (*Config, error) {
 	doc, before, err := s.file.load()
 	if err != nil {
 		return nil, err

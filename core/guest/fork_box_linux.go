@@ -64,7 +64,7 @@ func (s *forkServer) fork(b *forkedBox, request wire.ForkRequest, cgroupFDs []in
 		return err
 	}
 	p, fork := b.interpreter, forkcheck.Fork{Cgroup: request.Cgroup, Hierarchies: len(cgroupFDs)}
-	if fork.Inodes, err = s.order(b, cgroupFDs); err != nil {
+	if fork.Inodes, err = s.order(b, request.Spare, cgroupFDs); err != nil {
 		return fmt.Errorf("ask the interpreter to fork: %w", err)
 	}
 	if fork.PID, err = b.awaitFork(); err != nil {
@@ -101,7 +101,7 @@ func openPidfd(pid int) (*os.File, error) {
 }
 
 // order makes the process's streams and sends them to the parent. It returns their inodes, and closes cgroupFDs.
-func (s *forkServer) order(b *forkedBox, cgroupFDs []int) (inodes []uint64, err error) {
+func (s *forkServer) order(b *forkedBox, spare bool, cgroupFDs []int) (inodes []uint64, err error) {
 	defer fdpass.Close(cgroupFDs)
 	childFDs, err := b.interpreter.connect(true)
 	if err != nil {
@@ -123,7 +123,11 @@ func (s *forkServer) order(b *forkedBox, cgroupFDs []int) (inodes []uint64, err 
 	if err := errors.Join(err, fdpass.AskForSenders(b.status)); err != nil {
 		return nil, err
 	}
-	return inodes, fdpass.Send(s.orders, []byte("fork"), slices.Concat(streams, cgroupFDs)...)
+	text := "fork"
+	if spare {
+		text = "spare"
+	}
+	return inodes, fdpass.Send(s.orders, []byte(text), slices.Concat(streams, cgroupFDs)...)
 }
 
 // awaitFork returns the process that says it is ready. It is the kernel that names the sender.

@@ -49,9 +49,9 @@ func socketPair(kind int) (host, guest *os.File, err error) {
 
 // Fork makes a box from the interpreter in parent, and returns once the parent's guest has checked it.
 // That takes too little time to be worth cancelling.
-func (l *Launcher) Fork(parent *Box) (*Box, error) {
+func (l *Launcher) Fork(parent *Box, spare bool) (*Box, error) {
 	box := &Box{spec: parent.spec, root: parent.root}
-	err := l.requestFork(parent, box)
+	err := l.requestFork(parent, box, wire.ForkRequest{Spare: spare})
 	if err == nil {
 		_ = box.SetReadDeadline(time.Now().Add(forkTimeout))
 		err = box.awaitFork()
@@ -67,8 +67,7 @@ func (l *Launcher) Fork(parent *Box) (*Box, error) {
 	return box, nil
 }
 
-func (l *Launcher) requestFork(parent, box *Box) (err error) {
-	var request wire.ForkRequest
+func (l *Launcher) requestFork(parent, box *Box, request wire.ForkRequest) (err error) {
 	if request.CPUs, err = confine.ChooseCPUs(box.spec.Resources.CPUs); err != nil {
 		return err
 	}

@@ -45,6 +45,7 @@ func (r *Runner) fork(ctx context.Context, p placement, spec core.BoxSpec, shape
 		r.launchers.retireAll()
 		return nil
 	}
+	spare := !r.boxes.Awaited(poolKey(shape))
 	parents, boot := r.parents, func(ctx context.Context) (*instance, error) { return r.bootParent(ctx, p, spec, shape, installed) }
 	if !forksItself(shape) {
 		parents, boot = r.launchers, func(ctx context.Context) (*instance, error) { return bootLauncher(ctx, p, spec) }
@@ -56,7 +57,7 @@ func (r *Runner) fork(ctx context.Context, p placement, spec core.BoxSpec, shape
 	if parent == nil {
 		return nil
 	}
-	s, err := parent.box.fork(ctx, forker)
+	s, err := parent.box.fork(ctx, forker, spare)
 	if ctx.Err() == nil && parents.note(parent, err) {
 		r.options.Notice(fmt.Sprintf("%s is started for each run in place of being forked, because %v", shape.Language.Describe().Name, err))
 	}
@@ -104,9 +105,9 @@ func bootLauncher(ctx context.Context, p placement, spec core.BoxSpec) (*instanc
 }
 
 // fork makes a box from a parent's, which it does not change.
-func (s *instance) fork(ctx context.Context, forker core.Forker) (forked *instance, err error) {
+func (s *instance) fork(ctx context.Context, forker core.Forker, spare bool) (forked *instance, err error) {
 	forked = &instance{interpreters: map[string]*interpreter{}, layers: s.layers, footprint: forkFootprint, backend: s.backend}
-	if forked.box, err = forker.Fork(ctx, s.box); err != nil {
+	if forked.box, err = forker.Fork(ctx, s.box, spare); err != nil {
 		return nil, err
 	}
 	if forked.link, err = link.Open(forked.box); err != nil {

@@ -47,7 +47,7 @@ func (s *System) newRunner() *runner.Runner {
 
 // allowedBackends returns the chosen backend, or for "auto" all of them in order of preference.
 func (s *System) allowedBackends(environment core.Environment) ([]core.Backend, error) {
-	c, err := s.Config.Load()
+	c, err := s.Config.Recent()
 	if err != nil {
 		return nil, err
 	}
@@ -73,19 +73,19 @@ func (s *System) allowedBackends(environment core.Environment) ([]core.Backend, 
 }
 
 func (s *System) poolBudget() core.Size {
-	if c, err := s.Config.Load(); err == nil && s.options.KeepWarm {
+	if c, err := s.Config.Recent(); err == nil && s.options.KeepWarm {
 		return c.PoolMemory
 	}
 	return 0
 }
 
 func (s *System) mayFork() bool {
-	c, err := s.Config.Load()
+	c, err := s.Config.Recent()
 	return err == nil && c.PoolFork
 }
 
 func (s *System) sessionLimits() core.SessionLimits {
-	c, err := s.Config.Load()
+	c, err := s.Config.Recent()
 	if err != nil {
 		// The configured expiry is unknown, so no session may be deleted because of its age.
 		limits := core.DefaultSessionLimits()
@@ -96,7 +96,7 @@ func (s *System) sessionLimits() core.SessionLimits {
 }
 
 func (s *System) registry(ctx context.Context, language *core.Description) ([]byte, error) {
-	c, err := s.Config.Load()
+	c, err := s.Config.Recent()
 	if err != nil {
 		return nil, err
 	}

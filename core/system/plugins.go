@@ -14,7 +14,7 @@ func (s *System) WatchPlugins(ctx context.Context, changed func(context.Context)
 }
 
 func (s *System) pluginChecksums() (map[string]string, error) {
-	c, err := s.Config.Load()
+	c, err := s.Config.Recent()
 	if err != nil {
 		return nil, err
 	}

@@ -21,6 +21,8 @@ type ForkRequest struct {
 	Cgroup string `json:",omitempty"`
 	// Files is set if the box has a socket like that of [Setup.FilesFD].
 	Files bool `json:",omitempty"`
+	// Spare is set if no call is waiting for the box.
+	Spare bool `json:",omitempty"`
 	// CPUs are the cores to run on.
 	CPUs []int `json:",omitempty"`
 }

@@ -27,6 +27,8 @@ for name in set(sys.modules) - known:
 ORDERS = 4
 SIGKILL = 9
 WAIT_FOR_ALL = 0x40000000  # __WALL
+POPULATE_READ, POPULATE_WRITE = 22, 23
+MAX_COPIED = 8 << 20
 
 # Unlike CDLL, this keeps the interpreter's lock, so a clone has it too.
 libc = ctypes.PyDLL(None, use_errno=True)
@@ -34,6 +36,7 @@ syscall = libc.syscall
 syscall.restype = ctypes.c_long
 # Unlike os._exit, this runs the exit handlers of C libraries and flushes their streams.
 exit_process = libc.exit
+madvise = libc.madvise
 
 
 class Calls:
@@ -81,11 +84,12 @@ class Server:
         if not text:
             os._exit(0)
         self.clone, self.first, self.interpreter = (Calls(part) for part in text.split("\n\n"))
+        self.faults = likely_faults()
 
     def fork(self) -> None:
         """Returns only in a fork, which is then confined and ready for code."""
         while True:
-            _, attached, _, _ = self.orders.recvmsg(16, 256)
+            order, attached, _, _ = self.orders.recvmsg(16, 256)
             if not attached:
                 os._exit(0)
             descriptors = memoryview(attached[0][2]).cast("i")
@@ -103,6 +107,28 @@ class Server:
         self.interpreter.make()
         reseed()
         send(b"ready")
+        if order == b"spare":
+            for advice in self.faults:
+                madvise(*advice)
+
+
+def likely_faults() -> list[tuple[object, ...]]:
+    """Returns madvise's arguments for the pages that a spare fork takes while it waits, so that its call need not.
+
+    Faults are over half of a small program's time. With large modules preloaded, most pages would be copied in vain.
+    """
+    faults: list[tuple[object, ...]] = []
+    copied = 0
+    with open("/proc/self/maps") as maps:
+        for line in maps:
+            span, access, *rest = line.split()
+            start, end = (int(address, 16) for address in span.split("-"))
+            if access == "rw-p":
+                copied += end - start
+            elif "python" not in rest[-1] and "/libc." not in rest[-1]:
+                continue
+            faults.append((ctypes.c_long(start), ctypes.c_long(end - start), POPULATE_WRITE if access == "rw-p" else POPULATE_READ))
+    return faults if copied <= MAX_COPIED else []
 
 
 def reap(interpreter: int) -> None:
