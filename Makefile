@@ -26,8 +26,9 @@ build: $(PROGRAMS)
 $(BUNDLE): $(wildcard adapters/http/console/bundle/*.js*) .ci/bundle
 	@bash .ci/bundle $@
 
+# The tag leaves out a Markdown renderer, whose set-up would slow every start.
 bin/sandbox: $(BUNDLE)
-	$(call BUILD,,./cmd/sandbox,-X sandbox/cmd/internal/app.version=$(VERSION))
+	$(call BUILD,,-tags urfave_cli_no_docs ./cmd/sandbox,-X sandbox/cmd/internal/app.version=$(VERSION))
 
 bin/sandbox-guest:
 	$(call BUILD,GOOS=linux,./cmd/sandbox-guest)

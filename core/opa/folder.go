@@ -53,12 +53,13 @@ func (f *Folder) load() (userRules, error) {
 	if err != nil {
 		return nil, err
 	}
-	last := f.last.Load()
-	if last == nil || !maps.Equal(last.sources, files) {
-		last = &snapshot{files, sync.OnceValues(func() (userRules, error) { return compileUserRules(files) })}
-		f.last.Store(last)
+	for {
+		last := f.last.Load()
+		if last != nil && maps.Equal(last.sources, files) {
+			return last.rules()
+		}
+		f.last.CompareAndSwap(last, &snapshot{files, sync.OnceValues(func() (userRules, error) { return compileUserRules(files) })})
 	}
-	return last.rules()
 }
 
 func (f *Folder) read() (sources, error) {

@@ -83,6 +83,9 @@ func (p *Policy) decide(ctx context.Context, name string, builtInFacts, facts an
 	if err != nil {
 		return denied, err
 	}
+	if p.user != nil && p.user.last.Load() == nil {
+		go p.user.load() //nolint:errcheck // A hook decides once, so both compile at once. The error is seen below.
+	}
 	decision, err := p.builtIn[name].decide(ctx, input)
 	if err != nil {
 		return denied, err
