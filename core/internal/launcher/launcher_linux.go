@@ -141,8 +141,8 @@ func (l *Launcher) Execute(status *os.File, dir string, argv, variables []string
 	if len(data) > maxStart {
 		return unix.E2BIG
 	}
-	_, err := status.Write(data)
-	return err
+	_, _ = status.Write(data) // AwaitExit reports a fork that has ended
+	return nil
 }
 
 // AwaitExit waits until the program has ended, with all that it started. The error is a [syscall.Errno] if the program

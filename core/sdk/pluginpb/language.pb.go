@@ -610,6 +610,7 @@ type Worker struct {
 	// makes the calls of the second list, and forks. Its child makes those of the third, sends "ready" with no other field, and
 	// goes on as a worker that gets "run". The clone reaps until that child has ended, kills and reaps the rest, and sends
 	// "exit", the child's wait status, the microseconds of CPU and the peak KiB of all its children, and an empty field.
+	// If the packet's text is "spare", no call is waiting, and the child may use the time after "ready" to prepare.
 	// A fork gets code only if what the kernel shows of it is right. That catches a call that was left out, but the kernel does
 	// not show what a seccomp filter or a Landlock ruleset holds, so the worker is trusted to make each call as it is written.
 	Forks         bool `protobuf:"varint,4,opt,name=forks,proto3" json:"forks,omitempty"`

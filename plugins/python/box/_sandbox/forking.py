@@ -127,7 +127,8 @@ def likely_faults() -> list[tuple[object, ...]]:
                 copied += end - start
             elif "python" not in rest[-1] and "/libc." not in rest[-1]:
                 continue
-            faults.append((ctypes.c_long(start), ctypes.c_long(end - start), POPULATE_WRITE if access == "rw-p" else POPULATE_READ))
+            advice = POPULATE_WRITE if access == "rw-p" else POPULATE_READ
+            faults.append((ctypes.c_long(start), ctypes.c_long(end - start), advice))
     return faults if copied <= MAX_COPIED else []
 
 
