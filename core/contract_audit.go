@@ -30,6 +30,8 @@ type BoxRecord struct {
 	Env      []string `json:"env,omitempty"`
 	Workdir  string   `json:"workdir,omitempty"`
 	Terminal bool     `json:"terminal,omitempty"`
+	// OpenStdin is true for a command that will be sent input without a terminal.
+	OpenStdin bool `json:"open_stdin,omitempty"`
 	// Cases is how many the run has.
 	Cases int `json:"cases,omitempty"`
 }

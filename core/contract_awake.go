@@ -39,12 +39,13 @@ type AwakeSpec struct {
 	Env, Metadata map[string]string
 	// Offline leaves out all that the environment grants.
 	Offline bool
-	// Owner and Token are set by package runs. The session ends when the token is revoked.
+	// Package runs sets the rest, and ends the session when the token is revoked. Key tells tokens apart that have no time.
 	Owner Caller
 	Token Token
+	Key   string
 }
 
-// AwakeInfo describes an awake session. Its maps must not be changed.
+// AwakeInfo describes an awake session. Its maps must not be changed. It is stored under its fields' names.
 type AwakeInfo struct {
 	AwakeSpec
 	// ID has only lower-case letters and digits.
@@ -52,6 +53,8 @@ type AwakeInfo struct {
 	// Secret opens this session and nothing else. It stays the same across pauses and restarts.
 	Secret    string
 	Resources Resources
+	// EnvironmentName is the one that it got, which is empty only if config has no default.
+	EnvironmentName string
 	// Network is true if anything is granted.
 	Network bool
 	Paused  bool

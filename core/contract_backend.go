@@ -63,6 +63,8 @@ type BoxSpec struct {
 	Companions []Toolchain
 	// Loopback is true when the guest must be able to listen on a loopback that is the box's alone.
 	Loopback bool
+	// Awake is true for the box of an awake session, which has a writable /home and the user [AwakeUser].
+	Awake bool
 	// Forks is set for a box of a [Forker] that runs no code, and has its interpreter forked instead.
 	Forks *ForkSpec
 }

@@ -90,6 +90,9 @@ type CodeQuery struct {
 	Cases int `json:"cases"`
 	// Terminal is true if the program gets a terminal, whose input can't be inspected.
 	Terminal bool `json:"terminal"`
+	// Awake is true in an awake session. OpenStdin is true for a command there that will be sent input without a terminal.
+	Awake     bool `json:"awake"`
+	OpenStdin bool `json:"open_stdin"`
 }
 
 // LimitFacts are the limits that a run would have.

@@ -34,6 +34,8 @@ type Settings struct {
 	MaxMemoryIsSet bool
 	// Project has the limits for work on a project.
 	Project ProjectLimits
+	// Awake bounds awake sessions. The zero value means [DefaultAwakeLimits].
+	Awake AwakeLimits
 	// OutputFolder is where the files that runs make for a local MCP client go, as an absolute path, or empty.
 	OutputFolder string
 	// CallbackHosts are the hosts, each with an optional port, to which a server may send a submission's result.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"strings"
+	"sync/atomic"
 )
 
 // runTool is the audit log's name for a run, whichever front end asked.
@@ -23,6 +24,8 @@ type Engine struct {
 	Tokens Tokens
 	// Changes is needed only for edit mounts.
 	Changes ChangeStore
+
+	awake atomic.Pointer[awakeSessions]
 }
 
 var _ Service = (*Engine)(nil)

@@ -159,7 +159,7 @@ func (e *Engine) changeFile(record Record, change func() error) error {
 		return Errorf(ErrUnavailable, "the file was not changed, because that could not be recorded: %w", err)
 	}
 	if !record.Allowed {
-		return Errorf(ErrForbidden, "%s", record.Reason)
+		return Errorf(errRefused, "%s", record.Reason)
 	}
 	err := change()
 	record.Event, record.Verdict, record.Flagged, record.Code = EventOutcome, "", false, ""

@@ -68,10 +68,19 @@ func RedactError(err error) error {
 	return redactedError{err}
 }
 
+// These mark errors whose paths are the caller's own: a policy's reasons, and a failure with a file in a box.
+var (
+	errRefused = Errorf(ErrForbidden, "refused")
+	errInBox   = errors.New("in a box")
+)
+
 type redactedError struct{ cause error }
 
 func (e redactedError) Error() string {
-	if errors.Is(e.cause, ErrBadRequest) {
+	if errors.Is(e.cause, errRefused) {
+		return redactReasons(e.cause.Error())[0]
+	}
+	if errors.Is(e.cause, ErrBadRequest) || errors.Is(e.cause, errInBox) {
 		return redactAroundCallersText(e.cause.Error())
 	}
 	return RedactText(e.cause.Error())

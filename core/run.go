@@ -19,6 +19,8 @@ type run struct {
 	claim
 	// cover is set for the cell of a notebook that was approved as a whole.
 	cover *notebookApproval
+	// awake is set for a cell or a command of an awake session.
+	awake *awakeCall
 
 	// task, facts and result are those of the latest attempt.
 	task   *task
@@ -97,6 +99,9 @@ func (r *run) loop(ctx context.Context) (Result, error) {
 func (r *run) attempt(ctx context.Context) (Result, error) {
 	if r.call.Notebook != nil {
 		return r.attemptNotebook(ctx)
+	}
+	if r.awake != nil {
+		return r.attemptAwake(ctx)
 	}
 	e := r.engine
 	t, err := e.validate(ctx, r.call)

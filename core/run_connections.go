@@ -73,6 +73,13 @@ func (c *connectionLog) record(connection Connection) error {
 	return refusal
 }
 
+// reset starts the count again, as an awake session does with each cell and command.
+func (c *connectionLog) reset() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.count = 0
+}
+
 // note says what was refused.
 func (c *connectionLog) note() string {
 	c.mu.Lock()

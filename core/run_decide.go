@@ -24,6 +24,7 @@ func (e *Engine) decide(ctx context.Context, t *task) (Facts, Decision, error) {
 	if err := t.addPackages(facts.Packages); err != nil {
 		return Facts{}, Decision{}, err
 	}
+	facts.Findings = append(facts.Findings, t.outsideFolder()...)
 	// Mounted paths go first, or a flood of them could push another path out of the sample.
 	facts.Findings = sampleFindings(slices.DeleteFunc(t.withProjectPrograms(t.resolveLoads(facts.Findings)), t.namesMountedPath))
 	facts.SyntaxErrors = orEmpty(facts.SyntaxErrors[:min(len(facts.SyntaxErrors), maxSyntaxErrors)])
@@ -41,6 +42,7 @@ func (e *Engine) decide(ctx context.Context, t *task) (Facts, Decision, error) {
 		Environment: EnvironmentFacts{Name: t.environment.Name, Network: t.environment.Grants.Any(), Mutating: t.environment.Grants.Mutating()},
 		User:        t.Caller.User, Session: t.Session, Mounts: orEmpty(t.allMounts()), From: orEmpty(t.copied), Env: env,
 		Workdir: cmp.Or(t.workdir, workFolder), Limits: t.limitFacts(), Terminal: t.Terminal != nil, Cases: len(t.Cases),
+		Awake: t.awake != nil, OpenStdin: t.hasOpenStdin(),
 	})
 	return facts, failClosed(decision, err), nil
 }

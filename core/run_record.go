@@ -36,6 +36,9 @@ func (t *task) record(decision Decision) Record {
 		RunID: t.ID, Language: t.language.Describe().Name, Digest: digest(t.source.Data), Session: t.Session,
 		Box: &BoxRecord{LimitFacts: t.limitFacts(), Mounts: t.allMounts(), From: t.copied, Env: slices.Sorted(maps.Keys(t.Env)), Workdir: t.workdir, Terminal: t.Terminal != nil, Cases: len(t.Cases)},
 	}
+	if t.awake != nil && t.awake.command != nil {
+		record.Tool, record.Box.OpenStdin = commandTool, t.hasOpenStdin()
+	}
 	if t.settings.KeepCode {
 		record.Code = string(t.source.Data)
 	}

@@ -42,6 +42,8 @@ type task struct {
 	// copied are the host's files and folders that the call named in from.
 	copied []string
 	job    Job
+	// awake is set in an awake session, where the job is not used.
+	awake *awakeCall
 }
 
 func (t *task) shape() Shape {

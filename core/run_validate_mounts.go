@@ -144,5 +144,5 @@ func (t *task) namesMountedPath(finding Finding) bool {
 	if finding.Capability != "filesystem" || strings.HasPrefix(name, "~") || len(name) >= maxSymbol {
 		return false
 	}
-	return t.inMount(t.boxPath(name)) || within(path.Clean(name), DataFolder)
+	return t.inMount(t.boxPath(name)) || within(path.Clean(name), DataFolder) || t.awake != nil && within(t.boxPath(name), AwakeHome)
 }

@@ -107,3 +107,23 @@ func wholeStart(p []byte) []byte {
 	}
 	return p
 }
+
+// ShellQuote writes any bytes as one word of Bash, on one line that cleaning a source leaves as it is.
+func ShellQuote(word string) string {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@%"
+	switch {
+	case word != "" && strings.Trim(word, plain) == "":
+		return word
+	case Printable(word) == word && !strings.ContainsAny(word, "\r\n"):
+		return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	}
+	var escaped strings.Builder
+	for _, b := range []byte(word) {
+		if b >= ' ' && b <= '~' && b != '\'' && b != '\\' {
+			escaped.WriteByte(b)
+		} else {
+			fmt.Fprintf(&escaped, `\x%02x`, b)
+		}
+	}
+	return "$'" + escaped.String() + "'"
+}

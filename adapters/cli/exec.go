@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -115,27 +114,7 @@ func commandSource(words []string) string {
 	var source strings.Builder
 	source.WriteString("exec --")
 	for _, word := range words {
-		source.WriteString(" " + shellQuote(word))
+		source.WriteString(" " + core.ShellQuote(word))
 	}
 	return source.String() + "\n"
-}
-
-// shellQuote writes any bytes as one word of Bash, on one line that cleaning a source leaves as it is.
-func shellQuote(word string) string {
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@%"
-	switch {
-	case word != "" && strings.Trim(word, plain) == "":
-		return word
-	case core.Printable(word) == word && !strings.ContainsAny(word, "\r\n"):
-		return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-	}
-	var escaped strings.Builder
-	for _, b := range []byte(word) {
-		if b >= ' ' && b <= '~' && b != '\'' && b != '\\' {
-			escaped.WriteByte(b)
-		} else {
-			fmt.Fprintf(&escaped, `\x%02x`, b)
-		}
-	}
-	return "$'" + escaped.String() + "'"
 }

@@ -39,6 +39,12 @@ func projectLimits(written core.Settings) core.ProjectLimits {
 	return limits
 }
 
+func defaultAwakeLimits() core.AwakeLimits {
+	limits := core.DefaultAwakeLimits()
+	limits.Memory = cmp.Or(core.Size(hostmem.Total()/2)/core.MiB*core.MiB, limits.Memory)
+	return limits
+}
+
 // withCeilings gives the settings with the ceilings that config.toml leaves open.
 func (s *Source) withCeilings(settings core.Settings) core.Settings {
 	var open core.Size

@@ -125,6 +125,7 @@ func (s *Source) load() (*Config, error) {
 	if before != doc {
 		config.keepSafeguards(&before.Config)
 	}
+	config.Settings.Awake.Expiry = config.Sessions.Expiry
 	config.Backend = cmp.Or(s.backend, config.Backend, "auto")
 	config.Settings.Mode, config.Settings.ModeSource, err = s.strictestMode(doc, before)
 	if err != nil {

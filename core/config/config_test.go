@@ -14,6 +14,7 @@ import (
 
 	"sandbox/core"
 	"sandbox/core/config"
+	"sandbox/core/internal/hostmem"
 )
 
 const (
@@ -62,6 +63,7 @@ func TestDefaultsNeedNoFileAndMakeNone(t *testing.T) {
 		ApprovalExpiry: 15 * time.Minute, Environments: loaded.Settings.Environments, Revision: loaded.Settings.Revision,
 		Hidden: defaultHidden(home), MaxMemory: 512 * core.MiB, MaxDisk: 256 * core.MiB,
 		Project: core.ProjectLimits{Timeout: 24 * time.Hour, MaxTimeout: 24 * time.Hour, CPUs: runtime.NumCPU(), Processes: 4096},
+		Awake:   core.AwakeLimits{Max: 200, Memory: core.Size(hostmem.Total()/2) / core.MiB * core.MiB, MaxTimeout: 24 * time.Hour, Expiry: 7 * 24 * time.Hour},
 	}, loaded.Settings)
 	assert.Equal(t, "auto", loaded.Backend)
 	assert.NoDirExists(t, filepath.Join(home, ".sandbox"))
@@ -98,6 +100,10 @@ processes = 64
 [policy]
 deny_capabilities = ["Network"]
 deny_imports = ["pickle"]
+[awake]
+max = 3
+memory = "1GiB"
+max_timeout = "1h"
 [audit]
 keep_code = true
 sync = true
@@ -115,6 +121,7 @@ func TestEveryKeyHoweverTheFileWasSaved(t *testing.T) {
 		assert.Equal(t, &config.Config{
 			Settings: core.Settings{
 				Project: core.ProjectLimits{Timeout: 1500 * time.Millisecond, CPUs: 4, Processes: 64},
+				Awake:   core.AwakeLimits{Max: 3, Memory: core.GiB, MaxTimeout: time.Hour, Expiry: 7 * 24 * time.Hour},
 
 				Mode: core.CodeOnly, ModeSource: path + " (locked)", MaxTimeout: 2 * time.Minute, KeepCode: true,
 				ApprovalExpiry: 15 * time.Minute, Environments: loaded.Settings.Environments, Revision: loaded.Settings.Revision,

@@ -78,6 +78,11 @@ func (d *document) schema() reader {
 			"max_live": integer(&d.Sessions.MaxLive, 1, 10_000),
 			"idle":     duration(&d.Sessions.Idle),
 		}),
+		"awake": table(keys{
+			"max":         integer(&settings.Awake.Max, 1, 10_000),
+			"memory":      size(&settings.Awake.Memory, 32*core.MiB, 1<<20*core.GiB),
+			"max_timeout": duration(&settings.Awake.MaxTimeout),
+		}),
 		"pool":                table(keys{"memory": orZero(&d.PoolMemory, size(&d.PoolMemory, core.MiB, 1<<10*core.GiB)), "fork": boolean(&d.PoolFork)}),
 		"docker":              table(keys{"runtime": text(&d.Docker.Runtime, parseText)}),
 		"default_environment": text(&settings.DefaultEnvironment, parseName),
@@ -89,7 +94,7 @@ func parseDocument(path string, text []byte) (document, error) {
 	doc := document{dir: filepath.Dir(path)}
 	doc.Settings.Revision = fmt.Sprintf("%.8x", sha256.Sum256(text))
 	doc.Sessions, doc.PoolMemory, doc.PoolFork = core.DefaultSessionLimits(), 512*core.MiB, true
-	doc.Settings.Limits = core.DefaultLimits()
+	doc.Settings.Limits, doc.Settings.Awake = core.DefaultLimits(), defaultAwakeLimits()
 	// The defaults of these depend on their max_ keys.
 	doc.Settings.Limits.Timeout, doc.Settings.Limits.Memory, doc.Settings.Limits.Disk = 0, 0, 0
 	// The defaults of these are higher for a project, unless the user has written them.

@@ -31,6 +31,8 @@ type additions struct {
 	layers []core.Layer
 	// dataFolder asks for a link to the working folder, and zoneFiles for the host's time zones.
 	dataFolder, zoneFiles bool
+	// awake is for the box of an awake session.
+	awake bool
 }
 
 // writeAdditions writes what a derived image has beyond its base. All of it belongs to root.
@@ -39,7 +41,8 @@ func writeAdditions(w io.Writer, added additions) error {
 	if err != nil {
 		return err
 	}
-	const name, id = wire.UserName, wire.UserID
+	const id = wire.UserID
+	name, home := wire.Account(boxRoot, added.awake)
 	a := archive{tar.NewWriter(w)}
 	err = errors.Join(
 		a.add(tar.Header{Typeflag: tar.TypeDir, Name: path.Dir(guestPath), Mode: 0o755}, nil),
@@ -50,11 +53,14 @@ func writeAdditions(w io.Writer, added additions) error {
 		// Through the link, /tmp counts against the same limit as the box's own folders.
 		a.add(tar.Header{Typeflag: tar.TypeSymlink, Name: "/tmp", Linkname: path.Join(boxRoot, wire.TmpDir), Mode: 0o777}, nil),
 		a.add(tar.Header{Name: "/etc/passwd", Mode: 0o644},
-			fmt.Appendf(nil, "root:x:0:0::/root:/bin/false\n%s:x:%d:%d::%s:/bin/sh\n", name, id, id, path.Join(boxRoot, wire.HomeDir))),
+			fmt.Appendf(nil, "root:x:0:0::/root:/bin/false\n%s:x:%d:%d::%s:/bin/sh\n", name, id, id, home)),
 		a.add(tar.Header{Name: "/etc/group", Mode: 0o644}, fmt.Appendf(nil, "root:x:0:\n%s:x:%d:\n", name, id)),
 		a.add(tar.Header{Typeflag: tar.TypeDir, Name: hostsDir, Mode: 0o755}, nil),
 		a.add(tar.Header{Name: path.Join(hostsDir, hostsName), Mode: 0o644}, []byte(wire.Hosts)),
 	)
+	if added.awake {
+		err = errors.Join(err, a.add(tar.Header{Typeflag: tar.TypeDir, Name: wire.HomesDir, Mode: 0o1777}, nil))
+	}
 	if added.dataFolder {
 		err = errors.Join(err, a.add(tar.Header{Typeflag: tar.TypeSymlink, Name: core.DataFolder, Linkname: path.Join(boxRoot, wire.WorkDir), Mode: 0o777}, nil))
 	}

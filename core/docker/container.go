@@ -24,6 +24,8 @@ const (
 	cpuPeriod = 100_000
 	// sharedMemoryDivisor gives /dev/shm, which has to be a separate tmpfs, an eighth of the disk limit on top of it.
 	sharedMemoryDivisor = 8
+	// An awake session's home needs a tmpfs of its own too. It gets the disk limit, and /tmp a quarter on top of it.
+	awakeTmpDivisor, minAwakeTmp = 4, 4 * core.MiB
 	// bytesPerInode bounds empty files, which take no space.
 	bytesPerInode = 2 * core.KiB
 )
@@ -121,6 +123,9 @@ func (b *Backend) create(ctx context.Context, d *daemon, image string, spec core
 	spec.Resources.Disk = rest
 	host := hostConfig(spec.Resources, b.options.Runtime())
 	maps.Copy(host.Tmpfs, disks)
+	if spec.Awake {
+		host.Tmpfs[wire.HomesDir], host.Tmpfs[boxRoot] = tmpfs(rest), tmpfs(max(rest/awakeTmpDivisor, minAwakeTmp))
+	}
 	d.avoidDeadlock(config, host)
 	host.Mounts = append(host.Mounts, folders.volumes()...)
 	created, err := d.ContainerCreate(ctx, config, host, nil, nil, "")

@@ -26,6 +26,9 @@ const deriveTimeout = 30 * time.Minute
 // derivedName differs for images that differ. Raise the number when [writeAdditions] changes what it writes.
 func (b *Backend) derivedName(spec core.BoxSpec) string {
 	parts := []string{"3", spec.Toolchain.Identity, b.guestsDigest(), strconv.FormatBool(core.HasDataFolder(spec.Mounts))}
+	if spec.Awake {
+		parts = append(parts, "awake")
+	}
 	for _, layer := range spec.Layers {
 		parts = append(parts, layer.Name, layer.Key)
 	}
@@ -71,7 +74,7 @@ func (b *Backend) derive(ctx context.Context, d *daemon, name string, from *base
 		return cerrdefs.IsNotFound(err)
 	}
 	added := additions{
-		guest: guest, layers: spec.Layers,
+		guest: guest, layers: spec.Layers, awake: spec.Awake,
 		dataFolder: core.HasDataFolder(spec.Mounts) && lacks(core.DataFolder), zoneFiles: lacks(zoneFolder + "/Europe"),
 	}
 	content, archive := io.Pipe()

@@ -103,6 +103,8 @@ type guest struct {
 	surveyor  surveyor
 
 	container *container
+	// awake is set in the box of an awake session.
+	awake *awake
 
 	views []*view
 	// receiving is where the host's files go: the box's own folders, or a view for the length of one tree.
@@ -177,6 +179,10 @@ func (g *guest) handle(kind wire.Kind, payload []byte, rest io.Reader) error {
 		})
 	case wire.KindListen:
 		return withMessage(payload, g.listen)
+	case wire.KindAwake:
+		return withMessage(payload, g.stayAwake)
+	case wire.KindWorkspace:
+		return withMessage(payload, g.useWorkspace)
 	case wire.KindReserve:
 		return withMessage(payload, g.reserve.resize)
 	case wire.KindClock:
@@ -208,7 +214,7 @@ func (g *guest) report(id wire.ProcessID, exit wire.Exit) {
 	exit.DiskFull = isFull(g.workDir) || slices.ContainsFunc(g.views, func(v *view) bool { return isFull(v.path) })
 	g.container.report(&exit)
 	collects := g.collectAfterExit.Swap(nil)
-	if collects != nil {
+	if collects != nil && g.awake == nil {
 		exit.Survey = g.surveyor.survey(exit, *collects)
 	}
 	// out remembers a failed write, which means that the host is gone.

@@ -52,12 +52,8 @@ func (p *process) interrupt() {
 func (p *process) readReplies() {
 	messages := bufio.NewReaderSize(p.control, 64)
 	for {
-		var size int
-		if _, err := fmt.Fscanf(messages, "%d\n", &size); err != nil || size <= 0 || size > maxReplySize {
-			return
-		}
-		message := make([]byte, size)
-		if _, err := io.ReadFull(messages, message); err != nil {
+		message, err := readMessage(messages)
+		if err != nil {
 			return
 		}
 		if exit, expected := p.handleReply(); expected {
@@ -68,6 +64,16 @@ func (p *process) readReplies() {
 			p.guest.report(p.id, exit)
 		}
 	}
+}
+
+func readMessage(messages *bufio.Reader) ([]byte, error) {
+	var size int
+	if _, err := fmt.Fscanf(messages, "%d\n", &size); err != nil || size <= 0 || size > maxReplySize {
+		return nil, io.ErrUnexpectedEOF
+	}
+	message := make([]byte, size)
+	_, err := io.ReadFull(messages, message)
+	return message, err
 }
 
 // handleReply ends a boot or a cell.

@@ -104,6 +104,22 @@ func (g *guest) handleForProcess(kind wire.Kind, payload []byte) error {
 }
 
 func (g *guest) start(request wire.Start) error {
+	p := &process{guest: g, table: g.processes, id: g.addressed}
+	if err := p.launch(request, func(spawn func() (int, error)) error { return g.processes.add(p, spawn) }); err != nil {
+		return err
+	}
+	for _, stream := range p.outputs {
+		go stream.pump()
+	}
+	if p.control != nil {
+		go p.readReplies()
+	}
+	return nil
+}
+
+// launch makes the process's streams, and has add start it.
+func (p *process) launch(request wire.Start, add func(spawn func() (pid int, err error)) error) error {
+	g := p.guest
 	if len(request.Command) == 0 {
 		return errors.New("the process has no command")
 	}
@@ -111,7 +127,6 @@ func (g *guest) start(request wire.Start) error {
 	if err != nil {
 		return err
 	}
-	p := &process{guest: g, table: g.processes, id: g.addressed}
 	attr := &syscall.ProcAttr{Dir: cmp.Or(request.Dir, g.workDir), Sys: &syscall.SysProcAttr{Setpgid: true}}
 	switch {
 	case request.Terminal == nil:
@@ -130,20 +145,15 @@ func (g *guest) start(request wire.Start) error {
 	for name, value := range request.Variables {
 		attr.Env = append(attr.Env, name+"="+value)
 	}
-	err = g.processes.add(p, func() (int, error) {
+	err = add(func() (int, error) {
 		return g.spawner.Spawn(program, append([]string{program}, request.Command[1:]...), attr)
 	})
 	for _, fd := range childFDs {
 		_ = unix.Close(int(fd))
 	}
 	if err != nil {
+		p.closePipes()
 		return fmt.Errorf("start %s: %w", program, err)
-	}
-	for _, stream := range p.outputs {
-		go stream.pump()
-	}
-	if p.control != nil {
-		go p.readReplies()
 	}
 	return nil
 }

@@ -56,7 +56,7 @@ func (b *Box) Variables() map[string]string {
 // Meter implements [core.Box].
 func (b *Box) Meter(exceeded func()) func() core.Usage {
 	resources := b.spec.Resources
-	limits := watchdog.Limits{Processes: resources.Processes}
+	limits := watchdog.Limits{Processes: resources.Processes, LongLived: b.spec.Awake}
 	if b.cgroup == nil {
 		limits.Memory, limits.StopProcesses = resources.Memory, b.sharedHost
 	}

@@ -71,6 +71,9 @@ func (b *Backend) Start(ctx context.Context, spec core.BoxSpec) (core.Box, error
 	if len(spec.Mounts) > 0 {
 		return nil, core.Errorf(core.ErrUnsuited, "the landlock backend can't mount a folder: use native or docker, or send the files with the request")
 	}
+	if spec.Awake {
+		return nil, core.Errorf(core.ErrUnsuited, "the landlock backend can't keep a session awake: use native or docker")
+	}
 	if spec.Loopback {
 		return nil, core.Errorf(core.ErrUnsuited, "the landlock backend can't install packages or grant a network: use native or docker, or install the packages in the toolchain itself")
 	}

@@ -92,6 +92,9 @@ func (b *Backend) start(ctx context.Context, spec core.BoxSpec) (core.Box, error
 		if confine.LandlockVersion() >= confine.MinLandlock {
 			l.Setup.Confinement.Readable, l.Setup.Confinement.Writable = []string{"/"}, append(rootfs.Writable(), boxRoot)
 		}
+		if l.Setup.RootFS.Awake = spec.Awake; spec.Awake {
+			l.Setup.Confinement.Writable = append(l.Setup.Confinement.Writable, wire.HomesDir)
+		}
 		if err := cmp.Or(l.ConnectFiles(), addHostMounts(l, spec)); err != nil || len(folders) == 0 {
 			return err
 		}

@@ -21,7 +21,7 @@ func (r *Runner) boot(shape boxShape, job *core.Job) pool.Boot[*instance] {
 			if err != nil {
 				return err
 			}
-			spec := core.BoxSpec{Resources: shape.Resources, Mounts: shape.Mounts, Hidden: shape.Hidden}
+			spec := core.BoxSpec{Resources: shape.Resources, Mounts: shape.Mounts, Hidden: shape.Hidden, Awake: shape.awake}
 			if spec.Layers, err = r.packages(ctx, p, shape.Shape, job); err != nil {
 				return err
 			}
@@ -61,6 +61,9 @@ func (r *Runner) boot(shape boxShape, job *core.Job) pool.Boot[*instance] {
 		s.timeZone = r.timeZone()
 		s.arrivals, s.mounts, s.looked = &r.arrivals, shape.Mounts, began
 		s.use(shape.Shape)
+		if shape.awake {
+			return s, s.stayAwake(ctx, shape.Shape)
+		}
 		if err := s.openViews(ctx, shape.Shape); err != nil {
 			s.Close()
 			return nil, err

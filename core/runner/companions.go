@@ -19,7 +19,8 @@ const sessionReserve = 256 * core.KiB
 // boxShape is a job's shape, with what the runner adds to it.
 type boxShape struct {
 	core.Shape
-	forSession bool
+	// An awake session's box is one for a session too.
+	forSession, awake bool
 	// packages are those of the language and its companions, by plugin.
 	packages map[string][]string
 }

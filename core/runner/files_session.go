@@ -27,6 +27,14 @@ type workFolder struct {
 // unknownFile stands for a path that a failed transfer may have left in any state. It differs from every real entry.
 var unknownFile = sessionstore.File{Mode: fs.ModeIrregular}
 
+// sessionDir is the folder that is stored, as the link names it.
+func (s *instance) sessionDir() string {
+	if s.awake != nil {
+		return wire.AwakeUser
+	}
+	return wire.WorkDir
+}
+
 // restore sends what other boxes, other processes and uploads have changed since the box last had a call.
 func (s *instance) restore(ctx context.Context, session *sessionstore.Session) error {
 	if s.folder.revision != "" && s.folder.revision == session.Revision {
@@ -34,7 +42,7 @@ func (s *instance) restore(ctx context.Context, session *sessionstore.Session) e
 	}
 	had, want := s.folder.files, session.Snapshot()
 	removed, changed := diffFolders(had, want)
-	tree := s.link.WriteTree(wire.WorkDir)
+	tree := s.link.WriteTree(s.sessionDir())
 	err := cmp.Or(sendChanges(ctx, tree, session, had, removed, changed), tree.Close())
 	if err == nil {
 		s.folder = workFolder{files: want, revision: session.Revision}

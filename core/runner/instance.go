@@ -58,6 +58,8 @@ type instance struct {
 	spare bool
 	// inSession is true if the box serves the calls of a session.
 	inSession bool
+	// awake is set if that is an awake session.
+	awake *awakeBox
 
 	// looked is when the latest look at the mounts' folders began. The box shows all that the host had done by then.
 	mounts   []core.HostMount

@@ -28,6 +28,8 @@ type Options struct {
 	Layers   layers.Store
 	Builds   buildcache.Dir
 	Sessions *sessionstore.Store
+	// Awake, if set, keeps the files of paused awake sessions.
+	Awake *sessionstore.Store
 	// Registry gives the user's settings for a language's installer.
 	Registry func(context.Context, *core.Description) ([]byte, error)
 	// PoolBudget bounds the memory of the boxes that wait for jobs.
@@ -235,6 +237,9 @@ func poolKey(shape boxShape) string {
 	purpose := "run"
 	if shape.forSession {
 		purpose = "session"
+	}
+	if shape.awake {
+		purpose = fmt.Sprint("awake ", shape.Environment.Grants.Any())
 	}
 	if shape.Build != nil {
 		purpose = "build " + seedKey(shape.Build.Seed)

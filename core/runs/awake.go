@@ -1,8 +1,13 @@
 package runs
 
 import (
+	"cmp"
 	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
 	"slices"
+	"time"
 
 	"sandbox/core"
 )
@@ -34,7 +39,7 @@ func (c *Client) CreateAwake(ctx context.Context, spec core.AwakeSpec) (*Awake, 
 	if err != nil {
 		return nil, err
 	}
-	spec.Owner, spec.Token = c.owner(spec.Owner), c.token
+	spec.Owner, spec.Token, spec.Key = c.owner(spec.Owner), c.token, c.manager.keyOf(c.token)
 	session, err := service.CreateAwake(ctx, spec)
 	if err != nil {
 		return nil, c.Redact(err)
@@ -90,10 +95,10 @@ func (m *Manager) AuthenticateAwake(ctx context.Context, id string, proves func(
 		return nil, core.Errorf(core.ErrUnauthenticated, "the session's access token is missing or wrong: send the one that came with the session")
 	}
 	info := candidates[i].Info()
-	client := m.restore(info.Token, info.Owner)
-	if err := client.Verify(ctx); err != nil {
-		return nil, err
+	if err := m.verifyAwake(ctx, candidates[i]); err != nil {
+		return nil, core.RedactError(err)
 	}
+	client := m.restore(info.Token, info.Owner)
 	client.token.Roles = []core.Role{core.RoleRun}
 	return &Awake{candidates[i], client}, nil
 }
@@ -106,3 +111,91 @@ type Awake struct {
 
 // Client is whom the session acts for. After [Manager.AuthenticateAwake], use it only for Caller, Verify and Redact.
 func (a *Awake) Client() *Client { return a.client }
+
+// RunCell implements [core.AwakeCells]. The cell has a slot of the queue until it has been admitted.
+func (a *Awake) RunCell(ctx context.Context, cell core.Cell) (result core.CellResult, err error) {
+	call := core.Call{Request: core.Request{Language: cell.Language}}
+	err = a.queue(ctx, call, &cell.Admission, func(ctx context.Context) (failed bool, err error) {
+		result, err = a.AwakeSession.RunCell(ctx, cell)
+		return result.Error != nil, err
+	})
+	return result, err
+}
+
+// StartCommand implements [core.AwakeCommands]. The command has a slot of the queue until it has been admitted.
+func (a *Awake) StartCommand(ctx context.Context, command core.Command) (watcher core.CommandWatcher, err error) {
+	call := core.Call{Request: core.Request{Language: core.ShellLanguage}}
+	err = a.queue(ctx, call, &command.Admission, func(ctx context.Context) (failed bool, err error) {
+		watcher, err = a.AwakeSession.StartCommand(ctx, command)
+		return false, err
+	})
+	return watcher, err
+}
+
+// queue makes a run of a cell or a command, so that it waits its turn and can be cancelled as any other.
+func (a *Awake) queue(ctx context.Context, call core.Call, admission *core.Admission, perform func(context.Context) (failed bool, err error)) (err error) {
+	call.Caller = a.Info().Owner
+	performed := false
+	result, problem := a.client.Submit(ctx, Submission{Call: call, awake: func(ctx context.Context, call core.Call) (core.Result, error) {
+		admission.ID, admission.Ticket, performed = call.ID, call.Ticket, true
+		var failed bool
+		result := core.NewResult(call.ID, call.Language)
+		result.Status = core.StatusOK
+		if failed, err = perform(ctx); failed {
+			result.Status, result.ExitCode = core.StatusError, 1
+		}
+		if errors.Is(err, core.ErrForbidden) {
+			result.Status, result.ExitCode, result.Message = core.StatusDenied, core.ExitDenied, err.Error()
+			return result, nil
+		}
+		return result, err
+	}})
+	switch {
+	case result.Status == core.StatusCancelled && ctx.Err() == nil:
+		return core.Errorf(core.ErrUnavailable, "%s", result.Message)
+	case performed:
+		return err
+	}
+	return cmp.Or(problem, ctx.Err())
+}
+
+// keyOf tells one secret of the admin token from the next, which have the same name and no time.
+func (m *Manager) keyOf(token core.Token) string {
+	if !token.Created.IsZero() {
+		return ""
+	}
+	return fmt.Sprintf("%x", sha256.Sum256([]byte("awake "+m.options.AdminSecret)))
+}
+
+// verifyAwake kills a session whose token has been revoked.
+func (m *Manager) verifyAwake(ctx context.Context, session core.AwakeSession) error {
+	info := session.Info()
+	err := m.verifyToken(ctx, info.Token)
+	if info.Key != m.keyOf(info.Token) {
+		err = core.Errorf(core.ErrUnauthenticated, "the session's token has been replaced: make another session")
+	}
+	if errors.Is(err, core.ErrUnauthenticated) {
+		revoked, cancel := context.WithCancelCause(ctx)
+		cancel(core.Cancellation{Reason: "Its token was revoked."})
+		_ = session.Kill(revoked) // it may have ended already
+	}
+	return err
+}
+
+// revokeInterval is how long the processes of an awake session can outlast its token.
+const revokeInterval = 2 * time.Second
+
+// killRevoked checks each token once, however many sessions it has made.
+func (m *Manager) killRevoked(ctx context.Context) {
+	service, ok := m.options.Service.(core.AwakeService)
+	if !ok || m.options.Tokens == nil {
+		return
+	}
+	valid := map[string]bool{}
+	for _, session := range service.ListAwake() {
+		info := session.Info()
+		if token := fmt.Sprint(info.Token.Name, info.Token.Created.UnixNano(), info.Key); !valid[token] {
+			valid[token] = m.verifyAwake(ctx, session) == nil
+		}
+	}
+}

@@ -22,6 +22,8 @@ type Submission struct {
 	// artifactID and revision say where the code is from, if it was not sent.
 	artifactID string
 	revision   int
+	// awake, for a cell or a command of an awake session, takes the place of the service's Run.
+	awake func(context.Context, core.Call) (core.Result, error)
 }
 
 // Outcome is how a run ended, as the client that started it may see that.
@@ -131,7 +133,11 @@ func (l *lifecycle) perform(ctx context.Context) (core.Result, error) {
 			call.Installing = l.run.installing
 		}
 	}
-	result, err := options.Service.Run(ctx, call)
+	run := options.Service.Run
+	if l.awake != nil {
+		run = l.awake
+	}
+	result, err := run(ctx, call)
 	if options.Ran != nil {
 		options.Ran(result, err)
 	}
@@ -182,6 +188,9 @@ func (l *lifecycle) Suspend(ctx context.Context, approval core.Approval) {
 	}
 	_ = l.revalidate(ctx) // Resume checks again, and fails the run if it can't
 }
+
+// Release implements [core.SlotReleaser].
+func (l *lifecycle) Release() { l.ticket.leave() }
 
 // Next implements [core.Ticket].
 func (l *lifecycle) Next() bool { return l.ticket.next() }

@@ -53,13 +53,16 @@ func New(o Options) *Manager {
 // Load counts the runs that have a slot, and those that wait for one or for their session.
 func (m *Manager) Load() (running, waiting int) { return m.slots.load() }
 
-// Maintain drops old runs and has expired approvals recorded, until ctx ends. A server calls it in a goroutine.
+// Maintain drops old runs, has expired approvals recorded and kills the awake sessions of revoked tokens, until ctx ends.
+// A server calls it in a goroutine.
 func (m *Manager) Maintain(ctx context.Context) {
-	for {
+	for sweep, revoke := time.Tick(time.Minute), time.Tick(revokeInterval); ; {
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(time.Minute):
+		case <-revoke:
+			m.killRevoked(ctx)
+		case <-sweep:
 			m.registry.sweep()
 			_, _ = m.options.Service.PendingApprovals(ctx) // listing records expiries, and the next round tries again
 		}

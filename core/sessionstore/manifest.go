@@ -40,6 +40,8 @@ type manifest struct {
 	Interpreters []string `json:"interpreters"`
 	// UnstoredEdits is set if the last call left files in an edit mount that only its box has.
 	UnstoredEdits bool `json:"unstored_edits,omitempty"`
+	// Awake is set in the store of awake sessions.
+	Awake *core.AwakeInfo `json:"awake,omitempty"`
 	// Files has the folders and links too, by path. A committed map is shared and never changed.
 	Files map[string]File `json:"files"`
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"time"
 
@@ -33,6 +34,7 @@ func (s *System) newRunner() *runner.Runner {
 	return runner.New(runner.Options{
 		Backends: s.allowedBackends, Layers: layers.Store(s.path("cache", "layers")), Registry: s.registry, Notice: s.options.Notify,
 		Sessions:   &sessionstore.Store{Dir: s.path("sessions"), Limits: s.sessionLimits},
+		Awake:      &sessionstore.Store{Dir: s.path("awake"), Limits: s.awakeStoreLimits},
 		Builds:     buildcache.Dir(s.path("cache", "builds")),
 		PoolBudget: s.poolBudget,
 		MayFork:    s.mayFork,
@@ -93,6 +95,11 @@ func (s *System) sessionLimits() core.SessionLimits {
 		return limits
 	}
 	return c.Sessions
+}
+
+// awakeStoreLimits leaves the number of sessions to the engine, which counts the running ones too.
+func (s *System) awakeStoreLimits() core.SessionLimits {
+	return core.SessionLimits{Max: math.MaxInt, Expiry: s.sessionLimits().Expiry}
 }
 
 func (s *System) registry(ctx context.Context, language *core.Description) ([]byte, error) {

@@ -91,6 +91,7 @@ func (s *System) Close() {
 	if s.disconnect != nil {
 		s.disconnect()
 	}
+	s.Engine.CloseAwake()
 	var closing sync.WaitGroup
 	closing.Go(s.Plugins.Close)
 	s.runner.Close()

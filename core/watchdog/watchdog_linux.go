@@ -38,6 +38,8 @@ type Limits struct {
 	StopProcesses bool
 	Disk          core.Size
 	Dir           string
+	// LongLived is for a box that is watched while its processes wait for work. It is sampled rarely while they all sleep.
+	LongLived bool
 }
 
 // Watch samples the descendants of a guest until stop is called, and calls exceeded once if they pass a limit.
@@ -79,7 +81,8 @@ func Watch(guest int, limits Limits, exceeded func()) (stop func() core.Usage) {
 			usage.OutOfMemory = usage.PeakMemory > limits.Memory
 			usage.OutOfProcesses = usage.OutOfProcesses || threads >= limits.Processes
 			overLimit = usage.OutOfMemory || usage.OutOfDisk || (limits.StopProcesses && threads > limits.Processes)
-			if len(processes) > 0 && !slices.ContainsFunc(processes, isRunning) {
+			isActive := func(process string) bool { return !isIdle(process, limits.LongLived) }
+			if (len(processes) > 0 || limits.LongLived) && !slices.ContainsFunc(processes, isActive) {
 				timer.Reset(idleInterval)
 			} else {
 				timer.Reset(Interval)
@@ -136,10 +139,11 @@ func residentMemory(processes []string, limit core.Size) core.Size {
 	return exact
 }
 
-// isRunning reads the state after the last bracket, as a process can put anything in its name.
-func isRunning(process string) bool {
+// isIdle reads the state after the last bracket, as a process can put anything in its name.
+func isIdle(process string, orAsleep bool) bool {
 	stat, _ := os.ReadFile(process + "/stat")
-	return !bytes.HasPrefix(stat[bytes.LastIndexByte(stat, ')')+1:], []byte(" T"))
+	state := stat[bytes.LastIndexByte(stat, ')')+1:]
+	return bytes.HasPrefix(state, []byte(" T")) || orAsleep && bytes.HasPrefix(state, []byte(" S"))
 }
 
 func resident(process string) core.Size {

@@ -134,7 +134,7 @@ violations contains [verdict, sprintf("%s %s %s mode: %s.", [what, data.code.ver
 violations contains ["ask", sprintf("%s needs approval, because %s can't be checked: %s.", [what, concat(" and ", deny_lists), instead])] if {
 	mode.undetected == "allow"
 	count(deny_lists) > 0
-	some [what, instead] in (object.get(concerns, "undetected", set()) | partly_read)
+	some [what, instead] in ((object.get(concerns, "undetected", set()) | partly_read) | open_input)
 }
 
 deny_lists contains sprintf("policy.%s", [key]) if {
@@ -192,7 +192,20 @@ concerns.mutating contains [what, "choose an environment that only reads"] if {
 	what := sprintf("The environment %q, which can change things outside the box,", [input.environment.name])
 }
 
-concerns.terminal contains ["A terminal, whose input can't be inspected,", "pass --no-tty if the command needs none"] if input.terminal
+concerns.terminal contains ["A terminal, whose input can't be inspected,", "pass --no-tty if the command needs none"] if {
+	input.terminal
+	not input.awake
+}
+
+concerns.terminal contains concern if some concern in open_input
+
+# A command of an awake session can be sent anything, for as long as it runs.
+open_input contains ["A terminal, whose input can't be inspected,", "run each command by itself"] if {
+	input.awake
+	input.terminal
+}
+
+open_input contains ["An open stdin, whose input can't be inspected,", "write the input to a file, and leave stdin closed"] if input.open_stdin
 
 denied_by(capability) := sprintf("policy.deny_capabilities denies, in %s mode as in any", [input.mode]) if {
 	forbidden[capability]

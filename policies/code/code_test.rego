@@ -28,6 +28,15 @@ test_terminal if {
 	row({"terminal": false}) == ["allow", "allow", "allow"]
 }
 
+test_input_of_an_awake_session[kind] if {
+	some kind in ["terminal", "open_stdin"]
+	facts := {"awake": true, kind: true}
+	row(facts) == ["allow", "ask", "ask"]
+	row({"awake": true, kind: false}) == ["allow", "allow", "allow"]
+	not contains(decide("restrictive", facts).reasons[0], "--no-tty")
+	row(object.union(facts, {"rules": {"deny_capabilities": ["network"]}})) == ["ask", "ask", "ask"]
+}
+
 test_capabilities[capability] if {
 	some capability, want in {
 		"os": ["warn", "deny", "warn"],

@@ -57,8 +57,8 @@ func EnterWithViews(spec wire.RootFS, boxRoot string) (map[string]*os.File, erro
 		{"clone the host's mounts", func() error { return cloneAll(entries) }},
 		{"prepare the host's folders", folders.prepare},
 		{"mount the root", mountRoot},
-		{"mount the disk", func() error { return mountDisk(folders.disk, spec.DiskSize, boxRoot) }},
-		{"write /etc", func() error { return writeGeneratedFiles(boxRoot, spec.CPUs) }},
+		{"mount the disk", func() error { return mountDisk(folders.disk, spec, boxRoot) }},
+		{"write /etc", func() error { return writeGeneratedFiles(boxRoot, spec) }},
 		{"link to the working folder", func() error { return linkWorkFolder(spec.WorkAlias, boxRoot) }},
 		{"mount the system and the toolchain", func() error { return attachAll(entries) }},
 		{"attach the host's folders", folders.attach},
@@ -114,17 +114,21 @@ func newDisk(dir string, size, inodes int64) error {
 }
 
 // mountDisk gives every writable folder a part of one tmpfs, so that one limit applies to them all. If staged is set, it is that tmpfs.
-func mountDisk(staged int, size int64, boxRoot string) (err error) {
+func mountDisk(staged int, spec wire.RootFS, boxRoot string) (err error) {
 	const disk = "var/tmp"
 	if staged == 0 {
-		err = newDisk(disk, size, maxInodes)
+		err = newDisk(disk, spec.DiskSize, maxInodes)
 	} else {
 		err = errors.Join(makeFolder(disk), moveMount(staged, disk), unix.Close(staged))
 	}
 	if err != nil {
 		return err
 	}
-	for _, dir := range diskParts(boxRoot) {
+	parts := diskParts(boxRoot)
+	if spec.Awake {
+		parts = append(parts, wire.HomesDir)
+	}
+	for _, dir := range parts {
 		part := disk + dir
 		if err := makeFolder(part); err != nil {
 			return err

@@ -56,6 +56,8 @@ type RootFS struct {
 	Mounts   []Mount `json:",omitempty"`
 	// WorkAlias, if set, is the path of a link to the working folder.
 	WorkAlias string `json:",omitempty"`
+	// Awake puts [HomesDir] on the disk, and names the user [AwakeUser].
+	Awake bool `json:",omitempty"`
 	// PlainProc leaves /proc unmasked, or the kernel would not let a fork mount its own.
 	PlainProc bool `json:",omitempty"`
 	// RefreshFD is a socket, if there are Mounts. The guest echoes each byte once they show the host's folders as they are now.

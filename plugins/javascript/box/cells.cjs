@@ -95,9 +95,9 @@ function idle() {
 /** @param {unknown} error */
 function fail(error) {
   if (error === EXIT) return;
-  if (!types.isNativeError(error)) abandon(1, `Uncaught ${inspect(error)}\n`);
+  if (!types.isNativeError(error)) abandon(1, `Uncaught ${inspect(error)}\n`, "Error", typeof error === "string" ? error : inspect(error));
   else if (Reflect.get(error, "code") === "ERR_SCRIPT_EXECUTION_INTERRUPTED") interrupt();
-  else abandon(1, `${withoutOwnFrames(inspect(error))}\n`);
+  else abandon(1, `${withoutOwnFrames(inspect(error))}\n`, error.name, error.message);
 }
 
 /**
@@ -120,12 +120,14 @@ function interrupt() {
  * Ends the cell early. Until then it is muted: a catch block may run on after process.exit().
  * @param {number} code
  * @param {string} report
+ * @param {string} [name] of the error
+ * @param {string} [value] its message
  */
-function abandon(code, report) {
+function abandon(code, report, name = "Error", value = report.trim()) {
   const cell = running;
   if (!cell || cell.code !== undefined) return;
   cell.code = code;
-  say(report);
+  if (!report || !output.saveError({ name, value, traceback: report })) say(report);
   for (const stream of [stdout, stderr]) stream.write = () => true;
   background.abandon();
   setImmediate(() => {
@@ -212,6 +214,7 @@ function listen() {
 /** @param {string[]} message the first cell */
 function serve(message) {
   stopTrace();
+  delete process.env.SANDBOX_AWAKE;
   process.setSourceMapsEnabled(true);
   adaptRequire();
   Object.defineProperty(process, "stdin", { get: openStdin, configurable: true, enumerable: true });

@@ -7,8 +7,9 @@ const path = require("node:path");
 const { inspect, types } = require("node:util");
 
 // The code may replace any global.
-const { Object, process } = globalThis;
+const { JSON: { stringify }, Object, process } = globalThis;
 
+const IS_AWAKE = Boolean(process.env.SANDBOX_AWAKE);
 const OUTPUTS = path.resolve(__dirname, "../../outputs");
 const RESULT = path.join(OUTPUTS, "0001-result.txt");
 
@@ -39,6 +40,22 @@ function save(value, fromCall) {
 }
 
 /**
+ * Gives an awake session a cell's error as data.
+ * @param {{name: string, value: string, traceback: string}} error
+ * @returns {boolean} false if the error must be printed instead
+ */
+function saveError(error) {
+  if (!IS_AWAKE) return false;
+  try {
+    mkdirSync(OUTPUTS, { recursive: true });
+    writeFileSync(path.join(OUTPUTS, "error.json"), stringify(error));
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/**
  * Defines what lastvalue.go assigns a program's last expression to.
  * @param {boolean} wanted false in the processes and threads that the program starts
  */
@@ -62,4 +79,4 @@ function receive(wanted) {
   Object.defineProperty(globalThis, "__last", { value: receiver, configurable: true });
 }
 
-module.exports = { save, receive };
+module.exports = { save, saveError, receive };

@@ -14,7 +14,15 @@ const path = require("node:path");
 // A cell may replace any global.
 const { JSON, Map, Object } = globalThis;
 
-const WORK = path.resolve(__dirname, "../../work");
+/**
+ * In an awake session, it is a link to the context's folder.
+ * @param {string} name
+ */
+function workFolder(name) {
+  return process.env.SANDBOX_AWAKE ? require("node:fs").realpathSync(name) : name;
+}
+
+const WORK = workFolder(path.resolve(__dirname, "../../work"));
 const MANIFEST = path.join(__dirname, "manifest.json");
 const EXTENSIONS = [".js", ".ts", ".mjs", ".mts", ".cjs", ".cts"];
 

@@ -34,13 +34,14 @@ class Session:
         self.program = sys.argv[0]
         self.interruptible = False
         self.flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
-        self.streams = Streams()
+        self.streams = Streams(by_line=outputs.AS_DATA)  # Those callers take each write as a line.
         self.modules = UserModules()
         os.set_inheritable(HOST, False)
-        sys.path.insert(0, BOX + "/work")
+        work = os.path.realpath(BOX + "/work") if outputs.AS_DATA else BOX + "/work"
+        sys.path.insert(0, work)
         enable_display()
         # As an attribute of __main__, it would make multiprocessing and inspect look for the file.
-        vars(builtins)["__file__"] = f"{BOX}/work/{os.path.basename(self.program)}"
+        vars(builtins)["__file__"] = f"{work}/{os.path.basename(self.program)}"
         fork_children()
 
     def serve(self, message: list[str]) -> None:
@@ -136,6 +137,8 @@ class Session:
 
 def report(error: BaseException) -> int:
     """Prints what the interpreter would print if the error ended it, and returns the exit code."""
+    if outputs.AS_DATA and report_as_data(error):
+        return 1
     if isinstance(error, SystemExit) and (error.code is None or isinstance(error.code, int)):
         return (error.code or 0) & 0xFF
     with contextlib.suppress(Exception):  # The cell may have closed stderr.
@@ -146,6 +149,17 @@ def report(error: BaseException) -> int:
             hide_own_frames(summary)
             sys.stderr.write("".join(summary.format()))
     return INTERRUPTED if isinstance(error, KeyboardInterrupt) else 1
+
+
+def report_as_data(error: BaseException) -> bool:
+    """Returns false if the error must be printed after all, as on a full disk."""
+    try:
+        summary = traceback.TracebackException.from_exception(error)
+        hide_own_frames(summary)
+        outputs.write_error(type(error).__name__, str(summary), "".join(summary.format()))
+    except Exception:
+        return False
+    return True
 
 
 def report_hidden_builtins(error: TypeError, variables: dict[str, object]) -> None:

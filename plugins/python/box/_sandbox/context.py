@@ -33,7 +33,7 @@ def set_module_path(value: str) -> None:
     new = [os.path.abspath(entry) for entry in value.split(":") if entry not in ("", FOLDER, PACKAGES)]
     if os.path.isdir(PACKAGES):
         new.append(PACKAGES)
-    first = [entry for entry in sys.path[:1] if entry == BOX + "/work"]
+    first = [entry for entry in sys.path[:1] if entry in (BOX + "/work", os.path.realpath(BOX + "/work"))]
     sys.path[:] = first + new + [entry for entry in sys.path[len(first) :] if entry not in old]
     if new:
         os.environ["PYTHONPATH"] = ":".join(new)

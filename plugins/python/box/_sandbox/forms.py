@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 
-from . import BUILTINS
+from . import BUILTINS, outputs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,7 +22,9 @@ METHODS = {
     "_repr_png_": "image/png",
     "_repr_jpeg_": "image/jpeg",
 }
-TEXTS = {"text/html": "html", "text/markdown": "md", "text/latex": "tex", "image/svg+xml": "svg"}
+TABLE = "application/vnd.sandbox.table+json"
+MAX_TABLE_CELLS = 250_000
+TEXTS = {"text/html": "html", "text/markdown": "md", "text/latex": "tex", "image/svg+xml": "svg", TABLE: "table"}
 RASTERS = {"image/png": "png", "image/jpeg": "jpg", "image/gif": "gif", "image/webp": "webp"}
 
 
@@ -68,7 +70,18 @@ def rich_bundle(value: Any) -> dict[str, Any]:
             bundle[kind] = form
     if "text/plain" not in bundle:
         bundle["text/plain"] = text_of(value)
+    if outputs.AS_DATA and is_a(value, "pandas", "DataFrame") and value.size <= MAX_TABLE_CELLS:
+        bundle[TABLE] = table_of(value)
     return bundle
+
+
+def table_of(frame: Any) -> str:
+    """Gives a list of values for each column, as JSON."""
+    import json
+
+    options = {"orient": "values", "date_format": "iso", "double_precision": 15, "default_handler": str}
+    columns = (json.dumps(str(name)) + ":" + column.to_json(**options) for name, column in frame.items())
+    return "{" + ",".join(columns) + "}"
 
 
 def text_of(value: Any) -> str:

@@ -11,6 +11,8 @@ __builtins__ = BUILTINS
 
 FOLDER = BOX + "/outputs"
 MAX_VALUES = 50
+# An awake session takes errors and tables as data.
+AS_DATA = bool(os.environ.pop("SANDBOX_AWAKE", ""))
 
 warned = False
 # Whether the next value replaces all earlier ones.
@@ -58,6 +60,14 @@ def withdraw(key: object) -> int | None:
             if number == wanted:
                 os.unlink(f"{FOLDER}/{name}")
     return wanted
+
+
+def write_error(name: str, value: str, traceback: str) -> None:
+    import json
+
+    os.makedirs(FOLDER, exist_ok=True)
+    with open(FOLDER + "/error.json", "w", encoding="ascii") as file:
+        json.dump({"name": name, "value": value, "traceback": traceback}, file)
 
 
 def write(forms: dict[str, bytes], suffix: str = "", key: object = None) -> None:

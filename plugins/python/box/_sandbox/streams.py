@@ -23,13 +23,13 @@ class LastingStream(io.TextIOWrapper):
 
 
 class Streams:
-    def __init__(self) -> None:
+    def __init__(self, by_line: bool) -> None:
         self.descriptors = [os.dup(descriptor) for descriptor in range(3)]
         self.originals = sys.stdin, sys.stdout, sys.stderr
         self.lasting: dict[str, LastingStream] = {}
         for descriptor, name in (1, "stdout"), (2, "stderr"):
             original, file = self.originals[descriptor], LastingFile(descriptor, "w", closefd=False)
-            stream = LastingStream(file, original.encoding, original.errors, "\n", write_through=True)
+            stream = LastingStream(file, original.encoding, original.errors, "\n", by_line, write_through=not by_line)
             file.name, vars(stream)["mode"] = f"<{name}>", "w"
             self.lasting[name] = self.lasting[f"__{name}__"] = stream
         vars(sys).update(self.lasting)
