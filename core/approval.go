@@ -50,6 +50,12 @@ type Approval struct {
 	Scope
 	Args    []string `json:"args,omitempty"`
 	Session string   `json:"session,omitempty"`
+	// Filename is the source's name in the box, if the caller named it.
+	Filename string `json:"filename,omitempty"`
+	// OutputBytes limits each stream, and Processes the box. Both are zero in an approval that an earlier release stored.
+	OutputBytes Size `json:"output_bytes,omitempty"`
+	Processes   int  `json:"processes,omitempty"`
+	Terminal    bool `json:"terminal,omitempty"`
 
 	// Changes is set for a request to apply changes. Code is then their diff.
 	Changes *ChangeSummary `json:"changes,omitempty"`

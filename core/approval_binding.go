@@ -32,6 +32,10 @@ func (t *task) approval(facts Facts, asked Decision) Approval {
 		Caller: t.Caller, Token: t.Token, RunID: t.ID, Created: now, Expires: now.Add(t.settings.ApprovalExpiry),
 		Title: t.Title, Language: t.language.Describe().Name, Reasons: asked.Reasons, Findings: facts.Findings, Scope: t.scope(),
 		Args: t.Args, Env: t.Env, Session: t.Session, Code: string(t.source.Data), StdinStream: t.Input != nil,
+		OutputBytes: t.limits.Output, Processes: t.limits.Processes, Terminal: t.Terminal != nil,
+	}
+	if t.Filename != "" || t.SourceName != "" {
+		a.Filename = t.source.Path
 	}
 	room := maxPreview
 	preview := func(path string, data []byte) Preview {

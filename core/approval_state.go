@@ -167,6 +167,22 @@ func (e *Engine) Withdraw(ctx context.Context, id string, why Cancellation) erro
 	return nil
 }
 
+// WithdrawApproval takes a request back at a person's wish. It gives [ErrConflict] if the request has ended otherwise.
+func WithdrawApproval(ctx context.Context, approver Approver, id string, by Caller) error {
+	withdrawer, can := approver.(Withdrawer)
+	if !can {
+		return Errorf(ErrUnsuited, "this service can't withdraw approvals: let the request expire")
+	}
+	if err := withdrawer.Withdraw(ctx, id, Cancellation{By: by, Reason: "It can no longer be used."}); err != nil {
+		return err
+	}
+	approval, err := approver.Approval(ctx, id)
+	if err == nil && approval.Status != ApprovalWithdrawn {
+		return Errorf(ErrConflict, "the approval %s is %s, so there is nothing to withdraw", id, approval.Status)
+	}
+	return err
+}
+
 // NoApproval is the error for an approval that is not there, or is not the asker's to see.
 func NoApproval(id string) error {
 	return Errorf(ErrNotFound, "there is no approval %.40q: check the id, or if it has expired send the request again", id)

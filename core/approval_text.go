@@ -32,7 +32,7 @@ func (a Approval) Describe() string {
 
 	line("%s asks to run %s code for up to %g s (approval %s).", a.Caller, a.Language, a.TimeoutSeconds, a.ID)
 	out.reasons(a.Reasons)
-	for _, field := range [][2]string{{"Title", a.Title}, {"Environment", a.Environment}, {"Session", a.Session}, {"Starts in", a.Workdir}} {
+	for _, field := range [][2]string{{"Title", a.Title}, {"Script", a.Filename}, {"Environment", a.Environment}, {"Session", a.Session}, {"Starts in", a.Workdir}} {
 		if field[1] != "" {
 			line("%s: %q", field[0], field[1])
 		}

@@ -41,13 +41,14 @@ func Approvals(connect Connect) *cli.Command {
 			withID("show", "show the code or the diff, and everything else in the request", showApproval, JSONFlag()),
 			withID("approve", "let the request run once, or apply its changes", approve),
 			withID("deny", "refuse the request", deny),
+			withID("withdraw", "take back a request that is pending, or approved and not yet used", withdraw),
 		},
 	}
 }
 
 func listApprovals(c *cli.Context, connect Connect) error {
 	if c.Args().Present() {
-		return fmt.Errorf("unknown command %q: use show, approve or deny", c.Args().First())
+		return fmt.Errorf("unknown command %q: use show, approve, deny or withdraw", c.Args().First())
 	}
 	service, err := connect(c)
 	if err != nil {
@@ -114,6 +115,14 @@ func approve(c *cli.Context, approver core.Approver, id string) error {
 
 func deny(c *cli.Context, approver core.Approver, id string) error {
 	return decide(c, approver, id, false, "denied")
+}
+
+func withdraw(c *cli.Context, approver core.Approver, id string) error {
+	if err := core.WithdrawApproval(c.Context, approver, id, core.Caller{Frontend: "cli", Name: UserName()}); err != nil {
+		return err
+	}
+	_, err := fmt.Fprintln(c.App.Writer, id, "withdrawn")
+	return err
 }
 
 func decide(c *cli.Context, approver core.Approver, id string, approved bool, done string) error {

@@ -36,3 +36,10 @@ func decide(decision core.ApprovalState) func(*client, *byID) (core.Approval, er
 		return approval, err
 	}
 }
+
+func withdraw(c *client, in *byID) (core.Approval, error) {
+	if err := core.WithdrawApproval(c.r.Context(), c.Client, in.ID, c.Caller()); err != nil {
+		return core.Approval{}, err
+	}
+	return getApproval(c, in)
+}

@@ -3,6 +3,7 @@ package httpapi
 import (
 	"context"
 	"net/http"
+	"path"
 	"time"
 
 	"sandbox/core"
@@ -12,6 +13,9 @@ import (
 type AuditQuery struct {
 	Limit      int       `query:"limit" minimum:"1" maximum:"1000" default:"100"`
 	Tool       string    `query:"tool" doc:"A tool's name, in which * stands for anything"`
+	Frontend   string    `query:"frontend" doc:"The front end that took the call, such as hook, mcp or cli"`
+	Mode       string    `query:"mode" enum:"permissive,restrictive,code_only"`
+	Verdict    string    `query:"verdict" enum:"allow,ask,deny"`
 	Denied     bool      `query:"denied" doc:"Only what the policy or a person denied"`
 	Flagged    bool      `query:"flagged" doc:"Only calls that passed with a warning"`
 	RunID      string    `query:"run" doc:"The start of a run's id"`
@@ -38,6 +42,12 @@ func (q AuditQuery) SetNextCursor(cursor string) {
 type AuditReader func(ctx context.Context, query AuditQuery, follow bool, visit func(core.Record) error) error
 
 func (s *Server) getAudit(c *client, query *AuditQuery) error {
+	if _, err := path.Match(query.Tool, ""); err != nil {
+		return core.Errorf(core.ErrBadRequest, "the tool %.80q is not a pattern: write a name, with * for anything", query.Tool)
+	}
+	if query.Denied && query.Verdict != "" {
+		return core.Errorf(core.ErrBadRequest, "denied and verdict both choose a verdict: give one of them")
+	}
 	if c.wantsStream() {
 		return s.followAudit(c, *query)
 	}

@@ -65,6 +65,7 @@ func (s *Server) routes() *http.ServeMux {
 	handleJSON(r, ok, r.op("GET /api/approvals/{id}", "getApproval", "Get an approval, with its code", approve), getApproval)
 	handleJSON(r, ok, r.op("POST /api/approvals/{id}/approve", "approve", "Let the run continue", approve), decide(core.ApprovalApproved))
 	handleJSON(r, ok, r.op("POST /api/approvals/{id}/deny", "deny", "Refuse the run", approve), decide(core.ApprovalDenied))
+	handleJSON(r, ok, r.op("POST /api/approvals/{id}/withdraw", "withdraw", "Take back a request that is pending or approved", approve), withdraw)
 
 	handle(r, r.op("GET /api/audit", "getAudit", "Read or follow the audit log", admin).returns(ok, []core.Record{}).streams("record"), s.getAudit)
 	handle(r, r.op("GET /metrics", "getMetrics", "Prometheus metrics", admin).returns(ok, ""), s.metrics.serve)

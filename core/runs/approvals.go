@@ -48,6 +48,20 @@ func (c *Client) Decide(ctx context.Context, id string, approve bool, by core.Ca
 	return c.Redact(c.manager.options.Service.Decide(context.WithoutCancel(ctx), id, approve, c.person(by)))
 }
 
+// Withdraw implements [core.Withdrawer].
+func (c *Client) Withdraw(ctx context.Context, id string, why core.Cancellation) error {
+	if _, err := c.Approval(ctx, id); err != nil {
+		return err
+	}
+	withdrawer, can := c.manager.options.Service.(core.Withdrawer)
+	if !can {
+		return errors.ErrUnsupported
+	}
+	defer c.manager.pending.refresh()
+	why.By = c.person(why.By)
+	return c.Redact(withdrawer.Withdraw(context.WithoutCancel(ctx), id, why))
+}
+
 // pendingPoll is how soon listeners hear what another process did to an approval.
 const pendingPoll = 200 * time.Millisecond
 

@@ -72,6 +72,23 @@ func TestAnApprovedRequestRunsOnce(t *testing.T) {
 	assert.Equal(t, "denied", run(t, a, "-c", code).Status)
 }
 
+func TestAnApprovalIsWithdrawnUntilItIsUsed(t *testing.T) {
+	a := account(t, "")
+	script := a.Write(t, a.Work+"/nightly.sh", "echo ran")
+	first := run(t, a, script).ApprovalID
+	assert.Contains(t, a.CLI(t, "approvals", "show", first).Stdout, `Script: "nightly.sh"`)
+	approve(t, a, first)
+	assert.Equal(t, first+" withdrawn\n", a.CLI(t, "approvals", "withdraw", first).Stdout)
+	assert.Contains(t, auditText(t, a), `"approval_status":"withdrawn"`)
+
+	second := run(t, a, script)
+	require.Equal(t, "pending_approval", second.Status)
+	approve(t, a, second.ApprovalID)
+	assert.Equal(t, "ran\n", run(t, a, script).Stdout)
+	assert.Contains(t, a.CLI(t, "approvals", "withdraw", second.ApprovalID).Stderr, "is used, so there is nothing to withdraw")
+	assert.Contains(t, a.CLI(t, "approvals", "withdraw", "unknown").Stderr, "there is no approval")
+}
+
 func TestAnApprovalCoversOnlyWhatWasShown(t *testing.T) {
 	const environment = "[environments.e]\nmodules = ['module.sh']\n"
 	a := account(t, environment)

@@ -26,6 +26,7 @@ func TestAuditQueriesOfApprovals(t *testing.T) {
 	for query, want := range map[string]string{
 		"": "denied withdrawn", "denied=true": "denied", "approval=" + withdrawn.ApprovalID: "withdrawn", "caller=shop": "denied", "user=bob": "withdrawn",
 		"approver=rita": "denied", "approver=rit": "", "since=" + between: "withdrawn", "until=" + between: "denied", "flagged=true": "",
+		"verdict=deny": "denied", "frontend=HTTP": "denied withdrawn", "frontend=cli": "", "mode=permissive": "denied withdrawn", "mode=code_only": "",
 	} {
 		var statuses []string
 		for _, record := range get[[]object](t, s.API, "/api/audit?event=approval&"+query) {
@@ -33,7 +34,7 @@ func TestAuditQueriesOfApprovals(t *testing.T) {
 		}
 		assert.Equal(t, want, strings.Join(statuses, " "), query)
 	}
-	for _, query := range []string{"event=party", "since=soon", "cursor=x", "cursor=1-5-abc", "cursor=9-0-"} {
+	for _, query := range []string{"event=party", "verdict=no", "verdict=ask&denied=true", "tool=%5B", "since=soon", "cursor=x", "cursor=1-5-abc", "cursor=9-0-"} {
 		s.Want(t, 400, "GET /api/audit?"+query, nil)
 	}
 }

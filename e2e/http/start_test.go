@@ -47,6 +47,15 @@ func TestTokens(t *testing.T) {
 	first.As(a.Serve(t).Token).Want(t, 200, "GET /metrics", nil)
 }
 
+func TestATokenIsReplacedOnlyByAValidOne(t *testing.T) {
+	a := newAccount(t, "")
+	old := a.Serve(t).As(a.AddToken(t, "shop", "--replace"))
+	assert.Contains(t, a.CLI(t, "token", "add", "--replace", "shop", "--role", "root").Stderr, "unknown role")
+	old.Want(t, 200, "GET /api/me", nil)
+	old.As(a.AddToken(t, "shop", "--replace")).Want(t, 200, "GET /api/me", nil)
+	old.Want(t, 401, "GET /api/me", nil)
+}
+
 func TestBadCommandLines(t *testing.T) {
 	a := newAccount(t, "")
 	a.AddToken(t, "taken")

@@ -3,6 +3,7 @@ package http
 import (
 	"net/http"
 	"net/http/cookiejar"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -22,8 +23,12 @@ func TestExampleBackend(t *testing.T) {
 	}
 	one, two := visitor(), visitor()
 	assert.Contains(t, one.Want(t, 200, "POST /check", rig.Python("import os")).Body, `"capability":"os"`)
-	result := rig.Decode[rig.Result](t, one.Want(t, 200, "POST /run", rig.Python("print(6 * 7)")).Body)
+	result := rig.Decode[rig.Result](t, one.Stream(t, "POST /run", rig.Python("print(6 * 7)")).Until(t, "result", ""))
 	assert.Equal(t, "42\n", result.Stdout)
-	one.Want(t, 200, "GET /runs/"+result.ID, nil)
-	two.Want(t, 404, "GET /runs/"+result.ID, nil)
+	two.Stream(t, "POST /run", rig.Bash("true")).Until(t, "result", "ok")
+	var users []any
+	for _, record := range a.Audit(t) {
+		users = append(users, rig.Decode[object](t, record.Line)["user"])
+	}
+	assert.Len(t, slices.Compact(users), 2, "each visitor is an end user")
 }

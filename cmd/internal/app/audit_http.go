@@ -15,6 +15,7 @@ func auditReader(log *auditlog.Log) httpapi.AuditReader {
 		filter := auditlog.Filter{
 			Tool: q.Tool, Flagged: q.Flagged, RunID: strings.ToLower(q.RunID), ApprovalID: strings.ToLower(q.ApprovalID),
 			Caller: q.Caller, User: q.User, Approver: q.Approver, Event: core.Event(q.Event), Since: q.Since, Until: q.Until,
+			Frontend: q.Frontend, Mode: core.Mode(q.Mode), Verdict: core.Verdict(q.Verdict),
 		}
 		if q.Denied {
 			filter.Verdict = core.Deny

@@ -33,6 +33,7 @@ Examples:
 				&cli.StringSliceFlag{Name: "role", Usage: "give it `ROLES`: run, approve or admin, with commas between them", DefaultText: "run"},
 				&cli.StringFlag{Name: "caller", Usage: "share runs, sessions, artifacts and approvals with the other tokens of `APP`", DefaultText: "NAME"},
 				&cli.StringFlag{Name: "format", Usage: "make the secret in the `FORMAT` sandbox, or e2b for E2B's SDKs", DefaultText: "sandbox"},
+				&cli.BoolFlag{Name: "replace", Usage: "if a token has this name, revoke it first"},
 			}},
 			{Name: "list", Description: "Example:\n  sandbox token list", Usage: "list the tokens, without their secrets", Action: p.withTokens(listTokens)},
 			{Name: "revoke", Description: "Example:\n  sandbox token revoke web", Usage: "delete a token", ArgsUsage: "NAME", Action: p.withTokens(revokeToken)},
@@ -61,7 +62,7 @@ func nameLast(c *cli.Context) error {
 		if _, list := flag.(*cli.StringSliceFlag); list && c.IsSet(name) {
 			args = append(args, "--"+name, strings.Join(c.StringSlice(name), ","))
 		} else if c.IsSet(name) {
-			args = append(args, "--"+name, c.String(name))
+			args = append(args, "--"+name+"="+c.String(name))
 		}
 	}
 	again := cli.NewContext(c.App, nil, c.Lineage()[1])
@@ -85,7 +86,14 @@ func addToken(c *cli.Context, engine *core.Engine) error {
 	for _, word := range listFlag(c, "role") {
 		token.Roles = append(token.Roles, core.Role(word))
 	}
-	if err := issueToken(c, engine, token, ""); err != nil {
+	// Adding comes first, so that a mistake in the flags costs no token.
+	err = issueToken(c, engine, token, "")
+	if errors.Is(err, core.ErrConflict) && c.Bool("replace") {
+		if err = engine.RevokeToken(c.Context, name, core.Caller{Frontend: "cli", Name: cliadapter.UserName()}); err == nil {
+			err = issueToken(c, engine, token, "")
+		}
+	}
+	if err != nil {
 		return err
 	}
 	cliadapter.Say(c.App.ErrWriter, "keep this secret: it is not shown again")

@@ -3,17 +3,19 @@ import { createHash, randomUUID } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
+import { pipeline } from "node:stream/promises";
 
 /** @typedef {import("node:http").IncomingMessage} Request */
 /** @typedef {import("node:http").ServerResponse} Reply */
 
 const { SANDBOX_URL = "http://127.0.0.1:8080", APP_TOKEN, PORT = "3000" } = process.env;
-if (!APP_TOKEN) throw new Error("Set APP_TOKEN to the output of: sandbox token add webapp");
+if (!APP_TOKEN) throw new Error("Set APP_TOKEN to the output of: sandbox token add --replace webapp");
 
 const MAX_BODY = 100_000;
 const FILES = new Map([
   ["GET /", ["index.html", "text/html; charset=utf-8"]],
   ["GET /page.js", ["page.js", "text/javascript"]],
+  ["GET /style.css", ["style.css", "text/css"]],
 ]);
 const ACTIONS = new Map([
   ["POST /check", "/api/check"],
@@ -34,19 +36,20 @@ function refuse(reply, status, detail) {
   reply.writeHead(status, { "Content-Type": "application/problem+json" }).end(JSON.stringify({ status, detail }));
 }
 
-/** @param {Reply} reply @param {string} user @param {string} path @param {object} [body] */
+/** @param {Reply} reply @param {string} user @param {string} path @param {object} body */
 async function callSandbox(reply, user, path, body) {
-  // A visitor who leaves drops this connection too, which cancels the run.
+  // A run's stream stays open while it waits for approval too. A visitor who leaves closes it, which cancels the run.
   const left = new AbortController();
   reply.on("close", () => left.abort());
   const answer = await fetch(SANDBOX_URL + path, {
-    method: body ? "POST" : "GET",
-    headers: { Authorization: `Bearer ${APP_TOKEN}`, "X-Sandbox-User": user },
-    body: body && JSON.stringify(body),
+    method: "POST",
+    headers: { Authorization: `Bearer ${APP_TOKEN}`, "X-Sandbox-User": user, Accept: "text/event-stream, application/json" },
+    body: JSON.stringify(body),
     signal: left.signal,
   });
-  const text = await answer.text();
-  reply.writeHead(answer.status, { "Content-Type": answer.headers.get("Content-Type") ?? "" }).end(text);
+  reply.writeHead(answer.status, { "Content-Type": answer.headers.get("Content-Type") ?? "" });
+  // If either side breaks off, this closes the other, and the page says so.
+  await pipeline(answer.body ?? [], reply).catch(() => {});
 }
 
 /** @param {Request} request @param {Reply} reply */
@@ -60,7 +63,6 @@ async function handle(request, reply) {
     return reply.writeHead(200, { "Content-Type": file[1], "Content-Security-Policy": "default-src 'self'" }).end(content);
   }
   if (!user) return refuse(reply, 401, "Load the page first.");
-  if (/^GET \/runs\/\w+$/.test(route)) return callSandbox(reply, user, `/api${request.url}`);
 
   const action = ACTIONS.get(route);
   if (!action) return refuse(reply, 404, "There is no such page.");

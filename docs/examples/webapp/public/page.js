@@ -1,5 +1,5 @@
 /**
- * @typedef {{status: string, id: string, stdout: string, stderr: string, message?: string}} Result
+ * @typedef {{stdout?: string, stderr?: string, message?: string}} Output
  * @typedef {{symbol: string, capability: string, line: number}} Finding
  * @typedef {{verdict: string, reasons: string[], language: string, timeout_seconds: number, reaches: string[], findings: Finding[]}} Assessment
  */
@@ -9,21 +9,40 @@ const element = (id) => /** @type {HTMLElement} */ (document.getElementById(id))
 const editor = /** @type {HTMLFormElement} */ (element("editor"));
 const dialog = /** @type {HTMLDialogElement} */ (element("confirmation"));
 
-/** @param {string} path @param {object} [body] */
-async function call(path, body) {
-  const answer = await fetch(path, body && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
-  const value = await answer.json();
-  if (!answer.ok) throw new Error(value.detail);
-  return value;
+/** @type {Record<string, string>} */
+const STATES = { queued: "queued", pending_approval: "waiting for approval", running: "running" };
+
+let connection = new AbortController();
+
+/** @param {string} path @param {object} body */
+async function post(path, body) {
+  const answer = await fetch(path, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body), signal: connection.signal });
+  if (!answer.ok) throw new Error((await answer.json()).detail);
+  return answer;
 }
 
 /**
- * Code can print anything, so what it prints goes in as text.
- * @param {string} status @param {string} [output]
+ * Reads server-sent events. Each has one line of JSON as its data.
+ * @param {Response} answer @returns {AsyncGenerator<[string, any]>}
  */
-function show(status, output = "") {
-  element("status").textContent = status;
-  element("output").textContent = output;
+async function* events(answer) {
+  const reader = answer.body?.pipeThrough(new TextDecoderStream()).getReader();
+  for (let rest = "", chunk; (chunk = (await reader?.read())?.value); ) {
+    const blocks = (rest + chunk).split("\n\n");
+    rest = blocks.pop() ?? "";
+    for (const block of blocks) {
+      const [, name, data] = block.match(/^event: (\w+)\ndata: (.*)$/s) ?? [];
+      if (name) yield [name, JSON.parse(data)];
+    }
+  }
+}
+
+/**
+ * Code can print anything, so what it prints goes in as text. A part that is not given stays as it is.
+ * @param {string} status @param {Output} output
+ */
+function show(status, { stdout, stderr, message } = {}) {
+  for (const [id, text] of Object.entries({ status, stdout, stderr, message })) if (text !== undefined) element(id).textContent = text;
 }
 
 /** @param {Assessment} check @returns {Promise<boolean>} */
@@ -40,28 +59,35 @@ function confirmed(check) {
 
 async function run() {
   const request = Object.fromEntries(new FormData(editor));
+  show("", { stdout: "", stderr: "", message: "" });
   /** @type {Assessment} */
-  const check = await call("/check", request);
-  if (check.verdict === "deny") return show("denied", check.reasons.join("\n"));
+  const check = await (await post("/check", request)).json();
+  if (check.verdict === "deny") return show("denied", { message: check.reasons.join(" ") });
   if (!(await confirmed(check))) return;
 
-  show("running");
-  /** @type {Result} */
-  let result = await call("/run", request);
-  while (result.status === "pending_approval") {
-    show("waiting for approval");
-    await new Promise((resolve) => setTimeout(resolve, 500));
-    const latest = await call(`/runs/${result.id}`);
-    if (latest.error) throw new Error(latest.error.detail);
-    result = latest.result ?? result;
+  for await (const [name, data] of events(await post("/run", request))) {
+    if (name === "run" && data.state in STATES) show(STATES[data.state]);
+    if (name === "stdout" || name === "stderr") element(name).append(data.text);
+    if (name === "result") return show(data.status, data);
+    if (name === "error") throw new Error(data.detail);
   }
-  show(result.status, result.stdout + result.stderr + (result.message ?? ""));
+  throw new Error("The connection broke before the run ended.");
+}
+
+/** @param {boolean} busy */
+function setBusy(busy) {
+  element("run").toggleAttribute("disabled", busy);
+  element("stop").toggleAttribute("disabled", !busy);
 }
 
 editor.addEventListener("submit", (event) => {
   event.preventDefault();
-  element("run").toggleAttribute("disabled", true);
+  connection = new AbortController();
+  setBusy(true);
   run()
-    .catch((error) => show("failed", String(error)))
-    .finally(() => element("run").toggleAttribute("disabled", false));
+    .catch((error) => (connection.signal.aborted ? show("cancelled") : show("failed", { message: error.message })))
+    .finally(() => setBusy(false));
 });
+// Closing the connection cancels the run. A browser may keep a page that was left, with its connections, for the Back button.
+element("stop").addEventListener("click", () => connection.abort());
+addEventListener("pagehide", () => connection.abort());

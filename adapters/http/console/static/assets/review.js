@@ -1,11 +1,11 @@
 // What a person is shown before code runs: in the confirmation dialog, and in an approval.
-/** @import {Approval, Assessment, Change, ChangeSummary, Finding, Preview, RunOptions, Scope, SyntaxProblem} from "./types.js" */
+/** @import {Assessment, Finding, RunOptions, Scope, SyntaxProblem} from "./types.js" */
 /** @import {Tone} from "./widgets.js" */
 import { ask } from "./dialog.js";
 import { h } from "./dom.js";
-import { size, when, who } from "./format.js";
-import { hasUnseen, listing, reveal } from "./reveal.js";
-import { badge, bullets, facts, note, section } from "./widgets.js";
+import { size } from "./format.js";
+import { hasUnseen, reveal } from "./reveal.js";
+import { badge, bullets, facts, note } from "./widgets.js";
 
 /** @type {Record<Assessment["verdict"], [Tone, string]>} */
 const verdicts = {
@@ -27,7 +27,7 @@ function showFindings(findings) {
 }
 
 /** @param {Scope & {language: string, findings: Finding[], env?: Record<string, string>}} run */
-const scopeFacts = (run) => ({
+export const scopeFacts = (run) => ({
   Language: run.language,
   Timeout: `${run.timeout_seconds} s`,
   "CPU time": !!run.cpu_seconds && `${run.cpu_seconds} s`,
@@ -45,7 +45,7 @@ const scopeFacts = (run) => ({
 });
 
 /** @param {string} text */
-const unseenWarning = (text) =>
+export const unseenWarning = (text) =>
   hasUnseen(text) && note("warn", "The code holds invisible characters, or some that change the direction of text. It may not do what it seems to.");
 
 /**
@@ -70,64 +70,4 @@ export async function confirmRun(title, code, options, assessment) {
     }),
   ], verdict === "deny" ? [] : [{ label: verdict === "ask" ? "Ask for approval" : "Run", tone: "primary" }]);
   return answer !== "";
-}
-
-/**
- * @param {string} name
- * @param {Preview} preview
- */
-function showPreview(name, { bytes, text, partial }) {
-  const gap = text ? partial && "Only the start is shown: the run gets all of it." : bytes > 0 && "This is not shown: it is not text, or there is too much input.";
-  return section(h("span", {}, reveal(name), h("span", { className: "muted" }, ` ${size(bytes)}`)), gap && note("warn", gap), text && listing(text));
-}
-
-/** @param {Approval} approval */
-export const approvalTitle = (approval) => approval.title || `Untitled ${approval.language} code`;
-
-/** @param {Change[]} changes */
-const showPaths = (changes = []) => changes.length > 0 && h("ul", {}, ...changes.map(({ kind, path }) => h("li", {}, `${kind} `, literal(path))));
-
-/**
- * @param {ChangeSummary} changes
- * @param {string} diff
- * @param {Record<string, string | DocumentFragment>} asked
- */
-const showChanges = (changes, diff, asked) => [
-  facts({
-    ...asked,
-    Folders: bullets((changes.folders ?? []).map(reveal)),
-    "To be applied": showPaths(changes.paths),
-    "Protected, so not applied": showPaths(changes.protected),
-    "Not listed": !!changes.more && `${changes.more} more paths`,
-  }),
-  section("Diff",
-    !!changes.partial_diff && note("warn", "This is only the start of the diff, and approving applies all of it. Read the rest with ", literal(`sandbox changes show ${changes.id}`), "."),
-    listing(diff)),
-];
-
-/** @param {Approval} approval */
-export function showApproval(approval) {
-  const { code = "", findings, stdin, args, session, files = [], cases = [] } = approval;
-  const heading = [
-    h("h2", {}, reveal(approvalTitle(approval))),
-    note("info", h("strong", {}, "Why this needs a decision"), bullets(approval.reasons.map(reveal))),
-    unseenWarning(code),
-  ];
-  const asked = { "Asked by": reveal(who(approval.caller)), "Asked at": `${when(approval.created)}, and expires at ${when(approval.expires)}` };
-  if (approval.changes) return [...heading, ...showChanges(approval.changes, code, asked)];
-  return [
-    ...heading,
-    facts({
-      ...asked,
-      ...scopeFacts(approval),
-      Arguments: !!args?.length && h("span", { className: "row" }, ...args.map((arg) => literal(JSON.stringify(arg)))),
-      Cases: cases.length > 0 && `${cases.length}, each in a box of its own with these limits`,
-      Session: session && h("span", {}, literal(session), " The code also gets this session's files and variables, which are not shown."),
-    }),
-    section("Code", listing(code, approval.language, findings.filter(({ file }) => !file).map(({ line }) => line))),
-    approval.stdin_stream && section("Stdin", note("warn", "The caller streams stdin, so it can't be shown and this approval does not cover it.")),
-    stdin && showPreview("Stdin", stdin),
-    ...cases.map((one, i) => showPreview(`Stdin of case ${i + 1}${one.args ? `, with the arguments ${JSON.stringify(one.args)}` : ""}`, one.stdin)),
-    ...files.map((file) => showPreview(`File ${file.path}`, file)),
-  ];
 }

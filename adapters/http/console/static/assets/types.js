@@ -65,7 +65,12 @@
  * @property {string} id
  * @property {"pending" | "approved" | "denied" | "withdrawn" | "expired" | "used"} status
  * @property {{by?: string, reason: string, at: string}} [last_change]
+ * @property {string} [decided_by]
  * @property {boolean} waiting
+ * @property {string} [filename]
+ * @property {number} [output_bytes]
+ * @property {number} [processes]
+ * @property {boolean} [terminal]
  * @property {Caller} caller
  * @property {string} created
  * @property {string} expires
@@ -110,6 +115,8 @@
  * @property {string} [language]
  * @property {string} [subject]
  * @property {string} [outcome]
+ * @property {string} [run_id]
+ * @property {string} [approval_id]
  * @property {string} [approval_status]
  * @property {string} [approver]
  */
