@@ -40,8 +40,8 @@ type runningCommand struct {
 	err   error
 }
 
-// scriptOf gives the script that runs a command, and the source that is inspected for it. A login shell's profile is not
-// read for a script, because that is code which nobody has inspected. A shell without a script has only its input to judge.
+// scriptOf gives the script that runs a command, and the source that is inspected for it. No shell is a login shell, because
+// a profile is code that nobody has inspected, and Debian's resets PATH. A shell without a script has only its input to judge.
 func scriptOf(args []string) (script string, source []byte) {
 	rest := args[1:]
 	isShell := slices.Contains([]string{"bash", "/bin/bash", "/usr/bin/bash"}, args[0])
@@ -58,7 +58,7 @@ func scriptOf(args []string) (script string, source []byte) {
 	}
 	line := strings.Join(words, " ")
 	if isShell && len(rest) == 0 {
-		return strings.Join(append([]string{`exec "$BASH"`}, words[1:]...), " "), []byte("# " + line + "\n")
+		return `exec "$BASH"`, []byte("# " + line + "\n")
 	}
 	return "exec -- " + line, []byte(line)
 }

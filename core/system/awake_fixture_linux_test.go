@@ -113,7 +113,7 @@ func create(t *testing.T, client *runs.Client, spec core.AwakeSpec) session {
 }
 
 func (s session) in(t *testing.T) session {
-	ctx, cancel := context.WithTimeout(t.Context(), 3*patience)
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	t.Cleanup(cancel)
 	return session{s.Awake, t, ctx}
 }
