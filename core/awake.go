@@ -113,7 +113,7 @@ func (e *Engine) CreateAwake(ctx context.Context, spec AwakeSpec) (AwakeSession,
 		return nil, err
 	}
 	if err := s.open(ctx, "create", spec.Timeout); err != nil {
-		all.remove(s)
+		_ = s.kill("It could not be started.") // nothing was stored
 		return nil, err
 	}
 	return s, nil

@@ -161,6 +161,9 @@ func (w commandStream) Write(data []byte) (int, error) {
 	w.command.mu.Lock()
 	watchers := slices.Clone(w.command.watchers)
 	w.command.mu.Unlock()
+	if len(watchers) == 0 {
+		time.Sleep(UnreadOutputPause)
+	}
 	for _, watcher := range watchers {
 		event := CommandEvent{Stdout: bytes.Clone(data)}
 		if w.isStderr {

@@ -54,7 +54,13 @@ func (a *awakeCall) admit(ctx context.Context, admission Admission) (Result, err
 	}
 	r := s.engine.newRun(call)
 	r.awake = a
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(s.life, func() { cancel(Cancellation{By: info.Owner, Reason: "Its session has ended."}) })()
 	result, err := r.finish(ctx)
+	if result.Status == StatusCancelled && s.life.Err() != nil {
+		return result, NoAwakeSession(info.ID)
+	}
 	return result, s.explain(a.live, err)
 }
 

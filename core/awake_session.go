@@ -102,7 +102,7 @@ func (s *awakeSession) open(ctx context.Context, event string, timeout time.Dura
 		return err
 	}
 	live, err := s.openBox(ctx, settings, "python")
-	if errors.Is(err, ErrUnavailable) || errors.Is(err, ErrBadRequest) {
+	if errors.Is(err, ErrUnavailable) && !errors.Is(err, ErrTransient) || errors.Is(err, ErrBadRequest) {
 		// Without Python, a session still has commands, files and the other languages.
 		if other, problem := s.openBox(ctx, settings, ShellLanguage); problem == nil {
 			live, err = other, nil

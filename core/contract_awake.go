@@ -209,7 +209,8 @@ type CommandExit struct {
 type AwakeFiles interface {
 	// ReadFile opens a regular file. The content has the Size that the file had then.
 	ReadFile(ctx context.Context, path string) (FileInfo, io.ReadCloser, error)
-	// WriteFile makes the folders that lead to the file. Source code is inspected as an upload to a session is.
+	// WriteFile makes the folders that lead to the file, and changes the file only once it has all of the content.
+	// Source code is inspected as an upload to a session is.
 	WriteFile(ctx context.Context, path string, content io.Reader) (FileInfo, error)
 	Stat(ctx context.Context, path string) (FileInfo, error)
 	// List goes depth levels down, and at least one. Each folder comes before what is in it.

@@ -21,6 +21,9 @@ func DefaultAwakeLimits() AwakeLimits {
 	return AwakeLimits{Max: 200, Memory: 4 * GiB, MaxTimeout: 24 * time.Hour, Expiry: DefaultSessionLimits().Expiry}
 }
 
+// UnreadOutputPause follows each piece of output that nobody reads, so that a flood of it can't take the host's CPU.
+const UnreadOutputPause = 5 * time.Millisecond
+
 // AwakeExecutor is an [Executor] that can give awake sessions their boxes.
 type AwakeExecutor interface {
 	// CheckAwake gives [ErrUnsuited] if the chosen backend can't.

@@ -26,7 +26,7 @@ var (
 
 func openPath(name string, flags int) (*os.File, error) {
 	how := &unix.OpenHow{Flags: uint64(flags | unix.O_CLOEXEC), Resolve: unix.RESOLVE_NO_MAGICLINKS}
-	if flags&unix.O_CREAT != 0 {
+	if flags&unix.O_CREAT != 0 || flags&unix.O_TMPFILE == unix.O_TMPFILE {
 		how.Mode = 0o666
 	}
 	fd, err := unix.Openat2(unix.AT_FDCWD, name, how)
@@ -264,31 +264,58 @@ func (a *awake) read(x *exchange) {
 	_, _ = io.CopyBuffer(x.Conn, io.LimitReader(file, info.Size), make([]byte, max(min(info.Size, 128<<10), 1))) // the host counts the bytes
 }
 
-// write overwrites the file in place, as a program would. A part of the content is not left to pass for all of it.
+// write leaves a file as it was unless all of the new content arrives. It then overwrites it in place, as a program would.
 func (a *awake) write(x *exchange) {
-	var file *os.File
-	name := string(x.Path)
+	var file, staged *os.File
+	name, isNew := string(x.Path), false
 	err := a.asCode(func() (err error) {
-		if err = makeParents(name); err == nil {
-			file, err = openRegular(name, unix.O_WRONLY|unix.O_CREAT|unix.O_TRUNC)
+		if err = makeParents(name); err != nil {
+			return err
+		}
+		if file, err = openRegular(name, unix.O_WRONLY); errors.Is(err, unix.ENOENT) {
+			file, err = openRegular(name, unix.O_WRONLY|unix.O_CREAT)
+			staged, isNew = file, true
+		} else if err == nil {
+			staged, err = openPath(path.Dir(name), unix.O_RDWR|unix.O_TMPFILE)
 		}
 		return err
 	})
+	closeFiles := func() { _, _ = file.Close(), staged.Close() } // they may be nil, or the same
+	defer closeFiles()
 	if x.reply(wire.Reply{}, err); err != nil {
 		return
 	}
-	defer file.Close()
 	for kind := wire.KindContent; kind == wire.KindContent && err == nil; {
 		var part []byte
 		if kind, part, err = x.frames.Next(); err == nil {
-			_, err = file.Write(part)
+			_, err = staged.Write(part)
 		}
 	}
-	if err != nil {
+	if err == nil && !isNew {
+		err = moveContent(file, staged)
+	} else if err != nil && isNew {
 		_ = a.asCode(func() error { return errors.Join(file.Truncate(0), removePath(name)) })
 	}
-	x.reply(wire.Reply{File: describeOpen(file)}, err)
+	info := describeOpen(file)
+	closeFiles()
+	x.reply(wire.Reply{File: info}, err)
 	_, _ = io.Copy(io.Discard, x.Conn) // the host may still be writing
+}
+
+// moveContent frees each part that it has copied, so that the disk needs no more room than it has already.
+func moveContent(to, from *os.File) error {
+	const partSize = 128 << 10
+	size := describeOpen(from).Size
+	part := make([]byte, min(size, partSize))
+	err := to.Truncate(0)
+	for at := int64(0); at < size && err == nil; at += partSize {
+		part = part[:min(size-at, partSize)]
+		if _, err = from.ReadAt(part, at); err == nil {
+			_ = unix.Fallocate(fdOf(from), unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE, at, partSize) // the write tells if it mattered
+			_, err = to.Write(part)
+		}
+	}
+	return err
 }
 
 func (a *awake) list(x *exchange) {

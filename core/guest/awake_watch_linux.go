@@ -79,7 +79,7 @@ func (w *folderWatch) add(below string) error {
 		return err
 	}
 	defer dir.Close()
-	var mask uint32
+	var mask uint32 = unix.IN_EXCL_UNLINK // an upload's content waits in a file without a name
 	for _, event := range eventKinds {
 		mask |= event.mask
 	}

@@ -162,10 +162,12 @@ func (p *interpreterProcess) read() {
 	forward := func(to *io.Writer) io.Writer {
 		return writerFunc(func(data []byte) (int, error) {
 			p.mu.Lock()
-			defer p.mu.Unlock()
 			if *to == nil {
+				p.mu.Unlock()
+				time.Sleep(core.UnreadOutputPause)
 				return len(data), nil
 			}
+			defer p.mu.Unlock()
 			_, err := (*to).Write(data)
 			if err != nil {
 				offer(p.broken, struct{}{})
@@ -177,6 +179,9 @@ func (p *interpreterProcess) read() {
 	for {
 		if p.exit, p.err = p.Next(stdout, stderr); p.err != nil || len(p.exit.Answer) == 0 {
 			return
+		}
+		if len(p.answers) > 0 { // code can send any number
+			time.Sleep(core.UnreadOutputPause)
 		}
 		offer(p.answers, p.exit.Answer)
 	}

@@ -87,6 +87,9 @@ func (in installation) toolchainOf(language *core.Description) core.Toolchain {
 // addCompanions adds the companions that can share the box to its spec and to installed. The others are passed over.
 func (r *Runner) addCompanions(ctx context.Context, p placement, shape boxShape, job *core.Job, spec *core.BoxSpec, installed map[string]installation) error {
 	found := make([]*core.Toolchain, len(shape.Companions))
+	if shape.awake {
+		shape.Environment.Image = p.toolchain.Image // it has one box, so it gets whatever that image has
+	}
 	var lookups sync.WaitGroup
 	for i, companion := range shape.Companions {
 		lookups.Go(func() {

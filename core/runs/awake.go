@@ -23,6 +23,7 @@ func (m *Manager) awakeService() (core.AwakeService, error) {
 	if !ok {
 		return nil, core.Errorf(core.ErrUnsuited, "this service can't keep sessions awake: use ordinary sessions")
 	}
+	m.hasAwake.Store(true)
 	return service, service.CheckAwake()
 }
 
@@ -39,7 +40,9 @@ func (c *Client) CreateAwake(ctx context.Context, spec core.AwakeSpec) (*Awake, 
 	if err != nil {
 		return nil, err
 	}
-	spec.Owner, spec.Token, spec.Key = c.owner(spec.Owner), c.token, c.manager.keyOf(c.token)
+	if spec.Token, spec.Key = (core.Token{}), ""; !c.local {
+		spec.Owner, spec.Token, spec.Key = c.caller, c.token, c.manager.keyOf(c.token)
+	}
 	session, err := service.CreateAwake(ctx, spec)
 	if err != nil {
 		return nil, c.Redact(err)
@@ -170,6 +173,9 @@ func (m *Manager) keyOf(token core.Token) string {
 // verifyAwake kills a session whose token has been revoked.
 func (m *Manager) verifyAwake(ctx context.Context, session core.AwakeSession) error {
 	info := session.Info()
+	if info.Token.Name == "" {
+		return nil // it is the local user's
+	}
 	err := m.verifyToken(ctx, info.Token)
 	if info.Key != m.keyOf(info.Token) {
 		err = core.Errorf(core.ErrUnauthenticated, "the session's token has been replaced: make another session")
@@ -188,7 +194,7 @@ const revokeInterval = 2 * time.Second
 // killRevoked checks each token once, however many sessions it has made.
 func (m *Manager) killRevoked(ctx context.Context) {
 	service, ok := m.options.Service.(core.AwakeService)
-	if !ok || m.options.Tokens == nil {
+	if !ok || !m.hasAwake.Load() {
 		return
 	}
 	valid := map[string]bool{}

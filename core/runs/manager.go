@@ -8,6 +8,7 @@ package runs
 import (
 	"context"
 	"runtime"
+	"sync/atomic"
 	"time"
 
 	"sandbox/core"
@@ -39,6 +40,8 @@ type Manager struct {
 	pending       *pendingWatch
 	// patient orders the submissions that wait for room in the queue.
 	patient turns.Queues[core.Caller]
+	// hasAwake is set once a front end has asked for awake sessions. Any other server leaves the stored ones alone.
+	hasAwake atomic.Bool
 }
 
 // New makes a manager.

@@ -47,7 +47,7 @@ func (s *server) configure(t *testing.T, config string) {
 	backend := "native"
 	if *image != "" {
 		backend = "docker"
-		for _, language := range []string{"python", "javascript", "typescript", "bash"} {
+		for _, language := range []string{"python", "javascript", "typescript"} {
 			config += fmt.Sprintf("\n[languages.%s]\nimage = %q", language, *image)
 		}
 	}

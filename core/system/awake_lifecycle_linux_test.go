@@ -187,6 +187,16 @@ func TestAwakeAdmission(t *testing.T) {
 		_, exit := s.read(shell, "")
 		assert.Equal(t, 5, exit.Code)
 	}
+
+	terminal.Ask = func(context.Context, core.Approval, bool) time.Duration {
+		assert.NoError(t, s.Kill(s.ctx))
+		return time.Hour
+	}
+	_, err = s.StartCommand(s.ctx, terminal)
+	require.ErrorIs(t, err, core.ErrNotFound)
+	pending, err := server.admin.PendingApprovals(s.ctx)
+	require.NoError(t, err)
+	assert.False(t, slices.ContainsFunc(pending, func(a core.Approval) bool { return strings.Contains(a.Code, "bash -i") }))
 }
 
 // failingAudit refuses records while broken is set.

@@ -259,7 +259,14 @@ func testFiles(t *testing.T, s session) {
 
 	_, err = s.WriteFile(s.ctx, "cut", io.MultiReader(strings.NewReader("part"), iotest.ErrReader(io.ErrClosedPipe)))
 	require.ErrorIs(t, err, io.ErrClosedPipe)
-	s.sh("while [ -e cut ]; do sleep 0.01; done")
+	s.sh("while [ -e cut ]; do sleep 0.01; done; echo old >kept; ln kept same")
+	_, err = s.WriteFile(s.ctx, "kept", rand.NewChaCha8([32]byte{}))
+	require.ErrorIs(t, err, syscall.ENOSPC)
+	assert.Equal(t, "old\n", s.sh("cat kept"))
+	s.write("kept", string(data))
+	read, err = s.contentOf("same")
+	require.NoError(t, err)
+	assert.True(t, bytes.Equal(data, read))
 }
 
 func testFileRights(t *testing.T, s session) {
