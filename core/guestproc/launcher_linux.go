@@ -30,6 +30,10 @@ type Launcher struct {
 	cgroups   *cgroup.Parent
 	noCgroups error
 	janitor   *janitor.Janitor
+
+	wantsScope bool
+	// placeholder is set once this process has moved into a systemd scope.
+	placeholder *janitor.Janitor
 }
 
 // NewLauncher takes the path of sandbox-guest. It touches nothing until the first box.
@@ -57,7 +61,7 @@ func (l *Launcher) findCgroups() error {
 	if l.cgroups != nil || l.noCgroups != nil {
 		return nil
 	}
-	parent, err := cgroup.Own()
+	parent, err := l.ownCgroup()
 	if short := core.AsShortage("can't prepare a cgroup", err); short != nil {
 		return short
 	}
@@ -73,11 +77,14 @@ func (l *Launcher) findCgroups() error {
 // Enforcement describes how limits are enforced, once a box has started. The argument says how processes are limited
 // when there is no cgroup.
 func (l *Launcher) Enforcement(processes string) []core.Enforcement {
-	memory := fmt.Sprintf("a watchdog that adds up resident memory every %s, so a burst can overshoot (%v; for a hard limit, start sandbox with "+
-		"`systemd-run --user --scope -p Delegate=yes`)", watchdog.Interval, l.noCgroups)
+	memory := fmt.Sprintf("a watchdog that adds up resident memory every %s, so a burst can overshoot (%v; for a hard limit, %s)",
+		watchdog.Interval, l.noCgroups, cgroupAdvice())
 	if l.cgroups != nil {
 		memory = fmt.Sprintf("a version %d cgroup", l.cgroups.Version)
 		processes = memory
+		if l.placeholder != nil {
+			memory += " in a scope from your systemd (`sandbox run` and `exec` don't wait for one, and use a watchdog unless you start them with " + systemdRun + ")"
+		}
 	}
 	user := "your own user"
 	if os.Geteuid() == 0 {

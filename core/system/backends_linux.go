@@ -9,13 +9,21 @@ import (
 
 // newBackends lists the backends in the order that "auto" tries them.
 func (s *System) newBackends() []backend {
-	preferred := native.New(guestproc.NewLauncher(s.guest(), s.toolchains))
+	preferred := native.New(s.newLauncher())
 	if !s.options.KeepWarm {
 		preferred.StoreIndexes(cache.Dir(s.path("cache", "folders")))
 	}
 	return []backend{
 		preferred,
 		s.docker,
-		landlock.New(guestproc.NewLauncher(s.guest(), s.toolchains)),
+		landlock.New(s.newLauncher()),
 	}
+}
+
+func (s *System) newLauncher() *guestproc.Launcher {
+	launcher := guestproc.NewLauncher(s.guest(), s.toolchains)
+	if s.options.SystemdScope {
+		launcher.UseSystemdScope()
+	}
+	return launcher
 }

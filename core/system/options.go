@@ -15,6 +15,9 @@ type Options struct {
 	// KeepWarm starts boxes ahead of the calls that will use them, and deletes expired sessions in the background. It
 	// suits a program that makes many calls.
 	KeepWarm bool
+	// SystemdScope lets the first box move the program into a new scope of the user's systemd, if it can't make cgroups
+	// where it is. The kernel then enforces memory limits, in place of a watchdog.
+	SystemdScope bool
 	// LandlockFallback lets the "auto" backend fall back to landlock, which isolates less than native and docker do.
 	// Notify is told when that happens. Leave it off to run the code of several users side by side.
 	LandlockFallback bool

@@ -89,6 +89,10 @@ func NewAccount(t *testing.T, user User) *Account {
 	require.NoError(t, os.Symlink("/usr/bin/false", a.clients()+"/claude"))
 	// No test may use one of the machine's Docker daemons by accident.
 	a.Setenv("DOCKER_HOST", "unix://"+dir+"/no-engine")
+	// Nor its systemd, except in the virtual machine that the tests started.
+	if !InVM {
+		a.Setenv("DBUS_SESSION_BUS_ADDRESS", "unix:path="+dir+"/no-bus")
+	}
 	// Each new home would compile Go's library for doctor's greeting. Tests that want Go name it.
 	a.Setenv("SANDBOX_GO", dir+"/no-go")
 	// It would also start a JVM to find the JDK, and two more for the greeting.

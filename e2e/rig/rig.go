@@ -22,6 +22,9 @@ const Patience = 40 * time.Second
 // CallLimit ends a call that is stuck. One call may compile Go's library, which takes minutes on a busy machine.
 const CallLimit = 15 * time.Minute
 
+// InVM is true in the virtual machine of make test-modern, where the tests' user has a systemd session.
+var InVM = os.Getenv("SANDBOX_TEST_VM") != ""
+
 // scratch holds a copy of bin/ and all accounts. Unlike the checkout, every user can enter it.
 var scratch string
 

@@ -5,6 +5,7 @@ import (
 
 	cliadapter "sandbox/adapters/cli"
 	"sandbox/cmd/internal/doctor"
+	"sandbox/core/system"
 )
 
 func (p *program) doctorCommand() *cli.Command {
@@ -19,7 +20,7 @@ Example:
 		Flags:  natsFlags("check the workers on NATS at `URL`, in place of this machine"),
 		Before: noArguments,
 		Action: func(c *cli.Context) error {
-			sys, err := p.open(c)
+			sys, err := p.open(c, func(o *system.Options) { o.SystemdScope = true })
 			if err != nil {
 				return err
 			}

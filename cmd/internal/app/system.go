@@ -49,7 +49,7 @@ func recoverChanges(c *cli.Context, sys *system.System) {
 
 // longLived is for commands that serve many calls.
 func longLived(o *system.Options) {
-	o.KeepWarm = true
+	o.KeepWarm, o.SystemdScope = true, true
 	// The heap is small, so the default setting would collect it every few calls.
 	debug.SetGCPercent(200)
 }
