@@ -19,7 +19,7 @@ $(strip $(1) go build) -ldflags "$(strip -s -w $(3))" -o $@ $(2)
 endef
 
 # Go knows best what is up to date, so the programs are phony too.
-.PHONY: build guests run install dist soak test race lint cross bench proto clean $(PROGRAMS) $(GUESTS)
+.PHONY: build guests run install dist soak test test-modern race lint cross bench proto clean $(PROGRAMS) $(GUESTS)
 
 build: $(PROGRAMS)
 
@@ -52,6 +52,9 @@ dist: build guests
 
 test: build
 	@bash .ci/test
+
+test-modern: bin/sandbox bin/sandbox-guest $(addprefix bin/sandbox-plugin-,bash javascript python)
+	@bash .ci/test-modern
 
 soak: build
 	go test -count=1 -timeout 2h -v ./e2e/soak -runs 10000 -seed $${SEED:-$$$$}
