@@ -41,10 +41,11 @@ use_npm_tools() {
   PATH=$PWD/.ci/node_modules/.bin:$PATH
 }
 
-# use_daemon exports a DOCKER_HOST that has the tests' image. A private daemon is stopped when the script ends.
+# use_daemon [SCRIPT ARGUMENT] exports a DOCKER_HOST that has the tests' image. A private daemon is stopped when the script ends.
+# shellcheck disable=SC2120 # Most callers take the default.
 use_daemon() {
   local address
-  coproc daemon { eval "exec ${SANDBOX_TEST_EXEC:-} bash .ci/docker-daemon"; }
+  coproc daemon { eval "exec ${SANDBOX_TEST_EXEC:-} bash .ci/${*:-docker-daemon}"; }
   # shellcheck disable=SC2154 # coproc sets daemon_PID.
   daemon_pid=$daemon_PID daemon_input=${daemon[1]}
   trap stop_daemon EXIT

@@ -50,6 +50,9 @@ func writeAdditions(w io.Writer, added additions) error {
 		a.add(tar.Header{Name: guestPath, Mode: 0o755}, program),
 		// A tmpfs takes the mode of the folder that it covers.
 		a.add(tar.Header{Typeflag: tar.TypeDir, Name: boxRoot, Mode: 0o1777}, nil),
+		a.add(tar.Header{Typeflag: tar.TypeSymlink, Name: rootAlias, Linkname: boxRoot, Mode: 0o777}, nil),
+		// Podman mounts a tmpfs here, before the one on the box's root covers it.
+		a.add(tar.Header{Typeflag: tar.TypeDir, Name: path.Join(boxRoot, wire.TmpDir), Mode: 0o755}, nil),
 		// Through the link, /tmp counts against the same limit as the box's own folders.
 		a.add(tar.Header{Typeflag: tar.TypeSymlink, Name: "/tmp", Linkname: path.Join(boxRoot, wire.TmpDir), Mode: 0o777}, nil),
 		a.add(tar.Header{Name: "/etc/passwd", Mode: 0o644},

@@ -3,8 +3,6 @@ package docker
 import (
 	"context"
 	"encoding/json"
-	"fmt"
-	"maps"
 	"path"
 	"strconv"
 	"strings"
@@ -19,16 +17,8 @@ import (
 	"sandbox/core/internal/foldercopy"
 )
 
-const (
-	// cpuPeriod is the kernel's default, in microseconds. Unlike NanoCPUs, a quota may exceed the daemon's CPUs.
-	cpuPeriod = 100_000
-	// sharedMemoryDivisor gives /dev/shm, which has to be a separate tmpfs, an eighth of the disk limit on top of it.
-	sharedMemoryDivisor = 8
-	// An awake session's home needs a tmpfs of its own too. It gets the disk limit, and /tmp a quarter on top of it.
-	awakeTmpDivisor, minAwakeTmp = 4, 4 * core.MiB
-	// bytesPerInode bounds empty files, which take no space.
-	bytesPerInode = 2 * core.KiB
-)
+// cpuPeriod is the kernel's default, in microseconds. Unlike NanoCPUs, a quota may exceed the daemon's CPUs.
+const cpuPeriod = 100_000
 
 var boxUser = strconv.Itoa(wire.UserID)
 
@@ -70,6 +60,12 @@ func (b *Backend) Start(ctx context.Context, spec core.BoxSpec) (core.Box, error
 		}
 		started, err = start(ctx, d, id, from.variables)
 	}
+	if names, missing := missingLimits(err); missing {
+		if b.options.Runtime() == "" && d.learnsThatDefaultHidesCgroup(ctx) {
+			return b.Start(ctx, spec)
+		}
+		return nil, limitsError(names)
+	}
 	if err != nil {
 		fix := ""
 		if cerrdefs.IsInvalidArgument(err) {
@@ -106,6 +102,10 @@ func (b *Backend) create(ctx context.Context, d *daemon, image string, spec core
 	if folders.addLinks(setup.Container.Links); len(spec.Mounts) > 0 {
 		needed += foldercopy.Timeout
 	}
+	host, writable := hostConfig(spec.Resources, b.options.Runtime()), disks(spec, survey)
+	if setup.Container.Limits, err = d.limitsToCheck(ctx, host, writable); err != nil {
+		return "", err
+	}
 	argument, err := json.Marshal(setup)
 	if err != nil {
 		return "", err
@@ -119,17 +119,14 @@ func (b *Backend) create(ctx context.Context, d *daemon, image string, spec core
 	}
 	ctx, cancel := detachedContext(ctx)
 	defer cancel()
-	disks, rest := viewDisks(spec, survey)
-	spec.Resources.Disk = rest
-	host := hostConfig(spec.Resources, b.options.Runtime())
-	maps.Copy(host.Tmpfs, disks)
-	if spec.Awake {
-		host.Tmpfs[wire.HomesDir], host.Tmpfs[boxRoot] = tmpfs(rest), tmpfs(max(rest/awakeTmpDivisor, minAwakeTmp))
+	host.Tmpfs = d.tmpfsOptions(writable)
+	d.setNetwork(config, host)
+	for _, volume := range folders.volumes() {
+		host.Mounts = append(host.Mounts, volume)
+		delete(host.Tmpfs, volume.Target) // one that only keeps Podman's own away
 	}
-	d.avoidDeadlock(config, host)
-	host.Mounts = append(host.Mounts, folders.volumes()...)
 	created, err := d.ContainerCreate(ctx, config, host, nil, nil, "")
-	if err != nil || len(created.Warnings) == 0 {
+	if err != nil || len(created.Warnings) == 0 || setup.Container.Limits != nil {
 		return created.ID, err
 	}
 	if err := d.checkLimitsApplied(ctx, created.ID, host.Resources); err != nil {
@@ -140,38 +137,14 @@ func (b *Backend) create(ctx context.Context, d *daemon, image string, spec core
 }
 
 func hostConfig(resources core.Resources, runtime string) *container.HostConfig {
-	files, shared := splitDisk(resources.Disk)
 	return &container.HostConfig{
 		Runtime: runtime, AutoRemove: true, Init: new(false), LogConfig: container.LogConfig{Type: "none"},
 		NetworkMode: network.NetworkNone, IpcMode: container.IPCModePrivate, ReadonlyRootfs: true,
-		CapDrop: []string{"ALL"}, SecurityOpt: []string{"no-new-privileges"},
-		Tmpfs: map[string]string{boxRoot: tmpfs(files), "/dev/shm": tmpfs(shared)},
+		CapDrop: []string{"ALL"},
 		Resources: container.Resources{
 			Memory: int64(resources.Memory), MemorySwap: int64(resources.Memory),
 			CPUPeriod: cpuPeriod, CPUQuota: int64(resources.CPUs) * cpuPeriod,
 			PidsLimit: new(int64(resources.Processes + wire.GuestThreads)),
 		},
 	}
-}
-
-func splitDisk(disk core.Size) (files, shared core.Size) {
-	return disk, disk / sharedMemoryDivisor
-}
-
-// tmpfs returns mount options. It avoids a size of zero, which would mean no limit.
-func tmpfs(size core.Size) string {
-	return fmt.Sprintf("rw,exec,nosuid,nodev,mode=1777,size=%d,nr_inodes=%d", max(size, 1), max(size/bytesPerInode, 64))
-}
-
-// checkLimitsApplied checks a container that was created with warnings, some of which mean that a limit was discarded.
-func (d *daemon) checkLimitsApplied(ctx context.Context, id string, asked container.Resources) error {
-	made, err := d.ContainerInspect(ctx, id)
-	if err != nil {
-		return err
-	}
-	kept := made.HostConfig.Resources
-	return enforcedLimits{
-		memory: kept.Memory == asked.Memory, swap: kept.MemorySwap == asked.MemorySwap, cpu: kept.CPUQuota == asked.CPUQuota,
-		processes: kept.PidsLimit != nil && *kept.PidsLimit == *asked.PidsLimit,
-	}.check()
 }

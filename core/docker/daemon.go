@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/docker/docker/api/types/system"
@@ -30,6 +31,11 @@ type daemon struct {
 	endpoint
 	// hostsFile is set if boxes must not join any of the daemon's networks.
 	hostsFile string
+	isPodman  bool
+	// defaultHidesCgroup is set once the default runtime is known to be one that [hidesCgroup].
+	defaultHidesCgroup atomic.Bool
+	// reportsLimits is set once the daemon has said that it can enforce every limit.
+	reportsLimits atomic.Bool
 }
 
 func connect(ctx context.Context) (*daemon, error) {
@@ -51,6 +57,9 @@ func connect(ctx context.Context) (*daemon, error) {
 		return nil, core.Errorf(core.ErrUnavailable, "the Docker daemon at %s runs Windows containers: switch it to Linux containers", d.address)
 	}
 	d.NegotiateAPIVersionPing(ping)
+	if d.isPodman, err = d.answersAsPodman(ctx); err != nil {
+		return nil, d.unreachable(err)
+	}
 	if d.hostsFile, err = d.findHostsFile(ctx, ping.APIVersion); err != nil {
 		return nil, err
 	}
@@ -117,35 +126,6 @@ func (d *daemon) info(ctx context.Context) (system.Info, error) {
 	defer cancel()
 	info, err := d.Info(ctx)
 	return info, d.failure(err, "learn about the daemon", "")
-}
-
-// checkedInfo is like info, but fails for a daemon that can't enforce every limit.
-func (d *daemon) checkedInfo(ctx context.Context) (system.Info, error) {
-	info, err := d.info(ctx)
-	if err != nil {
-		return info, err
-	}
-	return info, enforcedLimits{memory: info.MemoryLimit, swap: info.SwapLimit, cpu: info.CPUCfsQuota, processes: info.PidsLimit}.check()
-}
-
-// enforcedLimits says which limits a daemon enforces.
-type enforcedLimits struct{ memory, swap, cpu, processes bool }
-
-func (a enforcedLimits) check() error {
-	var missing []string
-	for _, limit := range []struct {
-		name     string
-		enforced bool
-	}{{"memory", a.memory}, {"swap", a.swap}, {"CPU", a.cpu}, {"processes", a.processes}} {
-		if !limit.enforced {
-			missing = append(missing, limit.name)
-		}
-	}
-	if len(missing) == 0 {
-		return nil
-	}
-	return core.Errorf(core.ErrUnavailable, "the Docker daemon can't limit %s: run it on cgroup v2, and if it is rootless have systemd delegate the cpu, memory and pids controllers",
-		strings.Join(missing, " or "))
 }
 
 // detachedContext is for a call whose effect must be known or undone, even if the caller has given up.

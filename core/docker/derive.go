@@ -25,7 +25,7 @@ const deriveTimeout = 30 * time.Minute
 
 // derivedName differs for images that differ. Raise the number when [writeAdditions] changes what it writes.
 func (b *Backend) derivedName(spec core.BoxSpec) string {
-	parts := []string{"3", spec.Toolchain.Identity, b.guestsDigest(), strconv.FormatBool(core.HasDataFolder(spec.Mounts))}
+	parts := []string{"4", spec.Toolchain.Identity, b.guestsDigest(), strconv.FormatBool(core.HasDataFolder(spec.Mounts))}
 	if spec.Awake {
 		parts = append(parts, "awake")
 	}
@@ -48,7 +48,7 @@ func (b *Backend) derive(ctx context.Context, d *daemon, name string, from *base
 	if _, err := d.ImageInspect(ctx, name); err == nil {
 		return nil // derived meanwhile
 	}
-	info, err := d.checkedInfo(ctx)
+	info, err := d.info(ctx)
 	if err != nil {
 		return err
 	}

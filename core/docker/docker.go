@@ -95,12 +95,13 @@ func (b *Backend) lock(ctx context.Context, image string) (unlock func(), err er
 }
 
 // Probe implements [core.Backend]. It starts no container, because that could need an image that is not there yet.
+// Each box checks for itself that it has its limits.
 func (b *Backend) Probe(ctx context.Context, resources core.Resources) ([]core.Enforcement, error) {
 	d, err := b.daemon(ctx)
 	if err != nil {
 		return nil, err
 	}
-	info, err := d.checkedInfo(ctx)
+	info, err := d.info(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -111,17 +112,26 @@ func (b *Backend) Probe(ctx context.Context, resources core.Resources) ([]core.E
 		return nil, core.Errorf(core.ErrUnavailable, "the Docker daemon has no runtime %q: install it there, or set runtime under [docker] in config.toml to one of %s",
 			runtime, strings.Join(slices.Sorted(maps.Keys(info.Runtimes)), ", "))
 	}
+	if hidesCgroup(runtime) {
+		if err := checkReportedLimits(info); err != nil {
+			return nil, err
+		}
+	}
 	if _, err := b.guestFor(info.Architecture); err != nil {
 		return nil, err
 	}
 	cgroup := "the container's cgroup"
 	files, shared := splitDisk(resources.Disk)
+	disk := fmt.Sprintf("a tmpfs of %s for the box's folders and /tmp, and one of %s for /dev/shm", files, shared)
+	if d.isPodman {
+		disk += "; on Podman, only the memory limit bounds the number of files"
+	}
 	return []core.Enforcement{
 		{What: "isolation", How: fmt.Sprintf("a %s container on daemon %s at %s, with no network and a read-only root; seccomp", runtime, info.ServerVersion, d.address)},
 		{What: "privileges", How: "no capabilities, no new privileges; code is user " + boxUser},
 		{What: "memory", How: cgroup + ", without swap"},
 		{What: "processes", How: cgroup},
 		{What: "cpu", How: "a quota in " + cgroup},
-		{What: "disk", How: fmt.Sprintf("a tmpfs of %s for the box's folders and /tmp, and one of %s for /dev/shm", files, shared)},
+		{What: "disk", How: disk},
 	}, nil
 }

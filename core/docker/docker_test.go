@@ -96,9 +96,3 @@ func TestFailureWithOnlyItsDetail(t *testing.T) {
 	err := readMessages(io.NopCloser(strings.NewReader(`{"errorDetail": {"message": "no space left"}}`)), func(message) {})
 	assert.EqualError(t, err, "no space left")
 }
-
-func TestWhichDaemonsCanDeadlock(t *testing.T) {
-	for version, want := range map[string]bool{"20.10.24+dfsg1": true, "19.03.15": true, "23.0.0": false, "28.5.1": false, "4.3.1": false, "": false} {
-		assert.Equal(t, want, canDeadlock(version), version)
-	}
-}

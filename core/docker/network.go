@@ -20,24 +20,20 @@ const (
 
 // findHostsFile returns where the daemon keeps our hosts file, or "" for a daemon that can't deadlock.
 func (d *daemon) findHostsFile(ctx context.Context, apiVersion string) (string, error) {
-	if versions.GreaterThanOrEqualTo(apiVersion, "1.42") {
+	if d.isPodman || versions.GreaterThanOrEqualTo(apiVersion, "1.42") {
 		return "", nil
 	}
 	info, err := d.info(ctx)
-	if err != nil || !canDeadlock(info.ServerVersion) {
+	if err != nil || versions.GreaterThanOrEqualTo(info.ServerVersion, "23") {
 		return "", err
 	}
 	return path.Join(info.DockerRootDir, "volumes", hostsVolume, "_data", hostsName), nil
 }
 
-// canDeadlock excludes Podman, which has the same API and lower version numbers.
-func canDeadlock(version string) bool {
-	return versions.GreaterThanOrEqualTo(version, "17") && versions.LessThan(version, "23")
-}
-
-// avoidDeadlock keeps a container off even the network "none", on a daemon that needs it.
-func (d *daemon) avoidDeadlock(config *container.Config, host *container.HostConfig) {
+// setNetwork lets a container resolve its own name, and keeps it off even the network "none" on a daemon that needs that.
+func (d *daemon) setNetwork(config *container.Config, host *container.HostConfig) {
 	if d.hostsFile == "" {
+		host.ExtraHosts = []string{config.Hostname + ":127.0.0.1"}
 		return
 	}
 	config.NetworkDisabled = true

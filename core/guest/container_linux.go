@@ -7,6 +7,9 @@ import (
 	"path/filepath"
 	"runtime"
 	"sync"
+	"syscall"
+
+	"golang.org/x/sys/unix"
 
 	"sandbox/core/guest/confine"
 	"sandbox/core/guest/wire"
@@ -24,6 +27,14 @@ func setUpContainer(setup *wire.Setup) (*container, error) {
 	if setup.Container == nil {
 		return nil, nil
 	}
+	// The daemon is not asked for this, because the AppArmor profile of Docker's snap then refuses to start the guest.
+	if _, _, errno := syscall.AllThreadsSyscall(unix.SYS_PRCTL, unix.PR_SET_NO_NEW_PRIVS, 1, 0); errno != 0 {
+		return nil, fmt.Errorf("give up new privileges: %w", errno)
+	}
+	cgroup := cgroupstat.OfContainer()
+	if err := checkLimits(setup.Container, cgroup); err != nil {
+		return nil, err
+	}
 	err := os.Mkdir(filepath.Join(setup.Root, wire.TmpDir), 0o755)
 	for name, target := range setup.Container.Links {
 		link := filepath.Join(setup.Root, name)
@@ -38,7 +49,7 @@ func setUpContainer(setup *wire.Setup) (*container, error) {
 		return nil, err
 	}
 	reserveThreads(wire.GuestThreads / 2)
-	return &container{cgroup: cgroupstat.OfContainer()}, nil
+	return &container{cgroup: cgroup}, nil
 }
 
 // reserveThreads has the runtime start threads now, which it then keeps. Code shares the guest's process limit, and

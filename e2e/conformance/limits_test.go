@@ -109,16 +109,23 @@ func TestDiskLimit(t *testing.T) {
 	fills := func(name, code string) rig.Case {
 		return rig.Case{Name: name, Request: rig.Bash(code + " && sleep 10"), Status: "error", Message: "disk"}
 	}
-	rig.RunCases(t, "[limits]\ndisk = '16MiB'", []rig.Case{
+	cases := []rig.Case{
 		fills("working folder", "head -c 64M /dev/zero >big"),
 		fills("tmp", "head -c 64M /dev/zero >$TMPDIR/big"),
 		fills("all folders together", "for d in . ~ $TMPDIR; do head -c 7M /dev/zero >$d/part || exit; done"),
-		fills("empty files", "cd $TMPDIR; seq 120000 | xargs touch 2>/dev/null"),
 		{
 			Name: "with shm", Status: "error", Message: "disk", Except: rig.TemporaryFolders,
 			Request: rig.Bash("head -c 12M /dev/zero >part && head -c 5M /dev/zero >/dev/shm/part"),
 		},
 		{Name: "within the limit", Request: rig.Bash("for i in 1 2 3; do head -c 12M /dev/zero >f && rm f || exit; done")},
+	}
+	rig.EachTarget(t, func(t *testing.T, s *rig.Sandbox) {
+		config, empty := "[limits]\ndisk = '16MiB'", fills("empty files", "cd $TMPDIR; seq 120000 | xargs touch 2>/dev/null")
+		if s.Target.Backend == "docker" && rig.IsPodman(t) {
+			config, empty.Status, empty.Message = config+"\nmemory = '64MiB'", "out_of_memory", "memory"
+		}
+		s.Configure(t, config)
+		s.RunCases(t, append([]rig.Case{empty}, cases...))
 	})
 }
 

@@ -30,7 +30,7 @@ func TestContainerSettings(t *testing.T) {
 }
 
 func engineCanDeadlock(t *testing.T) bool {
-	return rig.Docker(t, "version", "--format", "{{.Server.APIVersion}}")[0] < "1.42"
+	return !rig.IsPodman(t) && rig.Docker(t, "version", "--format", "{{.Server.APIVersion}}")[0] < "1.42"
 }
 
 func TestBoxesKeepOffNetworksThatCanDeadlock(t *testing.T) {
@@ -39,18 +39,30 @@ func TestBoxesKeepOffNetworksThatCanDeadlock(t *testing.T) {
 	defer s.Start(t, rig.Bash(string(sleeper)))()
 	sleeper.Await(t)
 	joined := rig.Docker(t, "inspect", s.Containers(t)[0], "--format", "{{.NetworkSettings.SandboxKey}}")
-	assert.Equal(t, engineCanDeadlock(t), len(joined) == 0, "the engine's network of the box: %q", joined)
+	if !rig.IsPodman(t) {
+		assert.Equal(t, engineCanDeadlock(t), len(joined) == 0, "the engine's network of the box: %q", joined)
+	}
 
-	result := s.Run(t, rig.Bash("ls /sys/class/net; getent hosts 127.0.0.1 | grep -o localhost; echo x >>/etc/hosts"))
-	assert.Equal(t, "lo\nlocalhost\n", result.Stdout)
+	result := s.Run(t, rig.Bash("ls /sys/class/net; for name in localhost $HOSTNAME; do getent ahostsv4 $name | grep -om1 ^127.0.0.1; done; echo x >>/etc/hosts"))
+	assert.Equal(t, "lo\n127.0.0.1\n127.0.0.1\n", result.Stdout)
 	assert.NotZero(t, result.ExitCode, "/etc/hosts can be written")
+}
+
+// The AppArmor profile of Docker's snap lets no container start that asks the engine for no-new-privileges.
+func TestTheGuestGivesUpNewPrivilegesItself(t *testing.T) {
+	s := sandbox(t)
+	sleeper := rig.NewSleeper()
+	defer s.Start(t, rig.Bash(string(sleeper)))()
+	sleeper.Await(t)
+	assert.Equal(t, []string{"[]"}, rig.Docker(t, "inspect", s.Containers(t)[0], "--format", "{{.HostConfig.SecurityOpt}}"))
+	assert.Equal(t, "NoNewPrivs:\t1\n", s.Stdout(t, rig.Bash("cat /proc/{1,self}/task/*/status | grep NoNewPrivs | sort -u")))
 }
 
 func TestRemoteEngine(t *testing.T) {
 	s := sandbox(t)
 	mounted := s.Exec(t, "", "docker", "run", "--rm", "--network", "none", "--mount", "type=bind,target=/seen,source="+s.Bin, rig.Image, "true")
 	rig.Need(t, mounted.ExitCode != 0, "an engine that can't see the tests' files")
-	require.Contains(t, mounted.Stderr, "bind source path does not exist")
+	require.Regexp(t, "bind source path does not exist|no such file", mounted.Stderr)
 
 	result := s.Run(t, rig.Bash("cp in out").With(rig.File{Path: "in", Content: "x"}))
 	assert.Equal(t, []rig.File{{Path: "out", Content: "x", Encoding: "utf-8"}}, result.Files)

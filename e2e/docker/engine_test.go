@@ -52,6 +52,18 @@ func alteredEngine(t *testing.T, pattern, replacement string) http.Handler {
 	}
 }
 
+// withAlteredRequests replaces a pattern in each request to create a container.
+func withAlteredRequests(engine http.Handler, pattern, replacement string) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasSuffix(r.URL.Path, "/containers/create") {
+			body, _ := io.ReadAll(r.Body)
+			body = regexp.MustCompile(pattern).ReplaceAll(body, []byte(replacement))
+			r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+		}
+		engine.ServeHTTP(w, r)
+	})
+}
+
 func TestFailuresHaveCauseAndFix(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {
@@ -69,10 +81,6 @@ func TestFailuresHaveCauseAndFix(t *testing.T) {
 			standIn(t, s, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Ostype", "windows") }))
 		}},
 		{"runtime", `absent.*runtime under \[docker\]`, func(t *testing.T, s *rig.Sandbox) { s.Configure(t, "[docker]\nruntime = 'absent'") }},
-		{"no cgroups", "can't limit memory or processes.*delegate", func(t *testing.T, s *rig.Sandbox) {
-			useImage(t, s, tinyImage(t, s))
-			standIn(t, s, alteredEngine(t, `"(MemoryLimit|PidsLimit)":true`, `"$1":false`))
-		}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			s := sandbox(t)
@@ -83,21 +91,6 @@ func TestFailuresHaveCauseAndFix(t *testing.T) {
 			assert.Regexp(t, "FAILED +backend .*"+c.want, doctor.Stdout)
 		})
 	}
-}
-
-func TestWarnings(t *testing.T) {
-	t.Parallel()
-	const warning = `"Warnings":["IPv4 forwarding is disabled"]`
-	t.Run("a harmless one", func(t *testing.T) {
-		s := sandbox(t)
-		standIn(t, s, alteredEngine(t, `"Warnings":\[\]`, warning))
-		assert.Equal(t, "x\n", s.Stdout(t, rig.Bash("echo x")))
-	})
-	t.Run("a discarded limit", func(t *testing.T) {
-		s := sandbox(t)
-		standIn(t, s, alteredEngine(t, `"Warnings":\[\]|"MemorySwap":\d+`, warning))
-		assert.Contains(t, s.Refusal(t, rig.Bash("echo x")), "can't limit swap")
-	})
 }
 
 func TestCurrentContext(t *testing.T) {

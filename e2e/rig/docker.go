@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -68,6 +69,12 @@ func Docker(t *testing.T, args ...string) []string {
 	require.NoError(t, err)
 	require.Zero(t, out.ExitCode, out.Stderr)
 	return strings.Fields(out.Stdout)
+}
+
+// IsPodman reports whether the tests' daemon is Podman.
+func IsPodman(t *testing.T) bool {
+	t.Helper()
+	return slices.Contains(Docker(t, "version", "--format", "{{range .Server.Components}}{{.Name}} {{end}}"), "Podman")
 }
 
 // UseDocker makes docker the account's backend. Every config.toml then gives [Image] to each plugin.

@@ -4,6 +4,7 @@ package cgroupstat
 
 import (
 	"os"
+	"strings"
 
 	"sandbox/core/procfs"
 )
@@ -12,15 +13,23 @@ import (
 type Group struct {
 	Version      int
 	Memory, PIDs string
+	// CPU is set only for a container.
+	CPU string
 }
 
 // OfContainer returns the group that the Docker daemon mounts inside a container for its processes to read.
 func OfContainer() Group {
 	const mount = "/sys/fs/cgroup"
 	if _, err := os.Stat(mount + "/cgroup.controllers"); err == nil {
-		return Group{Version: 2, Memory: mount, PIDs: mount}
+		// The path is "/" unless the container shares the host's cgroup namespace.
+		_, path, _ := strings.Cut(strings.Join(procfs.Read("/proc/self/cgroup"), " "), "0::")
+		own := mount + path
+		if _, err := os.Stat(own); err != nil {
+			own = mount
+		}
+		return Group{Version: 2, Memory: own, PIDs: own, CPU: own}
 	}
-	return Group{Version: 1, Memory: mount + "/memory", PIDs: mount + "/pids"}
+	return Group{Version: 1, Memory: mount + "/memory", PIDs: mount + "/pids", CPU: mount + "/cpu"}
 }
 
 // Counters only ever grow.
