@@ -24,6 +24,8 @@ type Toolchain struct {
 	Version    string
 	// Paths are the host's files and folders that the executable needs.
 	Paths []string
+	// Variables are for every program in a box that has the toolchain.
+	Variables map[string]string
 	// Image holds the toolchain, where it is not the host's.
 	Image string
 	// Identity differs for toolchains that could not share what one of them built.

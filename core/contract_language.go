@@ -58,6 +58,8 @@ type Description struct {
 	Hints      []Hint
 	Image      string
 	Hello      string
+	// SlowSeed is true if the seed that Hello needs is worth making ahead of time.
+	SlowSeed bool
 	// ConfigFile is the name of a project's settings file that plans take into account, or empty.
 	ConfigFile string
 	// CompilerOptions is nil if the language takes none.
@@ -189,4 +191,6 @@ type Installer struct {
 	Folder       string
 	RegistryArgs []string
 	DefaultURLs  []string
+	// Check is a program that prints why the toolchain can't install packages, or nothing.
+	Check string
 }

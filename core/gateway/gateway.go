@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -33,6 +34,10 @@ type Options struct {
 	// Registry says that the hosts are the user's package registries. Their names may resolve to private addresses,
 	// as a company's do.
 	Registry bool
+	// Upstream, if set, gives the user's own proxy for a granted host, or nil. That proxy then resolves the name.
+	// UpstreamFailed, which must be set with it, hears what the box is not told.
+	Upstream       func(*url.URL) *url.URL
+	UpstreamFailed func(error)
 }
 
 // Gateway serves one box. It refuses everything except between [Gateway.Open] and the end of that run.
@@ -101,7 +106,7 @@ func (g *Gateway) Serve(fromBox net.Listener) {
 // Open allows connections for one run. When the returned function has finished, all of them are closed.
 func (g *Gateway) Open(caller core.Caller, record core.Witness) (end func()) {
 	ctx, cancel := context.WithCancel(context.Background())
-	current := &run{ctx: ctx, caller: caller, record: record, transport: &http.Transport{DialContext: dial, TLSHandshakeTimeout: dialTimeout}}
+	current := &run{ctx: ctx, caller: caller, record: record, transport: &http.Transport{Proxy: upstreamOf, DialContext: dial, TLSHandshakeTimeout: dialTimeout}}
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.run = current

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"net/netip"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -105,7 +106,7 @@ func isPublic(address netip.Addr) bool {
 // checkedKey is the context key for the addresses that a request's host was checked to have.
 type checkedKey struct{}
 
-// dial connects to checked addresses where the request has some. Otherwise the address is a service's, from config.
+// dial connects to checked addresses where the request has some. Otherwise the address is a service's or a proxy's, from the user.
 func dial(ctx context.Context, network, address string) (conn net.Conn, err error) {
 	dialer := net.Dialer{Timeout: dialTimeout}
 	checked, ok := ctx.Value(checkedKey{}).([]netip.AddrPort)
@@ -121,30 +122,51 @@ func dial(ctx context.Context, network, address string) (conn net.Conn, err erro
 	return conn, err
 }
 
+func portOf(u *url.URL) string {
+	return cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
+}
+
 func (p *proxy) serve(w http.ResponseWriter, r *http.Request, current *run) {
-	host, port := canonical(r.URL.Hostname()), cmp.Or(r.URL.Port(), map[string]string{"http": "80", "https": "443"}[r.URL.Scheme])
-	// A DNS lookup can leak data, so none is made once recording has failed.
-	targets, refusal := []netip.AddrPort(nil), "an earlier connection could not be recorded; run the code again"
-	if !current.recordFailed.Load() {
+	host, port := canonical(r.URL.Hostname()), portOf(r.URL)
+	target, upstream := net.JoinHostPort(host, port), p.upstreamFor(r, host, port)
+	var targets []netip.AddrPort
+	var refusal string
+	switch {
+	case current.recordFailed.Load():
+		// A DNS lookup can leak data, so none is made once recording has failed.
+		refusal = "an earlier connection could not be recorded; run the code again"
+	case upstream == nil || !p.grants(host, port):
 		targets, refusal = p.check(r.Context(), host, port)
 	}
-	if !current.admit(w, r.Method+" "+net.JoinHostPort(host, port), refusal) {
+	if !current.admit(w, r.Method+" "+target, refusal) {
+		return
+	}
+	if upstream != nil {
+		p.serveThrough(upstream, w, r, target, current)
 		return
 	}
 	r = r.WithContext(context.WithValue(r.Context(), checkedKey{}, targets))
-	if r.Method == http.MethodConnect {
-		tunnel(w, r)
-		return
+	if r.Method != http.MethodConnect {
+		forward(w, r, newForwarder(current))
+	} else if server, err := dial(r.Context(), "tcp", ""); err != nil {
+		unreachable(w)
+	} else {
+		tunnel(w, r, server)
 	}
-	forward(w, r, &httputil.ReverseProxy{Transport: current.transport, Rewrite: func(pr *httputil.ProxyRequest) {
+}
+
+func newForwarder(current *run) *httputil.ReverseProxy {
+	return &httputil.ReverseProxy{Transport: current.transport, Rewrite: func(pr *httputil.ProxyRequest) {
 		pr.Out.Host = "" // the URL's, which is the one that was checked
-	}})
+	}}
 }
 
 // forward tells the box that a host failed, but not how: the error would name the host's addresses.
 func forward(w http.ResponseWriter, r *http.Request, through *httputil.ReverseProxy) {
 	through.ErrorLog = log.New(io.Discard, "", 0)
-	through.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, _ error) { unreachable(w) }
+	if through.ErrorHandler == nil {
+		through.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, _ error) { unreachable(w) }
+	}
 	through.ServeHTTP(w, r)
 }
 
@@ -152,12 +174,7 @@ func unreachable(w http.ResponseWriter) {
 	http.Error(w, "sandbox: the connection is allowed, but the server did not answer; check that it is running, and that its certificate is valid if it uses TLS", http.StatusBadGateway)
 }
 
-func tunnel(w http.ResponseWriter, r *http.Request) {
-	upstream, err := dial(r.Context(), "tcp", "")
-	if err != nil {
-		unreachable(w)
-		return
-	}
+func tunnel(w http.ResponseWriter, r *http.Request, upstream net.Conn) {
 	defer upstream.Close()
 	client, buffered, err := http.NewResponseController(w).Hijack()
 	if err != nil {
@@ -176,7 +193,7 @@ func tunnel(w http.ResponseWriter, r *http.Request) {
 	go func() {
 		_, _ = upstream.Write(early)
 		_, _ = io.Copy(upstream, client)
-		_ = upstream.(*net.TCPConn).CloseWrite()
+		_ = upstream.(interface{ CloseWrite() error }).CloseWrite()
 	}()
 	_, _ = io.Copy(client, upstream)
 }

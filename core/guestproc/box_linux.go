@@ -50,7 +50,9 @@ func (b *Box) Variables() map[string]string {
 	if b.sharedHost {
 		tmp = filepath.Join(b.root, "tmp")
 	}
-	return map[string]string{"PATH": hostfs.BoxPath(b.spec), "TMPDIR": tmp}
+	variables := hostfs.ToolchainVariables(b.spec)
+	variables["PATH"], variables["TMPDIR"] = hostfs.BoxPath(b.spec), tmp
+	return variables
 }
 
 // Meter implements [core.Box].

@@ -66,6 +66,16 @@ func ToolchainPaths(spec core.BoxSpec) []string {
 	return paths
 }
 
+// ToolchainVariables are those that a box's toolchain and its companions need.
+func ToolchainVariables(spec core.BoxSpec) map[string]string {
+	variables := map[string]string{}
+	for _, companion := range spec.Companions {
+		maps.Copy(variables, companion.Variables)
+	}
+	maps.Copy(variables, spec.Toolchain.Variables)
+	return variables
+}
+
 // View lists the real files and folders behind the system's paths and the given ones, and the symbolic links on the
 // way to them. Paths that don't exist are left out, and no entry lies within another.
 func View(paths []string) []wire.Entry {

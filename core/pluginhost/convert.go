@@ -11,7 +11,7 @@ func fromLanguage(l *pluginpb.Language) *core.Description {
 	t := l.GetToolchain()
 	d := &core.Description{
 		Name: l.GetName(), Aliases: l.GetAliases(), Extensions: l.GetExtensions(), Detects: l.GetDetects(), Image: l.GetImage(), Hello: l.GetHello(),
-		ConfigFile: l.GetConfigFile(),
+		ConfigFile: l.GetConfigFile(), SlowSeed: l.GetSlowSeed(),
 		Toolchain: core.ToolchainSpec{
 			Executables: t.GetExecutables(), Variable: t.GetVariable(), LocateArgs: t.GetLocateArgs(), ExecutableInRoot: t.GetExecutableInRoot(),
 			VersionArgs: t.GetVersionArgs(), Selectors: t.GetSelectors(), InstallHint: t.GetInstallHint(), LocateVariables: t.GetLocateVariables(),
@@ -27,7 +27,7 @@ func fromLanguage(l *pluginpb.Language) *core.Description {
 	if i := l.GetInstaller(); i != nil {
 		d.Installer = &core.Installer{
 			Pattern: i.GetPattern(), Example: i.GetExample(), Files: fromFiles(i.GetFiles()), Step: fromStep(i.GetStep()), Folder: i.GetFolder(),
-			RegistryArgs: i.GetRegistryArgs(), DefaultURLs: i.GetDefaultUrls(),
+			RegistryArgs: i.GetRegistryArgs(), DefaultURLs: i.GetDefaultUrls(), Check: i.GetCheck(),
 		}
 	}
 	for _, hint := range l.GetHints() {

@@ -3,11 +3,8 @@ package runner
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"net"
-	"net/url"
 	"os"
 	"strings"
 	"sync/atomic"
@@ -63,16 +60,23 @@ func (r *Runner) install(ctx context.Context, p placement, job *core.Job, into *
 	if !errors.Is(err, core.ErrBadRequest) || ctx.Err() != nil {
 		return err
 	}
-	registry, err := r.options.Registry(ctx, job.Language.Describe())
+	settings, err := r.options.Registry(ctx, job.Language.Describe())
 	if err != nil {
 		return jobError{err}
 	}
-	hosts, err := registryHosts(registry)
+	from, err := parseRegistry(settings)
 	if err != nil {
 		return jobError{err}
 	}
+	var proxyErr atomic.Pointer[error]
+	options := gateway.Options{Registry: true, Upstream: from.proxyFor, UpstreamFailed: func(err error) { proxyErr.Store(&err) }}
 	defer r.announce("installing " + strings.Join(job.Packages, ", ") + ", once for this toolchain")()
-	return p.runInstaller(ctx, job, registry, gateway.New(core.Grants{Hosts: hosts}, gateway.Options{Registry: true}), into)
+	err = p.runInstaller(ctx, job, from.settings, gateway.New(core.Grants{Hosts: from.hosts}, options), into)
+	if cause := proxyErr.Load(); err != nil && cause != nil && ctx.Err() == nil {
+		return jobError{core.Errorf(core.ErrUnavailable, "%.200s could not be installed, because %.300s: check the address and login in HTTPS_PROXY, HTTP_PROXY or the installer's own settings",
+			strings.Join(job.Packages, ", "), core.Printable((*cause).Error()))}
+	}
+	return err
 }
 
 // runInstaller gives a [jobError] if there was a box and the installer failed in it.
@@ -93,20 +97,4 @@ func (p placement) runInstaller(ctx context.Context, job *core.Job, registry []b
 		return jobError{cmp.Or(hostFailure(what, err), core.Errorf(core.ErrBadRequest, "%s: %w", what, err))}
 	}
 	return nil
-}
-
-func registryHosts(registry []byte) ([]string, error) {
-	var settings struct{ URLs []string }
-	if err := json.Unmarshal(registry, &settings); err != nil {
-		return nil, core.Errorf(core.ErrUnavailable, "the registry's settings are not JSON (%w): set registry under [languages.NAME] in config.toml", err)
-	}
-	var hosts []string
-	for _, address := range settings.URLs {
-		u, err := url.Parse(address)
-		if err != nil || u.Hostname() == "" || (u.Scheme != "http" && u.Scheme != "https") {
-			return nil, core.Errorf(core.ErrUnavailable, "one of your package registries is not a web address: set registry under [languages.NAME] in config.toml")
-		}
-		hosts = append(hosts, net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])))
-	}
-	return hosts, nil
 }

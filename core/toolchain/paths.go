@@ -25,6 +25,19 @@ func askPaths(ctx context.Context, shim string, spec core.ToolchainSpec) (paths 
 	return paths, err
 }
 
+// splitVariables takes the lines of the form NAME=value out of what a toolchain printed.
+func splitVariables(lines []string) (paths []string, variables map[string]string) {
+	variables = map[string]string{}
+	for _, line := range lines {
+		if name, value, found := strings.Cut(line, "="); found && len(paths) > 0 && !filepath.IsAbs(name) {
+			variables[name] = value
+		} else {
+			paths = append(paths, line)
+		}
+	}
+	return paths, variables
+}
+
 // literally keeps the wildcards in a folder's own name from matching anything else.
 var literally = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)
 

@@ -130,10 +130,11 @@ func locate(ctx context.Context, shim string, spec core.ToolchainSpec) (core.Too
 			return core.Toolchain{}, err
 		}
 	}
+	paths, variables := splitVariables(paths)
 	if len(paths) == 0 || slices.ContainsFunc(paths, func(path string) bool { return !filepath.IsAbs(path) }) {
 		return core.Toolchain{}, errors.New("it did not say where it is installed")
 	}
-	found := core.Toolchain{Executable: filepath.Join(paths[0], spec.ExecutableInRoot), Paths: paths}
+	found := core.Toolchain{Executable: filepath.Join(paths[0], spec.ExecutableInRoot), Paths: paths, Variables: variables}
 	if len(spec.VersionArgs) > 0 {
 		lines, err := probe(ctx, found.Executable, spec.VersionArgs, spec.LocateVariables...)
 		if err != nil {

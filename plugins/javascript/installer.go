@@ -13,6 +13,8 @@ var (
 	sealSource []byte
 	//go:embed installer/registry.cjs
 	registrySource string
+	//go:embed installer/find-npm.cjs
+	findNPMSource string
 )
 
 func describeInstaller() *sdk.Installer {
@@ -25,12 +27,16 @@ func describeInstaller() *sdk.Installer {
 	return &sdk.Installer{
 		Pattern: `(?:` + scope + `)?` + sdk.PackageName("tgz", "tar", "gz") + `(?:@(?:` + version + `(?: ` + version + `)?|` + tag + `))?`,
 		Example: `"lodash" or "@scope/name@^2.1"`,
-		Files:   []*sdk.File{{Path: script, Content: installSource}, {Path: sdk.SupportDir + "seal.cjs", Content: sealSource}},
-		Step:    &sdk.Step{Command: []string{sdk.Executable, sdk.BoxRoot + "/" + script, sdk.BoxRoot}},
+		Files: []*sdk.File{
+			{Path: script, Content: installSource}, {Path: sdk.SupportDir + "seal.cjs", Content: sealSource},
+			{Path: sdk.SupportDir + "find-npm.cjs", Content: []byte(findNPMSource)},
+		},
+		Step: &sdk.Step{Command: []string{sdk.Executable, sdk.BoxRoot + "/" + script, sdk.BoxRoot}},
 		// Node.js looks for this folder in each one above the working folder.
 		Folder: "node_modules",
 
 		RegistryArgs: []string{"-e", registrySource},
+		Check:        findNPMSource,
 		DefaultUrls:  []string{"https://registry.npmjs.org/"},
 	}
 }

@@ -45,6 +45,7 @@ func (plugin) Describe(context.Context) (*sdk.Description, error) {
 			Selectors: []string{
 				"$PYENV_VERSION", "$PYENV_ROOT", "~/.pyenv/version", "$ASDF_PYTHON_VERSION", "~/.tool-versions",
 				"$MISE_PYTHON_VERSION", "~/.config/mise/config.toml",
+				"$PYTHONUSERBASE", "$PYTHONNOUSERSITE", "~/.local/lib",
 			},
 			InstallHint: "install Python 3.9 or later",
 		},

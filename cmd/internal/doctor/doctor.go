@@ -25,11 +25,13 @@ type checker struct {
 	out     io.Writer
 	engine  *core.Engine
 	healthy bool
+	// checkedInstallers is a set of plugins.
+	checkedInstallers map[string]bool
 }
 
 // Run prints a report, and returns false if any check failed.
 func Run(ctx context.Context, out io.Writer, sys *system.System) bool {
-	c := &checker{out: out, engine: sys.ProbeEngine(), healthy: true}
+	c := &checker{out: out, engine: sys.ProbeEngine(), healthy: true, checkedInstallers: map[string]bool{}}
 	overview, err := sys.Engine.Overview(ctx)
 	if err != nil {
 		c.report(failed, "config", err.Error())
@@ -103,6 +105,7 @@ func (c *checker) checkLanguages(ctx context.Context, statuses []core.LanguageSt
 			c.report(failed, status.Name, err.Error())
 		} else {
 			c.report(passed, status.Name, fmt.Sprintf("ran with %s (%s)", status.Executable, cmp.Or(status.Version, "version unknown")))
+			c.checkInstaller(ctx, status.Name)
 		}
 	}
 	if usable == 0 {
@@ -120,6 +123,24 @@ func (c *checker) runHello(ctx context.Context, name string) error {
 		err = fmt.Errorf("its hello program printed %.80q: check the toolchain", stdout)
 	}
 	return err
+}
+
+// checkInstaller downloads nothing. A language works without an installer, so a lack is not a failure.
+func (c *checker) checkInstaller(ctx context.Context, name string) {
+	language, err := c.engine.Languages.Lookup(ctx, name)
+	if err != nil {
+		return // Its hello program has just run.
+	}
+	d := language.Describe()
+	if d.Installer == nil || d.Installer.Check == "" || c.checkedInstallers[d.Plugin] {
+		return
+	}
+	c.checkedInstallers[d.Plugin] = true
+	if problem, err := c.run(ctx, core.Request{Language: name, Code: d.Installer.Check}); err != nil {
+		c.report(failed, "packages", fmt.Sprintf("can't check the installer of %s: %v", name, err))
+	} else if problem != "" {
+		c.report(missing, "packages", fmt.Sprintf("none can be installed for %s, because %.400s", name, strings.TrimSpace(problem)))
+	}
 }
 
 // run returns what a probe printed.

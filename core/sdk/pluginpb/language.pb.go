@@ -160,8 +160,10 @@ type Language struct {
 	ConfigFile string `protobuf:"bytes,11,opt,name=config_file,json=configFile,proto3" json:"config_file,omitempty"`
 	// Without this, a request that has compiler options is refused.
 	CompilerOptions *CompilerOptions `protobuf:"bytes,12,opt,name=compiler_options,json=compilerOptions,proto3" json:"compiler_options,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// Set if the seed in hello's plan takes long to make. `sandbox install` and an idle server then make it ahead of time.
+	SlowSeed      bool `protobuf:"varint,13,opt,name=slow_seed,json=slowSeed,proto3" json:"slow_seed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Language) Reset() {
@@ -278,6 +280,13 @@ func (x *Language) GetCompilerOptions() *CompilerOptions {
 	return nil
 }
 
+func (x *Language) GetSlowSeed() bool {
+	if x != nil {
+		return x.SlowSeed
+	}
+	return false
+}
+
 // The options that a request may pass to the compiler. Inspect does not get them, so its facts must hold whatever they are:
 // allow none that names a file, loads code, or makes the source mean something that Inspect would not see.
 type CompilerOptions struct {
@@ -352,10 +361,13 @@ type Installer struct {
 	// them read-only at the same place.
 	Folder string `protobuf:"bytes,5,opt,name=folder,proto3" json:"folder,omitempty"`
 	// Arguments that make the host's toolchain print the user's registry settings as a JSON object. Its "urls" are what the
-	// step may reach, and the rest is for the step. Settings from config.toml are only {"urls": [...]}.
+	// step may reach, its "proxy" and "no_proxy" replace and extend the host's HTTPS_PROXY and NO_PROXY, and the rest is
+	// for the step. Settings from config.toml are only {"urls": [...]}.
 	RegistryArgs []string `protobuf:"bytes,6,rep,name=registry_args,json=registryArgs,proto3" json:"registry_args,omitempty"`
 	// The "urls" of a host that has no toolchain.
-	DefaultUrls   []string `protobuf:"bytes,7,rep,name=default_urls,json=defaultUrls,proto3" json:"default_urls,omitempty"`
+	DefaultUrls []string `protobuf:"bytes,7,rep,name=default_urls,json=defaultUrls,proto3" json:"default_urls,omitempty"`
+	// A program in the language, for `sandbox doctor`. If the toolchain can't install packages, it prints why, with the fix.
+	Check         string `protobuf:"bytes,8,opt,name=check,proto3" json:"check,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -439,6 +451,13 @@ func (x *Installer) GetDefaultUrls() []string {
 	return nil
 }
 
+func (x *Installer) GetCheck() string {
+	if x != nil {
+		return x.Check
+	}
+	return ""
+}
+
 // How to find the language's toolchain on the host.
 type Toolchain struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -448,6 +467,7 @@ type Toolchain struct {
 	Variable string `protobuf:"bytes,2,opt,name=variable,proto3" json:"variable,omitempty"`
 	// Arguments that make the executable print absolute paths, one a line: first the real program, behind any shim,
 	// then each file or folder that it needs. Boxes get these read-only; paths that don't exist are passed over.
+	// A later line of the form NAME=value is a variable that boxes with this toolchain get.
 	// Without arguments, the executable itself is all there is.
 	LocateArgs []string `protobuf:"bytes,3,rep,name=locate_args,json=locateArgs,proto3" json:"locate_args,omitempty"`
 	// If set, the first line is a folder, and this is the real program's path inside it.
@@ -1535,7 +1555,7 @@ const file_pluginpb_language_proto_rawDesc = "" +
 	"\vDescription\x12)\n" +
 	"\x10protocol_version\x18\x01 \x01(\rR\x0fprotocolVersion\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x129\n" +
-	"\tlanguages\x18\x03 \x03(\v2\x1b.sandbox.plugin.v1.LanguageR\tlanguages\"\xe8\x03\n" +
+	"\tlanguages\x18\x03 \x03(\v2\x1b.sandbox.plugin.v1.LanguageR\tlanguages\"\x85\x04\n" +
 	"\bLanguage\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aaliases\x18\x02 \x03(\tR\aaliases\x12\x1e\n" +
@@ -1552,10 +1572,11 @@ const file_pluginpb_language_proto_rawDesc = "" +
 	" \x01(\v2\x1c.sandbox.plugin.v1.InstallerR\tinstaller\x12\x1f\n" +
 	"\vconfig_file\x18\v \x01(\tR\n" +
 	"configFile\x12M\n" +
-	"\x10compiler_options\x18\f \x01(\v2\".sandbox.plugin.v1.CompilerOptionsR\x0fcompilerOptions\"E\n" +
+	"\x10compiler_options\x18\f \x01(\v2\".sandbox.plugin.v1.CompilerOptionsR\x0fcompilerOptions\x12\x1b\n" +
+	"\tslow_seed\x18\r \x01(\bR\bslowSeed\"E\n" +
 	"\x0fCompilerOptions\x12\x18\n" +
 	"\apattern\x18\x01 \x01(\tR\apattern\x12\x18\n" +
-	"\aexample\x18\x02 \x01(\tR\aexample\"\xfb\x01\n" +
+	"\aexample\x18\x02 \x01(\tR\aexample\"\x91\x02\n" +
 	"\tInstaller\x12\x18\n" +
 	"\apattern\x18\x01 \x01(\tR\apattern\x12\x18\n" +
 	"\aexample\x18\x02 \x01(\tR\aexample\x12-\n" +
@@ -1563,7 +1584,8 @@ const file_pluginpb_language_proto_rawDesc = "" +
 	"\x04step\x18\x04 \x01(\v2\x17.sandbox.plugin.v1.StepR\x04step\x12\x16\n" +
 	"\x06folder\x18\x05 \x01(\tR\x06folder\x12#\n" +
 	"\rregistry_args\x18\x06 \x03(\tR\fregistryArgs\x12!\n" +
-	"\fdefault_urls\x18\a \x03(\tR\vdefaultUrls\"\xe4\x02\n" +
+	"\fdefault_urls\x18\a \x03(\tR\vdefaultUrls\x12\x14\n" +
+	"\x05check\x18\b \x01(\tR\x05check\"\xe4\x02\n" +
 	"\tToolchain\x12 \n" +
 	"\vexecutables\x18\x01 \x03(\tR\vexecutables\x12\x1a\n" +
 	"\bvariable\x18\x02 \x01(\tR\bvariable\x12\x1f\n" +

@@ -4,6 +4,7 @@
 const { spawnSync } = require("node:child_process");
 const fs = require("node:fs");
 const path = require("node:path");
+const { npm, NO_NPM } = require("./find-npm.cjs");
 
 /** @typedef {{urls: string[], npmrc?: Record<string, string>, certificates?: string, extraCertificates?: string}} Registry */
 
@@ -52,9 +53,7 @@ const [root, ...packages] = process.argv.slice(2);
 const registry = JSON.parse(fs.readFileSync(path.join(__dirname, "registry.json"), "utf8"));
 if (registry.urls.length === 0) fail("Node.js has no packages of its own");
 
-const npm = [path.resolve(process.execPath, "../../lib/node_modules/npm/bin/npm-cli.js"), path.resolve(process.execPath, "../npm")]
-  .find((file) => fs.existsSync(file));
-if (!npm) fail(`${process.execPath} has no npm beside it: install npm, or pick a Node.js that comes with it`);
+if (!npm) fail(NO_NPM);
 
 const npmrc = registry.npmrc ?? { registry: registry.urls[0] };
 if (registry.certificates) npmrc.cafile = save("ca.pem", registry.certificates);

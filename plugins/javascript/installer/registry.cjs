@@ -45,6 +45,8 @@ function describe() {
   return {
     urls,
     npmrc: Object.fromEntries([...registries, ...logins, ["strict-ssl", all["strict-ssl"] ?? "true"]]),
+    proxy: [all["https-proxy"], all.proxy].find((value) => value && !["false", "null"].includes(value)),
+    no_proxy: all.noproxy,
     certificates: all.cafile ? read(all.cafile) : all.ca?.replaceAll("\\n", "\n"),
     extraCertificates: extra && fs.existsSync(extra) ? read(extra) : undefined,
   };

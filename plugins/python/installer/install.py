@@ -3,7 +3,6 @@
 import base64
 import compileall
 import importlib.metadata
-import importlib.util
 import json
 import os
 import py_compile
@@ -15,6 +14,8 @@ import venv
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
+
+from find_pip import NO_PIP, find_pip
 
 SUPPORT = Path(__file__).parent
 # Versions and extras are for pip to judge.
@@ -51,6 +52,17 @@ def without_secrets(text: str, urls: list[str]) -> str:
     return text
 
 
+def path_with_pip() -> list[str]:
+    home = find_pip() or sys.exit(NO_PIP)
+    if home in sys.path:
+        return sys.path
+    if os.path.isdir(home):
+        # pip would take its neighbours there for the toolchain's packages.
+        (SUPPORT / "pip").symlink_to(os.path.join(home, "pip"))
+        home = str(SUPPORT)
+    return [home, *sys.path]
+
+
 def run_pip(requirements: list[str], registry: dict[str, Any], prefix: Path) -> None:
     # From an empty virtual environment pip sees the toolchain's packages, but takes none for its own to replace, and
     # has no system to protect. --target would fetch them all again. What lands in the prefix is on no module path.
@@ -60,7 +72,7 @@ def run_pip(requirements: list[str], registry: dict[str, Any], prefix: Path) -> 
     command = [str(SUPPORT / "venv/bin/python"), str(SUPPORT / "sealed_pip.py"), "install", *options.split()]
     pip = subprocess.run(
         [*command, f"--prefix={prefix}", "--", *requirements],
-        env={**os.environ, **pip_settings(registry), "PYTHONPATH": os.pathsep.join(sys.path)},
+        env={**os.environ, **pip_settings(registry), "PYTHONPATH": os.pathsep.join(path_with_pip())},
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
@@ -82,8 +94,6 @@ def main() -> None:
         return
     if not registry["urls"] and any(map(PLAIN_NAME.fullmatch, missing)):
         sys.exit("the toolchain lacks some of them")
-    if not importlib.util.find_spec("pip"):
-        sys.exit(f"{sys.executable} has no pip: add it with `-m ensurepip`, or with the system's python3-pip package")
 
     prefix = SUPPORT / "prefix"
     run_pip(requirements, registry, prefix)

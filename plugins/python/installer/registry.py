@@ -9,11 +9,15 @@ import subprocess
 import sys
 from urllib.parse import quote, urlsplit
 
-KEYS = ["index-url", "extra-index-url", "no-index", "trusted-host", "cert"]
+from find_pip import find_pip
+
+KEYS = ["index-url", "extra-index-url", "no-index", "trusted-host", "cert", "proxy"]
 
 
 def read_settings() -> dict[str, str]:
-    listing = subprocess.run([sys.executable, "-m", "pip", "config", "list"], capture_output=True, text=True)
+    variables = {**os.environ, "PYTHONPATH": find_pip()}
+    command = [sys.executable, "-m", "pip", "config", "list"]
+    listing = subprocess.run(command, env=variables, capture_output=True, text=True)
     if listing.returncode and "No module named pip" not in listing.stderr:
         sys.exit("`pip config list` fails")  # What it said may quote a line with a password.
     listed = dict(line.split("=", 1) for line in listing.stdout.splitlines() if "=" in line)
@@ -47,13 +51,15 @@ def main() -> None:
     settings = read_settings()
     if settings["no-index"].lower() in ("1", "true", "yes", "on"):
         sys.exit("pip is set to use no index")
-    indexes = [settings["index-url"] or "https://pypi.org/simple", *settings["extra-index-url"].split()]
+    for_uv = os.environ.get("UV_DEFAULT_INDEX") or os.environ.get("UV_INDEX_URL")
+    indexes = [settings["index-url"] or for_uv or "https://pypi.org/simple", *settings["extra-index-url"].split()]
     on_pypi = any(urlsplit(index).hostname in ("pypi.org", "pypi.python.org") for index in indexes)
     bundle = settings["cert"] or os.environ.get("REQUESTS_CA_BUNDLE") or os.environ.get("CURL_CA_BUNDLE")
     registry = {
         "urls": indexes + (["https://pypi.org", "https://files.pythonhosted.org"] if on_pypi else []),
         "indexes": [with_login(index) for index in indexes],
         "trusted": settings["trusted-host"].split(),
+        "proxy": settings["proxy"],
         "certificates": read_certificates(bundle) if bundle else "",
     }
     print(json.dumps(registry))
