@@ -109,7 +109,7 @@ require (
 	github.com/lestrrat-go/jwx/v3 v3.4.0 // indirect
 	github.com/lestrrat-go/option/v2 v2.0.0 // indirect
 	github.com/mattn/go-colorable v0.1.16 // indirect
-	github.com/modelcontextprotocol/go-sdk v1.9.1 // indirect
+	github.com/modelcontextprotocol/go-sdk v1.9.1
 	github.com/oklog/run v1.1.0 // indirect
 	github.com/open-policy-agent/opa v1.22.4 // indirect
 	github.com/pelletier/go-toml/v2 v2.4.3 // indirect

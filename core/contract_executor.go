@@ -78,6 +78,7 @@ type Job struct {
 	KeepFiles bool
 	LastValue bool
 	Patience  time.Duration
+	Preparing func(status string)
 	Caller    Caller
 	// Session is a name of the caller's, or empty.
 	Session string

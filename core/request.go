@@ -138,6 +138,8 @@ type Call struct {
 	Sink FileSink
 	// Patience, if set, bounds the wait for packages and images. Past it the call fails with [ErrNotReady].
 	Patience time.Duration
+	// Preparing, if set, hears how far those are while the call waits, and then "". A worker does not report that.
+	Preparing func(status string)
 }
 
 // Caller says who is asking.

@@ -113,7 +113,7 @@ func (r *run) attempt(ctx context.Context) (Result, error) {
 		Timeout: t.limits.Timeout, CPUTime: t.cpuTime, BuildLimits: t.limits.Build,
 		KeepFiles: t.KeepFiles, LastValue: t.LastValue, Patience: t.Patience, Caller: t.Caller, Session: t.Session, SessionBox: t.box,
 	}
-	t.job.CompilerOptions, t.job.Installing = t.CompilerOptions, t.Installing
+	t.job.CompilerOptions, t.job.Installing, t.job.Preparing = t.CompilerOptions, t.Installing, t.Preparing
 	if t.KeepFiles {
 		t.job.Sink = t.Sink
 	}

@@ -22,6 +22,8 @@ type progress struct {
 	// writing is apart from sending, so that a client that is slow to read does not hold up the program.
 	writing sync.Mutex
 	output  *core.Capture
+	// preparing says what the call is waiting for, if it has not started.
+	preparing string
 
 	sending sync.Mutex
 	// timer is nil once the run has ended.
@@ -35,7 +37,7 @@ func reportProgress(ctx context.Context, request *sdk.CallToolRequest, call *cor
 		return func() {}
 	}
 	p, start := &progress{output: core.NewCapture(progressSize)}, time.Now()
-	call.Stdout, call.Stderr = p, p
+	call.Stdout, call.Stderr, call.Preparing = p, p, p.setPreparing
 	p.sending.Lock()
 	defer p.sending.Unlock()
 	p.timer = time.AfterFunc(progressInterval, func() {
@@ -59,9 +61,18 @@ func (p *progress) Write(data []byte) (int, error) {
 	return p.output.Write(data)
 }
 
+func (p *progress) setPreparing(status string) {
+	p.writing.Lock()
+	defer p.writing.Unlock()
+	p.preparing = status
+}
+
 func (p *progress) message(seconds float64) string {
 	p.writing.Lock()
 	defer p.writing.Unlock()
+	if p.preparing != "" {
+		return "Getting ready: " + p.preparing + "."
+	}
 	if output := p.output.String(); output != "" {
 		return output
 	}

@@ -35,7 +35,9 @@ type Config struct {
 	PoolMemory core.Size
 	// PoolFork lets the pool fork interpreters in place of starting them.
 	PoolFork bool
-	Docker   Docker
+	// PrepareAfter is how long a server is idle before it prepares slow languages. Zero means never.
+	PrepareAfter time.Duration
+	Docker       Docker
 }
 
 // Docker is the [docker] section.

@@ -136,7 +136,7 @@ func TestEveryKeyHoweverTheFileWasSaved(t *testing.T) {
 			Languages: map[string]config.Language{"python": {Executable: filepath.Join(home, "venv/bin/python")}},
 			Plugins:   map[string]config.Plugin{"perl": {SHA256: "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"}},
 			Audit:     config.Audit{Sync: true},
-			Sessions:  core.DefaultSessionLimits(), PoolMemory: 512 * core.MiB, PoolFork: true,
+			Sessions:  core.DefaultSessionLimits(), PoolMemory: 512 * core.MiB, PoolFork: true, PrepareAfter: 2 * time.Minute,
 		}, loaded)
 	}
 }

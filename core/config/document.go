@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"sandbox/core"
 )
@@ -83,7 +84,11 @@ func (d *document) schema() reader {
 			"memory":      size(&settings.Awake.Memory, 32*core.MiB, 1<<20*core.GiB),
 			"max_timeout": duration(&settings.Awake.MaxTimeout),
 		}),
-		"pool":                table(keys{"memory": orZero(&d.PoolMemory, size(&d.PoolMemory, core.MiB, 1<<10*core.GiB)), "fork": boolean(&d.PoolFork)}),
+		"pool": table(keys{
+			"memory":        orZero(&d.PoolMemory, size(&d.PoolMemory, core.MiB, 1<<10*core.GiB)),
+			"fork":          boolean(&d.PoolFork),
+			"prepare_after": orZero(&d.PrepareAfter, duration(&d.PrepareAfter)),
+		}),
 		"docker":              table(keys{"runtime": text(&d.Docker.Runtime, parseText)}),
 		"default_environment": text(&settings.DefaultEnvironment, parseName),
 		"environments":        namedTables(&d.environments, d.environmentKeys),
@@ -94,6 +99,7 @@ func parseDocument(path string, text []byte) (document, error) {
 	doc := document{dir: filepath.Dir(path)}
 	doc.Settings.Revision = fmt.Sprintf("%.8x", sha256.Sum256(text))
 	doc.Sessions, doc.PoolMemory, doc.PoolFork = core.DefaultSessionLimits(), 512*core.MiB, true
+	doc.PrepareAfter = 2 * time.Minute
 	doc.Settings.Limits, doc.Settings.Awake = core.DefaultLimits(), defaultAwakeLimits()
 	// The defaults of these depend on their max_ keys.
 	doc.Settings.Limits.Timeout, doc.Settings.Limits.Memory, doc.Settings.Limits.Disk = 0, 0, 0

@@ -96,8 +96,14 @@ func (b *box) ranOutOfMemory() bool {
 	for {
 		select {
 		case event := <-happened:
-			if event.Action == events.ActionOOM || event.Action == events.ActionDestroy {
-				return event.Action == events.ActionOOM
+			switch {
+			case event.Action == events.ActionOOM:
+				return true
+			case event.Action == events.ActionDestroy, b.daemon.isPodman && event.Action == events.ActionKill:
+				return false
+			case b.daemon.isPodman && event.Action == events.ActionDie:
+				// Podman has no event for it. A SIGKILL that Podman did not send is nearly always the kernel's.
+				return event.Actor.Attributes["exitCode"] == "137"
 			}
 		case <-failed:
 			return false

@@ -31,6 +31,9 @@ func (b *Backend) Start(ctx context.Context, spec core.BoxSpec) (core.Box, error
 	if err != nil {
 		return nil, err
 	}
+	if err := d.checkPodmanRuntime(ctx, b.options.Runtime()); err != nil {
+		return nil, err
+	}
 	folders := hostFolders{spec.Mounts, spec.Hidden}
 	survey, err := foldercopy.Take(ctx, b.Name(), spec.Mounts, spec.Hidden)
 	if err != nil {
@@ -59,12 +62,12 @@ func (b *Backend) Start(ctx context.Context, spec core.BoxSpec) (core.Box, error
 			return nil, err
 		}
 		started, err = start(ctx, d, id, from.variables)
-	}
-	if names, missing := missingLimits(err); missing {
-		if b.options.Runtime() == "" && d.learnsThatDefaultHidesCgroup(ctx) {
-			return b.Start(ctx, spec)
+		if names, missing := missingLimits(err); missing {
+			if b.options.Runtime() == "" && d.learnsThatDefaultHidesCgroup(ctx) {
+				return b.Start(ctx, spec) // whose guest checks nothing, so this happens once
+			}
+			return nil, limitsError(names)
 		}
-		return nil, limitsError(names)
 	}
 	if err != nil {
 		fix := ""

@@ -32,6 +32,8 @@ type daemon struct {
 	// hostsFile is set if boxes must not join any of the daemon's networks.
 	hostsFile string
 	isPodman  bool
+	// podmanRuntime is the configured runtime, once that is known to be Podman's default.
+	podmanRuntime atomic.Value
 	// defaultHidesCgroup is set once the default runtime is known to be one that [hidesCgroup].
 	defaultHidesCgroup atomic.Bool
 	// reportsLimits is set once the daemon has said that it can enforce every limit.
@@ -54,7 +56,7 @@ func connect(ctx context.Context) (*daemon, error) {
 		return nil, d.unreachable(err)
 	}
 	if ping.OSType == "windows" {
-		return nil, core.Errorf(core.ErrUnavailable, "the Docker daemon at %s runs Windows containers: switch it to Linux containers", d.address)
+		return nil, core.Errorf(core.ErrUnavailable, "the Docker daemon at %s runs Windows containers: switch it to Linux containers, in the menu of Docker's icon in the taskbar", d.address)
 	}
 	d.NegotiateAPIVersionPing(ping)
 	if d.isPodman, err = d.answersAsPodman(ctx); err != nil {
@@ -87,7 +89,7 @@ func (d *daemon) unreachable(err error) error {
 		return short
 	}
 	if errors.Is(err, fs.ErrPermission) {
-		return core.Errorf(core.ErrUnavailable, "you have no permission to use %s: join the group that owns its socket, usually docker, and log in again, or use a rootless daemon", where)
+		return core.Errorf(core.ErrUnavailable, "you have no permission to use %s: %s", where, thisMachine().howToGetAccess())
 	}
 	// For a refused connection, the client's message adds nothing to ours.
 	if !strings.Contains(err.Error(), "Cannot connect") {
@@ -95,6 +97,9 @@ func (d *daemon) unreachable(err error) error {
 	}
 	if errors.Is(err, context.DeadlineExceeded) {
 		return core.Errorf(core.ErrTransient, "%s does not answer in time", where) // it may only be busy
+	}
+	if advice := thisMachine().howToStart(d.address); advice != "" {
+		return core.Errorf(core.ErrUnavailable, "%s (nothing answers at %s)", advice, d.address)
 	}
 	return core.Errorf(core.ErrUnavailable, "%s does not answer: start it, or point DOCKER_HOST at one that runs", where)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"strings"
 	"time"
 
 	cerrdefs "github.com/containerd/errdefs"
@@ -119,7 +120,8 @@ func (b *Backend) flatten(ctx context.Context, d *daemon, imageID string) (flatI
 	if err != nil {
 		return "", err
 	}
-	if err = readMessages(stream, func(m message) { flatID = m.Status }); err == nil && flatID == "" {
+	// Podman ends the id with a colon.
+	if err = readMessages(stream, func(m message) { flatID = strings.TrimSuffix(m.Status, ":") }); err == nil && flatID == "" {
 		err = errors.New("the daemon did not name the copy")
 	}
 	return flatID, err

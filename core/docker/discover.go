@@ -18,6 +18,8 @@ import (
 	"sandbox/core"
 )
 
+const usualPlace = "its usual place"
+
 // endpoint is where a daemon should be.
 type endpoint struct {
 	address string
@@ -76,10 +78,36 @@ func discover(usual []string) (endpoint, error) {
 	for _, address := range usual {
 		_, path, _ := strings.Cut(address, "://")
 		if _, err := os.Stat(filepath.FromSlash(path)); !errors.Is(err, fs.ErrNotExist) {
-			return endpoint{address: address, source: "its usual place"}, nil
+			return endpoint{address: address, source: usualPlace}, nil
 		}
 	}
-	return endpoint{}, core.Errorf(core.ErrUnavailable, "the docker backend finds no daemon: start Docker Desktop, OrbStack, Colima, dockerd or Podman's service, or set DOCKER_HOST")
+	return endpoint{}, core.Errorf(core.ErrUnavailable, "%s", cmp.Or(thisMachine().howToStart(""),
+		"the docker backend finds no daemon: start Docker Desktop, OrbStack, Colima, dockerd or Podman's service, or set DOCKER_HOST"))
+}
+
+// Variables returns those with which a process that has only HOME finds the daemon that this one does. Those that must
+// not be set are empty. It returns none if there is no daemon to find.
+func Variables() map[string]string { return variables(usualAddresses()) }
+
+func variables(usual []string) map[string]string {
+	found, err := discover(usual)
+	if err != nil {
+		return nil
+	}
+	variables := map[string]string{}
+	for _, name := range []string{"DOCKER_HOST", "DOCKER_TLS_VERIFY", "DOCKER_CONTEXT", "DOCKER_CERT_PATH", "DOCKER_CONFIG"} {
+		variables[name] = os.Getenv(name)
+	}
+	for _, folder := range []string{"DOCKER_CERT_PATH", "DOCKER_CONFIG"} {
+		if absolute, err := filepath.Abs(variables[folder]); err == nil && variables[folder] != "" {
+			variables[folder] = absolute
+		}
+	}
+	// The other usual places depend on XDG_RUNTIME_DIR and TMPDIR.
+	if found.source == usualPlace && found.address != client.DefaultDockerHost {
+		variables["DOCKER_HOST"], variables["DOCKER_TLS_VERIFY"] = found.address, ""
+	}
+	return variables
 }
 
 // usualAddresses are Docker's, then rootless Docker's and Podman's.

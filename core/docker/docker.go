@@ -106,6 +106,9 @@ func (b *Backend) Probe(ctx context.Context, resources core.Resources) ([]core.E
 		return nil, err
 	}
 	runtime := b.options.Runtime()
+	if err := d.checkPodmanRuntime(ctx, runtime); err != nil {
+		return nil, err
+	}
 	if runtime == "" {
 		runtime = info.DefaultRuntime
 	} else if _, known := info.Runtimes[runtime]; !known {

@@ -76,7 +76,7 @@ func TestOnlyOurOldestImagesArePruned(t *testing.T) {
 
 func TestProgressAddsUpLayers(t *testing.T) {
 	var lastReport []core.Size
-	p := &progress{layers: map[string]byteCount{}, report: func(done, total core.Size) { lastReport = append(lastReport, done, total) }}
+	p := &pullProgress{layers: map[string]byteCount{}, report: func(done, total core.Size) { lastReport = append(lastReport, done, total) }}
 	err := readMessages(io.NopCloser(strings.NewReader(`
 		{"status": "Pulling fs layer", "id": "a"}
 		{"status": "Downloading", "id": "a", "progressDetail": {"current": 1, "total": 10}}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+
+	"sandbox/core"
 )
 
 // rootAlias is a link to the box's root. Podman mounts shorter paths first, and always puts a tmpfs on /tmp, which leads
@@ -23,6 +25,23 @@ func (d *daemon) answersAsPodman(ctx context.Context) (bool, error) {
 		return false, err
 	}
 	return response.Header.Get("Libpod-Api-Version") != "", response.Body.Close()
+}
+
+// checkPodmanRuntime refuses a runtime that is not Podman's default, because Podman would use its default without a word.
+func (d *daemon) checkPodmanRuntime(ctx context.Context, runtime string) error {
+	if !d.isPodman || runtime == "" || d.podmanRuntime.Load() == runtime {
+		return nil
+	}
+	info, err := d.info(ctx)
+	if err != nil {
+		return err
+	}
+	if info.DefaultRuntime != runtime {
+		return core.Errorf(core.ErrUnavailable, "Podman gives every container its default runtime, %s: make %q the default in its containers.conf, or remove runtime under [docker] in config.toml",
+			core.Printable(info.DefaultRuntime), runtime)
+	}
+	d.podmanRuntime.Store(runtime)
+	return nil
 }
 
 // podmanTmpfsOptions does without uid, gid and nr_inodes, which Podman refuses. Inodes still count as memory.

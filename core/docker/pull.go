@@ -18,6 +18,7 @@ import (
 	"github.com/docker/docker/api/types/registry"
 
 	"sandbox/core"
+	"sandbox/core/internal/progress"
 )
 
 const progressInterval = 3 * time.Second
@@ -35,13 +36,21 @@ func (b *Backend) pull(ctx context.Context, name string) error {
 	if _, err := d.ImageInspect(ctx, name); err == nil {
 		return nil // pulled meanwhile
 	}
-	b.options.Notice("pulling the image " + name + ", once")
+	tell := func(status string) {
+		progress.Report(ctx, status)
+		b.options.Notice(status)
+	}
+	tell("pulling the image " + name + ", once")
 	stream, err := d.ImagePull(ctx, name, image.PullOptions{RegistryAuth: credentials(ctx, name)})
 	if err == nil {
-		progress := &progress{layers: map[string]byteCount{}, lastReport: time.Now(), report: func(done, total core.Size) {
-			b.options.Notice(fmt.Sprintf("pulling %s: %s of %s", name, done, total))
+		layers := &pullProgress{layers: map[string]byteCount{}, lastReport: time.Now(), report: func(done, total core.Size) {
+			if done < total {
+				tell(fmt.Sprintf("pulling %s: %s of %s", name, done, total))
+			} else {
+				tell("unpacking " + name)
+			}
 		}}
-		err = readMessages(stream, progress.update)
+		err = readMessages(stream, layers.update)
 	}
 	return d.failure(err, "pull the image "+name, "check its name and the daemon's network, `docker login` if it is private, or `docker build` it if it is your own")
 }
@@ -74,19 +83,20 @@ func readMessages(stream io.ReadCloser, update func(message)) error {
 	}
 }
 
-// progress adds up the layers of a pull.
-type progress struct {
+// pullProgress adds up the layers of a pull.
+type pullProgress struct {
 	layers     map[string]byteCount
 	lastReport time.Time
 	report     func(done, total core.Size)
 }
 
-func (p *progress) update(m message) {
+func (p *pullProgress) update(m message) {
 	switch m.Status {
 	case "Downloading":
 		p.layers[m.ID] = m.ProgressDetail
 	case "Download complete":
 		p.layers[m.ID] = byteCount{p.layers[m.ID].Total, p.layers[m.ID].Total}
+	case "Extracting":
 	default:
 		return
 	}

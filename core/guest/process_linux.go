@@ -146,7 +146,11 @@ func (p *process) launch(request wire.Start, add func(spawn func() (pid int, err
 		attr.Env = append(attr.Env, name+"="+value)
 	}
 	err = add(func() (int, error) {
-		return g.spawner.Spawn(program, append([]string{program}, request.Command[1:]...), attr)
+		pid, err := g.spawner.Spawn(program, append([]string{program}, request.Command[1:]...), attr)
+		if err == nil && request.Nice > 0 {
+			_ = unix.Setpriority(unix.PRIO_PGRP, pid, request.Nice) // It fails if the priority is lower already.
+		}
+		return pid, err
 	})
 	for _, fd := range childFDs {
 		_ = unix.Close(int(fd))

@@ -130,20 +130,35 @@ func (r *Runner) seed(ctx context.Context, p placement, shape core.Shape, job *c
 	if shape.Build == nil || shape.Build.Seed == nil {
 		return nil, nil
 	}
-	seed, name := shape.Build.Seed, shape.Language.Describe().Name
-	layer := core.Layer{Name: wire.SeedDir, Key: layers.Key(p.toolchain.Identity, seedKey(seed))}
-	return r.layer(ctx, layer, job, func(into *os.Root) error {
+	layer := seedLayer(p, shape.Build.Seed)
+	if cancel, found := r.preparing.Load(layer.Key); found && job != nil {
+		cancel.(context.CancelFunc)()
+	}
+	return r.layer(ctx, layer, job, r.fillSeed(ctx, p, shape.Language.Describe().Name, shape.Build.Seed, false))
+}
+
+func seedLayer(p placement, seed *core.Seed) core.Layer {
+	return core.Layer{Name: wire.SeedDir, Key: layers.Key(p.toolchain.Identity, seedKey(seed))}
+}
+
+func (r *Runner) fillSeed(ctx context.Context, p placement, name string, seed *core.Seed, inBackground bool) func(*os.Root) error {
+	return func(into *os.Root) error {
 		s, err := p.open(ctx, core.BoxSpec{Resources: toolResources}, nil)
 		if err != nil {
 			return err
 		}
 		defer s.Close()
-		defer r.announce("preparing " + name + "'s libraries, once for this toolchain")()
+		start, step := s.start(seed.Step, nil, false), &lastLine{}
+		if inBackground {
+			start.Nice = backgroundNice
+		} else {
+			defer r.announce(ctx, "preparing "+name+"'s libraries", step)()
+		}
 		s.link.Put("", seed.Files)
-		if err := s.runTool(ctx, seed.Step, nil, wire.SeedDir, into); err != nil {
+		if err := s.runTool(ctx, start, step, wire.SeedDir, into); err != nil {
 			what := "the " + name + " toolchain could not prepare its libraries"
 			return jobError{cmp.Or(hostFailure(what, err), core.Errorf(core.ErrUnavailable, "%s (%w): check it with `sandbox doctor`", what, err))}
 		}
 		return nil
-	})
+	}
 }

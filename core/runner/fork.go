@@ -53,7 +53,7 @@ func (r *Runner) fork(ctx context.Context, p placement, spec core.BoxSpec, shape
 	} else if len(shape.Modules) > 0 && len(shape.Environment.Preload) > 0 {
 		return nil // the parent would run the user's modules, and its forks would share their state
 	}
-	parent := parents.acquire(ctx, fmt.Sprintf("%s %q %q", poolKey(shape), p.toolchain.Identity, r.timeZone()), budget, boot)
+	parent := parents.acquire(ctx, fmt.Sprintf("%s %q %q %q", poolKey(shape), p.toolchain.Identity, p.toolchain.Variables, r.timeZone()), budget, boot)
 	if parent == nil {
 		return nil
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"strings"
@@ -12,6 +13,7 @@ import (
 
 	"sandbox/core"
 	"sandbox/core/guest/link"
+	"sandbox/core/guest/wire"
 )
 
 // A tool is a plugin's step that makes a layer. It runs none of a caller's code, so it has limits of its own.
@@ -23,10 +25,7 @@ const (
 
 var toolResources = core.Resources{Memory: 6 * core.GiB, Disk: 4 * core.GiB, CPUs: 2, Processes: 256}
 
-const (
-	noticeAfter     = time.Second
-	installErrorTTL = 3 * time.Minute
-)
+const installErrorTTL = 3 * time.Minute
 
 // errNeedsFetch means that a box would have to fetch something, which is allowed only for an admitted job.
 var errNeedsFetch = errors.New("not fetched yet")
@@ -63,12 +62,6 @@ func (r *Runner) layer(ctx context.Context, layer core.Layer, job *core.Job, fil
 	return []core.Layer{layer}, err
 }
 
-// announce tells the user about work that takes more than a moment.
-func (r *Runner) announce(work string) (done func()) {
-	notice := time.AfterFunc(noticeAfter, func() { r.options.Notice(work) })
-	return func() { notice.Stop() }
-}
-
 // hostFailure explains an error from runTool that neither the tool nor the request caused. It returns nil for any
 // other error.
 func hostFailure(what string, err error) error {
@@ -81,11 +74,11 @@ func hostFailure(what string, err error) error {
 	return nil
 }
 
-// runTool runs a step, and copies the folder that it filled.
-func (s *instance) runTool(ctx context.Context, step core.Step, args []string, folder string, into *os.Root) error {
+// runTool runs a step, and copies the folder that it filled. The watcher gets what the step prints.
+func (s *instance) runTool(ctx context.Context, start wire.Start, watcher io.Writer, folder string, into *os.Root) error {
 	output := core.NewCapture(2 * core.KiB)
 	s.link.Then(link.Folder{Dir: folder, Files: maxLayerFiles, Bytes: maxLayerSize, Sink: link.SaveIn(into)})
-	result, err := s.runStep(ctx, s.start(step, args, false), toolTimeout, output)
+	result, err := s.runStep(ctx, start, toolTimeout, io.MultiWriter(output, watcher))
 	if err != nil {
 		return err
 	}

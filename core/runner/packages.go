@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 	"sync/atomic"
@@ -70,7 +71,7 @@ func (r *Runner) install(ctx context.Context, p placement, job *core.Job, into *
 	}
 	var proxyErr atomic.Pointer[error]
 	options := gateway.Options{Registry: true, Upstream: from.proxyFor, UpstreamFailed: func(err error) { proxyErr.Store(&err) }}
-	defer r.announce("installing " + strings.Join(job.Packages, ", ") + ", once for this toolchain")()
+	defer r.announce(ctx, "installing "+strings.Join(job.Packages, ", "), nil)()
 	err = p.runInstaller(ctx, job, from.settings, gateway.New(core.Grants{Hosts: from.hosts}, options), into)
 	if cause := proxyErr.Load(); err != nil && cause != nil && ctx.Err() == nil {
 		return jobError{core.Errorf(core.ErrUnavailable, "%.200s could not be installed, because %.300s: check the address and login in HTTPS_PROXY, HTTP_PROXY or the installer's own settings",
@@ -92,7 +93,7 @@ func (p placement) runInstaller(ctx context.Context, job *core.Job, registry []b
 	installer := job.Language.Describe().Installer
 	s.link.Put("", installer.Files)
 	s.link.Put(wire.SupportDir, []core.Blob{{Path: "registry.json", Data: registry}})
-	if err := s.runTool(ctx, installer.Step, job.Packages, installer.Folder, into); err != nil {
+	if err := s.runTool(ctx, s.start(installer.Step, job.Packages, false), io.Discard, installer.Folder, into); err != nil {
 		what := fmt.Sprintf("%.200s could not be installed", strings.Join(job.Packages, ", "))
 		return jobError{cmp.Or(hostFailure(what, err), core.Errorf(core.ErrBadRequest, "%s: %w", what, err))}
 	}

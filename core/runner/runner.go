@@ -51,7 +51,11 @@ type Runner struct {
 	working sync.Map
 	// installErrors keeps, by layer, the error of a slow install for the caller's next attempt.
 	installErrors sync.Map
-	boxes         *pool.Pool[*instance]
+	// bootStatus has the progress of each slow boot, by its key in the pool.
+	bootStatus sync.Map
+	// preparing has a way to cancel each seed that is being made at low priority, which a job must not wait for.
+	preparing sync.Map
+	boxes     *pool.Pool[*instance]
 	// parents are interpreters. The launchers have places of their own, so that they take none of those.
 	parents, launchers *parents
 	live               *liveSessions
@@ -215,9 +219,11 @@ func (r *Runner) take(ctx context.Context, job core.Job, shape boxShape) (s *ins
 		defer cancel()
 	}
 	boxes, key := r.boxes.For(job.Caller), poolKey(shape)
-	s, err = boxes.Take(bounded, key, r.boot(shape, &job))
+	stop := r.watchBoot(key, job)
+	s, err = boxes.Take(bounded, key, r.withProgress(key, r.boot(shape, &job)))
+	stop()
 	if ctx.Err() == nil && bounded.Err() != nil && errors.Is(err, context.DeadlineExceeded) {
-		err = core.Errorf(core.ErrNotReady, "the code has not run, because its packages, libraries or image are still being made ready: that goes on, so retry the same call in a minute")
+		err = r.notReady(key)
 	}
 	if err != nil {
 		return nil, nil, notStarted(err)

@@ -27,9 +27,11 @@ func askPaths(ctx context.Context, shim string, spec core.ToolchainSpec) (paths 
 
 // splitVariables takes the lines of the form NAME=value out of what a toolchain printed.
 func splitVariables(lines []string) (paths []string, variables map[string]string) {
-	variables = map[string]string{}
 	for _, line := range lines {
 		if name, value, found := strings.Cut(line, "="); found && len(paths) > 0 && !filepath.IsAbs(name) {
+			if variables == nil {
+				variables = map[string]string{}
+			}
 			variables[name] = value
 		} else {
 			paths = append(paths, line)

@@ -68,15 +68,19 @@ func (d *deployment) start() error {
 		}
 		nats = []string{"--nats", "nats://" + address}
 	}
-	sandbox := func(name string, home int) command {
-		return command{d.program, name, "--mode", "permissive", "--home", filepath.Join(d.dir, fmt.Sprint(name, home))}.with(nats...)
+	launch := func(ready, name string, number int, flags ...string) (string, error) {
+		home := filepath.Join(d.dir, fmt.Sprint(name, number))
+		if err := configure(home, ""); err != nil {
+			return "", err
+		}
+		return d.launch(ready, command{d.program, name, "--mode", "permissive", "--home", home}.with(nats...).with(flags...))
 	}
 	for i := range d.workers {
-		if _, err := d.launch(`(takes) \d+ jobs`, sandbox("worker", i).with("--slots", fmt.Sprint(slotsOfWorker))); err != nil {
+		if _, err := launch(`(takes) \d+ jobs`, "worker", i, "--slots", fmt.Sprint(slotsOfWorker)); err != nil {
 			return err
 		}
 	}
-	url, err := d.launch(`Listening on (\S+)\n`, sandbox("serve", 0).with("--addr", "127.0.0.1:0"))
+	url, err := launch(`Listening on (\S+)\n`, "serve", 0, "--addr", "127.0.0.1:0")
 	d.url = url + "/api/execute"
 	return err
 }

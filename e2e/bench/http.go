@@ -63,6 +63,9 @@ type httpServer struct {
 }
 
 func startHTTP(program, home string) (*httpServer, error) {
+	if err := configure(home, ""); err != nil {
+		return nil, err
+	}
 	s := &httpServer{cmd: exec.Command(program, "serve", "--home", home, "--mode", "permissive", "--addr", "127.0.0.1:0"), token: rand.Text()}
 	s.cmd.Env, s.cmd.Stderr = append(os.Environ(), "SANDBOX_TOKEN="+s.token), os.Stderr
 	out, err := s.cmd.StdoutPipe()

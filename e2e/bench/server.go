@@ -42,11 +42,16 @@ type mount struct {
 	From string `json:"from"`
 }
 
-func (s *server) start() error {
-	if err := os.MkdirAll(s.home, 0o700); err != nil {
+// configure makes a server's home. A server that waits for its turn must not compile Go's library during another row.
+func configure(home, config string) error {
+	if err := os.MkdirAll(home, 0o700); err != nil {
 		return err
 	}
-	if err := os.WriteFile(filepath.Join(s.home, "config.toml"), []byte(s.config), 0o600); err != nil {
+	return os.WriteFile(filepath.Join(home, "config.toml"), []byte("pool.prepare_after = 0\n"+config), 0o600)
+}
+
+func (s *server) start() error {
+	if err := configure(s.home, s.config); err != nil {
 		return err
 	}
 	cmd := exec.Command(s.program, "mcp", "--home", s.home, "--backend", s.backend, "--mode", "permissive")

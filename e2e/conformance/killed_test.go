@@ -35,10 +35,14 @@ func TestAKilledBoxKeepsItsOutput(t *testing.T) {
 		require.NoError(t, syscall.Kill(guest, syscall.SIGKILL))
 
 		require.NoError(t, <-ended)
-		rig.RequireStatus(t, "error", result)
-		assert.Equal(t, 125, result.ExitCode)
+		if s.Target.Backend == "docker" && rig.IsPodman(t) {
+			rig.RequireStatus(t, "out_of_memory", result) // Podman reports both alike.
+		} else {
+			rig.RequireStatus(t, "error", result)
+			assert.Equal(t, 125, result.ExitCode)
+			assert.Regexp(t, `\AThe run was cut short: .*killed or crashed`, result.Message)
+		}
 		assert.Regexp(t, `\Abefore\n`, result.Stdout)
-		assert.Regexp(t, `\AThe run was cut short: .*killed or crashed`, result.Message)
 		rig.Vanishes(t, "the program", sleeper.Processes)
 		assert.Equal(t, "again\n", s.Stdout(t, rig.Bash("echo again")))
 	})

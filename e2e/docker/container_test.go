@@ -18,7 +18,11 @@ func TestContainerSettings(t *testing.T) {
 	sleeper := rig.NewSleeper()
 	defer s.Start(t, rig.Bash(string(sleeper)))()
 	sleeper.Await(t)
-	assert.Equal(t, []string{"runc", "none", "none", "104857600", "104857600", "6400000"}, rig.Docker(t, "inspect", s.Containers(t)[0], "--format",
+	runtime := "runc"
+	if rig.IsPodman(t) {
+		runtime = "oci" // It does not say which.
+	}
+	assert.Equal(t, []string{runtime, "none", "none", "104857600", "104857600", "6400000"}, rig.Docker(t, "inspect", s.Containers(t)[0], "--format",
 		"{{with .HostConfig}}{{.Runtime}} {{.NetworkMode}} {{.LogConfig.Type}} {{.Memory}} {{.MemorySwap}} {{.CPUQuota}}{{end}}"))
 
 	var allowed []string
@@ -43,7 +47,7 @@ func TestBoxesKeepOffNetworksThatCanDeadlock(t *testing.T) {
 		assert.Equal(t, engineCanDeadlock(t), len(joined) == 0, "the engine's network of the box: %q", joined)
 	}
 
-	result := s.Run(t, rig.Bash("ls /sys/class/net; for name in localhost $HOSTNAME; do getent ahostsv4 $name | grep -om1 ^127.0.0.1; done; echo x >>/etc/hosts"))
+	result := s.Run(t, rig.Bash("ls /sys/class/net; for name in localhost $HOSTNAME; do python3 -c \"import socket; print(socket.gethostbyname('$name'))\"; done; echo x >>/etc/hosts"))
 	assert.Equal(t, "lo\n127.0.0.1\n127.0.0.1\n", result.Stdout)
 	assert.NotZero(t, result.ExitCode, "/etc/hosts can be written")
 }

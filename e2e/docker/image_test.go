@@ -13,8 +13,11 @@ import (
 
 func TestAnImageGivesFilesAndVariablesAndNothingElse(t *testing.T) {
 	s := sandbox(t)
-	useImage(t, s, tinyImage(t, s, "ENV TOOL_HOME=/opt HOME=/root", "USER root", "WORKDIR /data", "VOLUME /data /tmp",
-		`ENTRYPOINT ["/missing"]`, `CMD ["argument"]`, "HEALTHCHECK --interval=1s CMD true"))
+	lines := []string{"ENV TOOL_HOME=/opt", "ENV HOME=/root", "USER root", "WORKDIR /data", `VOLUME ["/data", "/tmp"]`, `ENTRYPOINT ["/missing"]`, `CMD ["argument"]`}
+	if !rig.IsPodman(t) { // which can't import one
+		lines = append(lines, "HEALTHCHECK --interval=1s CMD true")
+	}
+	useImage(t, s, tinyImage(t, s, lines...))
 	s.Setenv("SANDBOX_BACKEND", "auto")
 	assert.Equal(t, "/opt /sandbox/home /sandbox/work 1000 kept\nread-only\n", s.Stdout(t, rig.Bash(
 		`echo $TOOL_HOME $HOME $PWD $UID $(</data/kept) >/tmp/f; echo "$(</tmp/f)"; echo >/data/new || echo read-only`)))

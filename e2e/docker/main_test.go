@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -59,6 +60,7 @@ func tinyImage(t *testing.T, s *rig.Sandbox, lines ...string) string {
 		args = append(args, "--change", line)
 	}
 	id := rig.Docker(t, append(args, s.Write(t, s.Work+"/root.tar", string(tinyRoot(t))))...)[0]
+	id = strings.TrimSuffix(id, ":") // as Podman prints it
 	t.Cleanup(func() { removeImage(t, s, id) })
 	return id
 }

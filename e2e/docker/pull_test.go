@@ -97,7 +97,9 @@ func TestPull(t *testing.T) {
 			assert.Contains(t, s.CLI(t, "languages").Stdout, "pulled at first use")
 			assert.Equal(t, 126, run("--mode", "restrictive", "-c", `eval "$1"`).ExitCode)
 
-			assert.Equal(t, rig.Output{Stdout: "x\n", Stderr: "sandbox: pulling the image " + host + "/tiny, once\n"}, run("-c", "echo x"), "the first admitted run")
+			first := run("-c", "echo x")
+			assert.Equal(t, "x\n", first.Stdout)
+			assert.Regexp(t, `\Asandbox: pulling the image `+host+`/tiny, once\n(sandbox: (pulling|unpacking) .*\n)*\z`, first.Stderr, "the first admitted run")
 			assert.Equal(t, rig.Output{Stdout: "x\n"}, run("-c", "echo x"))
 
 			useImage(t, s, host+"/missing")

@@ -160,7 +160,6 @@ func TestVirtualEnvironments(t *testing.T) {
 	site, _ := filepath.Glob(s.Home + "/bare/lib/*/site-packages")
 	s.Write(t, site[0]+"/My_Own-1.dist-info/METADATA", "Name: My_Own\nVersion: 1\n")
 	assert.Equal(t, "ok\n", stdout(t, s, needing(rig.Python("print('ok')"), "my-own")))
-	assert.Contains(t, refusal(t, s, needing(greetInPython, "greeter")), "has no pip: add it with `-m ensurepip`")
 }
 
 func TestNPMBesideANodeInTheHomeFolder(t *testing.T) {

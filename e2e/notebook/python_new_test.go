@@ -2,28 +2,22 @@ package notebook
 
 import (
 	"fmt"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"sandbox/e2e/rig"
 )
 
 // useNewPython gives the server the Python of .ci/test-python.
 func (s server) useNewPython(t *testing.T) {
-	printed, err := exec.CommandContext(t.Context(), "bash", rig.Checkout(".ci", "test-python")).Output()
-	rig.Need(t, err == nil, "Python 3.14 from conda-forge, through micromamba")
-	prefix := strings.TrimSpace(string(printed))
 	if s.Target.Backend != "docker" {
-		// The account can't enter the cache.
-		require.NoError(t, exec.CommandContext(t.Context(), "sh", "-c", `cp -alT "$0" "$1" || cp -afT "$0" "$1"`, prefix, s.Dir+"/python").Run())
-		s.Setenv("SANDBOX_PYTHON", s.Dir+"/python/bin/python3")
+		s.Setenv("SANDBOX_PYTHON", s.CopyNewest(t, "python")+"/python3")
 		return
 	}
+	prefix := rig.Newest(t, "python")
 	image := "sandbox-tests:" + filepath.Base(prefix)
 	if len(rig.Docker(t, "images", "--quiet", image)) == 0 {
 		container := rig.Docker(t, "create", rig.Image, "true")[0]

@@ -21,6 +21,7 @@ func (plugin) Describe(context.Context) (*sdk.Description, error) {
 		Detects:    sdk.AllCapabilities(),
 		Image:      "golang:1.26-bookworm",
 		Hello:      "package main\n\nimport \"fmt\"\n\nfunc main() { fmt.Println(\"hello\") }\n",
+		SlowSeed:   true,
 		Toolchain: &sdk.Toolchain{
 			Executables:      []string{"go"},
 			Variable:         "SANDBOX_GO",

@@ -34,7 +34,7 @@ func seedFor(imports []string) (*sdk.Seed, error) {
 		packages = []string{"std"}
 	}
 	files, err := sdk.Embedded(builderFiles, "builder", sdk.SupportDir)
-	command := []string{sdk.Executable, "run"}
+	command := []string{sdk.Executable, "run", "-v"} // It names each package that it compiles, which shows progress.
 	for _, file := range files {
 		command = append(command, sdk.BoxRoot+"/"+file.GetPath())
 	}

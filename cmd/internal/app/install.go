@@ -3,6 +3,7 @@ package app
 import (
 	"bufio"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -19,13 +20,14 @@ func installCommand() *cli.Command {
 	share := &cli.StringSliceFlag{Name: "share", Usage: "let requests mount `DIR` or copy files from it (repeatable)", TakesFile: true, KeepSpace: true}
 	writable := &cli.StringSliceFlag{Name: "share-writable", Usage: "share `DIR`, and let requests apply their changes to it (repeatable)", TakesFile: true, KeepSpace: true}
 	output := &cli.StringFlag{Name: "output-folder", Usage: "save the files that runs make in `DIR`", TakesFile: true}
+	only := &cli.BoolFlag{Name: "settings-only", Usage: "write the settings, but don't try the server or prepare any language"}
 	allow := &cli.BoolFlag{Name: "allow-run-code", Usage: "let Claude Code call run_code without asking (default: ask at a terminal)", DisableDefaultText: true}
 	return clientsCommand("install", "add sandbox to a client's settings", `With --mode the client keeps that mode. Without, it follows `+"`sandbox mode`"+`.
 
 Examples:
   sandbox install claude-code --mode code_only
   sandbox install claude-code --mode restrictive --share-writable ~/code/shop
-  sandbox install claude-desktop --share ~/Documents/data --output-folder ~/Documents/results`, runInstall, []cli.Flag{share, writable, output}, allow)
+  sandbox install claude-desktop --share ~/Documents/data --output-folder ~/Documents/results`, runInstall, []cli.Flag{share, writable, output, only}, allow)
 }
 
 func runInstall(c *cli.Context, client install.Client, source *config.Source) (err error) {
@@ -54,6 +56,11 @@ func runInstall(c *cli.Context, client install.Client, source *config.Source) (e
 	if err != nil {
 		return err
 	}
+	if client.IsDesktop() {
+		variables, notes := install.DesktopVariables()
+		maps.Copy(setup.Variables, variables)
+		problems = append(problems, notes...)
+	}
 	if client.Hooks != "" && !plan.HasRule && !c.IsSet("allow-run-code") && !c.Bool("dry-run") {
 		if setup.AllowRunCode, err = confirm(c, "Let Claude Code run code in the sandbox without asking each time?"); err != nil {
 			return err
@@ -73,7 +80,10 @@ func runInstall(c *cli.Context, client install.Client, source *config.Source) (e
 	if client.Hooks != "" {
 		checkRelease(c)
 	}
-	return nil
+	if c.Bool("dry-run") || c.Bool("settings-only") {
+		return nil
+	}
+	return finishInstall(c, client)
 }
 
 func planInstall(c *cli.Context, client install.Client, source *config.Source, setup *install.Setup) (*install.Plan, error) {
@@ -122,7 +132,7 @@ func findToolchains(c *cli.Context, source *config.Source, setup *install.Setup)
 		return nil, err
 	}
 	defer sys.Close()
-	setup.Toolchains, problems, err = install.Toolchains(c.Context, sys)
+	setup.Variables, problems, err = install.Toolchains(c.Context, sys)
 	return problems, err
 }
 

@@ -18,9 +18,9 @@ func describeSetup(c *cli.Context, client install.Client, setup *install.Setup) 
 		tell(c, "Hook:   %s %s", setup.Program, strings.Join(setup.Args("hook"), " "))
 	}
 	tell(c, "Server: %s %s", setup.Program, strings.Join(setup.Args("mcp"), " "))
-	for _, variable := range slices.Sorted(maps.Keys(setup.Toolchains)) {
-		if executable := setup.Toolchains[variable]; executable != "" {
-			tell(c, "        %s=%s", variable, executable)
+	for _, variable := range slices.Sorted(maps.Keys(setup.Variables)) {
+		if value := setup.Variables[variable]; value != "" {
+			tell(c, "        %s=%s", variable, value)
 		}
 	}
 	if client.Hooks != "" && setup.SearchTools {

@@ -24,6 +24,7 @@ func (p *program) mcpCommand() *cli.Command {
 				return err
 			}
 			sys.Warm()
+			sys.PrepareWhenIdle()
 			recoverChanges(c, sys)
 			always := func(context.Context) bool { return true }
 			logger := slog.New(slog.NewTextHandler(c.App.ErrWriter, &slog.HandlerOptions{Level: slog.LevelWarn}))

@@ -61,6 +61,7 @@ func (p *program) serve(c *cli.Context) error {
 	if err := useWorkers(c, sys); err != nil {
 		return err
 	}
+	sys.PrepareWhenIdle()
 	options, err := serveOptions(c, sys)
 	if err != nil {
 		return err

@@ -124,6 +124,7 @@ Example:
 			if err != nil {
 				return err
 			}
+			sys.PrepareWhenIdle()
 			return sys.Work(c.Context, natsAddress(c), c.Int("slots"))
 		},
 	}

@@ -14,7 +14,14 @@ type Client struct {
 	Name string
 	// Servers is the file that lists MCP servers, and Hooks the one with hooks and permissions, if it has such.
 	Servers, Hooks string
+	// MoreServers are the files of the client's other builds on this machine.
+	MoreServers []string
 }
+
+// IsDesktop tells Claude Desktop from Claude Code.
+func (c Client) IsDesktop() bool { return c.Hooks == "" }
+
+func (c Client) serverFiles() []string { return append([]string{c.Servers}, c.MoreServers...) }
 
 // ClaudeCode is Claude Code in all of the user's projects.
 func ClaudeCode() (Client, error) {
@@ -46,9 +53,3 @@ func ClaudeCodeProject() (Client, error) {
 
 // isHooksFile tells a [Client.Hooks] from a [Client.Servers].
 func isHooksFile(path string) bool { return strings.HasPrefix(filepath.Base(path), "settings.") }
-
-// ClaudeDesktop has no hooks.
-func ClaudeDesktop() (Client, error) {
-	dir, err := os.UserConfigDir()
-	return Client{Name: "claude-desktop", Servers: filepath.Join(dir, "Claude", "claude_desktop_config.json")}, err
-}

@@ -28,8 +28,8 @@ type Setup struct {
 	// Mode and Backend are fixed in the client's settings unless they are empty.
 	Mode    core.Mode
 	Backend string
-	// Toolchains maps each language's variable to its executable, or "" to leave the choice to config and PATH.
-	Toolchains   map[string]string
+	// Variables are for the server, such as each language's executable. An empty one is removed from an earlier entry.
+	Variables    map[string]string
 	AllowRunCode bool
 	// SearchTools has Claude Code offer Grep and Glob in place of Bash.
 	SearchTools bool
@@ -120,9 +120,9 @@ func (s *settings) addServer(setup *Setup) error {
 	if err := s.expect(serverPath.To("env"), '{'); err != nil {
 		return err
 	}
-	for _, variable := range slices.Sorted(maps.Keys(setup.Toolchains)) {
-		if executable := setup.Toolchains[variable]; executable != "" {
-			s.doc.Set(serverPath.To("env", variable), executable)
+	for _, variable := range slices.Sorted(maps.Keys(setup.Variables)) {
+		if value := setup.Variables[variable]; value != "" {
+			s.doc.Set(serverPath.To("env", variable), value)
 		} else {
 			s.doc.Remove(serverPath.To("env", variable))
 		}

@@ -37,14 +37,19 @@ func Install(client Client, setup *Setup) (*Plan, error) {
 	}
 	p := &Plan{receipts: r}
 	// The server comes first: with the hook alone, a strict mode would leave Claude nothing to work with.
-	err = p.add(client, client.Servers, setup, func(s *settings) error {
-		if err := s.prepareContainer(serverPath[:1], '{'); err != nil {
-			return err
+	for _, path := range client.serverFiles() {
+		err = p.add(client, path, setup, func(s *settings) error {
+			if err := s.prepareContainer(serverPath[:1], '{'); err != nil {
+				return err
+			}
+			return s.addServer(setup)
+		})
+		if err != nil {
+			return p, err
 		}
-		return s.addServer(setup)
-	})
-	if err != nil || client.Hooks == "" {
-		return p, err
+	}
+	if client.Hooks == "" {
+		return p, nil
 	}
 	return p, p.add(client, client.Hooks, setup, func(s *settings) error {
 		if err := cmp.Or(s.prepareContainer(groupsPath, '['), s.prepareContainer(allowPath, '[')); err != nil {
@@ -96,7 +101,10 @@ func Uninstall(client Client, home string) (*Plan, error) {
 			p.HasRule = s.rule() >= 0
 		})
 	}
-	return p, cmp.Or(err, p.remove(client.Servers, (*settings).removeServer))
+	for _, path := range client.serverFiles() {
+		err = cmp.Or(err, p.remove(path, (*settings).removeServer))
+	}
+	return p, err
 }
 
 func (p *Plan) remove(path string, edit func(*settings)) error {

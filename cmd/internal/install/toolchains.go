@@ -26,7 +26,7 @@ func Program() (string, error) {
 	return self, nil
 }
 
-// Toolchains returns [Setup.Toolchains] for what this process can find, and a sentence for each thing that won't work.
+// Toolchains returns [Setup.Variables] for what this process can find, and a sentence for each thing that won't work.
 func Toolchains(ctx context.Context, sys *system.System) (variables map[string]string, problems []string, err error) {
 	overview, err := sys.Engine.Overview(ctx)
 	if err != nil {

@@ -104,6 +104,8 @@ type Start struct {
 	Dir string `json:",omitempty"`
 	// Control gives the step a socket as descriptor 3, for control frames.
 	Control bool `json:",omitempty"`
+	// Nice lowers the step's priority.
+	Nice int `json:",omitempty"`
 	// Terminal, if set, gives the step a terminal of that size in place of its three pipes. All its output is then stdout.
 	Terminal *WindowSize `json:",omitempty"`
 }

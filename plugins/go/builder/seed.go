@@ -17,7 +17,7 @@ func seed(goCommand string, packages []string) error {
 	if err != nil {
 		return err
 	}
-	list := []string{"list", "-deps", "-export", "-f", "{{if .Export}}{{.ImportPath}} {{.Export}}{{end}}"}
+	list := []string{"list", "-v", "-deps", "-export", "-f", "{{if .Export}}{{.ImportPath}} {{.Export}}{{end}}"}
 	compiled, err := command(goCommand, append(list, strings.Fields(string(present))...)...).Output()
 	if err != nil {
 		return err

@@ -1,0 +1,26 @@
+package rig
+
+import (
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// Newest gives the folder that .ci/test-python or .ci/test-node has fetched. The name is "python" or "node".
+func Newest(t *testing.T, name string) string {
+	t.Helper()
+	printed, err := exec.CommandContext(t.Context(), "bash", Checkout(".ci", "test-"+name)).Output()
+	Need(t, err == nil, "the newest "+name+" from conda-forge, through micromamba")
+	return strings.TrimSpace(string(printed))
+}
+
+// CopyNewest gives the bin folder of the account's own copy of [Newest], because the account can't enter the cache.
+func (a *Account) CopyNewest(t *testing.T, name string) string {
+	t.Helper()
+	require.NoError(t, exec.CommandContext(t.Context(), "sh", "-c", `cp -alT "$0" "$1" || cp -afT "$0" "$1"`, Newest(t, name), a.Dir+"/"+name).Run())
+	// The programs would look for this file in the cache.
+	a.Setenv("OPENSSL_CONF", "/dev/null")
+	return a.Dir + "/" + name + "/bin"
+}
