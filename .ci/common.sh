@@ -8,6 +8,18 @@ tools=${SANDBOX_TOOLS:-$PWD/.tools}
 bundle=adapters/http/console/bundle
 export CGO_ENABLED=0
 
+# The commit of the last release.
+release=c8efaf79d1e25722b720034bd1b319f28378cbe6
+
+# unpack_release DIR puts that release's source in a folder.
+unpack_release() {
+  if ! git cat-file -e "$release^{commit}" 2>/dev/null; then
+    echo "This needs the released commit ${release:0:7}, which this clone lacks: run git fetch --unshallow." >&2
+    exit 1
+  fi
+  git archive "$release" | tar -x -C "$1"
+}
+
 # modules CGO prints the workspace's module folders that are built with CGO_ENABLED=CGO.
 modules() {
   local dir cgo

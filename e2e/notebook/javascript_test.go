@@ -27,7 +27,7 @@ func TestJavaScriptLastValue(t *testing.T) {
 				assert.Empty(t, r.Files)
 			}
 		})
-	})
+	}, rig.OnNewest())
 }
 
 func TestNoJavaScriptCellBreaksTheNext(t *testing.T) {
@@ -54,7 +54,7 @@ func TestNoJavaScriptCellBreaksTheNext(t *testing.T) {
 			assert.Contains(t, r.Stderr, "Node.js is replaced, because", code)
 			assert.Equal(t, "2\n", s.ok(t, "s", rig.JavaScript("const n = 2; console.log(n)")).Stdout, code)
 		}
-	})
+	}, rig.OnNewest())
 }
 
 func TestJavaScriptCellActsAsAProgram(t *testing.T) {
@@ -84,7 +84,7 @@ func TestJavaScriptCellActsAsAProgram(t *testing.T) {
 		named := rig.JavaScript("var await = 'ok'; console.log(await)")
 		assert.Equal(t, "ok\n", s.ok(t, "", named).Stdout)
 		assert.Contains(t, s.try(t, "s", named).text, "await can't be a name in a session")
-	})
+	}, rig.OnNewest())
 }
 
 func TestJavaScriptOutputInALaterCallIsExplained(t *testing.T) {
@@ -99,7 +99,7 @@ await require('events').once(thread, 'online'); throw new Error('x')`))
 		assert.Equal(t, "error", failed.Status)
 		r := s.ok(t, "s", wait)
 		assert.Empty(t, r.Stdout+r.Stderr)
-	})
+	}, rig.OnNewest())
 }
 
 func TestJavaScriptSaysWhereItTimedOut(t *testing.T) {
@@ -119,5 +119,5 @@ func TestJavaScriptSaysWhereItTimedOut(t *testing.T) {
 				assert.Contains(t, r.Stderr, "/cell-3.ts:4\n")
 			}
 		})
-	})
+	}, rig.OnNewest())
 }

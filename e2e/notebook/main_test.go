@@ -17,9 +17,8 @@ func TestMain(m *testing.M) { rig.Main(m) }
 // server is sandbox mcp on one backend. It starts at the first call, so a test can set the account up before.
 type server struct{ *rig.Sandbox }
 
-// eachBackend runs a test on native and on docker.
-func eachBackend(t *testing.T, test func(*testing.T, server)) {
-	var targets []rig.Target
+// eachBackend runs a test on native and on docker, and on any other targets.
+func eachBackend(t *testing.T, test func(*testing.T, server), targets ...rig.Target) {
 	for _, backend := range []string{"native", "docker"} {
 		targets = append(targets, rig.Target{Backend: backend, User: rig.Ordinary(), Frontend: rig.OverMCP})
 	}

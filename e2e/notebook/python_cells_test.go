@@ -46,7 +46,7 @@ func TestNothingAPythonCellDoesBreaksTheNext(t *testing.T) {
 			assert.True(t, r.VariablesLost, "%s\n%s", damage, r.text)
 			assert.Equal(t, "2", s.ok(t, "s", rig.Python("1 + 1")).value(), damage)
 		}
-	})
+	}, rig.OnNewest())
 }
 
 func TestAPythonCellBehavesAsAProgram(t *testing.T) {
@@ -70,7 +70,7 @@ func TestAPythonCellBehavesAsAProgram(t *testing.T) {
 		r := s.ok(t, "s", rig.Python("stop = threading.Event()\nthreading.Thread(target=stop.wait, name='waiter').start()"))
 		assert.Contains(t, r.Stderr, "threads are still running (waiter)")
 		assert.Empty(t, s.ok(t, "s", rig.Python("1")).Stderr, "a thread is reported once")
-	})
+	}, rig.OnNewest())
 }
 
 func TestPythonSaysWhereItTimedOut(t *testing.T) {
@@ -89,5 +89,5 @@ func TestPythonSaysWhereItTimedOut(t *testing.T) {
 				assert.Regexp(t, `File "(/sandbox/work/main.py|<cell \d+>)", line 3\b`, r.Stderr, stuck)
 			}
 		})
-	})
+	}, rig.OnNewest())
 }

@@ -11,6 +11,8 @@ import (
 	"sandbox/e2e/rig"
 )
 
+func withNewest() []rig.Target { return append(rig.Targets(), rig.OnNewest()) }
+
 func TestSameAsTheBareInterpreter(t *testing.T) {
 	interpreters := map[string][]string{"python": {"python3", "main.py"}, "javascript": {"node", "main.js"}, "bash": {"bash", "main.sh"}}
 	programs := map[string]rig.Request{
@@ -48,7 +50,7 @@ print(datetime.datetime(2026, 1, 1, tzinfo=zoneinfo.ZoneInfo("Asia/Tokyo")))`),
 	exceptions := map[string]*rig.Exception{
 		"parallel code": rig.TemporaryFolders, "parallel code, spawned": rig.TemporaryFolders, "a script of its own": rig.FileModes,
 	}
-	rig.EachTarget(t, func(t *testing.T, s *rig.Sandbox) {
+	rig.Each(t, withNewest(), func(t *testing.T, s *rig.Sandbox) {
 		for name, request := range programs {
 			t.Run(name, func(t *testing.T) {
 				command := interpreters[request.Language]
@@ -96,7 +98,7 @@ func TestModuleStyles(t *testing.T) {
 			rig.Case{Name: "JavaScript " + name, Request: rig.JavaScript(code), Stdout: "/\n", NativeOnly: simple},
 			rig.Case{Name: "TypeScript " + name, Request: rig.TypeScript("type T = string;\n" + code), Stdout: "/\n", NativeOnly: simple})
 	}
-	rig.RunCases(t, "", cases)
+	rig.RunCasesOn(t, withNewest(), "", cases)
 }
 
 func TestTracebacks(t *testing.T) {
@@ -110,7 +112,7 @@ func TestTracebacks(t *testing.T) {
 			}
 		}}
 	}
-	rig.RunCases(t, "", []rig.Case{
+	rig.RunCasesOn(t, withNewest(), "", []rig.Case{
 		failsAt("Python", rig.Python("x = 1\nraise ValueError(x)"), `", line 2`, "main.py"),
 		failsAt("JavaScript", rig.JavaScript("const x = 1;\nthrow new Error(x);"), ":2:", "main.js"),
 		failsAt("JavaScript module", rig.JavaScript("import fs from 'fs'; require('os');\nthrow new Error(await fs);"), ":2:", "main.js"),

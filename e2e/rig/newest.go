@@ -8,6 +8,16 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+// newestUser is an ordinary user whose PATH starts with the newest Python and Node.js.
+const newestUser = "newest"
+
+// OnNewest is a target for tests of what an interpreter's release could change.
+func OnNewest() Target { return Target{"native", User{newestUser, Ordinary().UID}, OverMCP} }
+
+func (a *Account) useNewest(t *testing.T) {
+	a.Setenv("PATH", a.CopyNewest(t, "python")+":"+a.CopyNewest(t, "node")+":/usr/bin:/bin")
+}
+
 // Newest gives the folder that .ci/test-python or .ci/test-node has fetched. The name is "python" or "node".
 func Newest(t *testing.T, name string) string {
 	t.Helper()

@@ -71,6 +71,9 @@ func NewSandbox(t *testing.T, target Target) *Sandbox {
 	t.Helper()
 	account := NewAccount(t, target.User)
 	account.Setenv("SANDBOX_BACKEND", target.Backend)
+	if target.User.Name == newestUser {
+		account.useNewest(t)
+	}
 	switch target.Backend {
 	case "native":
 		account.NeedNative(t)
