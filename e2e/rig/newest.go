@@ -29,8 +29,18 @@ func Newest(t *testing.T, name string) string {
 // CopyNewest gives the bin folder of the account's own copy of [Newest], because the account can't enter the cache.
 func (a *Account) CopyNewest(t *testing.T, name string) string {
 	t.Helper()
-	require.NoError(t, exec.CommandContext(t.Context(), "sh", "-c", `cp -alT "$0" "$1" || cp -afT "$0" "$1"`, Newest(t, name), a.Dir+"/"+name).Run())
-	// The programs would look for this file in the cache.
+	cached, own := Newest(t, name), a.Dir+"/"+name
+	LinkTree(t, cached, own)
+	// The programs would look for time zones and OpenSSL's settings in the cache.
+	for _, settings := range glob(own + "/lib/python3.*/_sysconfigdata__*.py") {
+		require.NoError(t, exec.CommandContext(t.Context(), "sed", "-i", "s|"+cached+"|"+own+"|g", settings).Run())
+	}
 	a.Setenv("OPENSSL_CONF", "/dev/null")
-	return a.Dir + "/" + name + "/bin"
+	return own + "/bin"
+}
+
+// LinkTree copies a folder, as hard links where it can.
+func LinkTree(t *testing.T, from, to string) {
+	t.Helper()
+	require.NoError(t, exec.CommandContext(t.Context(), "sh", "-c", `cp -alT "$0" "$1" || cp -afT "$0" "$1"`, from, to).Run())
 }

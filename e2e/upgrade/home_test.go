@@ -17,11 +17,12 @@ func TestAHomeOfTheLastReleaseOpensWhole(t *testing.T) {
 	t.Parallel()
 	now := today(t)
 	old := before(t, now)
-	old.Configure(t, "[limits]\ntimeout = '45s'\n[audit]\nmax_size = '4KiB'\nkeep = 100\n")
-	old.Write(t, old.State+"/policies/own.rego", "package sandbox.code\n\ndeny contains \"not that word\" if contains(input.code, \"forbidden\")\n")
+	const settings = "[limits]\ntimeout = '45s'\n[audit]\nmax_size = '4KiB'\nkeep = 100\n"
+	old.Configure(t, settings)
+	old.Write(t, old.State+"/policies/own.rego", "package sandbox.code\n\ndeny contains \"not that module\" if \"pickle\" in input.imports\n")
 	succeeds(t, old, "install", "claude-code", "--allow-run-code")
 	succeeds(t, old, "run", "--session", "mine", "-l", "bash", "-c", "mkdir -p a/b; printf 'kept\\0' >a/b/data; printf '#!/bin/sh\\necho ran' >tool; chmod +x tool")
-	assert.Equal(t, "deny", old.Hook(t, rig.Payload(t, "s", "WebFetch", nil), "--mode", "code_only").Verdict)
+	assert.Equal(t, "deny", old.Hook(t, rig.Payload(t, "s", "WebFetch", object{}), "--mode", "code_only").Verdict)
 	token := old.AddToken(t, "app")
 	server := old.Serve(t)
 	api := server.As(token).For("ada")
@@ -29,13 +30,14 @@ func TestAHomeOfTheLastReleaseOpensWhole(t *testing.T) {
 	api.Want(t, http.StatusOK, "POST /api/execute", object{"language": "python", "code": "open('notes', 'w').write('hers')", "session": "work"})
 	require.NoError(t, server.Signal(syscall.SIGTERM))
 	require.NoError(t, server.Wait())
-	succeeds(t, old, "mode", "restrictive")
+	old.Configure(t, "mode = 'restrictive'\napproval = 'always'\n"+settings)
 	asks := func(word string) []string {
-		return []string{"run", "--json", "-l", "bash", "-c", `eval "$1"`, "echo " + word}
+		return []string{"run", "--json", "-l", "bash", "-c", "echo $1", word}
 	}
 	ask := func(word string) string {
-		id := rig.Decode[object](t, old.CLI(t, asks(word)...).Stdout)["approval_id"]
-		require.NotEmpty(t, id)
+		out := old.CLI(t, asks(word)...)
+		id := rig.Decode[object](t, out.Stdout)["approval_id"]
+		require.NotEmpty(t, id, out)
 		return id.(string)
 	}
 	succeeds(t, old, "approvals", "approve", ask("approved"))
@@ -44,13 +46,13 @@ func TestAHomeOfTheLastReleaseOpensWhole(t *testing.T) {
 
 	assert.Equal(t, records, strings.Count(succeeds(t, now, "audit", "--json", "--limit", "1000"), "\n"))
 	assert.Contains(t, succeeds(t, now, "mode"), "restrictive")
-	assert.Contains(t, now.CLI(t, "run", "-l", "bash", "-c", "echo forbidden").Stderr, "not that word")
+	assert.Contains(t, now.CLI(t, "run", "-l", "python", "-c", "import pickle").Stderr, "not that module")
 	succeeds(t, now, "approvals", "approve", pending)
 	for _, word := range []string{"approved", "pending"} {
 		assert.Equal(t, word+"\n", rig.Decode[rig.Result](t, succeeds(t, now, asks(word)...)).Stdout, "the approval still covers its request")
 	}
 
-	succeeds(t, now, "mode", "permissive")
+	now.Configure(t, settings)
 	assert.Equal(t, "kept\x00ran\n", succeeds(t, now, "run", "--session", "mine", "-l", "bash", "-c", "cat a/b/data; ./tool"))
 	api = now.Serve(t).As(token).For("ada")
 	assert.Contains(t, api.Want(t, http.StatusOK, "GET /api/status", nil).Body, `"timeout_seconds":45`)
@@ -82,7 +84,7 @@ func TestPluginsBuiltWithTheLastSDK(t *testing.T) {
 		assert.Equal(t, "in\n", run(object{"language": "bash", "code": "cat", "stdin": "in\n"}).Stdout)
 	}
 	assert.Equal(t, "set /tmp\n", run(object{"language": "python", "code": "import os; print(os.environ['V'], os.getcwd())", "env": object{"V": "set"}, "workdir": "/tmp"}).Stdout)
-	assert.Equal(t, "compile_error", run(object{"language": "python", "code": "def ("}).Status)
+	assert.Contains(t, run(object{"language": "python", "code": "def ("}).Stderr, "SyntaxError")
 
 	run(object{"language": "python", "code": "n = 7", "session": "s"})
 	run(object{"language": "bash", "code": "echo file >f", "session": "s"})

@@ -36,8 +36,7 @@ func before(t *testing.T, a *rig.Account) *rig.Account {
 	old := *a
 	// Beneath Bin, so that the rig notices a process that is left behind.
 	old.Bin = filepath.Join(a.Bin, "released")
-	require.NoError(t, os.Mkdir(old.Bin, 0o755))
-	require.NoError(t, exec.CommandContext(t.Context(), "sh", "-c", `cp -alT "$0" "$1" || cp -afT "$0" "$1"`, strings.TrimSpace(string(printed)), old.Bin).Run())
+	rig.LinkTree(t, strings.TrimSpace(string(printed)), old.Bin)
 	return &old
 }
 

@@ -6,10 +6,16 @@ from collections.abc import Coroutine
 loop = asyncio.new_event_loop()
 
 
-def complete(cell: Coroutine[object, object, object]) -> object:
+def prepare() -> None:
+    """Gives asyncio.get_event_loop() the loop, for the part of a cell that comes before a final await."""
     global loop
     if loop.is_closed():  # A cell has closed it.
         loop = asyncio.new_event_loop()
+    asyncio.set_event_loop(loop)
+
+
+def complete(cell: Coroutine[object, object, object]) -> object:
+    prepare()
     task = loop.create_task(cell)
     try:
         return loop.run_until_complete(task)

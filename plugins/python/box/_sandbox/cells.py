@@ -121,6 +121,10 @@ class Session:
         statements = compile(tree, name, "exec", self.flags, dont_inherit=True)
         self.flags |= statements.co_flags & FUTURE_FLAGS
         expression = compile(ast.Expression(last.value), name, "eval", self.flags, dont_inherit=True) if last else None
+        if expression and expression.co_flags & CO_COROUTINE:
+            from .awaiting import prepare
+
+            prepare()
         self.evaluate(statements)
         value = self.evaluate(expression) if expression else None
         if value is not None and os.getpid() == self.pid:

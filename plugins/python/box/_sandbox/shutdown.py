@@ -42,7 +42,10 @@ def has_succeeded(buffered: list[io.TextIOWrapper]) -> bool:
     """Reports whether the exit code is sure to be 0: the program has run to its end, and its output has been written.
 
     The interpreter sets __loader__, __file__ and __cached__ to run a program, and removes the last two unless it exits.
+    Newer releases remove them after SystemExit too, and leave no trace of its code.
     """
+    if sys.version_info >= (3, 13):
+        return False
     main = getattr(sys.modules.get("__main__"), "__dict__", {})
     if "__file__" in main or "__cached__" in main or not hasattr(main.get("__loader__"), "path"):
         return False
