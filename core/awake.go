@@ -25,11 +25,12 @@ func NoAwakeSession(id string) error {
 	return Errorf(ErrNotFound, "there is no session %.80q: it was killed, has timed out, or is another caller's", id)
 }
 
-// awakeSessions are those of one engine. Its lock comes before a session's.
-type awakeSessions struct {
+// AwakeSessions holds those of one engine. The zero value is ready.
+type AwakeSessions struct {
 	// busy counts the goroutines that still have something to record.
 	busy sync.WaitGroup
 
+	// mu comes before a session's lock.
 	mu   sync.Mutex
 	byID map[string]*awakeSession
 	// loaded is set once the stored ones have been read, and measuring while a goroutine keeps them within their memory.
@@ -42,19 +43,19 @@ func (e *Engine) CheckAwake() error {
 	if !ok {
 		return Errorf(ErrUnsuited, "workers can't keep a session awake: use a server without --nats")
 	}
+	if e.Awake == nil {
+		return Errorf(ErrUnsuited, "this engine can't keep a session awake: set its field Awake")
+	}
 	return executor.CheckAwake()
 }
 
 // awakeSessions reads the stored sessions on first use.
-func (e *Engine) awakeSessions() (*awakeSessions, error) {
+func (e *Engine) awakeSessions() (*AwakeSessions, error) {
 	executor, ok := e.Executor.(AwakeExecutor)
-	if !ok {
+	all := e.Awake
+	if !ok || all == nil {
 		return nil, e.CheckAwake()
 	}
-	if e.awake.Load() == nil {
-		e.awake.CompareAndSwap(nil, &awakeSessions{byID: map[string]*awakeSession{}})
-	}
-	all := e.awake.Load()
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	if all.loaded {
@@ -65,6 +66,7 @@ func (e *Engine) awakeSessions() (*awakeSessions, error) {
 		return nil, err
 	}
 	stored, err := executor.StoredAwake()
+	all.byID = map[string]*awakeSession{}
 	for _, info := range stored {
 		s := e.newAwakeSession(all, info)
 		s.mu.Lock()
@@ -163,7 +165,7 @@ func (e *Engine) ListAwake() (sessions []AwakeSession) {
 
 // CloseAwake ends the awake sessions as their timeouts would, and closes the boxes of the paused ones.
 func (e *Engine) CloseAwake() {
-	all := e.awake.Load()
+	all := e.Awake
 	if all == nil {
 		return
 	}
@@ -186,13 +188,13 @@ func (e *Engine) CloseAwake() {
 	all.busy.Wait()
 }
 
-func (all *awakeSessions) list() []*awakeSession {
+func (all *AwakeSessions) list() []*awakeSession {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	return slices.Collect(maps.Values(all.byID))
 }
 
-func (all *awakeSessions) remove(s *awakeSession) {
+func (all *AwakeSessions) remove(s *awakeSession) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	delete(all.byID, s.id.Name)

@@ -27,7 +27,7 @@ func appOf(caller Caller) Caller {
 }
 
 // use needs the lock.
-func (all *awakeSessions) use() awakeUse {
+func (all *AwakeSessions) use() awakeUse {
 	use := awakeUse{apps: map[Caller]Size{}, users: map[Caller]Size{}}
 	for _, s := range all.byID {
 		used := Size(s.used.Load())
@@ -46,7 +46,7 @@ func (u awakeUse) fits(caller Caller, more, capacity Size) bool {
 }
 
 // admit makes room for a session's box, and adds the session if it is new.
-func (all *awakeSessions) admit(s *awakeSession, limits AwakeLimits) error {
+func (all *AwakeSessions) admit(s *awakeSession, limits AwakeLimits) error {
 	for {
 		full, err := all.tryAdmit(s, limits)
 		if !full {
@@ -59,7 +59,7 @@ func (all *awakeSessions) admit(s *awakeSession, limits AwakeLimits) error {
 	}
 }
 
-func (all *awakeSessions) tryAdmit(s *awakeSession, limits AwakeLimits) (full bool, err error) {
+func (all *AwakeSessions) tryAdmit(s *awakeSession, limits AwakeLimits) (full bool, err error) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	others := 0
@@ -100,7 +100,7 @@ func (s *awakeSession) unloadIfPaused() bool {
 }
 
 // measure keeps the sessions within their memory, for as long as any has a box.
-func (all *awakeSessions) measure(source SettingsSource) {
+func (all *AwakeSessions) measure(source SettingsSource) {
 	for {
 		time.Sleep(measureInterval)
 		var measuring sync.WaitGroup
@@ -145,7 +145,7 @@ func (s *awakeSession) measure() {
 
 // victim is nil while the sessions fit. Otherwise it is of the app and the end user that use the most, and among theirs
 // a paused one or else the largest.
-func (all *awakeSessions) victim(capacity Size) (victim *awakeSession) {
+func (all *AwakeSessions) victim(capacity Size) (victim *awakeSession) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	use := all.use()

@@ -15,7 +15,7 @@ import (
 type awakeSession struct {
 	engine   *Engine
 	executor AwakeExecutor
-	all      *awakeSessions
+	all      *AwakeSessions
 	id       SessionID
 	// life ends when the session is killed.
 	life context.Context
@@ -45,7 +45,7 @@ type liveAwake struct {
 	commands    map[int]*runningCommand
 }
 
-func (e *Engine) newAwakeSession(all *awakeSessions, info AwakeInfo) *awakeSession {
+func (e *Engine) newAwakeSession(all *AwakeSessions, info AwakeInfo) *awakeSession {
 	s := &awakeSession{engine: e, all: all, id: SessionID{Owner: info.Owner, Name: info.ID}, info: info}
 	s.executor, _ = e.Executor.(AwakeExecutor)
 	s.life, s.end = context.WithCancel(context.Background())

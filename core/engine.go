@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"strings"
-	"sync/atomic"
 )
 
 // runTool is the audit log's name for a run, whichever front end asked.
@@ -24,8 +23,8 @@ type Engine struct {
 	Tokens Tokens
 	// Changes is needed only for edit mounts.
 	Changes ChangeStore
-
-	awake atomic.Pointer[awakeSessions]
+	// Awake is needed only for awake sessions.
+	Awake *AwakeSessions
 }
 
 var _ Service = (*Engine)(nil)

@@ -75,6 +75,7 @@ func Open(options Options) (*System, error) {
 	s.backends, s.runner = s.newBackends(), s.newRunner()
 	s.Engine = &core.Engine{Settings: source, Languages: s.Plugins, Policy: s.policy, Audit: AuditLog(source), Approvals: s.Store.Approvals(), Executor: s.runner, Tokens: s.Store.Tokens()}
 	s.Engine.Changes = changes.New(s.path("changes"))
+	s.Engine.Awake = &core.AwakeSessions{}
 	s.Engine.Projects = project.Finder{}
 	s.service = sync.OnceValue(s.newService)
 	if options.KeepWarm {

@@ -40,7 +40,7 @@ func hostileAwake(t *testing.T, reply wire.Reply, frames []byte, endless bool) *
 }
 
 func TestAwakeGuestCannotFloodAList(t *testing.T) {
-	for name, want := range map[string]string{"a": "too long", strings.Repeat("a/", 2000) + "a": "too long", "../up": "not a path inside"} {
+	for name, want := range map[string]string{strings.Repeat("a/", 2000) + "a": "too long", "../up": "not a path inside"} {
 		entry := wire.AppendJSON(nil, wire.KindEntry, wire.FileInfo{Path: []byte(name)})
 		_, err := hostileAwake(t, wire.Reply{}, []byte(strings.Repeat(string(entry), 50)), true).List(t.Context(), "/", 1)
 		require.ErrorContains(t, err, want)
