@@ -52,7 +52,7 @@ func mcpRows(sandbox command, scratch, image string) ([]row, error) {
 		spaced("Python print(1), compared with docker run --rm", b.native(""), pythonOne, docker, time.Second, noTarget()).needing(noDocker),
 		spaced("Python print(1), compared with sandbox-runtime", b.native(""), pythonOne, srt, time.Second, noTarget()).
 			needing(works(srt, "sandbox-runtime's srt on the PATH")),
-	}, slices.Concat(b.sustainedPythonRows(), b.filesRows())...), nil
+	}, slices.Concat(b.sustainedPythonRows(), b.filesRows(), b.e2bRows())...), nil
 }
 
 func (b *mcpBench) server(backend, config string) *server {
