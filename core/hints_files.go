@@ -130,6 +130,10 @@ func (t *task) howToSend() string {
 func (t *task) straysNote(outcome Outcome, returned []File) string {
 	var strays []string
 	for _, name := range outcome.Strays {
+		// What is written to a mount is among the run's changes, also if the mount is under /tmp or the home folder.
+		if slices.ContainsFunc(t.mounts, func(mount HostMount) bool { return strings.HasPrefix(name, mount.Path+"/") }) {
+			continue
+		}
 		if inside, found := strings.CutPrefix(name, "/tmp/"); found && outcome.Backend == "landlock" {
 			name = "$TMPDIR/" + inside
 		}

@@ -2,6 +2,13 @@ package console
 
 import (
 	"encoding/json"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -9,6 +16,8 @@ import (
 	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"sandbox/e2e/rig"
 )
 
 func TestEditor(t *testing.T) {
@@ -77,4 +86,36 @@ func TestListings(t *testing.T) {
 		})`, chromedp.EvalAwaitPromise))
 		assert.Equal(t, []string{strings.ReplaceAll(c.code, "\r", "U+000D"), c.want}, got, c.language)
 	}
+}
+
+func TestWithoutNPM(t *testing.T) {
+	s := serve(t, "")
+	tools := t.TempDir()
+	for _, name := range []string{"dirname", "rm"} {
+		path, err := exec.LookPath(name)
+		require.NoError(t, err)
+		require.NoError(t, os.Symlink(path, filepath.Join(tools, name)))
+	}
+	stale := s.Write(t, s.Work+"/libraries.js", "from an earlier build")
+	build := exec.Command("bash", rig.Checkout(".ci", "bundle"), stale)
+	build.Env = []string{"PATH=" + tools}
+	said, err := build.CombinedOutput()
+	require.NoError(t, err, "%s", said)
+	assert.Contains(t, string(said), "plain text area")
+	assert.NoFileExists(t, stale)
+
+	// Such a build serves the file that the bundle otherwise replaces.
+	target, err := url.Parse(s.URL)
+	require.NoError(t, err)
+	mux := http.NewServeMux()
+	mux.Handle("/", httputil.NewSingleHostReverseProxy(target))
+	mux.Handle("/assets/libraries.js", http.FileServer(http.Dir(rig.Checkout("adapters/http/console/static"))))
+	plain := httptest.NewServer(mux)
+	t.Cleanup(plain.Close)
+	page := openTab(t, strings.Replace(s.link, s.URL, plain.URL, 1))
+	page.shows("textarea#code")
+	page.run("bash", `printf '\033[31mplain\033[0m'`)
+	page.shows("#result-state", "Success")
+	page.shows("#saved", "Edited")
+	assert.Equal(t, "plain", page.text(".stdout"))
 }

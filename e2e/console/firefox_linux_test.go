@@ -52,7 +52,7 @@ func openFirefox(t *testing.T, address string) firefox {
 	profile := t.TempDir()
 	cmd := exec.Command(path, "--headless", "--marionette", "--no-remote", "--profile", profile, "--width", "1440", "--height", "900")
 	cmd.Env = []string{"HOME=" + profile, "TMPDIR=" + profile, "PATH=" + os.Getenv("PATH")}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 	require.NoError(t, os.WriteFile(filepath.Join(profile, "user.js"), []byte(`user_pref("dom.ipc.processPrelaunch.enabled", false);`), 0o600))
 
 	inside := newNetwork(t)

@@ -1,16 +1,11 @@
 package console
 
 import (
-	"os"
-	"path/filepath"
 	"testing"
-	"time"
 
-	"github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"sandbox/e2e/rig"
 )
@@ -60,12 +55,17 @@ func TestCancel(t *testing.T) {
 	page.run("bash", "echo started; "+string(sleeper))
 	page.shows(".stdout", "started")
 	page.shows("#result-state", "Running")
-	page.shows("#run:disabled")
 	sleeper.Await(t)
+
+	page.run("bash", "echo meanwhile")
+	page.shows("#result-state", "Success")
+	page.click("#runs li:last-child button")
 	page.click("#cancel")
 	page.shows("#result-state", "Cancelled")
+	// The second half of a double click.
+	aim := get(page, chromedp.Evaluate[[]float64]("aim"))
+	page.do(chromedp.MouseClickXY(aim[0], aim[1], chromedp.ClickCount(2)))
 	page.shows(".stdout", "started")
-	page.shows("#run:enabled")
 	rig.Vanishes(t, "the program", sleeper.Processes)
 	assert.NotContains(t, page.text("#runs"), "python", "the run that was not confirmed")
 }
@@ -89,35 +89,23 @@ func TestFailures(t *testing.T) {
 	page.shows("#toast", "session")
 }
 
-func TestPlotTableAndFile(t *testing.T) {
-	s := serve(t, "")
-	s.NeedPython(t, "pandas", "matplotlib")
-	page := s.open(t)
-	page.fill("#timeout", "120")
+func TestRunsCanBeToldApart(t *testing.T) {
+	page := serve(t, "").open(t)
 	page.click("#inputs summary")
-	page.fill("#session", "notebook")
-	page.run("python", `import matplotlib.pyplot as plt, pandas
-plt.figure(figsize=(3, 2), dpi=100); plt.plot([1, 4, 9]); plt.show()
-open("data.bin", "wb").write(bytes([0, 255, 128]))
-pandas.DataFrame({"hairstyle": ["a<b"]})`)
+	page.fill("#stdin", "first input")
+	page.run("python", "import sys\nprint(sys.stdin.read())\n# the rest")
 	page.shows("#result-state", "Success")
-	page.until("%s?.naturalWidth > 200", find(".plot"))
-	page.shows(".markup thead", "hairstyle")
-	page.shows(".markup td", "a<b")
-	assert.NotContains(t, page.text(".markup"), "vertical-align", "the table's style sheet")
+	page.fill("#title", "Named, not saved")
+	page.fill("#session", "notebook")
+	page.run("bash", "echo other")
+	page.shows("#runs li:first-child", "Named, not saved", "echo other", "session notebook")
+	page.shows("#runs li:last-child", "print(sys.stdin.read())", "stdin first input")
 
-	downloads := t.TempDir()
-	_, err := chromedp.CallBrowser(page.ctx, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: downloads})
-	require.NoError(t, err)
-	page.click(".file")
-	require.EventuallyWithT(t, func(t *assert.CollectT) {
-		saved, _ := os.ReadFile(filepath.Join(downloads, "data.bin"))
-		assert.Equal(t, []byte{0, 255, 128}, saved)
-	}, rig.Patience, 20*time.Millisecond)
-
-	page.click("#close-session")
-	page.answer("Close session")
-	page.until("%s.value === '' && !%s", find("#session"), find("#sessions option"))
+	page.fill("#runs-search", "INPUT python")
+	page.lacks("#runs li + li")
+	page.click("#runs button")
+	page.click(".source summary")
+	page.shows(".source", "# the rest", "first input")
 }
 
 // With a stream each, seven tabs would use up the browser's six connections.
@@ -139,11 +127,4 @@ func TestOtherTabsFollowARun(t *testing.T) {
 	first.do(chromedp.Navigate("about:blank"))
 	last.click("#cancel")
 	last.shows("#runs", "Cancelled")
-}
-
-func TestFloodOfOutput(t *testing.T) {
-	page := serve(t, "").open(t)
-	page.run("bash", "seq 500000")
-	page.shows("#result-state", "Success")
-	page.shows("#result", "1\n2\n3\n", "\n500000\n", "passed its limit")
 }

@@ -78,8 +78,12 @@ func (p tab) loading(act func()) {
 // until waits for an expression to be true.
 func (p tab) until(format string, args ...any) {
 	p.t.Helper()
-	expression := fmt.Sprintf(format, args...)
-	for deadline := time.Now().Add(rig.Patience); !get(p, chromedp.Evaluate[bool]("!!("+expression+")")); time.Sleep(15 * time.Millisecond) {
+	p.within(rig.Patience, fmt.Sprintf(format, args...))
+}
+
+func (p tab) within(limit time.Duration, expression string) {
+	p.t.Helper()
+	for deadline := time.Now().Add(limit); !get(p, chromedp.Evaluate[bool]("!!("+expression+")")); time.Sleep(15 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			p.t.Fatalf("never true: %s\nThe page says:\n%.3000s", expression, p.text("body"))
 		}

@@ -43,6 +43,7 @@ func TestInstallAndDeleteTheCheckout(t *testing.T) {
 	a.Setenv("PATH", "/usr/bin:/bin")
 	for _, program := range []string{a.Dir + "/from a clone/bin/sandbox", a.Dir + "/from an archive/sandbox"} {
 		assert.Equal(t, "sandbox version v9.8.7\n", a.Exec(t, "", program, "--version").Stdout)
+		assert.Zero(t, a.Exec(t, "", "grep", "-q", "// @codemirror/view/LICENSE", program).ExitCode, "the console's editor, with its licence")
 		assert.Equal(t, rig.Output{Stdout: "42\n"}, a.Exec(t, "", program, "run", "-l", "python", "-c", "print(6 * 7)"))
 
 		server := a.Program(context.WithoutCancel(t.Context()), program, "mcp")

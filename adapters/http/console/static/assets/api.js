@@ -23,12 +23,12 @@ export const identify = async (token) => (await send("GET", "me", { token })).js
  * Gives a response that is a success, or throws a Problem. Its status is 0 if there was no answer.
  * @param {string} method
  * @param {string} path
- * @param {{body?: object, accept?: string, signal?: AbortSignal, token?: string}} options
+ * @param {{body?: object, accept?: string, signal?: AbortSignal, token?: string, extraHeaders?: Record<string, string>}} options A body is sent as JSON, unless it is a Blob.
  */
-export async function send(method, path, { body, accept = "application/json", signal, token = ownToken }) {
-  const headers = new Headers({ Authorization: `Bearer ${token}`, Accept: accept });
-  if (body) headers.set("Content-Type", "application/json");
-  const response = await fetch(`api/${path}`, { method, headers, signal, body: JSON.stringify(body), cache: "no-store" }).catch(() => {
+export async function send(method, path, { body, accept = "application/json", signal, token = ownToken, extraHeaders }) {
+  const headers = new Headers({ ...extraHeaders, Authorization: `Bearer ${token}`, Accept: accept });
+  if (body) headers.set("Content-Type", body instanceof Blob ? "application/octet-stream" : "application/json");
+  const response = await fetch(`api/${path}`, { method, headers, signal, body: body instanceof Blob ? body : JSON.stringify(body), cache: "no-store" }).catch(() => {
     throw new Problem({ status: 0, detail: "The server did not answer: check that sandbox serve is running, and try again." });
   });
   if (response.ok) return response;

@@ -7,7 +7,7 @@ export const duration = (ms) => (ms < 1000 ? `${ms} ms` : `${Number((ms / 1000).
 /** @param {number} bytes */
 export function size(bytes) {
   if (bytes < 1 << 10) return `${bytes} B`;
-  return bytes < 1 << 20 ? `${(bytes / (1 << 10)).toFixed(1)} KiB` : `${(bytes / (1 << 20)).toFixed(1)} MiB`;
+  return bytes < 1 << 20 ? `${Number((bytes / (1 << 10)).toFixed(1))} KiB` : `${Number((bytes / (1 << 20)).toFixed(1))} MiB`;
 }
 
 const clock = new Intl.DateTimeFormat(undefined, { timeStyle: "medium" });

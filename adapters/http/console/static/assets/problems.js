@@ -29,9 +29,14 @@ export function report(error) {
   part("span", "toast-text").textContent = explain(error);
 }
 
+/** Removes the last report. An action calls it, so that what is on screen is never about an earlier one. */
+export function dismiss() {
+  toast.hidden = true;
+}
+
 /** Shows every failure that nothing else handles, so that an action needs no catch of its own. */
 export function startProblems() {
-  part("button", "toast-close").onclick = () => (toast.hidden = true);
+  part("button", "toast-close").onclick = dismiss;
   addEventListener("unhandledrejection", (event) => {
     if (event.reason instanceof Problem) event.preventDefault();
     report(event.reason);

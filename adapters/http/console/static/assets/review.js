@@ -66,6 +66,7 @@ export async function confirmRun(title, code, options, assessment) {
       ...scopeFacts(assessment),
       Syntax: errors.length > 0 && h("ul", {}, ...errors.map((error) => h("li", {}, reveal(error.message), place(error)))),
       Session: options.session && literal(options.session),
+      Cases: options.cases && `${options.cases.length}, each in a fresh box, without the session's files`,
       Stdin: options.stdin && size(new Blob([options.stdin]).size),
     }),
   ], verdict === "deny" ? [] : [{ label: verdict === "ask" ? "Ask for approval" : "Run", tone: "primary" }]);

@@ -9,16 +9,35 @@
 /** @typedef {{path?: string, bytes: number, text?: string, partial?: boolean}} Preview */
 /** @typedef {{memory_bytes?: number, disk_bytes?: number, mounts?: {from: string, path: string, mode?: string}[], from?: string[], workdir?: string}} Box */
 /** @typedef {Box & {timeout_seconds: number, cpu_seconds?: number, environment?: string, packages?: string[], compiler_options?: string[], reaches: string[]}} Scope */
-/** @typedef {{timeout: number, environment?: string, stdin?: string, session?: string}} RunOptions */
+/** @typedef {{stdin: string, expected_output?: string}} Case */
+/** @typedef {{code: string, stdin?: string, args?: string, files?: string, packages?: string[]}} Source */
+/** @typedef {{path: string, type: "file" | "folder" | "link", bytes: number}} FileEntry */
+/** @typedef {{id: string, created: string, folders: string[], changes: Change[]}} ChangeSet */
+/** @typedef {{status: string, message: string, approval_id?: string, remaining_id?: string}} ApplyResult */
 /** @typedef {{title: string, artifact_type: string, language: string, content: string}} Fields */
 /** @typedef {Fields & {id: string, revision: number, updated_at: string}} Artifact */
+
+/**
+ * @typedef {object} RunOptions
+ * @property {number} timeout
+ * @property {number} [memory]
+ * @property {string} [environment]
+ * @property {string[]} packages
+ * @property {{from: string, mode: string}[]} [mounts]
+ * @property {string} [workdir]
+ * @property {string} [stdin]
+ * @property {string} [session]
+ * @property {boolean} [last_value]
+ * @property {Case[]} [cases]
+ */
 
 /**
  * @typedef {object} Overview
  * @property {string} mode
  * @property {{name: string, problem?: string}} backend
  * @property {{name: string, aliases?: string[], problem?: string}[]} languages
- * @property {{timeout_seconds: number, max_timeout_seconds: number}} limits
+ * @property {{timeout_seconds: number, max_timeout_seconds: number, memory_bytes: number, max_memory_bytes: number, disk_bytes: number}} limits
+ * @property {{folder: string}[]} [shares]
  * @property {{name: string, description?: string, default?: boolean}[] | null} environments
  */
 
@@ -47,6 +66,14 @@
  * @property {number} duration_ms
  * @property {number} cpu_ms
  * @property {number} peak_memory_bytes
+ * @property {string} language
+ * @property {CaseResult[]} [cases]
+ * @property {string} [changes_id]
+ */
+
+/**
+ * @typedef {Pick<Result, "status" | "stdout" | "stderr" | "truncated" | "message" | "duration_ms" | "peak_memory_bytes">} Ending
+ * @typedef {Ending & {name?: string, passed?: boolean, difference?: string}} CaseResult
  */
 
 /**
@@ -55,6 +82,11 @@
  * @property {"queued" | "pending_approval" | "running" | "finished"} state
  * @property {string} language
  * @property {string} [title]
+ * @property {string} [excerpt]
+ * @property {string} [session]
+ * @property {string} [inputs]
+ * @property {string} [installing]
+ * @property {number} [memory_bytes]
  * @property {string} [approval_id]
  * @property {string} created_at
  * @property {string} [status]

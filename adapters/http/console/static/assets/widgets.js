@@ -1,6 +1,6 @@
 // Small pieces that several views show.
 /** @import {Child} from "./dom.js" */
-import { h } from "./dom.js";
+import { h, part } from "./dom.js";
 
 /** @typedef {"good" | "bad" | "warn" | "info" | "plain"} Tone */
 
@@ -8,6 +8,8 @@ import { h } from "./dom.js";
 const states = {
   queued: ["plain", "Queued"],
   running: ["info", "Running"],
+  installing: ["info", "Installing"],
+  interrupted: ["warn", "Interrupted"],
   pending_approval: ["warn", "Needs approval"],
   ok: ["good", "Success"],
   error: ["bad", "Failed"],
@@ -45,6 +47,9 @@ export const approvalBadge = (status) => badge(...(approvalStatuses[status] ?? [
  * @param {...Child} content
  */
 export const note = (tone, ...content) => h("div", { className: `note ${tone}` }, ...content);
+
+/** @param {string | undefined} id Gets no link if the token can't approve. */
+export const approvalLink = (id) => !part("a", "approvals-tab").hidden && h("a", { href: `#approvals/${id}` }, "Review it");
 
 /** @param {string} text */
 export const empty = (text) => h("p", { className: "empty" }, text);

@@ -1,34 +1,51 @@
 // The view in which code is written and run: check, confirm, execute.
 /** @import {Overview} from "./types.js" */
 import { call } from "./api.js";
+import { startChangeList } from "./changelist.js";
 import { isAsking } from "./dialog.js";
 import { part } from "./dom.js";
 import { draft, save, startDraft } from "./draft.js";
+import { startFiles, uploaded } from "./files.js";
+import { markAssessment, markResult, startMarks } from "./marks.js";
 import { confirmRun } from "./review.js";
 import { startLibrary } from "./library.js";
 import { refreshSessions, runOptions, startOptions } from "./options.js";
-import { persist, report } from "./problems.js";
+import { dismiss, persist, report } from "./problems.js";
 import { execute, startRuns } from "./runs.js";
 
 const runButton = part("button", "run");
 
-async function run() {
-  const options = !runButton.hidden && !runButton.disabled && runOptions();
-  if (!options) return;
-  const { title, language, content: code, artifact, edited } = draft();
+/** Returns how to start the run that the person confirmed, if they did. */
+async function prepare() {
+  await uploaded();
+  const options = runOptions();
+  if (!options) return undefined;
+  const { title, named, language, content: code, artifact, edited } = draft();
   const request = { language, code, ...options };
+  const assessment = await call("POST", "check", request);
+  markAssessment(code, assessment);
+  if (!(await confirmRun(title, code, options, assessment))) return undefined;
+  // With its revision, an artifact runs only if it is still what the person confirmed.
+  if (artifact && !edited) return { title, code, path: `artifacts/${artifact.id}/execute`, body: { ...options, revision: artifact.revision } };
+  return { title, code, path: named ? `execute?${new URLSearchParams({ title })}` : "execute", body: request };
+}
+
+async function run() {
+  if (runButton.hidden || runButton.disabled) return;
+  dismiss();
   const hadFocus = document.activeElement === runButton;
   runButton.disabled = true;
-  try {
-    if (!(await confirmRun(title, code, options, await call("POST", "check", request)))) return;
-    // With its revision, an artifact runs only if it is still what the person confirmed.
-    if (artifact && !edited) await execute(title, `artifacts/${artifact.id}/execute`, { ...options, revision: artifact.revision });
-    else await execute(title, "execute", request);
-    if (options.session) await refreshSessions();
-  } finally {
+  const confirmed = await prepare().finally(() => {
     runButton.disabled = false;
     if (hadFocus && document.activeElement === document.body) runButton.focus({ preventScroll: true });
-  }
+  });
+  if (!confirmed) return;
+  const { title, code, path, body } = confirmed;
+  markResult(code);
+  const result = await execute(title, path, body);
+  if (!result) return;
+  if (code === draft().content) markResult(code, result);
+  if (body.session) await refreshSessions();
 }
 
 /** @param {KeyboardEvent} event */
@@ -49,6 +66,10 @@ export async function startWorkbench() {
   startDraft(overview);
   startLibrary();
   startRuns();
+  startFiles(overview);
+  startMarks();
+  // Only a token that may use shared folders is told of them.
+  if (overview.shares?.length) startChangeList();
   runButton.onclick = run;
   return (leaving) => addEventListener("keydown", shortcut, { signal: leaving });
 }
