@@ -57,7 +57,7 @@ test-modern: bin/sandbox bin/sandbox-guest $(addprefix bin/sandbox-plugin-,bash 
 	@bash .ci/test-modern
 
 soak: build
-	go test -count=1 -timeout 2h -v ./e2e/soak -runs 10000 -seed $${SEED:-$$$$}
+	go test -count=1 -timeout 6h -v ./e2e/soak -runs $${RUNS:-100000} -seed $${SEED:-$$$$}
 
 race:
 	CGO_ENABLED=1 go test -race $$(go list -m -f '{{.Path}}/...' | grep -v /e2e/)

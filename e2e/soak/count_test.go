@@ -2,6 +2,7 @@ package soak
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -10,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"sandbox/e2e/rig"
 )
@@ -30,6 +32,32 @@ func (s *soak) count(t *testing.T) map[string]int {
 	counts["serve goroutines"] = number(`(?m)^go_goroutines (\d+)`, reply.Body)
 	assert.Positive(t, counts["serve goroutines"])
 	return counts
+}
+
+// checkRecords checks that every run which a server allowed has its outcome in the log. A killed command's has none.
+func (s *soak) checkRecords(t *testing.T) {
+	logs, _ := filepath.Glob(s.State + "/audit*.jsonl")
+	open, ended := map[string]bool{}, map[string]bool{}
+	for _, path := range logs {
+		text, err := os.ReadFile(path)
+		require.NoError(t, err)
+		for line := range strings.Lines(string(text)) {
+			record := rig.Decode[struct {
+				Event, Frontend, Tool string
+				Allowed               bool
+				RunID                 string `json:"run_id"`
+			}](t, line)
+			if record.Event == "outcome" {
+				ended[record.RunID] = true
+			} else if record.Event == "decision" && record.Allowed && record.Tool == "run_code" && record.Frontend != "cli" {
+				open[record.RunID] = true
+			}
+		}
+	}
+	t.Logf("the log has %d runs that a server allowed", len(open))
+	assert.Greater(t, len(open), *runs*3/4)
+	maps.DeleteFunc(open, func(id string, _ bool) bool { return ended[id] })
+	assert.Empty(t, open, "runs without an outcome")
 }
 
 // maxDatabaseFiles is what the store's four connections hold, which it opens as calls overlap and then keeps: each has

@@ -36,8 +36,11 @@ type soak struct {
 	server *rig.Server
 	mcp    rig.MCP
 	pids   map[string]int // of the two servers
+	shared string
 
-	next, lost, forked atomic.Int64
+	next, lost, forked, changeSets atomic.Int64
+	// jobsDone counts, for each of the jobs, those that came through.
+	jobsDone []atomic.Int64
 }
 
 func newSoak(t *testing.T) *soak {
@@ -46,15 +49,16 @@ func newSoak(t *testing.T) *soak {
 	if os.Getuid() == 0 {
 		user = rig.Root
 	}
-	s := &soak{Account: rig.NewAccount(t, user), pids: map[string]int{}}
+	s := &soak{Account: rig.NewAccount(t, user), pids: map[string]int{}, jobsDone: make([]atomic.Int64, len(jobs))}
 	s.NeedNative(t)
-	s.Configure(t, config)
+	s.shared = filepath.Dir(s.Write(t, s.Dir+"/shared/kept", ""))
+	s.Configure(t, fmt.Sprintf("writable_shares = [%q]\n%s", s.shared, config))
 	s.Setenv("SANDBOX_BACKEND", "native")
 	return s
 }
 
 func (s *soak) startServers(t *testing.T) {
-	s.server, s.mcp = s.Serve(t), s.MCP(t)
+	s.server, s.mcp = s.Serve(t, "--compat", "e2b"), s.MCP(t)
 	for _, p := range s.Processes() {
 		if len(p.Args) > 1 && (p.Args[1] == "serve" || p.Args[1] == "mcp") {
 			s.pids[p.Args[1]] = p.PID
@@ -73,6 +77,9 @@ func TestSoak(t *testing.T) {
 			time.Sleep(200 * time.Millisecond) // so that the pool has no cause to grow
 		}
 	}
+	for i := range jobs {
+		s.tryJob(t, i, "mark0")
+	}
 	s.closeSessions(t)
 	time.Sleep(time.Second)
 	before := s.count(t)
@@ -84,6 +91,10 @@ func TestSoak(t *testing.T) {
 	assert.Less(t, s.lost.Load(), int64(*runs/4), "too few runs came through to show anything")
 	t.Logf("%d runs said that their box was forked", s.forked.Load())
 	assert.Greater(t, s.forked.Load(), int64(*runs/20), "too few of the fifth that say so ran in a forked box")
+	for i, job := range jobs {
+		t.Logf("%s: %d came through", job.name, s.jobsDone[i].Load())
+		assert.Greater(t, s.jobsDone[i].Load(), int64(*runs*job.percent/400), "too few of these came through: %s", job.name)
+	}
 	// A short soak ends while bounded stores are still filling. TestFinishedRunsLeaveNoMemoryBehind covers for it.
 	for name, now := range s.resident() {
 		if *runs >= 5000 {
@@ -104,6 +115,7 @@ func TestSoak(t *testing.T) {
 	}, 2*time.Minute, time.Second)
 	t.Logf("before: %v\nafter:  %v", before, s.count(t))
 	assert.Zero(t, s.CLI(t, "audit", "verify").ExitCode)
+	s.checkRecords(t)
 }
 
 // useRaceDetector swaps in the build that make test provides.
@@ -135,6 +147,10 @@ func (s *soak) churn(t *testing.T, until int) {
 		clients.Go(func() {
 			for n := s.next.Add(1); n <= int64(until) && !t.Failed(); n = s.next.Add(1) {
 				random, mark := rand.New(rand.NewPCG(*seed, uint64(n))), fmt.Sprintf("mark%d-%d", n, n%3)
+				if job, ok := pickJob(random); ok {
+					s.tryJob(t, job, mark)
+					continue
+				}
 				s.try(t, pick(random, mark), mark, random.IntN(2) == 0, time.Duration(random.IntN(50))*time.Millisecond)
 			}
 		})
@@ -165,6 +181,17 @@ func (s *soak) try(t *testing.T, trial trial, mark string, overHTTP bool, timeou
 		if fault := trial.check(mark, result); fault != "" {
 			t.Error(fault)
 		}
+	}
+}
+
+func (s *soak) tryJob(t *testing.T, job int, mark string) {
+	switch err := jobs[job].do(s, t.Context(), mark); {
+	case err == nil:
+		s.jobsDone[job].Add(1)
+	case killedPart.MatchString(err.Error()):
+		s.lost.Add(1)
+	default:
+		t.Errorf("%s %s: %v", jobs[job].name, mark, err)
 	}
 }
 
