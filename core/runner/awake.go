@@ -366,6 +366,8 @@ func (b *awakeBox) Start(ctx context.Context, shell core.Language, script string
 func (b *awakeBox) start(ctx context.Context, start wire.Start, keepInput bool) (*link.AwakeProcess, error) {
 	p, err := b.Awake.Start(ctx, start)
 	switch {
+	case err != nil && b.frozen.Load():
+		return nil, core.ErrPaused
 	case errors.Is(err, core.ErrNotFound):
 		return nil, core.Errorf(core.ErrBadRequest, "the program can't start in the folder %.200q (%v): name a folder that exists", start.Dir, err)
 	case errors.Is(err, core.ErrBusy):

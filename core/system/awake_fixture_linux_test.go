@@ -56,14 +56,21 @@ func (s *server) configure(t *testing.T, config string) {
 	require.NoError(t, os.Rename(next, filepath.Join(s.home, "config.toml")))
 }
 
-func (s *server) start(t *testing.T, secret string) {
+// programs is the folder with the guest and the plugins.
+func programs(t *testing.T) string {
 	t.Helper()
 	programs, err := filepath.Abs("../../bin")
 	require.NoError(t, err)
 	if _, err := os.Stat(filepath.Join(programs, "sandbox-guest")); err != nil && os.Getenv("CI") != "true" {
 		t.Skip("needs the programs: run make build")
 	}
-	s.System, err = system.Open(system.Options{Home: s.home, InstallDir: programs})
+	return programs
+}
+
+func (s *server) start(t *testing.T, secret string) {
+	t.Helper()
+	var err error
+	s.System, err = system.Open(system.Options{Home: s.home, InstallDir: programs(t)})
 	require.NoError(t, err)
 	s.close = sync.OnceFunc(s.Close)
 	t.Cleanup(s.close)

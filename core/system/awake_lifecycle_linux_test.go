@@ -19,6 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"sandbox/core"
+	"sandbox/core/system"
 )
 
 func (s *server) isGone(id string) bool {
@@ -250,4 +251,42 @@ func TestAwakeNetwork(t *testing.T) {
 	assert.Contains(t, create(t, server.admin, core.AwakeSpec{Environment: "net", Offline: true}).sh(fetch), "Connection refused")
 	server.configure(t, "[environments.net]\ndescription = \"nothing\"")
 	assert.Contains(t, s.sh(fetch), "403")
+}
+
+// The programs here stop by themselves if a limit fails.
+func TestAwakeLimits(t *testing.T) {
+	server := newServer(t, "[limits]\nmemory = \"64MiB\"\nprocesses = 16")
+	s := create(t, server.admin, core.AwakeSpec{})
+	s.write("file", "kept")
+	_, result := s.cell(core.Cell{Code: "import time; ballast = b'x' * 150_000_000; time.sleep(30)"})
+	require.NotNil(t, result.Error)
+	assert.Contains(t, result.Error.Value, "memory limit of 64 MiB")
+
+	started := s.eval("python", `
+import subprocess
+sleepers = []
+try:
+    while len(sleepers) < 100: sleepers.append(subprocess.Popen(["sleep", "60"]))
+except OSError: pass
+len(sleepers) < 50`)
+	assert.Equal(t, "True", started)
+	var err error
+	for i := 0; i < 50 && err == nil; i++ {
+		_, err = s.StartCommand(s.ctx, core.Command{Args: []string{"/bin/bash"}, Stdin: true})
+	}
+	require.ErrorContains(t, err, "limit of 16 processes")
+	content, err := s.contentOf("file")
+	require.NoError(t, err)
+	assert.Equal(t, "kept", string(content))
+	s.eval("python", "for sleeper in sleepers: sleeper.kill(); sleeper.wait()")
+	assert.Equal(t, "kept", s.sh("read -r line <file; echo -n $line"))
+}
+
+func TestAwakeIsRefusedOnLandlock(t *testing.T) {
+	sys, err := system.Open(system.Options{Home: t.TempDir(), InstallDir: programs(t), Backend: "landlock"})
+	require.NoError(t, err)
+	defer sys.Close()
+	_, err = sys.Service().CreateAwake(t.Context(), core.AwakeSpec{Timeout: time.Hour})
+	require.ErrorIs(t, err, core.ErrUnsuited)
+	require.ErrorContains(t, err, "use native or docker")
 }

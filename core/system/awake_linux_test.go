@@ -166,6 +166,9 @@ while True: connection = server.accept()[0]; print('asked'); connection.send(b's
 until [ -e listening ]; do sleep 0.01; done`)
 	assert.Equal(t, "servedserved", s.sh("cat </dev/tcp/127.0.0.1/8000; cat </dev/tcp/127.0.0.1/8000"))
 
+	s.eval("js", "require('net').createServer((connection) => connection.end('from a cell')).listen(8001, '127.0.0.1')")
+	assert.Equal(t, "from a cell", s.sh("cat </dev/tcp/127.0.0.1/8001"))
+
 	first := s.start(core.Command{Args: []string{"cat"}, Stdin: true, Tag: "echoes"})
 	pid := first.Info().PID
 	first.Close()

@@ -8,6 +8,7 @@
 
 const timers = require("node:timers");
 const promises = require("node:timers/promises");
+const { IS_AWAKE } = require("./host.cjs");
 
 // A cell may replace any global.
 const { Promise, Reflect, process } = globalThis;
@@ -127,7 +128,7 @@ function endCell(cell) {
   for (const thread of threads) {
     thread.stdout.on("data", () => notes.add(`Part of this output is from a worker thread that ${cell} started.`));
   }
-  if ([...outlasting].some((timer) => !isOver(timer))) {
+  if (!IS_AWAKE && [...outlasting].some((timer) => !isOver(timer))) {
     notes.add("A setInterval timer is still running. It pauses now, and runs during later calls until clearInterval stops it. To wait for it, await a promise that it resolves.");
   }
   const said = [...notes];

@@ -127,7 +127,7 @@ function abandon(code, report, name = "Error", value = report.trim()) {
   const cell = running;
   if (!cell || cell.code !== undefined) return;
   cell.code = code;
-  if (!report || !output.saveError({ name, value, traceback: report })) say(report);
+  if (!report || !host.IS_AWAKE || !output.saveError({ name, value, traceback: report })) say(report);
   for (const stream of [stdout, stderr]) stream.write = () => true;
   background.abandon();
   setImmediate(() => {
@@ -190,8 +190,15 @@ function end(cell) {
   stdin?.destroy();
   stdin = undefined;
   host.send(`done\0${(cell.code ?? 0) & 0xff}`);
-  const message = host.receive();
-  // One turn of the loop passes first, in which a SIGINT that came too late for the last cell finds none to end.
+  if (host.IS_AWAKE) host.receiveLater(beginNext);
+  else beginNext(host.receive());
+}
+
+/**
+ * One turn of the loop passes first, in which a SIGINT that came too late for the last cell finds none to end.
+ * @param {string[]} message
+ */
+function beginNext(message) {
   setImmediate(() => setImmediate(begin, message));
 }
 

@@ -2,13 +2,15 @@
 "use strict";
 
 const { Buffer } = require("node:buffer");
-const { closeSync, readSync, writeSync } = require("node:fs");
+const { closeSync, read: readLater, readSync, writeSync } = require("node:fs");
 const { chdir, env } = require("node:process");
 
 // A cell may replace any global.
 const { Number } = globalThis;
 
 const HOST = 3;
+// In an awake session, servers and timers go on between cells, and errors are returned as data.
+const IS_AWAKE = Boolean(env.SANDBOX_AWAKE);
 const exit = process.exit.bind(process); // A session replaces the original.
 
 /** @param {string} message */
@@ -27,9 +29,20 @@ function read(length) {
   return bytes.toString();
 }
 
-/** Blocks until a message has come, and gives its fields. */
-function receive() {
-  let header = "";
+/**
+ * Lets the event loop run until a message has come.
+ * @param {(message: string[]) => void} take
+ */
+function receiveLater(take) {
+  const first = Buffer.alloc(1);
+  readLater(HOST, first, 0, 1, null, (_error, count) => take(receive(first.toString("latin1", 0, count))));
+}
+
+/**
+ * Blocks until a message has come, and gives its fields.
+ * @param {string} [header] what has been read of it
+ */
+function receive(header = "") {
   while (!header.endsWith("\n")) header += read(1);
   const message = read(Number(header)).split("\0");
   return message[0] === "context" ? enter(message) : message;
@@ -49,4 +62,4 @@ function enter([, folder, count, ...rest]) {
   return rest;
 }
 
-module.exports = { send, receive, exit, close: () => closeSync(HOST) };
+module.exports = { IS_AWAKE, send, receive, receiveLater, exit, close: () => closeSync(HOST) };

@@ -9,7 +9,6 @@ const { inspect, types } = require("node:util");
 // The code may replace any global.
 const { JSON: { stringify }, Object, process } = globalThis;
 
-const IS_AWAKE = Boolean(process.env.SANDBOX_AWAKE);
 const OUTPUTS = path.resolve(__dirname, "../../outputs");
 const RESULT = path.join(OUTPUTS, "0001-result.txt");
 
@@ -40,12 +39,11 @@ function save(value, fromCall) {
 }
 
 /**
- * Gives an awake session a cell's error as data.
+ * Returns a cell's error as data.
  * @param {{name: string, value: string, traceback: string}} error
  * @returns {boolean} false if the error must be printed instead
  */
 function saveError(error) {
-  if (!IS_AWAKE) return false;
   try {
     mkdirSync(OUTPUTS, { recursive: true });
     writeFileSync(path.join(OUTPUTS, "error.json"), stringify(error));
