@@ -21,6 +21,12 @@ type SessionID struct {
 	Name  string `json:"name"`
 }
 
+// DamagedSessionLister is [Sessions] that can also say what their list leaves out.
+type DamagedSessionLister interface {
+	// DamagedSessions gives the cause and the fix for each session that can't be read. Its name and owner are lost with it.
+	DamagedSessions() []error
+}
+
 // SessionInfo describes a session.
 type SessionInfo struct {
 	SessionID

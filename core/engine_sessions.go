@@ -51,9 +51,18 @@ func (e *Engine) AllSessions() (Sessions, error) {
 		return struct {
 			Sessions
 			SessionFiles
-		}{e.Executor, files}, nil
+			DamagedSessionLister
+		}{e.Executor, files, e}, nil
 	}
 	return struct{ Sessions }{e.Executor}, nil
+}
+
+// DamagedSessions implements [DamagedSessionLister], if the executor does.
+func (e *Engine) DamagedSessions() []error {
+	if lister, ok := e.Executor.(DamagedSessionLister); ok {
+		return lister.DamagedSessions()
+	}
+	return nil
 }
 
 // resolveSession gives a task the environment, packages, limits and mounts of its session.

@@ -64,12 +64,19 @@ func listSessions(c *cli.Context, store core.Sessions) error {
 		return fmt.Errorf("unknown command %q: see `sandbox sessions --help`", c.Args().First())
 	}
 	sessions, err := store.ListSessions(c.Context)
+	var damaged []error
+	if lister, ok := store.(core.DamagedSessionLister); ok && err == nil {
+		damaged = lister.DamagedSessions()
+	}
+	for _, fault := range damaged {
+		Say(c.App.ErrWriter, "a session is not listed: "+fault.Error())
+	}
 	switch {
 	case err != nil:
 		return err
 	case c.Bool("json"):
 		return PrintJSON(c.App.Writer, sessions)
-	case len(sessions) == 0:
+	case len(sessions)+len(damaged) == 0:
 		_, err = io.WriteString(c.App.Writer, "There are no sessions.\n")
 		return err
 	}

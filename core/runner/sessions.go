@@ -26,6 +26,9 @@ func (r *Runner) ListSessionsOf(_ context.Context, owner core.Caller) ([]core.Se
 	return r.options.Sessions.ListOf(owner)
 }
 
+// DamagedSessions implements [core.DamagedSessionLister].
+func (r *Runner) DamagedSessions() []error { return r.options.Sessions.Damaged() }
+
 // CloseSession implements [core.Sessions].
 func (r *Runner) CloseSession(ctx context.Context, id core.SessionID) error {
 	done, err := r.turns.Wait(ctx, id)

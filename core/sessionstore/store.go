@@ -113,6 +113,21 @@ func (s *Store) list(prefix string) ([]core.SessionInfo, error) {
 	return sessions, failure
 }
 
+// Damaged says what is wrong with each session that the lists leave out because it can't be read.
+func (s *Store) Damaged() (faults []error) {
+	names, _ := s.folders() // the lists report this failure
+	for _, name := range names {
+		dir := filepath.Join(s.Dir, name)
+		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+			continue
+		}
+		if _, err := s.read(dir); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			faults = append(faults, fmt.Errorf("%w. If you don't know its name, delete %s or let it expire", err, dir))
+		}
+	}
+	return faults
+}
+
 // folders lists the names of the sessions' folders. It does not sort them, which would take most of its time.
 func (s *Store) folders() ([]string, error) {
 	dir, err := os.Open(s.Dir)

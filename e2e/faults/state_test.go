@@ -143,6 +143,12 @@ func TestADamagedSessionIsNamedAndCanBeClosed(t *testing.T) {
 			}
 		})
 		assertRefused(t, bash(t, a, "cat f", "--session", "s"), "damaged: close the session")
+		if listed := a.CLI(t, "sessions"); isManifest {
+			assert.Regexp(t, "a session is not listed: .*session.json is damaged.* delete "+a.State, listed.Stderr)
+			assert.NotContains(t, listed.Stdout, "no sessions")
+		} else {
+			assert.Empty(t, listed.Stderr)
+		}
 		closed := a.CLI(t, "sessions", "close", "s")
 		assert.Zero(t, closed.ExitCode, closed.Stderr)
 	}
