@@ -44,7 +44,10 @@ func TestDoctorChecksPoliciesButIsNotBoundByThem(t *testing.T) {
 	assert.Regexp(t, `ok +policies +`+path, out.Stdout)
 
 	a.Write(t, path, denyAll+"\n]")
+	a.Configure(t, "[policy]\nallow_uninspected = ['bash', 'pyton']")
 	out = a.CLI(t, "doctor")
+	assert.Regexp(t, `FAILED +config +policy.allow_uninspected has "pyton".*python`, out.Stdout)
+	assert.NotContains(t, out.Stdout, `has "bash"`)
 	assert.Equal(t, 1, out.ExitCode)
 	assert.Regexp(t, `FAILED +policies +`+path+":3", out.Stdout)
 	assert.Regexp(t, `ok +python`, out.Stdout)

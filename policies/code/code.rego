@@ -146,8 +146,13 @@ concerns.undetected contains [what, instead] if {
 	count(unchecked) > 0
 	not language_admitted
 	what := sprintf("Running %s code that can't be inspected for %s", [input.language, concat(", ", unchecked)])
-	instead := sprintf("use a language that can be inspected in full, or have the user add %q to policy.allow_uninspected", [input.language])
+	instead := sprintf("use a language that can be inspected in full, or have the user add %q to policy.allow_uninspected%s", [input.language, admitted_now])
 }
+
+# Naming what is listed shows a typo or an alias, neither of which matches.
+admitted_now := sprintf(", which has only %q", [concat(", ", input.rules.allow_uninspected)]) if {
+	input.rules.allow_uninspected[0]
+} else := ""
 
 concerns.undetected contains [what, "send it in smaller or simpler parts"] if {
 	some source in array.slice(input.uninspected, 0, data.code.max_listed)

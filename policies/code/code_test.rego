@@ -171,6 +171,8 @@ test_admitted_language if {
 	row(object.union(admitted, using("eval"))) == ["warn", "deny", "deny"]
 	row(object.union(admitted, too_deep)) == ["ask", "ask", "deny"]
 	contains(decide("code_only", no_parser).reasons[0], `add "perl" to policy.allow_uninspected`)
+	mistyped := object.union(no_parser, {"rules": {"allow_uninspected": ["prel"]}})
+	contains(decide("code_only", mistyped).reasons[0], `which has only "prel"`)
 }
 
 test_advice_fits_the_finding[symbol] if {

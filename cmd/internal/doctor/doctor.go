@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	cliadapter "sandbox/adapters/cli"
@@ -39,6 +40,7 @@ func Run(ctx context.Context, out io.Writer, sys *system.System) bool {
 	}
 	c.report(passed, "config", fmt.Sprintf("home %s, mode %s (from %s)", sys.Config.Home(), overview.Mode, overview.ModeSource))
 	c.reportPolicies(sys)
+	c.reportUninspected(sys, overview.Languages)
 	c.reportClaudeCode(ctx, sys.Config)
 	for _, problem := range overview.PluginProblems {
 		c.report(failed, "plugin", problem)
@@ -75,6 +77,20 @@ func (c *checker) reportPolicies(sys *system.System) {
 		c.report(failed, "policies", err.Error())
 	case len(files) > 0:
 		c.report(passed, "policies", strings.Join(files, ", "))
+	}
+}
+
+// reportUninspected finds the entries of policy.allow_uninspected that match nothing. Only the plugins know the names.
+func (c *checker) reportUninspected(sys *system.System, languages []core.LanguageStatus) {
+	settings, _ := sys.Config.Settings() // the overview has checked them
+	var names []string
+	for _, language := range languages {
+		names = append(names, language.Name)
+	}
+	for _, entry := range settings.Rules.AllowUninspected {
+		if !slices.Contains(names, entry) {
+			c.report(failed, "config", fmt.Sprintf("policy.allow_uninspected has %q, which is no language's name: use one of %s", entry, strings.Join(names, ", ")))
+		}
 	}
 }
 
