@@ -56,8 +56,11 @@ func (s source) withLastValue() source {
 	return s
 }
 
+// unquoted keeps Node.js from quoting the changed line above an uncaught error. The stack still gives its number.
+const unquoted = "/*node-do-not-add-exception-line*/"
+
 func (s source) assigning(target string, at int) source {
-	s.text, s.rewritten = s.text[:at]+";"+target+"="+s.text[at:], true
+	s.text, s.rewritten = s.text[:at]+";"+unquoted+target+"="+s.text[at:], true
 	return s
 }
 

@@ -20,7 +20,7 @@ func TestWhereTheLastValueIsTaken(t *testing.T) {
 		"", "let a = 1", "console.log(1)", "console.log(\n1)", "if (a)\n  b", "for (;;)\n  b", "a, b", "let let", "a: 1",
 	} {
 		got := source{name: "main.js", text: strings.Replace(marked, "§", "", 1)}.withLastValue()
-		assert.Equal(t, marked, strings.NewReplacer(";__last.value=", "§", ";__last.result=", "§").Replace(got.text))
+		assert.Equal(t, marked, strings.NewReplacer(";"+unquoted+"__last.value=", "§", ";"+unquoted+"__last.result=", "§").Replace(got.text))
 	}
 }
 
@@ -57,6 +57,17 @@ func TestLastValueChangesNothingElse(t *testing.T) {
 				got.Outputs = nil
 				assert.Equal(t, node.Run(t, sdktest.Program{Code: code}), got)
 			})
+		}
+	}
+}
+
+func TestErrorsDoNotShowHowTheLastValueIsTaken(t *testing.T) {
+	for _, language := range []string{"javascript", typescript} {
+		node := sdktest.Locate(t, plugin{}, language)
+		for _, code := range []string{"null.x", "const a = null.x\na", "import 'fs'; null.x"} {
+			stderr := node.Run(t, sdktest.Program{Code: code, LastValue: true}).Stderr
+			assert.Regexp(t, `(?s)TypeError.*main\.\w+:1:`, stderr, code)
+			assert.NotRegexp(t, "__last|exception-line", stderr, code)
 		}
 	}
 }

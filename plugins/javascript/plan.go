@@ -125,6 +125,10 @@ func compile(file source, isSibling bool) (unit, []api.Message) {
 		Sourcemap: api.SourceMapInline,
 		Engines:   oldestNode(),
 	}
+	if file.rewritten {
+		// Node.js then quotes an error's line from the file, which is as it was sent.
+		options.SourcesContent = api.SourcesContentExclude
+	}
 	result := file.transform(options)
 	if !compiled.Module {
 		compiled.Required = string(result.Code)
