@@ -21,7 +21,7 @@ const stored = "JSON.stringify([{...localStorage}, {...sessionStorage}])"
 
 func (p tab) reload() {
 	p.t.Helper()
-	p.do(chromedp.Reload())
+	p.loading(func() { p.until("(location.reload(), true)") })
 }
 
 func TestSignInAndRoles(t *testing.T) {

@@ -83,9 +83,16 @@ func (p tab) until(format string, args ...any) {
 
 func (p tab) within(limit time.Duration, expression string) {
 	p.t.Helper()
-	for deadline := time.Now().Add(limit); !get(p, chromedp.Evaluate[bool]("!!("+expression+")")); time.Sleep(15 * time.Millisecond) {
+	ctx, cancel := context.WithTimeout(p.ctx, rig.CallLimit)
+	defer cancel()
+	for deadline := time.Now().Add(limit); ; time.Sleep(15 * time.Millisecond) {
+		// The browser gives an error while the page loads anew.
+		done, err := chromedp.Run(ctx, chromedp.Evaluate[bool]("!!("+expression+")"))
+		if done {
+			return
+		}
 		if time.Now().After(deadline) {
-			p.t.Fatalf("never true: %s\nThe page says:\n%.3000s", expression, p.text("body"))
+			p.t.Fatalf("never true (%v): %s\nThe page says:\n%.3000s", err, expression, p.text("body"))
 		}
 	}
 }

@@ -15,15 +15,12 @@ func TestNamingAnInstalledDependencyKeepsASessionsVariables(t *testing.T) {
 	s.Configure(t, newRegistry(t).config())
 	client := s.MCP(t)
 	for language, another := range map[string]string{"python": "six>=99", "javascript": "@team/tool"} {
-		run := func(code, name string) (result rig.Result) {
-			var err error
-			for range 6 { // an install can take longer than a call may wait
-				arguments := map[string]any{"language": language, "session": language, "code": code, "packages": []string{name}}
-				if err = client.Call(t.Context(), "run_code", arguments, &result); err == nil {
-					break
-				}
-				require.ErrorContains(t, err, rig.RetryAdvice)
-			}
+		run := func(code, name string) rig.Result {
+			arguments := map[string]any{"language": language, "session": language, "code": code, "packages": []string{name}}
+			result, err := rig.Retry(6, func() (result rig.Result, err error) {
+				err = client.Call(t.Context(), "run_code", arguments, &result)
+				return result, err
+			})
 			require.NoError(t, err)
 			return result
 		}

@@ -3,7 +3,6 @@ package notebook
 
 import (
 	"cmp"
-	"encoding/json"
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -62,20 +61,8 @@ func (r result) value() string { return r.form("text/plain").Data }
 // try makes a call, whatever comes of it. A request that was refused gives only the result's text.
 func (s server) try(t *testing.T, session string, request rig.Request) result {
 	t.Helper()
-	reply, err := s.Client().(rig.MCP).CallTool(t.Context(), &mcp.CallToolParams{Name: "run_code", Arguments: struct {
-		rig.Request
-		Session string `json:"session,omitempty"`
-	}{request, session}})
-	require.NoError(t, err)
-	r := result{text: rig.Text(reply)}
-	structured, err := json.Marshal(reply.StructuredContent)
-	require.NoError(t, err)
-	require.NoError(t, json.Unmarshal(structured, &r))
-	for _, content := range reply.Content {
-		if image, ok := content.(*mcp.ImageContent); ok {
-			r.images = append(r.images, image)
-		}
-	}
+	var r result
+	r.text, r.images = s.Client().(rig.MCP).Try(t, rig.RunCode(session, request), &r)
 	return r
 }
 

@@ -47,6 +47,28 @@ func (m MCP) Run(ctx context.Context, request Request) (Result, error) {
 	return result, err
 }
 
+// RunCode is a call of run_code, in a session if one is named.
+func RunCode(session string, request Request) *mcp.CallToolParams {
+	return &mcp.CallToolParams{Name: "run_code", Arguments: struct {
+		Request
+		Session string `json:"session,omitempty"`
+	}{request, session}}
+}
+
+// Try makes a call, whatever comes of it, and gives what a model reads and sees. A refusal leaves the answer as it is.
+func (m MCP) Try(t *testing.T, call *mcp.CallToolParams, answer any) (text string, images []*mcp.ImageContent) {
+	t.Helper()
+	reply, err := m.CallTool(t.Context(), call)
+	require.NoError(t, err)
+	require.NoError(t, decodeStructured(reply, answer))
+	for _, content := range reply.Content {
+		if image, ok := content.(*mcp.ImageContent); ok {
+			images = append(images, image)
+		}
+	}
+	return Text(reply), images
+}
+
 // Call calls a tool and decodes its structured content into answer.
 func (m MCP) Call(ctx context.Context, tool string, arguments, answer any) error {
 	reply, err := m.CallTool(ctx, &mcp.CallToolParams{Name: tool, Arguments: arguments})
@@ -56,6 +78,10 @@ func (m MCP) Call(ctx context.Context, tool string, arguments, answer any) error
 	if reply.IsError && reply.StructuredContent == nil {
 		return RefusalError(Text(reply))
 	}
+	return decodeStructured(reply, answer)
+}
+
+func decodeStructured(reply *mcp.CallToolResult, answer any) error {
 	structured, err := json.Marshal(reply.StructuredContent)
 	if err != nil {
 		return err

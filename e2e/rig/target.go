@@ -124,13 +124,13 @@ func (s *Sandbox) try(t *testing.T, request Request) (Result, error) {
 const RetryAdvice = "retry the same call"
 
 // Retry follows that advice, which on a busy machine any install may give.
-func Retry(tries int, call func() (Result, error)) (Result, error) {
+func Retry[T any](tries int, call func() (T, error)) (T, error) {
 	for range tries {
 		if result, err := call(); err == nil || !strings.Contains(err.Error(), RetryAdvice) {
 			return result, err
 		}
 	}
-	return Result{}, errors.New("the install never ended")
+	return *new(T), errors.New("the install never ended")
 }
 
 // Run gives the result of a request, whatever its status.

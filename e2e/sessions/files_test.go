@@ -38,7 +38,7 @@ func TestFilesOutliveTheServer(t *testing.T) {
 
 	sleeper, ended := rig.NewSleeper(), make(chan error)
 	go func() {
-		_, err := second.CallTool(t.Context(), runCode("s", rig.Bash("echo half >a; echo new >b; "+string(sleeper))))
+		_, err := second.CallTool(t.Context(), rig.RunCode("s", rig.Bash("echo half >a; echo new >b; "+string(sleeper))))
 		ended <- err
 	}()
 	sleeper.Await(t)

@@ -3,7 +3,6 @@ package sessions
 
 import (
 	"context"
-	"encoding/json"
 	"os/exec"
 	"testing"
 
@@ -76,27 +75,11 @@ func (r result) form(mimeType string) (data string) {
 
 func (r result) value() string { return r.form("text/plain") }
 
-func runCode(session string, request rig.Request) *mcp.CallToolParams {
-	return &mcp.CallToolParams{Name: "run_code", Arguments: struct {
-		rig.Request
-		Session string `json:"session,omitempty"`
-	}{request, session}}
-}
-
 // try gives a result with only its text for a request that was refused.
 func (s *server) try(t *testing.T, session string, request rig.Request) result {
 	t.Helper()
-	reply, err := s.CallTool(t.Context(), runCode(session, request))
-	require.NoError(t, err)
-	r := result{text: rig.Text(reply)}
-	structured, err := json.Marshal(reply.StructuredContent)
-	require.NoError(t, err)
-	require.NoError(t, json.Unmarshal(structured, &r))
-	for _, content := range reply.Content {
-		if image, ok := content.(*mcp.ImageContent); ok {
-			r.images = append(r.images, image)
-		}
-	}
+	var r result
+	r.text, r.images = s.Try(t, rig.RunCode(session, request), &r)
 	return r
 }
 

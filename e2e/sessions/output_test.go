@@ -81,7 +81,7 @@ func TestADataFrameIsTextAndHTML(t *testing.T) {
 func TestProgressHasTheOutputSoFar(t *testing.T) {
 	s := serve(t, account(t))
 	ctx, cancel := context.WithCancel(t.Context())
-	call, ended := runCode("", rig.Bash("echo first; seq 100000; echo last; sleep 100")), make(chan struct{})
+	call, ended := rig.RunCode("", rig.Bash("echo first; seq 100000; echo last; sleep 100")), make(chan struct{})
 	call.SetProgressToken("token")
 	go func() {
 		defer close(ended)

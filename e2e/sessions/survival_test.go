@@ -15,13 +15,16 @@ import (
 )
 
 // patiently repeats a call while its packages are being installed.
-func (s *server) patiently(t *testing.T, request rig.Request, packages ...string) (r result) {
+func (s *server) patiently(t *testing.T, request rig.Request, packages ...string) result {
 	request.Packages = packages
-	for range 6 {
-		if r = s.try(t, "s", request); !strings.Contains(r.text, rig.RetryAdvice) {
-			break
+	r, err := rig.Retry(6, func() (result, error) {
+		r := s.try(t, "s", request)
+		if strings.Contains(r.text, rig.RetryAdvice) {
+			return r, rig.RefusalError(r.text)
 		}
-	}
+		return r, nil
+	})
+	require.NoError(t, err)
 	return r
 }
 

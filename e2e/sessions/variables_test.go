@@ -113,7 +113,7 @@ func TestCallsToOneSessionQueue(t *testing.T) {
 			request = rig.Bash(`old=$(cat tally); sleep 0.03; echo "x$old" >tally`)
 		}
 		go func() {
-			_, err := s.CallTool(t.Context(), runCode("s", request))
+			_, err := s.CallTool(t.Context(), rig.RunCode("s", request))
 			errs <- err
 		}()
 	}
