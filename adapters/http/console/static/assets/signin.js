@@ -74,8 +74,13 @@ function leave(remember) {
   if (leaving) return;
   leaving = true;
   document.body.hidden = true;
-  sessionStorage.clear();
-  remember();
+  const reset = () => {
+    sessionStorage.clear();
+    remember();
+  };
+  reset();
+  // A view may store something more before the page is gone.
+  addEventListener("pagehide", reset);
   history.replaceState(null, "", location.pathname);
   location.reload();
 }
