@@ -54,6 +54,14 @@ func (s *stdin) feed(input io.ReadCloser) error {
 	return nil
 }
 
+// isStarved reports whether the pipe is empty, though the input has not ended.
+func (s *stdin) isStarved() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	size, isOpen := unread(s.writer)
+	return isOpen && size == 0
+}
+
 // discard drops unread input, whose buffer would otherwise stay for the session's life.
 func discard(input io.ReadCloser) {
 	_, _ = io.Copy(io.Discard, input)

@@ -30,7 +30,9 @@ func (s *instance) startClock(job core.Job) {
 		return
 	}
 	c := &clock{cpuTime: job.CPUTime}
-	s.link.StartClock(wire.Clock{CPU: job.CPUTime, Elapsed: job.Timeout, CPUs: s.resources.CPUs}, func(which wire.TimeUp) {
+	_, inMemory := job.Stdin.(interface{ Len() int })
+	limits := wire.Clock{CPU: job.CPUTime, Elapsed: job.Timeout, CPUs: s.resources.CPUs, WholeInput: inMemory || job.Stdin == nil}
+	s.link.StartClock(limits, func(which wire.TimeUp) {
 		c.timeUp = &which
 		c.stop.as(core.StatusTimeout)
 	})

@@ -60,6 +60,17 @@ func TestABusyServerChangesNoVerdict(t *testing.T) {
 	}
 }
 
+func TestOnlyAWaitForSandboxIsLeftOutOfTheTimeout(t *testing.T) {
+	t.Parallel()
+	s := rig.NewSandbox(t, rig.Target{Backend: "native", User: rig.Ordinary()})
+	shell := func(script string) string {
+		return s.Exec(t, "", "bash", "-c", `graded() { "$0" run -l bash --cpu-time 5 --timeout 1 -c "$1"; }; `+script, s.Bin+"/sandbox").Stdout
+	}
+	// A reader that pauses holds sandbox up, as a busy machine does.
+	assert.Equal(t, "7999999\n", shell(`graded 'head -c 8000000 /dev/zero | tr "\0" x' | { read -rn1; sleep 2; wc -c; }`))
+	assert.Equal(t, "124\n", shell(`mkfifo open; graded cat <>open; echo $?`))
+}
+
 func TestEachCellHasItsOwnCPUTime(t *testing.T) {
 	_, server := serve(t)
 	cell := func(seconds float64, code string) rig.Result {

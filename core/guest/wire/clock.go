@@ -10,10 +10,12 @@ const (
 	KindTimeUp
 )
 
-// Clock has a step's time limits. Elapsed leaves out the time that it waits for one of its CPUs.
+// Clock has a step's time limits. Elapsed leaves out the time that it waits for one of its CPUs, or for sandbox.
 type Clock struct {
 	CPU, Elapsed time.Duration
 	CPUs         int
+	// WholeInput is true if the host has all of the step's input, so that a wait for it is sandbox's doing.
+	WholeInput bool
 }
 
 // TimeUp says which limit of a [Clock] was passed.

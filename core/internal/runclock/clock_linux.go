@@ -18,6 +18,7 @@ type Clock struct {
 	root     int
 	limits   Times
 	cpus     int
+	heldUp   func() bool
 	exceeded func(Times)
 
 	mu      sync.Mutex
@@ -31,8 +32,9 @@ type Clock struct {
 }
 
 // Start starts a clock for programs that may use that many CPUs at once. It calls exceeded once if they pass a limit.
-func Start(root int, limits Times, cpus int, exceeded func(Times)) *Clock {
-	c := &Clock{root: root, limits: limits, cpus: max(cpus, 1), exceeded: exceeded, first: takeSample(root, sample{})}
+// While heldUp says that they may be waiting for sandbox, that counts as a wait for a CPU.
+func Start(root int, limits Times, cpus int, heldUp func() bool, exceeded func(Times)) *Clock {
+	c := &Clock{root: root, limits: limits, cpus: max(cpus, 1), heldUp: heldUp, exceeded: exceeded, first: takeSample(root, sample{})}
 	// A child that is reaped during a sample can be missed, and its whole life would then count.
 	for c.first.reaped != reapedCPU(root) {
 		c.first = takeSample(root, c.first)
@@ -56,7 +58,12 @@ func (c *Clock) check() (counted Times, over bool) {
 	if c.stopped {
 		return c.counted, false
 	}
-	c.advance(takeSample(c.root, c.last))
+	// A program can be woken, or can fill its pipe, during the sample.
+	wasHeldUp, now := c.heldUp(), takeSample(c.root, c.last)
+	if now.runnable == 0 && (wasHeldUp || c.heldUp()) {
+		now.runnable = 1
+	}
+	c.advance(now)
 	if over = c.counted.CPU > c.limits.CPU || c.counted.Elapsed > c.limits.Elapsed; !over {
 		c.timer.Reset(interval)
 	}
