@@ -44,7 +44,8 @@ func (b *forkedBox) launch(request wire.Start) error {
 	if b.program != "" || len(request.Command) == 0 || request.Terminal != nil {
 		return errors.New("a launched box runs one program, without a terminal")
 	}
-	program, err := lookPath(request.Command[0], request.Variables["PATH"])
+	// The path may name folders of the box's own disk, which the guest does not have.
+	program, err := lookPath(fmt.Sprintf("/proc/%d/root/", p.pid), request.Command[0], request.Variables["PATH"])
 	if err != nil {
 		return err
 	}

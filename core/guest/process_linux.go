@@ -123,7 +123,7 @@ func (p *process) launch(request wire.Start, add func(spawn func() (pid int, err
 	if len(request.Command) == 0 {
 		return errors.New("the process has no command")
 	}
-	program, err := lookPath(request.Command[0], request.Variables["PATH"])
+	program, err := lookPath("", request.Command[0], request.Variables["PATH"])
 	if err != nil {
 		return err
 	}
@@ -194,12 +194,13 @@ func nonblockingFile(fd int) *os.File {
 	return os.NewFile(uintptr(fd), "pipe")
 }
 
-func lookPath(name, path string) (string, error) {
+// lookPath looks beneath root, which is empty or ends in a slash.
+func lookPath(root, name, path string) (string, error) {
 	if strings.Contains(name, "/") {
 		return name, nil
 	}
 	for _, dir := range filepath.SplitList(path) {
-		if program := filepath.Join(dir, name); unix.Access(program, unix.X_OK) == nil {
+		if program := filepath.Join(dir, name); unix.Access(root+program, unix.X_OK) == nil {
 			return program, nil
 		}
 	}

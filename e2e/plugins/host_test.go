@@ -59,6 +59,13 @@ func TestListPermissionsAndPins(t *testing.T) {
 	})
 }
 
+func TestALaunchedBoxFindsAPlansOwnProgramOnItsPath(t *testing.T) {
+	t.Parallel()
+	s := rig.NewSandbox(t, rig.Target{Backend: "native", User: rig.Ordinary(), Frontend: rig.OverHTTP})
+	writeAwkPlugin(t, s.Account, s.State+"/plugins", "wrapper")
+	assert.Equal(t, "wrapper 2\n", s.Stdout(t, rig.Request{Language: "awk", Code: "BEGIN {}"}))
+}
+
 func TestPluginThatIgnoresStdinEndsWithAKilledHost(t *testing.T) {
 	t.Parallel()
 	a := newAccount(t, rig.Ordinary())

@@ -50,6 +50,12 @@ const methods = {
   },
   Plan(request) {
     const { path, content } = sourceOf(request);
+    if (has("wrapper")) {
+      return [
+        field(1, [field(1, "support/bin/awk"), field(2, "#!/bin/sh\necho wrapper $$\n")]),
+        field(3, [field(1, "awk"), field(2, [field(1, "PATH"), field(2, "${BOX}/support/bin:/usr/bin")])]),
+      ];
+    }
     return [
       field(1, [field(1, (has("escape") ? "work/../../" : "work/") + path), field(2, content)]),
       field(3, ["${TOOLCHAIN}", "-f", "${SOURCE}"].map((word) => field(1, word))),
