@@ -114,6 +114,7 @@ func (r *run) attempt(ctx context.Context) (Result, error) {
 		KeepFiles: t.KeepFiles, LastValue: t.LastValue, Patience: t.Patience, Caller: t.Caller, Session: t.Session, SessionBox: t.box,
 	}
 	t.job.CompilerOptions, t.job.Installing, t.job.Preparing = t.CompilerOptions, t.Installing, t.Preparing
+	t.job.Terminal = t.Terminal
 	if t.KeepFiles {
 		t.job.Sink = t.Sink
 	}

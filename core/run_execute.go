@@ -21,7 +21,7 @@ func (r *run) execute(ctx context.Context, t *task, network *connectionLog) (Res
 	} else {
 		job.CompileOutput = tee(job.CompileOutput, job.Stderr) // callers of the first release read warnings there
 	}
-	job.Terminal, job.Attach = t.Terminal, t.Attach
+	job.Attach = t.Attach
 	restarted := false
 	job.Restart = func() {
 		restarted = true

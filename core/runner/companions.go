@@ -21,6 +21,8 @@ type boxShape struct {
 	core.Shape
 	// An awake session's box is one for a session too.
 	forSession, awake bool
+	// withTerminal keeps a job from getting a launched box, whose streams are made before its job is known.
+	withTerminal bool
 	// packages are those of the language and its companions, by plugin.
 	packages map[string][]string
 }
@@ -28,6 +30,7 @@ type boxShape struct {
 // newBoxShape works out the companions' packages from the environment's and those that the session has saved.
 func newBoxShape(job core.Job, saved map[string][]string) boxShape {
 	shape := boxShape{Shape: job.Shape, forSession: job.Session != "" && job.Build == nil, packages: map[string][]string{}}
+	shape.withTerminal = job.Terminal != nil && job.Build == nil
 	for _, companion := range job.Companions {
 		d := companion.Describe()
 		if d.Installer == nil {

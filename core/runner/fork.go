@@ -23,8 +23,8 @@ const forkFootprint = 4 * core.MiB
 // the source's name.
 func canFork(shape boxShape) bool {
 	configured := configuredPackages(shape.Environment, shape.Language.Describe())
-	return !shape.forSession && shape.Build == nil && startsEarly(shape.Shape) && len(shape.Mounts) == 0 && !shape.Environment.Grants.Any() &&
-		!slices.ContainsFunc(shape.Packages, func(name string) bool { return !slices.Contains(configured, name) })
+	return !shape.forSession && !shape.withTerminal && shape.Build == nil && startsEarly(shape.Shape) && len(shape.Mounts) == 0 &&
+		!shape.Environment.Grants.Any() && !slices.ContainsFunc(shape.Packages, func(name string) bool { return !slices.Contains(configured, name) })
 }
 
 // forksItself reports whether the language's interpreter is the parent. If not, the guest's launcher is.

@@ -241,6 +241,9 @@ func (r *Runner) take(ctx context.Context, job core.Job, shape boxShape) (s *ins
 // poolKey is the same for shapes whose boxes are interchangeable. The revision covers what config says of the environment.
 func poolKey(shape boxShape) string {
 	purpose := "run"
+	if shape.withTerminal {
+		purpose = "terminal"
+	}
 	if shape.forSession {
 		purpose = "session"
 	}
