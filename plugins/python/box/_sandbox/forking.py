@@ -117,19 +117,26 @@ def likely_faults() -> list[tuple[object, ...]]:
 
     Faults are over half of a small program's time. With large modules preloaded, most pages would be copied in vain.
     """
-    faults: list[tuple[object, ...]] = []
-    copied = 0
+    spans: list[tuple[int, int, int]] = []
     with open("/proc/self/maps") as maps:
         for line in maps:
             span, access, *rest = line.split()
             start, end = (int(address, 16) for address in span.split("-"))
-            if access == "rw-p":
-                copied += end - start
-            elif "python" not in rest[-1] and "/libc." not in rest[-1]:
-                continue
-            advice = POPULATE_WRITE if access == "rw-p" else POPULATE_READ
-            faults.append((ctypes.c_long(start), ctypes.c_long(end - start), advice))
-    return faults if copied <= MAX_COPIED else []
+            if access == "rw-p" or "python" in rest[-1] or "/libc." in rest[-1]:
+                spans.append((start, end, POPULATE_WRITE if access == "rw-p" else POPULATE_READ))
+    if sum(end - start for start, end, advice in spans if advice == POPULATE_WRITE) > MAX_COPIED:
+        return []
+    return [(*part, advice) for start, end, advice in spans for part in resident(start, end)]
+
+
+def resident(start: int, end: int) -> list[tuple[object, object]]:
+    """Returns the address and size of each part that is in memory. More would make a fork outgrow its parent."""
+    page = resource.getpagesize()
+    with open("/proc/self/pagemap", "rb", buffering=0) as pagemap:
+        entries = memoryview(os.pread(pagemap.fileno(), (end - start) // page * 8, start // page * 8)).cast("Q")
+    present = [0, *(entry >> 63 for entry in entries), 0]
+    edges = [start + index * page for index in range(len(present) - 1) if present[index] != present[index + 1]]
+    return [(ctypes.c_long(edges[i]), ctypes.c_long(edges[i + 1] - edges[i])) for i in range(0, len(edges), 2)]
 
 
 def reap(interpreter: int) -> None:
