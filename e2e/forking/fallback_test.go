@@ -20,7 +20,11 @@ import (
 func parent(t *testing.T, s *rig.Sandbox) (guest, interpreter int) {
 	t.Helper()
 	processes := s.Processes()
-	i := slices.IndexFunc(processes, func(p rig.Process) bool { return strings.Contains(fmt.Sprint(p.Args), `"Forking"`) })
+	i := slices.IndexFunc(processes, func(p rig.Process) bool {
+		// The launcher and its boxes' first processes have the guest's arguments, but one thread.
+		threads, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", p.PID))
+		return strings.Contains(fmt.Sprint(p.Args), `"Forking"`) && len(threads) > 1
+	})
 	require.GreaterOrEqual(t, i, 0, "there is no parent")
 	guest = processes[i].PID
 	namespace := func(pid any) string {
