@@ -69,6 +69,8 @@ cross:
 	GOOS=darwin go vet ./cmd/sandbox
 	GOOS=windows go vet ./cmd/sandbox
 	GOOS=linux GOARCH=arm64 go vet ./cmd/sandbox-guest
+	@# Only the linker checks the launcher's stack, which is deepest in a debug build on arm64.
+	GOOS=linux GOARCH=arm64 go build -gcflags='syscall=-N -l' -gcflags='sandbox/core/internal/launcher=-N -l' -o /dev/null ./cmd/sandbox-guest
 
 bench: build
 	@bash -c 'source .ci/common.sh; use_daemon; go run ./e2e/bench'

@@ -24,23 +24,19 @@ type memory struct {
 
 // fork starts the launcher from the calling thread, whose confinement it inherits.
 //
-//go:nosplit
+// Its stack is checked once, on entry. It is one long function because the linker bounds the frames of the nosplit
+// functions beneath it, and those are large in a debug build.
+//
 //go:norace
 func (m *memory) fork() (uintptr, syscall.Errno) {
 	// No handler of the runtime's may run in the copy.
 	all, before := ^uint64(0), uint64(0)
 	_, _, _ = syscall.RawSyscall6(unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK, uintptr(unsafe.Pointer(&all)), uintptr(unsafe.Pointer(&before)), 8, 0, 0)
-	pid, errno := call(unix.SYS_CLONE, uintptr(unix.SIGCHLD), 0, 0)
-	if pid == 0 && errno == 0 {
-		m.serve()
+	if pid, errno := call(unix.SYS_CLONE, uintptr(unix.SIGCHLD), 0, 0); pid != 0 || errno != 0 {
+		_, _, _ = syscall.RawSyscall6(unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK, uintptr(unsafe.Pointer(&before)), 0, 8, 0, 0)
+		return pid, errno
 	}
-	_, _, _ = syscall.RawSyscall6(unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK, uintptr(unsafe.Pointer(&before)), 0, 8, 0, 0)
-	return pid, errno
-}
 
-//go:nosplit
-//go:norace
-func (m *memory) serve() {
 	m.make(m.own, ownFailed, -1)
 	for {
 		m.order.Controllen = uint64(unsafe.Sizeof(m.attached))
@@ -68,7 +64,9 @@ func (m *memory) serve() {
 	m.tell(statusFD, ready, 0, 0)
 	m.receiveStart()
 	m.make(m.start, startFailed, statusFD)
-	exit(1)
+	for {
+		exit(1)
+	}
 }
 
 // make makes a list's calls. At a failure it reports to the descriptor, and ends the process.
