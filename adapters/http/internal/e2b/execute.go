@@ -13,8 +13,10 @@ import (
 // approvalWait ends before the SDKs' default timeouts of a minute, so that the app learns of the pending approval.
 const approvalWait = 45 * time.Second
 
+// waitForApproval counts from now, as the client does, and not from the end of the call's time in the queue.
 func waitForApproval(wait time.Duration) core.Asker {
-	return func(context.Context, core.Approval, bool) time.Duration { return wait }
+	end := time.Now().Add(wait)
+	return func(context.Context, core.Approval, bool) time.Duration { return max(0, time.Until(end)) }
 }
 
 func execute(r *compat.Request) error {
@@ -77,7 +79,7 @@ func cellErrorOf(failure *compat.Error, begun bool) (*core.CellError, error) {
 	return &core.CellError{Name: name, Value: failure.Message, Traceback: name + ": " + failure.Message}, nil
 }
 
-// resultFields names the forms of a result. Another form goes by its MIME type, which the SDKs show as "extra".
+// resultFields names the forms of a result. Another form goes under "extra", by its MIME type.
 var resultFields = map[string]string{
 	"text/plain": "text", "text/html": "html", "text/markdown": "markdown", "text/latex": "latex", "image/svg+xml": "svg",
 	"image/png": "png", "image/jpeg": "jpeg", "application/pdf": "pdf", "application/json": "json", core.MIMETable: "data",

@@ -13,7 +13,7 @@ import (
 const (
 	// envdVersion tells the SDKs what they may send. It has gzipped uploads, but no metadata on files.
 	envdVersion = "0.5.7"
-	// domain never resolves. Old interpreter packages would otherwise send code to E2B's own hosts.
+	// domain never resolves. Interpreter packages before 2.7.0 would otherwise send code to E2B's own hosts.
 	domain         = "no-public-ports.invalid"
 	baseTemplate   = "base"
 	defaultTimeout = 5 * time.Minute
