@@ -73,7 +73,7 @@ totals`)
 }
 
 func TestDropReplaceAndDeleteFiles(t *testing.T) {
-	s := serve(t, "mode = 'restrictive'\n[limits]\ndisk = '16MiB'")
+	s := serve(t, "mode = 'restrictive'\n[limits]\ndisk = '16MiB'\n[environments.other]")
 	page := s.open(t)
 	page.write("bash", "cat a.txt data/in/b.txt")
 	s.Write(t, s.Work+"/data/in/b.txt", "nested")
@@ -87,6 +87,12 @@ func TestDropReplaceAndDeleteFiles(t *testing.T) {
 	page.shows("dialog", "Replace", "a.txt")
 	page.answer("Replace")
 	page.shows("#files-problem", "large.bin was not uploaded", "limits.disk", "risky.py was not uploaded", "eval")
+	page.click("#run")
+	page.answer("Run")
+	page.shows(".stdout", "new nested")
+
+	page.click("#clear")
+	page.pick("#environment", "other")
 	page.click("#run")
 	page.answer("Run")
 	page.shows(".stdout", "new nested")

@@ -6,15 +6,14 @@ import { ask } from "./dialog.js";
 import { fill, h, part } from "./dom.js";
 import { acceptDrops } from "./drop.js";
 import { size } from "./format.js";
-import { refreshSessions, sessionName, useSession } from "./options.js";
+import { environmentName, refreshSessions, sessionName, useSession } from "./options.js";
 import { download } from "./outputs.js";
 import { dismiss, explain, Problem } from "./problems.js";
 import { reveal } from "./reveal.js";
 import { bullets } from "./widgets.js";
 
-/** @typedef {{path: string, file: File}} Upload */
+/** @typedef {{path: string, file: Blob}} Upload */
 
-const defaultSession = "workbench";
 const maxListed = 200;
 
 const progress = part("span", "files-progress");
@@ -24,6 +23,9 @@ let listing = new AbortController();
 let uploads = Promise.resolve();
 let maxBytes = Infinity;
 
+// A session keeps the environment of its first run, so each environment has its own.
+const defaultSession = () => ["workbench", environmentName()].filter(Boolean).join("-");
+
 /** Waits for the uploads that have been asked for. */
 export const uploaded = () => uploads;
 
@@ -32,6 +34,12 @@ export const uploaded = () => uploads;
  * @param {string} path
  */
 const address = (session, path) => `sessions/${encodeURIComponent(session)}/files/${path.split("/").map(encodeURIComponent).join("/")}`;
+
+/**
+ * @param {string} session
+ * @param {string} path
+ */
+const read = async (session, path) => (await send("GET", address(session, path), {})).blob();
 
 /** @param {string[]} sentences */
 function complain(sentences) {
@@ -47,7 +55,7 @@ async function filesOf(session, signal) {
   try {
     /** @type {FileEntry[]} */
     const entries = await (await send("GET", address(session, ""), { signal })).json();
-    return entries.filter(({ type }) => type === "file");
+    return entries.filter(({ type, path }) => type === "file" && !path.split("/").includes("__pycache__"));
   } catch (error) {
     if (error instanceof Problem && error.status === 404) return [];
     throw error;
@@ -61,7 +69,7 @@ async function filesOf(session, signal) {
 function showEntry(session, { path, bytes }) {
   const save = async () => {
     dismiss();
-    download(await (await send("GET", address(session, path), {})).blob(), path);
+    download(await read(session, path), path);
   };
   const remove = async () => {
     if (!(await ask(reveal(`Delete “${path}”?`), ["This can't be undone."], [{ label: "Delete", tone: "danger" }]))) return;
@@ -81,7 +89,7 @@ async function refresh() {
   const { signal } = (listing = new AbortController()), session = sessionName();
   let rows;
   try {
-    const files = (session ? await filesOf(session, signal) : []).filter(({ path }) => !path.split("/").includes("__pycache__"));
+    const files = session ? await filesOf(session, signal) : [];
     rows = files.slice(0, maxListed).map((entry) => showEntry(session, entry));
     if (files.length > maxListed) rows.push(h("li", { className: "muted" }, `There are ${files.length - maxListed} more.`));
   } catch (error) {
@@ -112,15 +120,31 @@ async function store(session, all) {
   await Promise.all([refresh(), refreshSessions()]);
 }
 
-/** @param {Upload[] | Promise<Upload[]>} chosen */
-function upload(chosen) {
-  const session = sessionName() || defaultSession;
+/** @param {() => Upload[] | Promise<Upload[]>} choose Is called once the earlier uploads have ended. */
+function upload(choose) {
+  const session = sessionName() || defaultSession();
   dismiss();
   complain([]);
   uploads = uploads.then(async () => {
     fill(progress, "Uploading…");
-    await store(session, await chosen);
+    await store(session, await choose());
   }).catch((error) => complain([explain(error)])).finally(() => fill(progress));
+}
+
+/** Someone who has named no session expects their files to be there in another environment too. */
+function carryFilesOver() {
+  let previous = defaultSession();
+  part("select", "environment").addEventListener("input", () => {
+    const from = previous;
+    previous = defaultSession();
+    if (sessionName() !== from || from === previous) return;
+    useSession(previous);
+    upload(async () => {
+      const copies = [];
+      for (const { path } of await filesOf(from)) copies.push({ path, file: await read(from, path) });
+      return copies;
+    });
+  });
 }
 
 /** @param {Overview} overview */
@@ -129,10 +153,12 @@ export function startFiles({ limits }) {
   const picker = part("input", "file-picker");
   part("button", "upload").onclick = () => picker.click();
   picker.onchange = () => {
-    upload([...(picker.files ?? [])].map((file) => ({ path: file.name, file })));
+    const chosen = [...(picker.files ?? [])].map((file) => ({ path: file.name, file }));
+    upload(() => chosen);
     picker.value = "";
   };
-  acceptDrops(part("main", "workbench"), upload);
+  acceptDrops(part("main", "workbench"), (dropped) => upload(() => dropped));
+  carryFilesOver();
   part("input", "session").addEventListener("input", () => {
     fill(part("ul", "file-list"));
     refresh();
