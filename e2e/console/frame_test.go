@@ -18,6 +18,12 @@ import (
 // hearFrames keeps what frames tell the page, which can't look into them.
 const hearFrames = `window.heard = [], addEventListener("message", ({data}) => window.heard.push(data)), true`
 
+// hears waits longer than usual, because each frame starts a process, and may have megabytes of script to compile.
+func (p tab) hears(message string) {
+	p.t.Helper()
+	p.within(5*rig.Patience, fmt.Sprintf("heard.includes(%q)", message))
+}
+
 // canary counts the connections and datagrams that reach it on loopback.
 type canary struct {
 	url, stun              string
@@ -76,7 +82,7 @@ func TestInteractiveOutputIsConfined(t *testing.T) {
 	page := s.open(t)
 	page.until("(%s)", hearFrames)
 	page.run("python", displaying(inside.page()))
-	page.until("heard.includes(%q)", confined)
+	page.hears(confined)
 	page.until("(frames[0][0].postMessage('leave', '*'), true)")
 
 	// The same page reaches its canary from an ordinary tab. That starts later, so the frame has had time enough.

@@ -91,7 +91,6 @@ class Chart:
         return plotly.io.to_html({"data": [{"type": "bar", "y": [1, 2, 3]}]}, validate=False,
             post_script="top.postMessage('bars ' + document.querySelectorAll('.point').length, '*')")
 Chart()`)
-	// The frame has megabytes of script to compile.
-	page.within(rig.CallLimit, "heard.includes('bars 3')")
+	page.hears("bars 3")
 	page.until("%s.clientHeight > 400", find(".page iframe"))
 }

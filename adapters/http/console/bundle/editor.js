@@ -1,6 +1,6 @@
 // The code editor. Its look is in static/assets/code.css.
 import { defaultKeymap, history, historyKeymap, indentLess, indentMore } from "@codemirror/commands";
-import { bracketMatching, indentOnInput, indentUnit, syntaxHighlighting } from "@codemirror/language";
+import { bracketMatching, forceParsing, indentOnInput, indentUnit, syntaxHighlighting } from "@codemirror/language";
 import { lintGutter, lintKeymap, setDiagnostics } from "@codemirror/lint";
 import { highlightSelectionMatches, search, searchKeymap } from "@codemirror/search";
 import { Compartment, EditorState } from "@codemirror/state";
@@ -15,10 +15,20 @@ function indent(view) {
   return true;
 }
 
+/**
+ * Indenting needs the syntax tree, which a busy machine may not have finished. The key's usual command comes next.
+ * @param {EditorView} view
+ */
+function finishParsing(view) {
+  forceParsing(view, view.state.selection.main.head, 1000);
+  return false;
+}
+
 const keys = keymap.of([
   // The page runs the code, so the editor must not add a line as well.
   { key: "Mod-Enter", run: () => true },
   { key: "Ctrl-Enter", run: () => true },
+  { key: "Enter", run: finishParsing },
   { key: "Tab", run: indent, shift: indentLess },
   ...defaultKeymap, ...historyKeymap, ...searchKeymap, ...lintKeymap,
 ]);
