@@ -19,7 +19,7 @@ $(strip $(1) go build) -ldflags "$(strip -s -w $(3))" -o $@ $(2)
 endef
 
 # Go knows best what is up to date, so the programs are phony too.
-.PHONY: build guests run install dist soak test test-modern race lint cross bench proto clean $(PROGRAMS) $(GUESTS)
+.PHONY: build guests run install dist soak test test-modern test-engines race lint cross bench proto clean $(PROGRAMS) $(GUESTS)
 
 build: $(PROGRAMS)
 
@@ -55,6 +55,9 @@ test: build
 
 test-modern: bin/sandbox bin/sandbox-guest $(addprefix bin/sandbox-plugin-,bash javascript python)
 	@bash .ci/test-modern
+
+test-engines: build
+	@bash .ci/test-engines
 
 soak: build
 	go test -count=1 -timeout 6h -v ./e2e/soak -runs $${RUNS:-100000} -seed $${SEED:-$$$$}
