@@ -8,13 +8,14 @@ import (
 	"sandbox/e2e/rig"
 )
 
-// TestEngine is run once for each container engine, with its address in DOCKER_HOST. Every runaway stops by itself.
+// TestEngine is run once for each container engine, with its address in DOCKER_HOST. Its image has only the
+// programs that .ci/test-modern lists. Every runaway stops by itself.
 func TestEngine(t *testing.T) {
 	s := rig.NewSandbox(t, rig.Target{Backend: "docker", User: rig.Ordinary(), Frontend: rig.OverMCP})
 	s.Configure(t, "[limits]\nmemory = '128MiB'\nprocesses = 32\ndisk = '16MiB'\ncpus = 1")
 	s.RunCases(t, []rig.Case{
 		{
-			Name: "files", Request: rig.JavaScript(`require("fs").copyFileSync("in", "out")`).With(rig.File{Path: "in", Content: "text"}),
+			Name: "files", Request: rig.Bash("cat in >out").With(rig.File{Path: "in", Content: "text"}),
 			Check: func(t *testing.T, r rig.Result) { assert.Equal(t, []string{"out"}, r.Paths()) },
 		},
 		{
