@@ -120,13 +120,15 @@ def serve() -> None:
     sys.meta_path.insert(0, ImportWatcher())
     shutdown = Shutdown()
     preloaded = None
+    is_parent = os.environ.pop("SANDBOX_FORK", "")
+    if is_parent:
+        from . import forking  # It must be the first to import ctypes.
     if names := os.environ.pop("SANDBOX_PRELOAD", ""):
         from .preload import Preloaded
 
         preloaded = Preloaded(names.split(","))
-    is_parent = os.environ.pop("SANDBOX_FORK", "")
     if is_parent:
-        from . import display, forking, program  # noqa: F401 - Each fork would have to compile them.
+        from . import display, program  # noqa: F401 - Each fork would have to compile them.
 
         forking.stop_thread_pools()
     compile("pass", "", "exec")  # The first call is slow.

@@ -16,8 +16,21 @@ known, path = set(sys.modules), sys.path
 sys.path = [folder for folder in path if folder != BOX + "/packages"]
 
 import _socket  # noqa: E402
-import ctypes  # noqa: E402
 import resource  # noqa: E402
+
+if sys.version_info >= (3, 13):
+    from importlib.util import find_spec, module_from_spec
+
+    # A newer _ctypes sets libffi up as it starts, and libffi then keeps its own file open, which a parent may not.
+    # If it can open no file at that moment, it uses private memory for callbacks.
+    if (spec := find_spec("_ctypes")) and spec.loader:
+        module, limits = module_from_spec(spec), resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (0, limits[1]))
+        spec.loader.exec_module(module)
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+        sys.modules["_ctypes"] = module
+
+import ctypes  # noqa: E402
 
 sys.path = path
 # Code imports these afresh, and so gets its own module if it has one of the same name.
