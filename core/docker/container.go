@@ -1,6 +1,7 @@
 package docker
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"path"
@@ -31,7 +32,7 @@ func (b *Backend) Start(ctx context.Context, spec core.BoxSpec) (core.Box, error
 	if err != nil {
 		return nil, err
 	}
-	if err := d.checkPodmanRuntime(ctx, b.options.Runtime()); err != nil {
+	if err := cmp.Or(d.checkPodmanMounts(spec.Mounts), d.checkPodmanRuntime(ctx, b.options.Runtime())); err != nil {
 		return nil, err
 	}
 	folders := hostFolders{spec.Mounts, spec.Hidden}

@@ -96,3 +96,12 @@ func TestFailureWithOnlyItsDetail(t *testing.T) {
 	err := readMessages(io.NopCloser(strings.NewReader(`{"errorDetail": {"message": "no space left"}}`)), func(message) {})
 	assert.EqualError(t, err, "no space left")
 }
+
+func TestPodmanGetsNoPathThatItWouldSplit(t *testing.T) {
+	for _, path := range []string{"/data,ro", "/data:rw", `/da"ta`} {
+		mounts := []core.HostMount{{Path: "/plain name"}, {Path: path}}
+		require.ErrorIs(t, (&daemon{isPodman: true}).checkPodmanMounts(mounts), core.ErrBadRequest, path)
+		require.NoError(t, (&daemon{isPodman: true}).checkPodmanMounts(mounts[:1]))
+		require.NoError(t, (&daemon{}).checkPodmanMounts(mounts))
+	}
+}

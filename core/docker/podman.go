@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"strings"
 
 	"sandbox/core"
 )
@@ -41,6 +42,17 @@ func (d *daemon) checkPodmanRuntime(ctx context.Context, runtime string) error {
 			core.Printable(info.DefaultRuntime), runtime)
 	}
 	d.podmanRuntime.Store(runtime)
+	return nil
+}
+
+// checkPodmanMounts refuses paths that Podman would split, because it joins a mount's fields into text and parses that.
+// What followed a comma would be taken for options, which could name a folder of the daemon's machine.
+func (d *daemon) checkPodmanMounts(mounts []core.HostMount) error {
+	for _, mount := range mounts {
+		if d.isPodman && strings.ContainsAny(mount.Path, ",:\"\r\n") {
+			return core.Errorf(core.ErrBadRequest, "Podman can't mount a folder at %.200q, which has a comma, a colon or a quote: give the mount another path", mount.Path)
+		}
+	}
 	return nil
 }
 

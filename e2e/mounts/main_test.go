@@ -79,7 +79,9 @@ func (f *fixture) try(t *testing.T, request rig.Request, session string) (r resu
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), rig.CallLimit)
 	defer cancel()
-	err = f.Client().(rig.MCP).Call(ctx, "run_code", arguments, &r)
+	_, err = rig.Retry(13, func() (rig.Result, error) {
+		return rig.Result{}, f.Client().(rig.MCP).Call(ctx, "run_code", arguments, &r)
+	})
 	return r, err
 }
 

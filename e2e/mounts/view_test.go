@@ -20,6 +20,11 @@ func TestPrivateFilesAreReadableAndReadOnly(t *testing.T) {
 		f.host(t, "chmod 700 dir/tool; touch -d @1000000000 plain; ln -s ../plain dir/link")
 		for at, path := range map[string]string{"/data": "/data", "/tmp/in": "/tmp/in", "": f.share} {
 			f.at = at
+			if at == "" && f.Target.Backend == "docker" && rig.IsPodman(t) {
+				_, err := f.try(t, rig.Bash("true"), "")
+				assert.ErrorContains(t, err, "give the mount another path")
+				continue
+			}
 			r := f.run(t, rig.Bash(fmt.Sprintf(`cd %q; cat dir/link; dir/tool; stat -c %%Y plain; touch /tmp/mine || exit 1
 				for write in 'echo x >>plain' 'touch new' 'touch dir/new' 'rm -f plain' 'chmod 777 plain' 'mv dir other' 'touch plain'; do
 					if eval "$write"; then echo "could $write"; fi

@@ -161,7 +161,7 @@ func (s *Sandbox) RunAll(t *testing.T, atOnce int, requests []Request) []Result 
 	for worker := range atOnce {
 		workers.Go(func() {
 			for i := worker; i < len(requests); i += atOnce {
-				results[i], errs[i] = s.try(t, requests[i])
+				results[i], errs[i] = Retry(13, func() (Result, error) { return s.try(t, requests[i]) })
 			}
 		})
 	}
