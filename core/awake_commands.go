@@ -60,7 +60,9 @@ func scriptOf(args []string) (script string, source []byte) {
 	if isShell && len(rest) == 0 {
 		return `exec "$BASH"`, []byte("# " + line + "\n")
 	}
-	return "exec -- " + line, []byte(line)
+	// Without exec, a first word such as a=/b would be inspected as an assignment.
+	script = "exec -- " + line
+	return script, []byte(script)
 }
 
 // StartCommand implements [AwakeCommands].
@@ -116,7 +118,7 @@ func (s *awakeSession) commandCall(ctx context.Context, command Command) (a *awa
 	if len(command.Args) == 0 || command.Args[0] == "" || slices.ContainsFunc(command.Args, func(arg string) bool { return strings.Contains(arg, "\x00") }) {
 		return nil, "", Errorf(ErrBadRequest, "the command is empty or has a zero byte: give a program to run")
 	}
-	if script, a.source = scriptOf(command.Args); Size(len(script)+len(command.Tag)) > maxScript {
+	if script, a.source = scriptOf(command.Args); Size(len(script)+len(command.Tag)) > maxScript || Size(len(strings.Join(command.Args, " "))) > 2*maxScript {
 		return nil, "", Errorf(ErrBadRequest, "the command is longer than the limit of %s: write it to a file, and run that", maxScript+1)
 	}
 	if command.Dir, err = awakePath(command.Dir); err != nil {
@@ -305,7 +307,7 @@ func (s *awakeSession) decideInput(ctx context.Context, admitted *task) (Decisio
 	}
 	t := *admitted
 	t.settings = settings
-	_, decision, err := s.engine.decide(ctx, &t)
+	decision, err := s.decideInTurn(ctx, &t)
 	if decision.Verdict == Ask {
 		decision.Verdict, decision.Reasons = Deny, append(decision.Reasons, "The settings have changed since the command started: start it again.")
 	}

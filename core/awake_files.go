@@ -199,7 +199,11 @@ func (f *fileCall) inspect(ctx context.Context, language *Description, name stri
 			f.record.Code = string(source)
 		}
 	}
-	_, decision, err := e.decide(ctx, t)
+	if language.Name == ShellLanguage && !bytes.Equal(source, file.Data) {
+		// The file is written as it came, and Bash would find other commands in that.
+		t.inputs.uninspected = []Uninspected{{File: file.Path, Reason: "Bash needs LF line ends, and UTF-8 without a byte-order mark"}}
+	}
+	decision, err := f.session.decideInTurn(ctx, t)
 	if decision.Verdict == Ask {
 		decision.Verdict, decision.Reasons = Deny, append(decision.Reasons, "A file can't wait for approval: send this code as a cell instead.")
 	}

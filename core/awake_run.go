@@ -118,6 +118,32 @@ func (r *run) attemptAwake(ctx context.Context) (Result, error) {
 	})
 }
 
+type queueKey struct{}
+
+// WithInspectionQueue has the inspections that a call to an awake session needs wait their turn, if the call is not a run.
+func WithInspectionQueue(ctx context.Context, inTurn func(work func() (Decision, error)) (Decision, error)) context.Context {
+	return context.WithValue(ctx, queueKey{}, inTurn)
+}
+
+// decideInTurn is for a call that has no slot, since an inspection can start a box. A session has one in the queue at a
+// time, so that many files sent at once can't fill that.
+func (s *awakeSession) decideInTurn(ctx context.Context, t *task) (Decision, error) {
+	select {
+	case s.inspecting <- struct{}{}:
+		defer func() { <-s.inspecting }()
+	case <-ctx.Done():
+		return Decision{}, ctx.Err()
+	}
+	work := func() (Decision, error) {
+		_, decision, err := s.engine.decide(ctx, t)
+		return decision, err
+	}
+	if inTurn, ok := ctx.Value(queueKey{}).(func(func() (Decision, error)) (Decision, error)); ok {
+		return inTurn(work)
+	}
+	return work()
+}
+
 // stillRunning checks that the session has the box that it had before a wait.
 func (s *awakeSession) stillRunning(live *liveAwake) error {
 	now, err := s.running()
@@ -145,13 +171,14 @@ func (t *task) hasOpenStdin() bool { return t.awake != nil && t.Input != nil && 
 // awakePath makes a path absolute. Links are left to the box.
 func awakePath(name string) (string, error) {
 	const maxLength = 4095
+	given := len(name)
 	if name == "~" || strings.HasPrefix(name, "~/") {
 		name = "." + name[1:]
 	}
 	if !path.IsAbs(name) {
 		name = AwakeHome + "/" + name
 	}
-	if name = path.Clean(name); len(name) > maxLength || strings.Contains(name, "\x00") {
+	if name = path.Clean(name); max(given, len(name)) > maxLength || strings.Contains(name, "\x00") {
 		return "", Errorf(ErrBadRequest, "%.80q is not a path: give one of at most %d bytes, without a zero byte", name, maxLength)
 	}
 	return name, nil

@@ -22,6 +22,8 @@ type awakeSession struct {
 	end  context.CancelFunc
 	// used is the memory that the session counts for. It is zero without a box.
 	used atomic.Int64
+	// inspecting is full while a file or an input is being decided on.
+	inspecting chan struct{}
 
 	// transition is held while the session starts, pauses, resumes or ends. It comes before the other locks.
 	transition sync.Mutex
@@ -46,7 +48,7 @@ type liveAwake struct {
 }
 
 func (e *Engine) newAwakeSession(all *AwakeSessions, info AwakeInfo) *awakeSession {
-	s := &awakeSession{engine: e, all: all, id: SessionID{Owner: info.Owner, Name: info.ID}, info: info}
+	s := &awakeSession{engine: e, all: all, id: SessionID{Owner: info.Owner, Name: info.ID}, info: info, inspecting: make(chan struct{}, 1)}
 	s.executor, _ = e.Executor.(AwakeExecutor)
 	s.life, s.end = context.WithCancel(context.Background())
 	return s

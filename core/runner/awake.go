@@ -355,7 +355,9 @@ func (b *awakeBox) Start(ctx context.Context, shell core.Language, script string
 	}
 	maps.Copy(variables, command.Env)
 	p, err := b.start(ctx, wire.Start{
-		Command: []string{executable, "-c", "--", script, path.Base(executable)}, Variables: variables, Dir: command.Dir, Terminal: (*wire.WindowSize)(command.Terminal),
+		// Bash reads ~/.bashrc even for a script if a variable says that sshd has started it.
+		Command:   []string{executable, "--norc", "-c", "--", script, path.Base(executable)},
+		Variables: variables, Dir: command.Dir, Terminal: (*wire.WindowSize)(command.Terminal),
 	}, command.Stdin || command.Terminal != nil)
 	if err != nil {
 		return nil, err

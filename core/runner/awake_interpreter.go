@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"maps"
 	"path"
 	"slices"
 	"strconv"
@@ -94,13 +93,13 @@ func (in *awakeInterpreter) put(ctx context.Context, links map[string]string, fi
 }
 
 // prepare sends the interpreter's files, and says how to start it.
-func (in *awakeInterpreter) prepare(ctx context.Context) (start wire.Start, err error) {
+func (in *awakeInterpreter) prepare(ctx context.Context, cell core.Cell) (start wire.Start, err error) {
 	b, description := in.box, in.language.Describe()
 	start = wire.Start{Dir: in.dir, Control: true}
 	if in.isShell() {
 		var executable string
 		executable, start.Variables, err = b.shell(ctx, in.language)
-		start.Command = []string{executable, "-c", awakeShell, path.Base(executable)}
+		start.Command = []string{executable, "--norc", "-c", awakeShell, path.Base(executable)}
 		return start, err
 	}
 	expand, err := b.expander(description, in.root())
@@ -112,7 +111,15 @@ func (in *awakeInterpreter) prepare(ctx context.Context) (start wire.Start, err 
 	}
 	// Some variables count only at a start. The interpreter needs its step's own, and gets the session's for those later.
 	start.Variables = b.baseVariables()
-	maps.Copy(start.Variables, b.variables)
+	for name, value := range b.variables {
+		if cell.Env[name] == value { // a value that the cell replaces has not been admitted
+			start.Variables[name] = value
+		}
+	}
+	if start.Variables["PYTHONUSERBASE"] == "" && description.Plugin == "python" {
+		// Python would run the .pth files beneath the home, which nobody has inspected. The plugin adds that folder without them.
+		start.Variables["PYTHONNOUSERSITE"] = awakeVariable
+	}
 	for name, value := range description.Worker.Step.Variables {
 		start.Variables[name] = expand(value)
 	}
@@ -139,7 +146,7 @@ func (in *awakeInterpreter) process(ctx context.Context, cell core.Cell) (p *int
 			return p, true, nil
 		}
 	}
-	start, err := in.prepare(ctx)
+	start, err := in.prepare(ctx, cell)
 	if err != nil {
 		return nil, false, err
 	}
@@ -294,11 +301,11 @@ func (in *awakeInterpreter) plan(ctx context.Context, cell core.Cell) (files []c
 	if in.isShell() {
 		var script []byte
 		for _, change := range changes {
-			verb := "unset"
-			if strings.Contains(change, "=") {
-				verb = "export"
+			// Bash would run commands that are in the value of an integer or an array, such as OPTIND, until that is unset.
+			name, _, isSet := strings.Cut(change, "=")
+			if script = fmt.Appendln(script, "builtin unset -v", core.ShellQuote(name)); isSet {
+				script = fmt.Appendln(script, "builtin export", core.ShellQuote(change))
 			}
-			script = fmt.Appendln(script, "builtin", verb, core.ShellQuote(change))
 		}
 		return []core.Blob{{Path: shellCell, Data: []byte(cell.Code)}, {Path: shellCell + ".env", Data: script}}, path.Join(in.root(), shellCell), nil, nil
 	}

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"time"
 
@@ -133,6 +134,26 @@ func (a *Awake) StartCommand(ctx context.Context, command core.Command) (watcher
 		return false, err
 	})
 	return watcher, err
+}
+
+// WriteFile implements [core.AwakeFiles].
+func (a *Awake) WriteFile(ctx context.Context, path string, content io.Reader) (core.FileInfo, error) {
+	return a.AwakeSession.WriteFile(a.withChecks(ctx), path, content)
+}
+
+// Move implements [core.AwakeFiles].
+func (a *Awake) Move(ctx context.Context, from, to string) (core.FileInfo, error) {
+	return a.AwakeSession.Move(a.withChecks(ctx), from, to)
+}
+
+// SendInput implements [core.AwakeCommands].
+func (a *Awake) SendInput(ctx context.Context, pid int, data []byte) error {
+	return a.AwakeSession.SendInput(a.withChecks(ctx), pid, data)
+}
+
+// withChecks has a call's inspection wait with those of [Client.Check].
+func (a *Awake) withChecks(ctx context.Context) context.Context {
+	return core.WithInspectionQueue(ctx, func(work func() (core.Decision, error)) (core.Decision, error) { return inTurn(ctx, a.client, work) })
 }
 
 // queue makes a run of a cell or a command, so that it waits its turn and can be cancelled as any other.

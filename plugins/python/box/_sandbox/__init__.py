@@ -119,6 +119,9 @@ def serve() -> None:
 
     sys.meta_path.insert(0, ImportWatcher())
     shutdown = Shutdown()
+    if os.environ.get("PYTHONNOUSERSITE") == "SANDBOX_AWAKE":  # Only its .pth files were to be left out.
+        del os.environ["PYTHONNOUSERSITE"]
+        sys.path.append(sys.modules["site"].getusersitepackages())
     preloaded = None
     is_parent = os.environ.pop("SANDBOX_FORK", "")
     if is_parent:
