@@ -99,7 +99,10 @@ func (m *Manager) AuthenticateAwake(ctx context.Context, id string, proves func(
 		return nil, core.Errorf(core.ErrUnauthenticated, "the session's access token is missing or wrong: send the one that came with the session")
 	}
 	info := candidates[i].Info()
-	if err := m.verifyAwake(ctx, candidates[i]); err != nil {
+	if err := m.verifyAwake(ctx, info); err != nil {
+		if errors.Is(err, core.ErrUnauthenticated) {
+			revoke(ctx, candidates[i])
+		}
 		return nil, core.RedactError(err)
 	}
 	client := m.restore(info.Token, info.Owner)
@@ -191,22 +194,21 @@ func (m *Manager) keyOf(token core.Token) string {
 	return fmt.Sprintf("%x", sha256.Sum256([]byte("awake "+m.options.AdminSecret)))
 }
 
-// verifyAwake kills a session whose token has been revoked.
-func (m *Manager) verifyAwake(ctx context.Context, session core.AwakeSession) error {
-	info := session.Info()
-	if info.Token.Name == "" {
+// verifyAwake checks the token that made a session.
+func (m *Manager) verifyAwake(ctx context.Context, info core.AwakeInfo) error {
+	switch {
+	case info.Token.Name == "":
 		return nil // it is the local user's
+	case info.Key != m.keyOf(info.Token):
+		return core.Errorf(core.ErrUnauthenticated, "the session's token has been replaced: make another session")
 	}
-	err := m.verifyToken(ctx, info.Token)
-	if info.Key != m.keyOf(info.Token) {
-		err = core.Errorf(core.ErrUnauthenticated, "the session's token has been replaced: make another session")
-	}
-	if errors.Is(err, core.ErrUnauthenticated) {
-		revoked, cancel := context.WithCancelCause(ctx)
-		cancel(core.Cancellation{Reason: "Its token was revoked."})
-		_ = session.Kill(revoked) // it may have ended already
-	}
-	return err
+	return m.verifyToken(ctx, info.Token)
+}
+
+func revoke(ctx context.Context, session core.AwakeSession) {
+	revoked, cancel := context.WithCancelCause(ctx)
+	cancel(core.Cancellation{Reason: "Its token was revoked."})
+	_ = session.Kill(revoked) // it may have ended already
 }
 
 // revokeInterval is how long the processes of an awake session can outlast its token.
@@ -222,7 +224,10 @@ func (m *Manager) killRevoked(ctx context.Context) {
 	for _, session := range service.ListAwake() {
 		info := session.Info()
 		if token := fmt.Sprint(info.Token.Name, info.Token.Created.UnixNano(), info.Key); !valid[token] {
-			valid[token] = m.verifyAwake(ctx, session) == nil
+			err := m.verifyAwake(ctx, info)
+			if valid[token] = err == nil; errors.Is(err, core.ErrUnauthenticated) {
+				go revoke(ctx, session) // it waits for a pause or a resume that is in progress, and the others must not
+			}
 		}
 	}
 }
