@@ -43,11 +43,11 @@ func execute(r *compat.Request) error {
 			return err
 		}
 	}
-	size := 0
-	for _, output := range result.Outputs {
-		size += len(output.Data)
+	// A cell has no slot to keep while it waits for room, so a client that does not read could pile up any number of results.
+	if r.Budget.Reserve(2*sizeOf(result)) != nil {
+		const message = "the cell has run, but its results were dropped, because too many large responses are waiting to be read: read or close yours"
+		result = core.CellResult{Count: result.Count, Error: &core.CellError{Name: "SandboxError", Value: message, Traceback: "SandboxError: " + message}}
 	}
-	r.Budget.Await(2 * size)
 	if result.Count > 0 {
 		out.add(line{"type": "number_of_executions", "execution_count": result.Count})
 	}
@@ -59,6 +59,16 @@ func execute(r *compat.Request) error {
 	}
 	out.add(line{"type": "end_of_execution"})
 	return nil
+}
+
+func sizeOf(result core.CellResult) (size int) {
+	for _, output := range result.Outputs {
+		size += len(output.Data)
+	}
+	if e := result.Error; e != nil {
+		size += len(e.Name) + len(e.Value) + len(e.Traceback)
+	}
+	return size
 }
 
 // cellErrorOf reports a failure as the cell's error where it can, because older SDKs drop the text of most statuses.

@@ -9,8 +9,12 @@ import (
 	"sandbox/core"
 )
 
-// entryCost is the memory of one entry in a listing, beside its path.
-const entryCost = 600
+const (
+	// entryCost is the memory of one entry in a listing, beside its path.
+	entryCost = 600
+	// listCost is charged before a listing's size is known, so that only a few are gathered at once.
+	listCost = int(16 * core.MiB)
+)
 
 func (a *adapter) filesystemProcedures() []procedure {
 	const service = "/filesystem.Filesystem/"
@@ -93,13 +97,14 @@ type entryList struct {
 }
 
 func listDir(r *compat.Request, in *fileRequest) (out entryList, err error) {
+	r.Budget.Await(listCost)
 	all, err := r.Session.List(r.Context(), in.Path, in.Depth)
 	if err != nil {
 		return out, err
 	}
 	size := 0
 	for _, info := range all {
-		out.Entries, size = append(out.Entries, entryOf(info)), size+entryCost+3*len(info.Path)
+		out.Entries, size = append(out.Entries, entryOf(info)), size+entryCost+3*(len(info.Path)+len(info.Target))
 	}
-	return out, r.Budget.Reserve(size)
+	return out, r.Budget.Reserve(size - listCost)
 }

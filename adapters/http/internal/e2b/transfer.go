@@ -74,9 +74,12 @@ func eachUpload(r *compat.Request, visit func(path string, content io.Reader) er
 	switch encoding := strings.ToLower(r.Header.Get("Content-Encoding")); encoding {
 	case "", "identity":
 	case "gzip":
-		if body, err = gzip.NewReader(body); err != nil {
+		unpacked, err := gzip.NewReader(body)
+		if err != nil {
 			return badBody(err)
 		}
+		// The disk alone is no bound: a form can write one file again and again, or have parts that are skipped.
+		body = http.MaxBytesReader(nil, unpacked, int64(2*r.Session.Info().Resources.Disk+maxFormFiles*core.KiB))
 	default:
 		return core.Errorf(core.ErrBadRequest, "the encoding %.40q is unknown: send the file as it is, or with gzip", encoding)
 	}
@@ -133,5 +136,8 @@ func (b checkedBody) Read(p []byte) (int, error) {
 }
 
 func badBody(cause error) error {
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](cause); tooLarge {
+		return compat.Errorf(http.StatusInsufficientStorage, "the upload unpacks to far more than the sandbox's disk holds: send less")
+	}
 	return compat.Errorf(http.StatusBadRequest, "the upload is damaged or incomplete (%.200v): send it again", cause)
 }

@@ -57,6 +57,9 @@ type watchers struct {
 	all map[watcherKey]polledWatcher
 }
 
+// maxPolled bounds those of one sandbox. The core counts only the ones of its present box.
+const maxPolled = 32
+
 type watcherKey struct{ sandbox, id string }
 
 type polledWatcher struct {
@@ -79,8 +82,18 @@ func (w *watchers) create(r *compat.Request, in *fileRequest) (out watcherRespon
 	maps.DeleteFunc(w.all, func(_ watcherKey, old polledWatcher) bool {
 		return errors.Is(checkRunning(old.session), core.ErrNotFound)
 	})
+	id, kept := r.Session.Info().ID, 0
+	for key := range w.all {
+		if key.sandbox == id {
+			kept++
+		}
+	}
+	if kept >= maxPolled {
+		watcher.Close()
+		return out, core.Errorf(core.ErrBadRequest, "the sandbox has %d watchers that were never stopped: stop some", kept)
+	}
 	out.ID = rand.Text()
-	w.all[watcherKey{r.Session.Info().ID, out.ID}] = polledWatcher{watcher, r.Session}
+	w.all[watcherKey{id, out.ID}] = polledWatcher{watcher, r.Session}
 	return out, nil
 }
 
