@@ -62,17 +62,24 @@ func (all *AwakeSessions) admit(s *awakeSession, limits AwakeLimits) error {
 func (all *AwakeSessions) tryAdmit(s *awakeSession, limits AwakeLimits) (full bool, err error) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	others := 0
+	others, own := 0, 0
 	for _, other := range all.byID {
 		if other != s && appOf(other.id.Owner) == appOf(s.id.Owner) {
-			others++
+			if others++; other.id.Owner == s.id.Owner {
+				own++
+			}
 		}
+	}
+	// An end user gets two thirds of the places that the rest of its app leaves.
+	most := limits.Max - others + own
+	if s.id.Owner.User != "" && most > 1 {
+		most = most * 2 / 3
 	}
 	switch {
 	case all.closed:
 		return false, Errorf(ErrUnavailable, "the server is shutting down: send the request again when it is back")
-	case all.byID[s.id.Name] == nil && others >= limits.Max:
-		return false, Errorf(ErrBusy, "you have the most awake sessions allowed (%d), counting paused ones: kill some, or raise awake.max in config.toml", limits.Max)
+	case all.byID[s.id.Name] == nil && own >= most:
+		return false, Errorf(ErrBusy, "you have the most awake sessions allowed (%d), counting paused ones: kill some, or raise awake.max in config.toml", max(most, 0))
 	case !all.use().fits(s.id.Owner, minAwakeMemory, limits.Memory):
 		return true, nil
 	}

@@ -318,9 +318,12 @@ func moveContent(to, from *os.File) error {
 	return err
 }
 
+// maxGathered bounds the names of one list, or of one batch of events. The guest's memory is not in the box's limit.
+const maxGathered = 16 << 20
+
 func (a *awake) list(x *exchange) {
 	var entries []wire.FileInfo
-	top := string(x.Path)
+	top, gathered := string(x.Path), 0
 	err := a.asCode(func() error {
 		return walk(top, "", x.Depth, func(dir *os.File, name string) error {
 			if len(entries) == wire.MaxListed {
@@ -328,7 +331,10 @@ func (a *awake) list(x *exchange) {
 			}
 			if info, err := describeAt(dir, path.Join(top, name)); err == nil {
 				info.Path = []byte(name)
-				entries = append(entries, info)
+				entries, gathered = append(entries, info), gathered+len(top)+len(name)+len(info.Target)
+			}
+			if gathered > maxGathered {
+				return fmt.Errorf("its names are too long, so list fewer levels (%w)", unix.E2BIG)
 			}
 			return nil
 		})

@@ -21,8 +21,9 @@ import (
 // program leaves behind.
 type awake struct {
 	guest *guest
-	// asCode calls a function with no more rights than code has.
-	asCode func(func() error) error
+	// turn is held while the thread is used. It comes before mu, so that a slow use of files can't delay a pause or a signal.
+	turn   sync.Mutex
+	thread confine.Thread
 	// root and homes are the two workspaces.
 	root, homes *workspace
 
@@ -51,7 +52,7 @@ func (g *guest) stayAwake(layers []string) error {
 		return fmt.Errorf("make the user's home: %w", err)
 	}
 	g.awake = &awake{
-		guest: g, asCode: thread.OnThread, root: g.files, homes: &workspace{root: homes, changeTracker: newChangeTracker(fdOf(homes))},
+		guest: g, thread: thread, root: g.files, homes: &workspace{root: homes, changeTracker: newChangeTracker(fdOf(homes))},
 		running: map[int]*awakeProcess{}, spawned: make(chan struct{}, 1),
 	}
 	go g.awake.reap()
@@ -65,6 +66,13 @@ func (g *guest) stayAwake(layers []string) error {
 		}
 	}()
 	return nil
+}
+
+// asCode calls a function with no more rights than code has.
+func (a *awake) asCode(call func() error) error {
+	a.turn.Lock()
+	defer a.turn.Unlock()
+	return a.thread.OnThread(call)
 }
 
 func (g *guest) confinedThread() (confine.Thread, bool) {

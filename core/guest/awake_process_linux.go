@@ -77,6 +77,8 @@ func (a *awake) start(x *exchange) {
 }
 
 func (a *awake) add(p *awakeProcess, spawn func() (int, error)) (err error) {
+	a.turn.Lock()
+	defer a.turn.Unlock()
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.stoppedBefore != nil {
@@ -190,12 +192,25 @@ func (a *awake) thaw() {
 	a.stoppedBefore = nil
 }
 
-// usage adds up the pages that processes don't share with files, and the files on the box's disks.
+// memoryOf counts private and shared memory, but not the host's files. A first thread that has ended shows none.
+func memoryOf(pid int) (used int64, seen bool) {
+	tasks := fmt.Sprintf("/proc/%d/task/", pid)
+	threads, _ := os.ReadDir(tasks)
+	for i := 0; i < len(threads) && used == 0; i++ {
+		// The first line has the name, which code chooses.
+		status, _ := os.ReadFile(tasks + threads[i].Name() + "/status")
+		_, figures, found := strings.Cut(string(status), "\n")
+		words := procfs.Words(strings.Fields(figures))
+		used, seen = (words.After("RssAnon:")+words.After("RssShmem:"))<<10, seen || found
+	}
+	return used, seen
+}
+
+// usage adds up the memory of the processes, and the files on the box's disks.
 func (a *awake) usage() (reply wire.Reply) {
 	for _, pid := range descendants() {
-		pages := procfs.Read(fmt.Sprintf("/proc/%d/statm", pid))
-		reply.Used += (pages.Number(1) - pages.Number(2)) * int64(os.Getpagesize())
-		reply.Hidden = reply.Hidden || len(pages) == 0 && unix.Kill(pid, 0) == nil
+		used, seen := memoryOf(pid)
+		reply.Used, reply.Hidden = reply.Used+used, reply.Hidden || !seen && unix.Kill(pid, 0) == nil
 	}
 	counted := map[uint64]bool{}
 	for _, dir := range []string{wire.HomesDir, "/tmp", "/dev/shm"} {

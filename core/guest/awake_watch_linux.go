@@ -52,9 +52,14 @@ func (a *awake) watch(x *exchange) {
 		if n, err = w.events.Read(buf); err == nil {
 			err = a.asCode(func() error {
 				return w.handle(buf[:n], func(name, kind string) {
-					frames = wire.AppendJSON(frames, wire.KindEvent, wire.FileEvent{Path: []byte(name), Kind: kind})
+					if len(frames) <= maxGathered {
+						frames = wire.AppendJSON(frames, wire.KindEvent, wire.FileEvent{Path: []byte(name), Kind: kind})
+					}
 				})
 			})
+		}
+		if len(frames) > maxGathered {
+			frames, err = nil, errors.New("too much changed at once: watch again")
 		}
 		x.send(frames)
 	}

@@ -66,10 +66,8 @@ func (r *Runner) OpenAwake(ctx context.Context, job core.Job, stored bool) (core
 	}
 	b := s.awake
 	b.runner, b.id, b.variables, b.refill = r, core.SessionID{Owner: job.Caller, Name: job.Session}, variables, refill
-	b.closeGateway = func() {}
-	if s.gateway != nil {
-		b.closeGateway = s.gateway.Open(job.Caller, job.Witness)
-	}
+	b.witness = job.Witness
+	b.connect(true)
 	r.background.Go(b.meter)
 	if stored {
 		if err := b.load(ctx); err != nil {
@@ -88,10 +86,14 @@ type awakeBox struct {
 	preload  []string
 
 	// These are set when a session takes the box. The variables are the session's.
-	runner       *Runner
-	id           core.SessionID
-	variables    map[string]string
-	refill       func()
+	runner    *Runner
+	id        core.SessionID
+	variables map[string]string
+	refill    func()
+	witness   core.Witness
+
+	// network guards closeGateway, which is nil while no connection is granted.
+	network      sync.Mutex
 	closeGateway func()
 
 	// booted is the interpreter that was started with the box, until a context takes it.
@@ -100,10 +102,13 @@ type awakeBox struct {
 	frozen   atomic.Bool
 	closing  sync.Once
 
-	// mu is held while the link is used, and guards the rest.
+	// mu is held while the link is used, and guards shellVariables.
 	mu sync.Mutex
 	// shellVariables are those of the shell's plan, once its files are in the box.
 	shellVariables map[string]string
+
+	// storing guards the rest, and comes before mu.
+	storing sync.Mutex
 	// stored is locked from the first save. With outOfStep, it may lack files that the guest takes as sent.
 	stored    *sessionstore.Session
 	outOfStep bool
@@ -169,14 +174,28 @@ func (b *awakeBox) Close() {
 		b.refill()
 		b.runner.afterAnswer(func() {
 			b.instance.Close()
-			b.closeGateway()
-			b.mu.Lock()
-			defer b.mu.Unlock()
-			if b.stored != nil {
-				b.stored.Close()
-			}
+			b.connect(false)
 		})
+		// However long the box takes to end, a kill must be able to delete the files, or a restart would bring the session back.
+		b.storing.Lock()
+		defer b.storing.Unlock()
+		if b.stored != nil {
+			b.stored.Close()
+		}
 	})
+}
+
+// connect opens the grants, or closes them with all their connections.
+func (b *awakeBox) connect(open bool) {
+	b.network.Lock()
+	defer b.network.Unlock()
+	switch gateway := b.instance.gateway; {
+	case open && gateway != nil && b.closeGateway == nil:
+		b.closeGateway = gateway.Open(b.id.Owner, b.witness)
+	case !open && b.closeGateway != nil:
+		b.closeGateway()
+		b.closeGateway = nil
+	}
 }
 
 // Used implements [core.AwakeBox]. A guest that hides a process, or reports nonsense, counts as using all that it may.
@@ -186,16 +205,18 @@ func (b *awakeBox) Used(ctx context.Context) (core.Size, error) {
 	if reply.Hidden || used < 0 {
 		used = most
 	}
-	return min(used, most), err
+	return min(used, most) + b.Buffers(), err
 }
 
-// Freeze implements [core.AwakeBox].
+// Freeze implements [core.AwakeBox]. It closes the network too, because code can set a timer that continues it.
 func (b *awakeBox) Freeze(ctx context.Context, frozen bool) error {
-	op := wire.OpThaw
-	if b.frozen.Store(frozen); frozen {
-		op = wire.OpFreeze
+	if b.frozen.Store(frozen); !frozen {
+		b.connect(true)
+		_, err := b.Do(ctx, wire.OpThaw)
+		return err
 	}
-	_, err := b.Do(ctx, op)
+	_, err := b.Do(ctx, wire.OpFreeze)
+	b.connect(false)
 	return err
 }
 
@@ -210,6 +231,8 @@ func (b *awakeBox) openStored(ctx context.Context, create bool) (err error) {
 }
 
 func (b *awakeBox) load(ctx context.Context) error {
+	b.storing.Lock()
+	defer b.storing.Unlock()
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if err := b.openStored(ctx, false); err != nil {
@@ -222,6 +245,8 @@ func (b *awakeBox) load(ctx context.Context) error {
 
 // Save implements [core.AwakeBox].
 func (b *awakeBox) Save(info core.AwakeInfo) (note string, err error) {
+	b.storing.Lock()
+	defer b.storing.Unlock()
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	s := b.instance

@@ -45,6 +45,13 @@ func (l *Link) UseWorkspace(choice wire.Workspace) {
 // Done is closed when the box has ended.
 func (a *Awake) Done() <-chan struct{} { return a.session.CloseChan() }
 
+// Buffers is about the most that the host keeps for the open streams, beyond those that any box has.
+func (a *Awake) Buffers() core.Size {
+	// A stream has its window, its frame, and for a command the script and the variables.
+	const usualStreams, streamSize = 4, 512 * core.KiB
+	return core.Size(max(a.session.NumStreams()-usualStreams, 0))*streamSize + core.Size(a.watchers.Load())*maxUnread
+}
+
 // exchange is the stream of one request.
 type exchange struct {
 	stream *yamux.Stream

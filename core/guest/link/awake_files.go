@@ -190,7 +190,7 @@ func (a *Awake) Watch(ctx context.Context, name string, recursive bool) (core.Fi
 	go func() {
 		for w.add(w.receive()) {
 		}
-		w.stop()
+		x.close() // it counts as a watcher until it is closed, for it may have unread events
 	}()
 	return w, nil
 }

@@ -52,12 +52,22 @@ func TestAwakeGuestCannotFloodAWatcher(t *testing.T) {
 	awake := hostileAwake(t, wire.Reply{}, event, true)
 	watcher, err := awake.Watch(t.Context(), "/", true)
 	require.NoError(t, err)
-	require.Eventually(t, func() bool { return awake.watchers.Load() == 0 }, replyTimeout, replyTimeout/10_000)
+	require.Eventually(t, func() bool { return hasFailed(watcher) }, replyTimeout, replyTimeout/10_000)
+	assert.GreaterOrEqual(t, awake.Buffers(), core.Size(maxUnread), "its unread events still take memory")
 	events, err := watcher.Next(t.Context())
 	require.NoError(t, err)
 	assert.Len(t, events, maxUnread/(200+eventSize))
 	_, err = watcher.Next(t.Context())
 	require.ErrorContains(t, err, "left unread")
+	watcher.Close()
+	assert.Zero(t, awake.Buffers())
+}
+
+func hasFailed(of core.FileWatcher) bool {
+	w, _ := of.(*watcher)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.err != nil
 }
 
 func TestAwakeGuestGivesOnlyTheSizeThatItAnnounced(t *testing.T) {
@@ -77,6 +87,7 @@ func TestAwakeGuestCannotKeepStreamsWithoutEnd(t *testing.T) {
 		_, err = awake.Stat(t.Context(), "/")
 	}
 	require.ErrorIs(t, err, core.ErrBusy)
+	assert.Greater(t, awake.Buffers(), 100*core.MiB)
 	_, err = awake.Do(t.Context(), wire.OpFreeze)
 	require.NoError(t, err)
 }
