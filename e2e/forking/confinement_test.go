@@ -52,6 +52,9 @@ func TestAForkThatSkipsAStepGetsNoCode(t *testing.T) {
 	grants := regexp.MustCompile(`^(allow |bring up loopback)`)
 	// These may be skipped without effect, because a later call does the same or the call is itself a check.
 	redundant := regexp.MustCompile(`^(close (gid_map|the socket)|try without Landlock)$`)
+	if s.UID != 0 { // The fork then inherits "deny" from its parent's namespace.
+		redundant = regexp.MustCompile(redundant.String() + "|^write setgroups$")
+	}
 	for i, purpose := range purposes {
 		isOneOfMany := i > 0 && i+1 < len(purposes) && slices.Equal(purposes[i-1:i+2], []string{purpose, purpose, purpose}) && strings.HasPrefix(purpose, "drop")
 		if grants.MatchString(purpose) || isOneOfMany {

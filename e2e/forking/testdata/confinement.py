@@ -1,6 +1,5 @@
 """Prints all that a program can learn of how it is confined, apart from what differs between any two boxes."""
 
-import ctypes
 import os
 import platform
 import socket
@@ -8,6 +7,8 @@ import sys
 from pathlib import Path
 
 print("descriptors", sorted(os.listdir("/proc/self/fd")))
+import ctypes  # noqa: E402 - It may open a file of its own.
+
 for line in Path("/proc/self/status").read_text().splitlines():
     if line.startswith(("Umask", "Uid", "Gid", "Groups", "Threads", "SigBlk", "SigIgn", "Cap", "NoNewPrivs", "Seccomp:")):
         print(line)
