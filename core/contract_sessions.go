@@ -55,7 +55,7 @@ type SessionLimits struct {
 	// Max is how many sessions a caller may have, and Expiry how long after its last call one is deleted.
 	Max    int
 	Expiry time.Duration
-	// MaxLive is how many interpreters a process is true for all sessions, and Idle how long it holds an unused one.
+	// MaxLive is how many boxes a process keeps running for all sessions, and Idle how long it keeps an unused one.
 	MaxLive int
 	Idle    time.Duration
 }

@@ -106,8 +106,7 @@ func divide(f folder, skip []string) (now, later []entry) {
 // planner checks one folder's changes against the host.
 type planner struct {
 	folder
-	host  *host
-	found conflicts
+	host *host
 	// wanted has every change, and steps has those that the host lacks.
 	wanted, steps map[string]entry
 	// deleted has folded paths. It shows the renames that only change a name's spelling.
@@ -123,7 +122,7 @@ func planFolder(ctx context.Context, f folder, found conflicts) ([]entry, error)
 		return nil, core.FileError("can't apply the changes", f.Path, err)
 	}
 	defer h.close()
-	p := planner{folder: f, host: h, found: found, wanted: map[string]entry{}, steps: map[string]entry{}, deleted: map[string]bool{}}
+	p := planner{folder: f, host: h, wanted: map[string]entry{}, steps: map[string]entry{}, deleted: map[string]bool{}}
 	for _, e := range f.Entries {
 		if p.wanted[e.Path] = e; e.New.Type == absent {
 			p.deleted[fold(e.Path)] = true
