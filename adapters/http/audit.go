@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"path"
+	"strconv"
 	"time"
 
 	"sandbox/core"
@@ -28,13 +29,28 @@ type AuditQuery struct {
 	Until      time.Time `query:"until" doc:"Only records before this time"`
 	Cursor     string    `query:"cursor" doc:"Continues with older records. The Link header of the previous page has it"`
 
-	next *string
+	page *auditPage
 }
+
+// auditPage is what an [AuditReader] says about a page, besides its records.
+type auditPage struct {
+	next    string
+	skipped int
+}
+
+const skippedLinesHeader = "X-Sandbox-Skipped-Lines"
 
 // SetNextCursor lets an [AuditReader] say that there are older matches, which a query with that Cursor gives.
 func (q AuditQuery) SetNextCursor(cursor string) {
-	if q.next != nil {
-		*q.next = cursor
+	if q.page != nil {
+		q.page.next = cursor
+	}
+}
+
+// SkipLine lets an [AuditReader] say that it has left out a line that is not a record.
+func (q AuditQuery) SkipLine() {
+	if q.page != nil {
+		q.page.skipped++
 	}
 }
 
@@ -51,8 +67,8 @@ func (s *Server) getAudit(c *client, query *AuditQuery) error {
 	if c.wantsStream() {
 		return s.followAudit(c, *query)
 	}
-	records, size, next := []core.Record{}, 0, ""
-	query.next = &next
+	records, size, page := []core.Record{}, 0, auditPage{}
+	query.page = &page
 	err := s.options.Audit(c.r.Context(), *query, false, func(record core.Record) error {
 		records = append(records, record)
 		if size += len(record.Code); size > int(maxBody) {
@@ -66,9 +82,12 @@ func (s *Server) getAudit(c *client, query *AuditQuery) error {
 	if err != nil {
 		return err
 	}
-	if next != "" {
+	if page.skipped > 0 {
+		c.w.Header().Set(skippedLinesHeader, strconv.Itoa(page.skipped))
+	}
+	if page.next != "" {
 		parameters := c.r.URL.Query()
-		parameters.Set("cursor", next)
+		parameters.Set("cursor", page.next)
 		c.w.Header().Set("Link", "</api/audit?"+parameters.Encode()+`>; rel="next"`)
 	}
 	writeJSON(c.w, http.StatusOK, jsonType, records)

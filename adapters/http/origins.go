@@ -55,7 +55,7 @@ func (s *Server) checkOrigin(allowed allowlist, next http.Handler) http.Handler 
 	// With an empty list of origins, the library would allow all of them.
 	withCORS := cors.New(cors.Options{
 		AllowOriginFunc: allowed.hasOrigin, AllowedMethods: append(methods(), http.MethodHead), AllowedHeaders: []string{"*"},
-		ExposedHeaders: []string{"Location", "Retry-After", "Link", "Preference-Applied", "X-Next-Token"}, MaxAge: 600,
+		ExposedHeaders: []string{"Location", "Retry-After", "Link", "Preference-Applied", "X-Next-Token", skippedLinesHeader}, MaxAge: 600,
 	}).Handler(next)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")

@@ -14,10 +14,10 @@ import (
 // none of these, and the hash shows when the log was replaced.
 const cursorFormat = "%d-%d-%.12s"
 
-// Page visits the latest limit matches before a cursor, oldest first. An empty cursor is the end of the log, and a limit
-// of zero is none. It returns the cursor of the next older page, which is empty if there is none.
+// Page visits the latest matches before a cursor, oldest first, and never follows. An empty cursor is the end of the log.
+// It returns the cursor of the next older page, which is empty if there is none. Each line that is skipped belongs to one page.
 // A bad cursor gives [core.ErrBadRequest].
-func (l *Log) Page(ctx context.Context, filter Filter, limit int, cursor string, visit func(*Entry) error) (next string, err error) {
+func (l *Log) Page(ctx context.Context, q Query, cursor string, visit func(*Entry) error) (next string, err error) {
 	all, err := l.snapshot(0)
 	if err != nil {
 		return "", err
@@ -27,24 +27,28 @@ func (l *Log) Page(ctx context.Context, filter Filter, limit int, cursor string,
 	if err != nil {
 		return "", err
 	}
-	var start position
-	limit = cmp.Or(limit, math.MaxInt)
-	q, found := Query{Filter: filter}, 0
+	start, oldest := all.end(), all.end()
+	limit, found := cmp.Or(q.Limit, math.MaxInt), 0
 	err = older.backward(func(line []byte, at position) bool {
-		if entry, _ := q.decode(line); entry != nil {
+		entry, damaged := q.decode(line)
+		if entry != nil || damaged {
+			oldest = at
+		}
+		if entry != nil {
 			if found++; found <= limit {
 				start = at
 			}
 		}
 		return found <= limit && ctx.Err() == nil
 	})
-	if err != nil || found == 0 || ctx.Err() != nil {
+	if err != nil || ctx.Err() != nil {
 		return "", cmp.Or(err, ctx.Err())
 	}
-	if found > limit {
-		if next, err = all.cursorAt(start); err != nil {
-			return "", err
-		}
+	if found <= limit {
+		return "", q.read(ctx, older, oldest, visit)
+	}
+	if next, err = all.cursorAt(start); err != nil {
+		return "", err
 	}
 	return next, q.read(ctx, older, start, visit)
 }

@@ -17,7 +17,7 @@ import (
 
 func page(t *testing.T, log *Log, limit int, cursor string) (found []Entry, next string, err error) {
 	t.Helper()
-	next, err = log.Page(t.Context(), Filter{}, limit, cursor, func(e *Entry) error {
+	next, err = log.Page(t.Context(), Query{Limit: limit}, cursor, func(e *Entry) error {
 		found = append(found, *e)
 		return nil
 	})

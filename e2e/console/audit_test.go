@@ -156,3 +156,25 @@ func TestAuditLinksRunsAndApprovals(t *testing.T) {
 	page.click("#approval-body a")
 	page.shows("#audit-command", "--approval "+asked.ApprovalID)
 }
+
+func TestAuditViewWarnsOfDamagedLines(t *testing.T) {
+	s := serve(t, "")
+	const torn = `{"timestamp":"2025-` + "\n"
+	ten := strings.Repeat(`{"timestamp":"2025-03-01T12:00:00Z","tool":"Read","allowed":true}`+"\n", 10)
+	s.Write(t, s.State+"/audit.000001.jsonl", torn+torn+ten+ten+torn+ten)
+	page := s.open(t)
+	page.click("#audit-tab")
+	page.shows("#audit-skipped", "3 torn or damaged lines", "sandbox audit verify")
+
+	page.pick("#audit-limit", "10")
+	assert.Len(t, page.records(), 10)
+	page.lacks("#audit-skipped:not([hidden])")
+	page.click("#audit-older")
+	page.shows("#audit-skipped", "a torn or damaged line")
+	page.click("#audit-older")
+	page.shows("#audit-skipped", "2 torn or damaged lines")
+
+	page.fill("#audit-tool", "nothing")
+	page.shows("#audit-summary", "No records match.")
+	page.shows("#audit-skipped", "3 torn or damaged lines")
+}

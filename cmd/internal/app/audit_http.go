@@ -21,10 +21,11 @@ func auditReader(log *auditlog.Log) httpapi.AuditReader {
 			filter.Verdict = core.Deny
 		}
 		visitEntry := func(entry *auditlog.Entry) error { return visit(entry.Record) }
+		query := auditlog.Query{Filter: filter, Limit: q.Limit, Follow: follow, Skipped: func(string) { q.SkipLine() }}
 		if follow {
-			return log.Read(ctx, auditlog.Query{Filter: filter, Limit: q.Limit, Follow: true}, visitEntry)
+			return log.Read(ctx, query, visitEntry)
 		}
-		next, err := log.Page(ctx, filter, q.Limit, q.Cursor, visitEntry)
+		next, err := log.Page(ctx, query, q.Cursor, visitEntry)
 		q.SetNextCursor(next)
 		return err
 	}

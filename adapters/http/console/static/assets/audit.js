@@ -62,6 +62,13 @@ function showRows(records) {
   rows = next;
 }
 
+/** @param {number} count */
+function showSkipped(count) {
+  const lines = count === 1 ? "a torn or damaged line" : `${count.toLocaleString()} torn or damaged lines`;
+  const textContent = `This page leaves out ${lines} of the log. Run “sandbox audit verify” to find out more.`;
+  Object.assign(part("p", "audit-skipped"), { textContent, hidden: !count });
+}
+
 function summary() {
   const first = trail.length * Number(pageSize.value) + 1, last = first + rows.size - 1;
   if (!rows.size) return trail.length ? "The older records have been rotated out." : "No records match.";
@@ -74,17 +81,19 @@ function summary() {
  */
 async function load(query, signal) {
   const parameters = new URLSearchParams({ ...query, limit: pageSize.value, cursor: trail.at(-1) ?? "" });
-  let records = [], next = "", failure = "";
+  let records = [], next = "", skipped = 0, failure = "";
   try {
     const response = await persist(() => (signal.aborted ? undefined : send("GET", `audit?${parameters}`, {})));
     records = await response?.json();
     next = response?.headers.get("Link")?.match(/[?&]cursor=([\w-]+)/)?.[1] ?? "";
+    skipped = Number(response?.headers.get("X-Sandbox-Skipped-Lines"));
   } catch (error) {
     failure = explain(error);
   }
   if (signal.aborted) return;
   olderCursor = next;
   showRows(records);
+  showSkipped(skipped);
   fill(part("span", "audit-summary"), failure ? badge("bad", "Not loaded") : summary(), failure && ` ${failure}`);
   older.disabled = !olderCursor;
   table.ariaBusy = "false";
