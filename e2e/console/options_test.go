@@ -118,3 +118,12 @@ func TestChangeSets(t *testing.T) {
 	page.lacks(".changes [value=Apply]")
 	holds("new\n")
 }
+
+func TestHeaderFollowsTheMode(t *testing.T) {
+	s := serve(t, "")
+	page := s.open(t)
+	page.shows("#setup", "permissive mode")
+	s.Configure(t, "mode = 'restrictive'")
+	page.run("python", "print(1)")
+	page.shows("#setup", "restrictive mode")
+}

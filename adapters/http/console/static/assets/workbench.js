@@ -1,7 +1,8 @@
 // The view in which code is written and run: check, confirm, execute.
 /** @import {Overview} from "./types.js" */
-import { call } from "./api.js";
+import { call, latest } from "./api.js";
 import { startChangeList } from "./changelist.js";
+import { onChange } from "./changes.js";
 import { isAsking } from "./dialog.js";
 import { part } from "./dom.js";
 import { draft, save, startDraft } from "./draft.js";
@@ -15,6 +16,15 @@ import { execute, startRuns } from "./runs.js";
 
 const runButton = part("button", "run");
 
+/** @param {Overview} overview */
+function showSetup({ mode, backend }) {
+  part("span", "setup").textContent = `${mode} mode · ${backend.problem ? "no" : backend.name} backend`;
+}
+
+const loadSetup = latest(showSetup);
+// The server may be restarted or configured anew while the page is open. Nobody asked for this, so a failure is not reported.
+const refreshSetup = () => loadSetup("status").catch(() => {});
+
 /** Returns how to start the run that the person confirmed, if they did. */
 async function prepare() {
   await uploaded();
@@ -24,6 +34,7 @@ async function prepare() {
   const request = { language, code, ...options };
   const assessment = await call("POST", "check", request);
   markAssessment(code, assessment);
+  refreshSetup();
   if (!(await confirmRun(title, code, options, assessment))) return undefined;
   // With its revision, an artifact runs only if it is still what the person confirmed.
   if (artifact && !edited) return { title, code, path: `artifacts/${artifact.id}/execute`, body: { ...options, revision: artifact.revision } };
@@ -59,9 +70,9 @@ function shortcut(event) {
 export async function startWorkbench() {
   /** @type {Overview} */
   const overview = await persist(() => call("GET", "status"));
-  const { mode, backend } = overview;
-  part("span", "setup").textContent = `${mode} mode · ${backend.problem ? "no" : backend.name} backend`;
-  if (backend.problem) report(backend.problem);
+  showSetup(overview);
+  onChange("open", refreshSetup);
+  if (overview.backend.problem) report(overview.backend.problem);
   startOptions(overview);
   startDraft(overview);
   startLibrary();
