@@ -1,10 +1,12 @@
 package core
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -180,6 +182,9 @@ func (s *awakeSession) RunCell(ctx context.Context, cell Cell) (result CellResul
 		return result, Errorf(ErrBusy, "the context has %d cells waiting: try again when some have run", maxWaitingCells)
 	}
 	a := &awakeCall{session: s, live: live, language: c.language, source: CleanText([]byte(cell.Code)), env: cell.Env, dir: c.Dir}
+	if c.Language == "python" {
+		a.source = dedent(a.source)
+	}
 	a.execute = func(ctx context.Context, t *task) (_ int, err error) {
 		select {
 		case c.turn <- struct{}{}:
@@ -197,7 +202,7 @@ func (s *awakeSession) RunCell(ctx context.Context, cell Cell) (result CellResul
 		cell.Code, cell.Env = string(t.source.Data), t.Env
 		cell.Stdout, cell.Stderr = cmp.Or(cell.Stdout, io.Discard), cmp.Or(cell.Stderr, io.Discard)
 		if lacking := slices.DeleteFunc(slices.Clone(t.Packages), func(name string) bool { return slices.Contains(t.packages, name) }); len(lacking) > 0 {
-			_, _ = fmt.Fprintf(cell.Stderr, "sandbox: an awake session can't add packages (%s): list them in its environment in config.toml\n", strings.Join(lacking, ", "))
+			_, _ = fmt.Fprintf(cell.Stderr, "sandbox: an awake session can't add packages, so it uses what it already has of: %s\n", strings.Join(lacking, ", "))
 		}
 		if result, err = c.interpreter.Run(ctx, cell); result.Error != nil {
 			return 1, err
@@ -213,6 +218,22 @@ func (s *awakeSession) RunCell(ctx context.Context, cell Cell) (result CellResul
 		return CellResult{Error: &CellError{Name: "SyntaxError", Value: outcome.Message, Traceback: outcome.Stderr}}, nil
 	}
 	return result, refusal(ctx, outcome)
+}
+
+// firstIndent captures what comes before the first line that is neither blank nor a comment.
+var firstIndent = regexp.MustCompile(`(?m)^([ \t]*)[^\s#]`)
+
+// dedent takes a Python cell's first indentation off each line that has it, as IPython does. Apps indent cells with their own source.
+func dedent(code []byte) []byte {
+	first := firstIndent.FindSubmatch(code)
+	if first == nil || len(first[1]) == 0 {
+		return code
+	}
+	dedented := make([]byte, 0, len(code))
+	for line := range bytes.Lines(code) {
+		dedented = append(dedented, bytes.TrimPrefix(line, first[1])...)
+	}
+	return dedented
 }
 
 // SyntaxCellError is the error of a cell that does not parse. It is nil if there are no problems.

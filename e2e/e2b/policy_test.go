@@ -28,6 +28,8 @@ func TestStrictModesAndApprovals(t *testing.T) {
 		const { error } = await sandbox.runCode("open('ran', 'w')\nimport subprocess");
 		assert.equal(error.name, "PolicyError");
 		assert.match(error.value, /subprocess.*code_only/);
+		assert.equal(await value(sandbox, "  n = 2\n  n"), "2");
+		assert.match((await sandbox.runCode("\n  import subprocess")).error.value, /Line 2.*subprocess.*code_only/);
 		await fails(sandbox.commands.run("echo >ran; python3 -c 1"), "SandboxError", /permission_denied.*python3.*code_only/);
 		await fails(sandbox.pty.sendInput(early.pid, bytes("echo >ran\n")), "SandboxError", /can't be inspected/);
 		await fails(sandbox.files.write("helper.py", "import subprocess"), "SandboxError", /subprocess.*code_only/);

@@ -36,6 +36,36 @@ x`,
   await sandbox.removeCodeContext(context);
 }
 
+export async function anIndentedCellRuns(sandbox) {
+  const code = `
+# The first statement sets the margin.
+    def twice(n):
+        return 2 * n
+
+    text = """a
+b"""
+    !true
+    twice(len(text))
+  `;
+  for (const cell of [code, code.replaceAll("\n", "\r\n"), code.replaceAll("    ", "\t")]) assert.equal(await value(sandbox, cell), "6");
+  assert.equal(await value(sandbox, "  # A comment does not.\nif True:\n  n = 1\nn"), "1");
+  assert.equal(await value(sandbox, "  `a\n  b`.length", { language: "js" }), "5");
+}
+
+export async function listsAndDictsComeAsJSON(sandbox) {
+  const shown = async (code) => (await sandbox.runCode(code)).results.map(({ json, text }) => [json, text.slice(0, 8)]);
+  assert.deepEqual(await shown("import datetime\n{'é': (1, float('nan')), 2: datetime.date(2024, 1, 31)}"), [[{ é: [1, null], 2: "2024-01-31" }, "{'é': (1"]]);
+  assert.deepEqual(await shown("import collections\ndisplay([])\ncollections.Counter('aa')"), [[[], "[]"], [{ a: 2 }, "Counter("]]);
+  const unfit = "loop = []; loop.append(loop); display(loop, [int], ['x' * 2**20], (1,))";
+  assert.deepEqual(await shown(unfit), ["[[...]]", "[<class ", "['xxxxxx", "(1,)"].map((text) => [undefined, text]));
+}
+
+export async function aMissingPackageSaysWhereToAddIt(sandbox) {
+  const { error, logs } = await sandbox.runCode("%pip install not-in-the-box");
+  assert.match(logs.stderr.join(""), /can't add packages.*not-in-the-box/);
+  assert.match(error.value, /not-in-the-box.*environment in config.toml/);
+}
+
 export async function outputComesWhileTheCellRuns(sandbox) {
   let write;
   // The cell ends only once the client has seen its output, and has run a command beside it.

@@ -53,6 +53,8 @@ export async function chartsAndTables() {
   assert.deepEqual(table.results[0].data, { a: [1, 2], b: ["x", null], c: [0.5, null] });
   assert.match(table.results[0].html, /<table/);
   assert.match(table.text, /a +b +c/);
+  const summary = await own.runCode("import numpy as np\n{'sum': np.int64(3), 'all': np.array([0.5, np.inf])}");
+  assert.deepEqual(summary.results[0].json, { sum: 3, all: [0.5, null] });
 
   const chart = await own.runCode("import matplotlib.pyplot as plt\nplt.plot([1, 2])\nplt.show()", { timeoutMs: 0 });
   assert.deepEqual(chart.results.map((result) => result.isMainResult), [false]);

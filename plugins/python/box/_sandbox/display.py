@@ -20,7 +20,7 @@ PLAIN = frozenset((bool, int, float, str, bytes, list, tuple, dict, set))
 
 def bundle_of(value: object) -> dict[str, Any]:
     """Maps MIME types to the value's forms."""
-    if type(value) in PLAIN:
+    if type(value) in PLAIN and not (outputs.AS_DATA and isinstance(value, (dict, list))):
         return {"text/plain": repr(value)}
     from .forms import rich_bundle
 

@@ -24,6 +24,7 @@ METHODS = {
 }
 TABLE = "application/vnd.sandbox.table+json"
 MAX_TABLE_CELLS = 250_000
+MAX_JSON_LENGTH = 1 << 20
 TEXTS = {"text/html": "html", "text/markdown": "md", "text/latex": "tex", "image/svg+xml": "svg", TABLE: "table"}
 RASTERS = {"image/png": "png", "image/jpeg": "jpg", "image/gif": "gif", "image/webp": "webp"}
 
@@ -72,7 +73,32 @@ def rich_bundle(value: Any) -> dict[str, Any]:
         bundle["text/plain"] = text_of(value)
     if outputs.AS_DATA and is_a(value, "pandas", "DataFrame") and value.size <= MAX_TABLE_CELLS:
         bundle[TABLE] = table_of(value)
+    if outputs.AS_DATA and isinstance(value, (dict, list)) and "application/json" not in bundle:
+        bundle["application/json"] = json_of(value)
     return bundle
+
+
+def json_of(value: object) -> Any:
+    """Gives the value with null for each NaN and infinity, or None if it is too large or JSON can't hold it."""
+    pieces, length = [], 0
+    try:
+        import json
+
+        for piece in json.JSONEncoder(ensure_ascii=False, default=simplified).iterencode(value):
+            pieces.append(piece)
+            if (length := length + len(piece)) > MAX_JSON_LENGTH:
+                return None
+        return json.loads("".join(pieces), parse_constant=lambda _: None)
+    except Exception:  # The text still shows it.
+        return None
+
+
+def simplified(value: Any) -> Any:
+    if (is_a(value, "numpy", "ndarray") or is_a(value, "numpy", "generic")) and value.size <= MAX_TABLE_CELLS:
+        return value.tolist()
+    if is_a(value, "datetime", "date") or is_a(value, "datetime", "time"):
+        return value.isoformat()
+    raise TypeError
 
 
 def table_of(frame: Any) -> str:

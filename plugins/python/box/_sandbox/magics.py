@@ -114,12 +114,15 @@ def installed(*packages: str) -> None:
     import importlib.metadata
     import re
 
+    from .outputs import AS_DATA
+
     for package in packages:
         name = re.split(r"[^\w.-]", package)[0]
         try:
             print("Installed:", name, importlib.metadata.version(name), file=sys.stderr)
         except importlib.metadata.PackageNotFoundError:  # The host installs nothing for code that it could not inspect.
-            raise UsageError(f"{name} was not installed: name it in packages (--package on the command line)") from None
+            where = "the environment in config.toml" if AS_DATA else "packages (--package on the command line)"
+            raise UsageError(f"{name} was not installed: name it in {where}") from None
 
 
 class Captured:
