@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"syscall"
 )
 
 // fileCall is one use of an awake session's files.
@@ -32,6 +33,9 @@ func (s *awakeSession) fileCall(verb, name string) (f *fileCall, err error) {
 }
 
 func (f *fileCall) explain(err error) error {
+	if errors.Is(err, syscall.EROFS) {
+		err = fmt.Errorf("%w: use a path in %q or %q", err, AwakeHome, "/tmp")
+	}
 	if err != nil {
 		err = Errorf(errInBox, "can't %s %.200q: %w", f.verb, f.path, err)
 	}

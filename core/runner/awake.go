@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"sandbox/core"
@@ -395,8 +396,8 @@ func (b *awakeBox) start(ctx context.Context, start wire.Start, keepInput bool) 
 	switch {
 	case err != nil && b.frozen.Load():
 		return nil, core.ErrPaused
-	case errors.Is(err, core.ErrNotFound):
-		return nil, core.Errorf(core.ErrBadRequest, "the program can't start in the folder %.200q (%v): name a folder that exists", start.Dir, err)
+	case errors.Is(err, core.ErrNotFound), errors.Is(err, syscall.ENOTDIR), errors.Is(err, fs.ErrPermission):
+		return nil, core.Errorf(core.ErrBadRequest, "the program can't start in the folder %.200q (%v): name a folder that exists and can be entered", start.Dir, err)
 	case errors.Is(err, core.ErrBusy):
 		return nil, fmt.Errorf("%w: the session may be at its limit of %d processes", err, b.instance.resources.Processes)
 	case err == nil && !keepInput:

@@ -357,7 +357,12 @@ func (in *awakeInterpreter) collect(notices io.Writer) (outputs []core.Output, f
 		_, _ = fmt.Fprintln(notices, "sandbox:", note)
 	}
 	files = slices.DeleteFunc(files, func(file core.Blob) bool {
-		return file.Path == errorFile && json.Unmarshal(file.Data, &failure) == nil
+		if file.Path == errorFile && json.Unmarshal(file.Data, &failure) != nil {
+			// The interpreter could not finish the file, and has printed the error instead.
+			text := fmt.Sprintf("The cell failed, and its error is in stderr because the disk of %s is full: delete some files.", in.box.instance.resources.Disk)
+			failure = &core.CellError{Name: "DiskFull", Value: text, Traceback: text}
+		}
+		return file.Path == errorFile
 	})
 	return core.CellOutputs(files), failure, err
 }

@@ -75,7 +75,7 @@ func TestAServerThatCannotServeSaysWhy(t *testing.T) {
 	broker.Start(t)
 	a := startApp(t, newAccount(t, "native", rig.Ordinary()), "--nats", broker.URL)
 	assert.Regexp(t, `warning: E2B's SDKs will be refused: .*without --nats`, a.server.Log())
-	a.do(t, `await assert.rejects(Sandbox.create({ retries: 0 }), /without --nats/)`)
+	a.eachVersion(t, `await fails(Sandbox.create(), "SandboxError", /501.*without --nats/)`)
 
 	a.do(t, "configure(...args)", a.Serve(t).URL, a.key)
 	a.eachVersion(t, `await fails(Sandbox.create(), "SandboxError", /start it with --compat e2b/)`)

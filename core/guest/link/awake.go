@@ -138,7 +138,8 @@ func (x *exchange) reply() (wire.Reply, error) {
 var causes = map[string][]error{
 	"ENOENT": {core.ErrNotFound, fs.ErrNotExist}, "ESRCH": {core.ErrNotFound},
 	"EEXIST": {core.ErrConflict, fs.ErrExist}, "EPIPE": {core.ErrConflict},
-	"EACCES": {core.ErrForbidden, fs.ErrPermission}, "EPERM": {core.ErrForbidden, fs.ErrPermission}, "EROFS": {core.ErrForbidden, fs.ErrPermission},
+	"EACCES": {core.ErrForbidden, fs.ErrPermission}, "EPERM": {core.ErrForbidden, fs.ErrPermission},
+	"EROFS": {core.ErrForbidden, fs.ErrPermission, syscall.EROFS}, "ENOTDIR": {core.ErrBadRequest, syscall.ENOTDIR},
 	"ENOSPC": {core.ErrBadRequest, syscall.ENOSPC}, "EAGAIN": {core.ErrBusy},
 }
 

@@ -9,6 +9,8 @@ export async function foreground(sandbox) {
   assert.deepEqual([failed.exitCode, failed.stderr], [3, "why\n"]);
   assert.equal((await sh(sandbox, "head -c 2000000 /dev/zero")).length, 2_000_000);
   await fails(commands.run("true", { cwd: "missing" }), "InvalidArgumentError", /missing/);
+  await sh(sandbox, "mkdir -m 0 /tmp/closed");
+  for (const cwd of ["/etc/passwd", "/tmp/closed"]) await fails(commands.run("true", { cwd }), "InvalidArgumentError", RegExp(`folder "${cwd}"`));
 
   // Neither can end without the other.
   await sh(sandbox, "mkfifo /tmp/pipe");

@@ -29,11 +29,23 @@ export async function writeAndRead(sandbox) {
   await fails(files.read("missing"), "FileNotFoundError", /\/home\/user\/missing/);
   await fails(files.read("a"), "InvalidArgumentError", /folder|directory/);
   await fails(files.write("/usr/new", "x"), "SandboxError", /403.*\/usr\/new/);
+  await fails(files.write("/app/main.txt", "x"), "SandboxError", /403.*\/app\/main.txt.*use a path in "\/home\/user" or "\/tmp"/);
 }
 
 export async function aFullDiskIsSaidSo({ files }) {
   await fails(files.write("large", new Blob([Buffer.alloc(48 << 20)])), "NotEnoughSpaceError");
   await files.remove("large");
+}
+
+export async function aCellThatFillsTheDiskSaysSo(sandbox) {
+  const fills = { python: "with open('large', 'wb') as f: f.write(bytes(48 << 20))", js: "require('fs').writeFileSync('large', Buffer.alloc(48 << 20))" };
+  for (const [language, code] of Object.entries(fills)) {
+    const { error, results, logs } = await sandbox.runCode(code, { language });
+    await sandbox.files.remove("large");
+    assert.deepEqual(results, []);
+    // On docker, the error has room apart from the home.
+    assert.match(error.name === "DiskFull" ? logs.stderr.join("") : error.value, /no space left/i);
+  }
 }
 
 export async function folders(sandbox) {

@@ -1,6 +1,7 @@
 package e2b
 
 import (
+	"errors"
 	"net/http"
 	"slices"
 
@@ -48,7 +49,10 @@ func create(r *compat.Request) error {
 		Environment: environmentOf(in.TemplateID), Timeout: timeoutOf(in.Timeout), AutoPause: in.AutoPause,
 		Env: in.EnvVars, Metadata: in.Metadata, Offline: in.offline(),
 	})
-	if err != nil {
+	if errors.Is(err, core.ErrUnsuited) {
+		// The SDKs take the usual 503 for a passing fault, and retry.
+		return compat.Errorf(http.StatusNotImplemented, "%v", r.Client.Redact(err))
+	} else if err != nil {
 		return err
 	}
 	return r.Reply(http.StatusCreated, withTokens(session.Info()))
