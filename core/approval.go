@@ -60,6 +60,9 @@ type Approval struct {
 	// Changes is set for a request to apply changes. Code is then their diff.
 	Changes *ChangeSummary `json:"changes,omitempty"`
 
+	// Excerpt is a line of Code, for lists, which leave Code out. It is deleted along with Code.
+	Excerpt string `json:"excerpt,omitempty"`
+
 	Code string            `json:"code,omitempty"`
 	Env  map[string]string `json:"env,omitempty"`
 	// Stdin has no Path. A stream can't be shown, and is not part of the Binding.

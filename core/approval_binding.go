@@ -34,6 +34,7 @@ func (t *task) approval(facts Facts, asked Decision) Approval {
 		Args: t.Args, Env: t.Env, Session: t.Session, Code: string(t.source.Data), StdinStream: t.Input != nil,
 		OutputBytes: t.limits.Output, Processes: t.limits.Processes, Terminal: t.Terminal != nil,
 	}
+	a.Excerpt = Excerpt(a.Code)
 	if t.Filename != "" || t.SourceName != "" {
 		a.Filename = t.source.Path
 	}

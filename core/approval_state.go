@@ -100,7 +100,8 @@ func (a Approval) expiry() transition {
 	if a.Status == ApprovalApproved {
 		why = "it was approved, but its request was not sent again"
 	}
-	return transition{to: ApprovalExpired, reason: fmt.Sprintf("Expired at %s: %s.", a.Expires.UTC().Format(time.RFC3339), why)}
+	// The reason is stored as text and read in any time zone, so it has no time of day.
+	return transition{to: ApprovalExpired, reason: fmt.Sprintf("Expired %s after it was asked for: %s.", a.Expires.Sub(a.Created), why)}
 }
 
 // expire records an overdue approval's expiry. If that fails it lets no code run all the same, and the next look tries again.

@@ -68,6 +68,8 @@ func (e *Engine) Overview(ctx context.Context) (Overview, error) {
 	overview.Limits.MaxMemoryBytes, overview.Limits.MaxDiskBytes = settings.Ceilings()
 	overview.Backend, overview.Languages = e.Executor.Survey(ctx, languages, limits.Resources, settings.Environments[settings.DefaultEnvironment])
 	overview.Languages = orEmpty(overview.Languages)
+	_, local := e.Executor.(SessionFiles)
+	overview.RemoteSessions = !local
 	writable := settings.writableFolders()
 	for _, folder := range settings.Shares {
 		share := listShare(folder, settings.Hidden.resolved().filter())

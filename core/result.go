@@ -93,6 +93,8 @@ type Overview struct {
 	Limits       LimitsOverview      `json:"limits"`
 	Environments []EnvironmentStatus `json:"environments"`
 	Shares       []Share             `json:"shares,omitempty"`
+	// RemoteSessions is true if sessions are kept on workers, where only a run can reach their files.
+	RemoteSessions bool `json:"remote_sessions,omitempty"`
 	// PluginProblems has a sentence for each plugin that can't be used.
 	PluginProblems []string `json:"plugin_problems,omitempty"`
 }

@@ -51,6 +51,7 @@ type ArtifactExecution struct {
 
 	Packages []string           `json:"packages,omitempty"`
 	Memory   core.RequestedSize `json:"memory,omitempty"`
+	Files    []core.File        `json:"files,omitempty"`
 	Cases    []core.Case        `json:"cases,omitzero"`
 	Mounts   []core.Mount       `json:"mounts,omitzero"`
 	Workdir  string             `json:"workdir,omitempty"`
@@ -144,6 +145,7 @@ func (s *Server) executeArtifact(c *client, in *byID) error {
 	submission, err := c.FromArtifact(c.r.Context(), in.ID, with.Revision, core.Request{
 		Timeout: cmp.Or(with.Timeout, defaultArtifactTimeout), Stdin: with.Stdin, Args: with.Args, Environment: with.Environment, Session: with.Session,
 		LastValue: with.LastValue, Packages: with.Packages, MemoryLimit: with.Memory, Cases: with.Cases, Mounts: with.Mounts, Workdir: with.Workdir,
+		Files: with.Files,
 	})
 	if err != nil {
 		return err

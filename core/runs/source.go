@@ -2,7 +2,6 @@ package runs
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
 	"sandbox/core"
@@ -52,7 +51,7 @@ func (r *Run) describe(request core.Request) {
 	if len(request.Cases) > 0 {
 		inputs = append(inputs, fmt.Sprintf("cases: %d", len(request.Cases)))
 	}
-	r.info.Session, r.info.Excerpt, r.info.Inputs = start(request.Session, maxExcerpt), excerpt(r.source.Code), strings.Join(inputs, ", ")
+	r.info.Session, r.info.Excerpt, r.info.Inputs = start(request.Session, maxExcerpt), core.Excerpt(r.source.Code), strings.Join(inputs, ", ")
 }
 
 // start copies the first characters of a text, so that the rest can be freed.
@@ -66,18 +65,4 @@ func quoted(words []string) string {
 		}
 	}
 	return start(strings.TrimSpace(list.String()), maxKeptInput)
-}
-
-// preamble matches the lines with which most programs start.
-var preamble = regexp.MustCompile(`^(?:$|#!|#include|(?:import|from|package|use|using|set)\s)`)
-
-// excerpt returns the first line that says something about a program.
-func excerpt(code string) string {
-	for line := range strings.Lines(code) {
-		if line = strings.TrimSpace(line); !preamble.MatchString(line) {
-			return start(line, maxExcerpt)
-		}
-	}
-	first, _, _ := strings.Cut(strings.TrimSpace(code), "\n")
-	return start(first, maxExcerpt)
 }

@@ -191,7 +191,8 @@ func (s approvals) Update(ctx context.Context, id string, change func(*core.Appr
 			return err
 		}
 		// The code and its input are dropped once they can answer no request.
-		_, err := tx.Exec("UPDATE approvals SET state = ?1, status = ?2, decided_by = ?3, last_change = ?4, whole = iif(?1 IN ('used', 'expired'), '', ?6), revision = "+
+		_, err := tx.Exec("UPDATE approvals SET state = ?1, status = ?2, decided_by = ?3, last_change = ?4, whole = iif(?1 IN ('used', 'expired'), '', ?6), "+
+			"summary = iif(?1 IN ('used', 'expired'), json_remove(summary, '$.excerpt'), summary), revision = "+
 			nextRevision+" WHERE id = ?5", a.State, a.Status, a.DecidedBy, toJSON(a.LastChange), id, toJSON(a))
 		return err
 	})

@@ -29,6 +29,7 @@ func TestApprovalsShowHowTheyEnded(t *testing.T) {
 		asked := rig.Decode[pending](t, api.Want(t, 202, "POST /api/execute", rig.Bash(code)).Body)
 		page.click("#approvals-tab")
 		page.shows("#approval", code, asked.ApprovalID)
+		page.shows("#inbox .name", code)
 		page.shows("#decision-state", "run once, starting now")
 		return asked
 	}
@@ -46,6 +47,7 @@ func TestApprovalsShowHowTheyEnded(t *testing.T) {
 	page.reload()
 	endsAs("Denied by admin")
 	page.shows("#approval", denied.ApprovalID, "deleted when this request ended")
+	assert.NotContains(t, s.process.Want(t, 200, "GET /api/approvals/"+denied.ApprovalID, nil).Body, "echo first", "not even a line of the code is kept")
 
 	s.process.Want(t, 200, "POST /api/runs/"+ask(s.process.API, "echo second").ID+"/cancel", nil)
 	endsAs("Withdrawn by admin", "The run was cancelled.")
@@ -61,7 +63,7 @@ func TestApprovalsShowHowTheyEnded(t *testing.T) {
 
 	s.Configure(t, "approval = 'always'\napproval_expiry = '1s'")
 	page.showApproval(rig.Decode[pending](t, s.CLI(t, "run", "--json", "-l", "bash", "-c", "echo fifth").Stdout).ApprovalID)
-	endsAs("Expired", "nobody had decided")
+	endsAs("Expired 1s after it was asked for: nobody had decided")
 
 	page.showApproval("nosuchid")
 	page.lacks("#decision")

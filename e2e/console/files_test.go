@@ -105,3 +105,37 @@ func TestDropReplaceAndDeleteFiles(t *testing.T) {
 	page.shows("#file-list", "data/in/b.txt")
 	assert.NotContains(t, page.text("#file-list"), "a.txt")
 }
+
+func TestUploadsWithWorkers(t *testing.T) {
+	broker := rig.NewNATS(t)
+	broker.Start(t)
+	s := serve(t, "", "--nats", broker.URL)
+	s.StartWorker(t, "--nats", broker.URL)
+	page := s.open(t)
+	page.shows("#files-hint", "until you reload")
+	table := s.Write(t, s.Work+"/sales #1.csv", "a,1\r\n")
+	s.Write(t, s.Work+"/data/bytes", "\x00\xff")
+	page.drop(table, s.Write(t, s.Work+"/empty", ""), s.Work+"/data")
+	page.shows("#file-list", "sales #1.csv", "empty", "data/bytes")
+	s.Write(t, table, "changed after the upload")
+	page.run("bash", "cat sales* empty data/bytes | od -An -tx1 | tee total.txt")
+	page.shows(".stdout", "61 2c 31 0d 0a 00 ff")
+	page.shows(".file", "total.txt")
+
+	// It would fit alone, but not with the others.
+	large := s.Write(t, s.Work+"/large.bin", "")
+	require.NoError(t, os.Truncate(large, 32<<20))
+	page.upload(large)
+	page.shows("#files-problem", "large.bin was not uploaded", "32 MiB", "delete other files")
+	page.lacks(`[aria-label="Delete large.bin"]`)
+
+	page.click(`[aria-label="Delete data/bytes"]`)
+	page.answer("Delete")
+	page.upload(table)
+	page.answer("Replace")
+	page.write("bash", "cat sales*; test -e data || echo ', and no data'")
+	page.save("Saved")
+	page.click("#run")
+	page.answer("Run")
+	page.shows(".stdout", "changed after the upload, and no data")
+}

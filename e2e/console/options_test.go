@@ -10,6 +10,7 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -60,9 +61,11 @@ func TestPackages(t *testing.T) {
 }
 
 func TestMemoryLimitAndCases(t *testing.T) {
-	page := serve(t, "[limits]\nmax_memory = '1GiB'").open(t)
+	s := serve(t, "[limits]\nmax_memory = '1GiB'")
+	page := s.open(t)
+	page.upload(s.Write(t, s.Work+"/shift.txt", "19"))
 	page.fill("#memory", "64")
-	page.write("python", "n = int(input())\nprint(len(b'x' * (n << 20)) >> 19)")
+	page.write("python", "n = int(input())\nprint(len(b'x' * (n << 20)) >> int(open('shift.txt').read()))")
 	page.save("Doubles")
 	page.click("#cases summary")
 	for i, c := range [][2]string{{"1", "2"}, {"2", "5"}, {"200", "400"}, {"unwanted", "0"}} {
@@ -70,9 +73,21 @@ func TestMemoryLimitAndCases(t *testing.T) {
 		page.fill(fmt.Sprintf("#case-list li:nth-child(%d) label:first-of-type textarea", i+1), c[0])
 		page.fill(fmt.Sprintf("#case-list li:nth-child(%d) label:last-of-type textarea", i+1), c[1])
 	}
+	page.click("#inputs summary")
+	for _, window := range [][2]int64{{390, 600}, {900, 600}, {1440, 600}} {
+		page.do(chromedp.EmulateViewport(window[0], window[1]))
+		page.until("(%s.scrollIntoView({block: 'end'}), %s.getBoundingClientRect().top < 0)", find("#add-case"), find("#editor"))
+		page.until(`["save", "run"].every(id => {
+			const button = document.getElementById(id), box = button.getBoundingClientRect();
+			// A disabled button lets the pointer through to its bar.
+			return button.parentElement.contains(document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2));
+		})`)
+		page.fitsWidth()
+	}
+	page.do(chromedp.EmulateViewport(1440, 900))
 	page.click("#case-list li:last-child button")
 	page.click("#run")
-	page.shows("dialog", "64 MiB", "3, each in a fresh box")
+	page.shows("dialog", "64 MiB", "3, each in a fresh box", "shift.txt")
 	page.answer("Run")
 	page.shows("#result", "1 of 3 cases passed")
 	page.shows(".figures", "of 64 MiB")

@@ -15,14 +15,14 @@ type server struct {
 }
 
 // serve makes the test parallel.
-func serve(t *testing.T, config string) server {
+func serve(t *testing.T, config string, flags ...string) server {
 	t.Helper()
 	useBrowser(t)
 	t.Parallel()
 	account := rig.NewAccount(t, rig.Ordinary())
 	account.NeedNative(t)
 	account.Configure(t, config)
-	process := account.Serve(t)
+	process := account.Serve(t, flags...)
 	return server{account, process, process.URL, process.URL + "/#token=" + process.Token}
 }
 

@@ -25,7 +25,7 @@ function render() {
   document.title = pending.length ? `(${pending.length}) sandbox` : "sandbox";
   part("p", "inbox-empty").hidden = pending.length > 0;
   fillList(part("ul", "inbox"), pending.map((approval) => ({
-    id: approval.id, name: reveal(approvalTitle(approval)), detail: reveal(`${approval.id} · ${who(approval.caller)} · ${when(approval.created)}`),
+    id: approval.id, name: reveal(approvalTitle(approval, approval.excerpt)), detail: reveal(`${approval.id} · ${who(approval.caller)} · ${when(approval.created)}`),
     mark: !approval.waiting && badge("warn", "Nobody waits"),
   })), chosen, open);
 

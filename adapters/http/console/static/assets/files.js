@@ -1,14 +1,15 @@
-// The files that code can open. They are a session's, and the first upload starts one if none is named.
-/** @import {FileEntry, Overview, Run} from "./types.js" */
-import { call, send } from "./api.js";
+// The files that code can open. They are a session's, and the first upload starts one if none is named. With workers, they are the tab's.
+/** @import {FileStore} from "./filestore.js" */
+/** @import {FileEntry, Overview, Run, RunOptions} from "./types.js" */
 import { onChange } from "./changes.js";
 import { ask } from "./dialog.js";
 import { fill, h, part } from "./dom.js";
 import { acceptDrops } from "./drop.js";
+import { excess, requestFile, sessionStore, tabStore } from "./filestore.js";
 import { size } from "./format.js";
 import { environmentName, refreshSessions, sessionName, useSession } from "./options.js";
 import { download } from "./outputs.js";
-import { dismiss, explain, Problem } from "./problems.js";
+import { dismiss, explain } from "./problems.js";
 import { reveal } from "./reveal.js";
 import { bullets } from "./widgets.js";
 
@@ -21,7 +22,11 @@ const problem = part("div", "files-problem");
 
 let listing = new AbortController();
 let uploads = Promise.resolve();
-let maxBytes = Infinity;
+let inTab = false;
+/** @type {FileStore} */
+let files;
+/** @type {Overview["limits"]} */
+let limits;
 
 // A session keeps the environment of its first run, so each environment has its own.
 const defaultSession = () => ["workbench", environmentName()].filter(Boolean).join("-");
@@ -30,16 +35,22 @@ const defaultSession = () => ["workbench", environmentName()].filter(Boolean).jo
 export const uploaded = () => uploads;
 
 /**
- * @param {string} session
- * @param {string} path
+ * Gives the files that a run would not find in its session, and so must be sent.
+ * @param {RunOptions} options
  */
-const address = (session, path) => `sessions/${encodeURIComponent(session)}/files/${path.split("/").map(encodeURIComponent).join("/")}`;
-
-/**
- * @param {string} session
- * @param {string} path
- */
-const read = async (session, path) => (await send("GET", address(session, path), {})).blob();
+export async function filesToSend({ cases, stdin = "" }) {
+  if (!inTab && !cases) return undefined;
+  const session = sessionName(), entries = await files.list(session);
+  if (!entries.length) return undefined;
+  const sizes = entries.map(({ bytes }) => bytes), tooMuch = excess(sizes, limits);
+  if (tooMuch) throw new Error(`cases get a copy of the session's files, but ${tooMuch}: delete some, or empty the Session field`);
+  if (sizes.reduce((sum, bytes) => sum + bytes, new Blob([stdin]).size) > limits.input_bytes) {
+    throw new Error(`stdin and the files together are larger than the limit of ${size(limits.input_bytes)}: shorten stdin, or delete a file`);
+  }
+  const sent = [];
+  for (const { path } of entries) sent.push(await requestFile(path, await files.read(session, path)));
+  return sent;
+}
 
 /** @param {string[]} sentences */
 function complain(sentences) {
@@ -49,33 +60,18 @@ function complain(sentences) {
 
 /**
  * @param {string} session
- * @param {AbortSignal} [signal]
- */
-async function filesOf(session, signal) {
-  try {
-    /** @type {FileEntry[]} */
-    const entries = await (await send("GET", address(session, ""), { signal })).json();
-    return entries.filter(({ type, path }) => type === "file" && !path.split("/").includes("__pycache__"));
-  } catch (error) {
-    if (error instanceof Problem && error.status === 404) return [];
-    throw error;
-  }
-}
-
-/**
- * @param {string} session
  * @param {FileEntry} entry
  */
 function showEntry(session, { path, bytes }) {
   const save = async () => {
     dismiss();
-    download(await read(session, path), path);
+    download(await files.read(session, path), path);
   };
   const remove = async () => {
     if (!(await ask(reveal(`Delete “${path}”?`), ["This can't be undone."], [{ label: "Delete", tone: "danger" }]))) return;
     dismiss();
     complain([]);
-    await call("DELETE", address(session, path));
+    await files.remove(session, path);
     await refresh();
   };
   return h("li", {}, h("span", { className: "name" }, reveal(path)), h("span", { className: "muted" }, size(bytes)),
@@ -89,9 +85,9 @@ async function refresh() {
   const { signal } = (listing = new AbortController()), session = sessionName();
   let rows;
   try {
-    const files = session ? await filesOf(session, signal) : [];
-    rows = files.slice(0, maxListed).map((entry) => showEntry(session, entry));
-    if (files.length > maxListed) rows.push(h("li", { className: "muted" }, `There are ${files.length - maxListed} more.`));
+    const entries = await files.list(session, signal);
+    rows = entries.slice(0, maxListed).map((entry) => showEntry(session, entry));
+    if (entries.length > maxListed) rows.push(h("li", { className: "muted" }, `There are ${entries.length - maxListed} more.`));
   } catch (error) {
     rows = [h("li", { className: "muted" }, explain(error))];
   }
@@ -103,15 +99,14 @@ async function refresh() {
  * @param {Upload[]} all
  */
 async function store(session, all) {
-  const there = new Set((await filesOf(session)).map(({ path }) => path)), replaced = all.filter(({ path }) => there.has(path));
+  const there = new Set((await files.list(session)).map(({ path }) => path)), replaced = all.filter(({ path }) => there.has(path));
   if (replaced.length && !(await ask("Replace the files that have these names?", [bullets(replaced.map(({ path }) => reveal(path)))], [{ label: "Replace", tone: "primary" }]))) return;
   const failures = [];
   for (const [index, { path, file }] of all.entries()) {
     fill(progress, reveal(`Uploading ${path}${all.length > 1 ? `, ${index + 1} of ${all.length}` : ""}…`));
     try {
-      if (file.size > maxBytes) throw new Error(`it has ${size(file.size)}, and a box's disk has ${size(maxBytes)}: upload a part of it, or raise limits.disk in config.toml`);
-      await send("PUT", address(session, path), { body: file });
-      if (!sessionName()) useSession(session);
+      await files.write(session, path, file);
+      if (!inTab && !sessionName()) useSession(session);
     } catch (error) {
       failures.push(`${path} was not uploaded. ${explain(error)}`);
       complain(failures);
@@ -141,15 +136,19 @@ function carryFilesOver() {
     useSession(previous);
     upload(async () => {
       const copies = [];
-      for (const { path } of await filesOf(from)) copies.push({ path, file: await read(from, path) });
+      for (const { path } of await files.list(from)) copies.push({ path, file: await files.read(from, path) });
       return copies;
     });
   });
 }
 
 /** @param {Overview} overview */
-export function startFiles({ limits }) {
-  maxBytes = limits.disk_bytes;
+export function startFiles(overview) {
+  limits = overview.limits;
+  inTab = !!overview.remote_sessions;
+  files = (inTab ? tabStore : sessionStore)(limits);
+  if (inTab) part("span", "files-hint").append(" They are kept until you reload or close this tab.");
+  else carryFilesOver();
   const picker = part("input", "file-picker");
   part("button", "upload").onclick = () => picker.click();
   picker.onchange = () => {
@@ -158,7 +157,6 @@ export function startFiles({ limits }) {
     picker.value = "";
   };
   acceptDrops(part("main", "workbench"), (dropped) => upload(() => dropped));
-  carryFilesOver();
   part("input", "session").addEventListener("input", () => {
     fill(part("ul", "file-list"));
     refresh();

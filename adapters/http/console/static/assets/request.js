@@ -10,8 +10,11 @@ import { approvalBadge, badge, bullets, facts, note, section } from "./widgets.j
 /** @param {string} text */
 const literal = (text) => h("code", {}, reveal(text));
 
-/** @param {Approval} approval */
-export const approvalTitle = (approval) => approval.title || approval.filename || `Untitled ${approval.language} code`;
+/**
+ * @param {Approval} approval
+ * @param {string} [otherwise] What to call one that has no name.
+ */
+export const approvalTitle = (approval, otherwise) => approval.title || approval.filename || otherwise || `Untitled ${approval.language} code`;
 
 /**
  * @param {string} name

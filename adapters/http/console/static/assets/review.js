@@ -66,7 +66,8 @@ export async function confirmRun(title, code, options, assessment) {
       ...scopeFacts(assessment),
       Syntax: errors.length > 0 && h("ul", {}, ...errors.map((error) => h("li", {}, reveal(error.message), place(error)))),
       Session: options.session && literal(options.session),
-      Cases: options.cases && `${options.cases.length}, each in a fresh box, without the session's files`,
+      Cases: options.cases && `${options.cases.length}, each in a fresh box`,
+      Files: options.files && reveal(options.files.length === 1 ? options.files[0].path : `${options.files.length} files`),
       Stdin: options.stdin && size(new Blob([options.stdin]).size),
     }),
   ], verdict === "deny" ? [] : [{ label: verdict === "ask" ? "Ask for approval" : "Run", tone: "primary" }]);

@@ -5,6 +5,7 @@
 /** @typedef {{capability: string, symbol: string, line: number, column: number, file?: string}} Finding */
 /** @typedef {{message: string, line: number, column: number, file?: string}} SyntaxProblem */
 /** @typedef {{path: string, content: string, encoding?: string}} ReturnedFile */
+/** @typedef {{path: string, content: string, encoding: "base64"}} RequestFile */
 /** @typedef {{mime_type: string, data: string}} Output */
 /** @typedef {{path?: string, bytes: number, text?: string, partial?: boolean}} Preview */
 /** @typedef {{memory_bytes?: number, disk_bytes?: number, mounts?: {from: string, path: string, mode?: string}[], from?: string[], workdir?: string}} Box */
@@ -29,6 +30,7 @@
  * @property {string} [session]
  * @property {boolean} [last_value]
  * @property {Case[]} [cases]
+ * @property {RequestFile[]} [files]
  */
 
 /**
@@ -36,7 +38,8 @@
  * @property {string} mode
  * @property {{name: string, problem?: string}} backend
  * @property {{name: string, aliases?: string[], problem?: string}[]} languages
- * @property {{timeout_seconds: number, max_timeout_seconds: number, memory_bytes: number, max_memory_bytes: number, disk_bytes: number}} limits
+ * @property {{timeout_seconds: number, max_timeout_seconds: number, memory_bytes: number, max_memory_bytes: number, disk_bytes: number, input_bytes: number}} limits
+ * @property {boolean} [remote_sessions]
  * @property {{folder: string}[]} [shares]
  * @property {{name: string, description?: string, default?: boolean}[] | null} environments
  */
@@ -113,6 +116,7 @@
  * @property {string[]} [args]
  * @property {string} [session]
  * @property {string} [code]
+ * @property {string} [excerpt]
  * @property {Preview} [stdin]
  * @property {boolean} [stdin_stream]
  * @property {{args?: string[], stdin: Preview}[]} [cases]

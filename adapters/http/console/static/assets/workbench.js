@@ -6,7 +6,7 @@ import { onChange } from "./changes.js";
 import { isAsking } from "./dialog.js";
 import { part } from "./dom.js";
 import { draft, save, startDraft } from "./draft.js";
-import { startFiles, uploaded } from "./files.js";
+import { filesToSend, startFiles, uploaded } from "./files.js";
 import { markAssessment, markResult, startMarks } from "./marks.js";
 import { confirmRun } from "./review.js";
 import { startLibrary } from "./library.js";
@@ -30,6 +30,7 @@ async function prepare() {
   await uploaded();
   const options = runOptions();
   if (!options) return undefined;
+  options.files = await filesToSend(options);
   const { title, named, language, content: code, artifact, edited } = draft();
   const request = { language, code, ...options };
   const assessment = await call("POST", "check", request);
