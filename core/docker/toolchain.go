@@ -120,5 +120,7 @@ func (b *Backend) findExecutable(ctx context.Context, d *daemon, image *base, na
 			}
 		}
 	}
+	// An id always means the same files, and each search takes a container.
+	b.options.Lookups.Store(key, "")
 	return "", nil
 }
