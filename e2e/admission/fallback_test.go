@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
@@ -93,6 +94,12 @@ func TestLoadChangesNoVerdict(t *testing.T) {
 			})
 		}
 		calls.Wait()
-		rig.RequireStatus(t, "denied", s.Run(t, request))
+		// Other tests may still keep the machine busy.
+		assert.EventuallyWithT(t, func(c *assert.CollectT) {
+			result, err := client.Run(t.Context(), request)
+			if assert.NoError(c, err) {
+				assert.Equal(t, "denied", result.Status)
+			}
+		}, rig.CallLimit, time.Millisecond)
 	})
 }

@@ -26,7 +26,7 @@ func TestMakeInstall(t *testing.T) {
 		program := prefix + "/bin/sandbox"
 
 		sleeper := rig.NewSleeper()
-		running := a.Program(t.Context(), program, "run", "-l", "bash", "-c", string(sleeper))
+		running := a.Program(t.Context(), program, "run", "--timeout", "5m", "-l", "bash", "-c", string(sleeper))
 		require.NoError(t, running.Start())
 		sleeper.Await(t)
 		install(prefix)

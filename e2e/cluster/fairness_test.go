@@ -47,7 +47,7 @@ func TestOneAppsSessionsDoNotLockOutAnother(t *testing.T) {
 
 	// Copies of that session, on the worker and in NATS, stand in for those of 9,999 more end users.
 	original := filepath.Dir(w.sessions(t)[0])
-	conn, err := nats.Connect(c.nats.URL)
+	conn, err := nats.Connect(c.nats.URL, nats.Timeout(rig.Patience))
 	require.NoError(t, err)
 	defer conn.Close()
 	assignment := fmt.Appendf(nil, `{"Worker":%q,"Session":{"owner":{"frontend":"http","name":"greedy","user":"u"},"name":"s","expires":%q}}`,

@@ -39,7 +39,7 @@ func TestSecretsDoNotTravel(t *testing.T) {
 	config, requests := service(t, "GET", written+" ${TOKEN}")
 	c := newCluster(t, config)
 	c.dispatcher.NeedPrograms(t, "curl")
-	tap, err := nats.Connect(c.nats.URL)
+	tap, err := nats.Connect(c.nats.URL, nats.Timeout(rig.Patience))
 	require.NoError(t, err)
 	defer tap.Close()
 	messages := make(chan *nats.Msg, 1<<16)

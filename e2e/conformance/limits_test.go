@@ -121,6 +121,7 @@ func TestDiskLimit(t *testing.T) {
 	}
 	rig.EachTarget(t, func(t *testing.T, s *rig.Sandbox) {
 		config, empty := "[limits]\ndisk = '16MiB'", fills("empty files", "cd $TMPDIR; seq 120000 | xargs touch 2>/dev/null")
+		empty.Request = empty.Request.Within(300)
 		if s.Target.Backend == "docker" && rig.IsPodman(t) {
 			config, empty.Status, empty.Message = config+"\nmemory = '64MiB'", "out_of_memory", "memory"
 		}

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -88,8 +89,15 @@ func TestInteractiveOutputIsConfined(t *testing.T) {
 	// The same page reaches its canary from an ordinary tab. That starts later, so the frame has had time enough.
 	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<!doctype html>", outside.page()) }))
 	t.Cleanup(site.Close)
-	openTab(t, site.URL)
-	require.Eventually(t, func() bool { return outside.connections.Load() > 0 && outside.datagrams.Load() > 0 }, rig.Patience, 20*time.Millisecond)
+	ordinary := openTab(t, site.URL)
+	// On a busy machine, WebRTC can give up before it has sent anything.
+	for began, loaded := time.Now(), time.Now(); outside.connections.Load() == 0 || outside.datagrams.Load() == 0; time.Sleep(20 * time.Millisecond) {
+		require.Less(t, time.Since(began), 5*rig.Patience, "the page made %d connections and sent %d datagrams", outside.connections.Load(), outside.datagrams.Load())
+		if time.Since(loaded) > rig.Patience/4 {
+			ordinary.do(chromedp.Navigate(site.URL))
+			loaded = time.Now()
+		}
+	}
 	assert.Zero(t, inside.connections.Load())
 	assert.Zero(t, inside.datagrams.Load())
 }

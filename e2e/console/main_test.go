@@ -54,7 +54,11 @@ func newBrowser(path string) (context.Context, func()) {
 		options = append(options, chromedp.Flag(flag, true))
 	}
 	if os.Getuid() == 0 {
-		options = append(options, chromedp.NoSandbox)
+		// As root, Chromium would raise its own priority and starve the other tests.
+		options = append(options, chromedp.NoSandbox, chromedp.ModifyCmdFunc(func(cmd *exec.Cmd) {
+			cmd.Path, cmd.Err = exec.LookPath("setpriv")
+			cmd.Args = append([]string{"setpriv", "--bounding-set=-sys_nice", "--inh-caps=-sys_nice", "--pdeathsig=KILL"}, cmd.Args...)
+		}))
 	}
 	allocator, release := chromedp.NewExecAllocator(context.Background(), options...)
 	browser, stop := chromedp.NewContext(allocator)
