@@ -3,6 +3,7 @@ package forking
 import (
 	"fmt"
 	"os"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -36,7 +37,9 @@ func TestALaunchedBoxIsConfinedAsAStartedBoxIs(t *testing.T) {
 		s.Configure(t, limits+"[pool]\nfork = false")
 		ofStarted, launched := launch(t, s, describe)
 		require.False(t, launched, "pool.fork did not turn the launcher off")
-		assert.Equal(t, ofStarted, ofLaunched)
+		// Under make, the C library's own signals are ignored, and only a started box inherits that.
+		reserved := regexp.MustCompile(`SigIgn:\t0000000[01][08]`)
+		assert.Equal(t, reserved.ReplaceAllString(ofStarted, "SigIgn:"), reserved.ReplaceAllString(ofLaunched, "SigIgn:"))
 	})
 }
 
