@@ -67,7 +67,7 @@ func noContext(id string) error {
 }
 
 func (s *awakeSession) cellLanguage(ctx context.Context, name string) (Language, error) {
-	return s.engine.Languages.Lookup(ctx, cmp.Or(strings.ToLower(strings.TrimSpace(name)), "python"))
+	return s.engine.Languages.Lookup(ctx, cmp.Or(strings.ToLower(strings.TrimSpace(name)), defaultCellLanguage))
 }
 
 // CreateContext implements [AwakeCells]. It makes the folder if that is not there.

@@ -44,7 +44,7 @@ type runningCommand struct {
 // a profile is code that nobody has inspected, and Debian's resets PATH. A shell without a script has only its input to judge.
 func scriptOf(args []string) (script string, source []byte) {
 	rest := args[1:]
-	isShell := slices.Contains([]string{"bash", "/bin/bash", "/usr/bin/bash"}, args[0])
+	isShell := slices.Contains([]string{ShellLanguage, "/bin/" + ShellLanguage, "/usr/bin/" + ShellLanguage}, args[0])
 	for isShell && len(rest) > 0 && slices.Contains([]string{"-l", "--login", "-i"}, rest[0]) {
 		rest = rest[1:]
 	}

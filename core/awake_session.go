@@ -103,7 +103,7 @@ func (s *awakeSession) open(ctx context.Context, event string, timeout time.Dura
 	if err := s.record(event, fmt.Sprintf("It stays awake for %v.", timeout)); err != nil {
 		return err
 	}
-	live, err := s.openBox(ctx, settings, "python")
+	live, err := s.openBox(ctx, settings, defaultCellLanguage)
 	if errors.Is(err, ErrUnavailable) && !errors.Is(err, ErrTransient) || errors.Is(err, ErrBadRequest) {
 		// Without Python, a session still has commands, files and the other languages.
 		if other, problem := s.openBox(ctx, settings, ShellLanguage); problem == nil {

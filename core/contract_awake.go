@@ -13,6 +13,9 @@ const (
 	AwakeHome = "/home/user"
 )
 
+// defaultCellLanguage is that of a cell or a context that names none.
+const defaultCellLanguage = "python"
+
 // ErrPaused is the [ErrConflict] of a call that needs an awake session to be running.
 var ErrPaused = Errorf(ErrConflict, "the session is paused: resume it first")
 

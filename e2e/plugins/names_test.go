@@ -57,24 +57,34 @@ func TestNoLanguageIsNamedInTheCoreOrTheAdapters(t *testing.T) {
 	}
 	require.Equal(t, []string{"isTypeScript", `"py"`, "`.sh`"}, names.in("if isTypeScript || l == \"py\" || e == `.sh` { say(\"try python\") } // bash"))
 
-	// grammars.js is left out too: it holds the console's highlighting rules.
 	excepted := map[string][]string{
-		"core/contract_language.go":                  {`"bash"`}, // ShellLanguage
-		"adapters/cli/call.go":                       {`"c"`},    // the short form of --code
-		"core/internal/forkcheck/forkcheck_linux.go": {`"sh"`},   // the kernel's flag for a shared mapping
-		"core/tool_hint.go":                          {`"Bash"`},
-		"core/tool_subject.go":                       {`"Bash"`}, // a tool of Claude Code's
-		"adapters/http/console/console.go":           {`".js"`},  // the media type of its own files
+		"core/contract_language.go": {`"bash"`},   // ShellLanguage
+		"core/contract_awake.go":    {`"python"`}, // the default for cells
+		// The plugin protocol has no way yet to ask for a cell to be dedented, or for start-up files to be skipped.
+		"core/awake_cells.go":                             {`"python"`},
+		"core/runner/awake_interpreter.go":                {`"python"`},
+		"adapters/http/console/static/assets/terminal.js": {`"C"`},  // an escape sequence
+		"adapters/cli/call.go":                            {`"c"`},  // the short form of --code
+		"core/internal/forkcheck/forkcheck_linux.go":      {`"sh"`}, // the kernel's flag for a shared mapping
+		"core/tool_hint.go":                               {`"Bash"`},
+		"core/tool_subject.go":                            {`"Bash"`}, // a tool of Claude Code's
+		"adapters/http/console/console.go":                {`".js"`},  // the media type of its own files
 	}
 	for _, top := range []string{"core", "adapters"} {
 		require.NoError(t, fs.WalkDir(os.DirFS(rig.Checkout()), top, func(path string, _ fs.DirEntry, err error) error {
 			if path == "core/internal/project" {
 				return fs.SkipDir // it knows where a project's tools keep their files, whichever plugins are installed
 			}
+			if slices.Contains([]string{"bundle", "static/built"}, strings.TrimPrefix(path, "adapters/http/console/")) {
+				return fs.SkipDir // the editor's grammars
+			}
+			if path == "adapters/http/console/static/assets/traceback.js" {
+				return err // it finds the failing line in each toolchain's messages
+			}
 			if judge, ok := strings.CutPrefix(path, "adapters/http/internal/"); ok && slices.Contains([]string{"compat", "judge0", "piston", "sandboxfusion"}, judge) {
 				return fs.SkipDir // these protocols fix their own lists of languages
 			}
-			if err != nil || !slices.Contains([]string{".go", ".js"}, filepath.Ext(path)) || strings.HasSuffix(path, "_test.go") || strings.HasSuffix(path, "/grammars.js") {
+			if err != nil || !slices.Contains([]string{".go", ".js"}, filepath.Ext(path)) || strings.HasSuffix(path, "_test.go") {
 				return err
 			}
 			source, err := os.ReadFile(rig.Checkout(path))
