@@ -45,7 +45,6 @@ func (r *Runner) fork(ctx context.Context, p placement, spec core.BoxSpec, shape
 		r.launchers.retireAll()
 		return nil
 	}
-	spare := !r.boxes.Awaited(poolKey(shape))
 	parents, boot := r.parents, func(ctx context.Context) (*instance, error) { return r.bootParent(ctx, p, spec, shape, installed) }
 	if !forksItself(shape) {
 		parents, boot = r.launchers, func(ctx context.Context) (*instance, error) { return bootLauncher(ctx, p, spec) }
@@ -57,7 +56,7 @@ func (r *Runner) fork(ctx context.Context, p placement, spec core.BoxSpec, shape
 	if parent == nil {
 		return nil
 	}
-	s, err := parent.box.fork(ctx, forker, spare)
+	s, err := parent.box.fork(ctx, forker, parents.isQuiet(parent) && !r.boxes.Awaited(poolKey(shape)))
 	if ctx.Err() == nil && parents.note(parent, err) {
 		r.options.Notice(fmt.Sprintf("%s is started for each run in place of being forked, because %v", shape.Language.Describe().Name, err))
 	}

@@ -21,6 +21,8 @@ const (
 	// parentRest is how long a parent must be unused before another may take its place, and how long one that never worked
 	// is not tried again.
 	parentRest = time.Minute
+	// quietTime between forks shows that there is CPU to spare for preparing them.
+	quietTime = 30 * time.Millisecond
 )
 
 // parents keeps the boxes that others are forked from, one for each key. It is safe for concurrent use.
@@ -51,6 +53,8 @@ type parent struct {
 	users, forks    int
 	lastUse         time.Time
 	failed, retired bool
+	// lastGap is the time between its last two uses.
+	lastGap time.Duration
 }
 
 // acquire returns the key's parent once it has booted, or nil if there can be none. The caller must release it.
@@ -64,7 +68,7 @@ func (ps *parents) acquire(ctx context.Context, key string, budget core.Size, bo
 		ps.mu.Unlock()
 		return nil
 	}
-	p.users, p.lastUse = p.users+1, time.Now()
+	p.users, p.lastGap, p.lastUse = p.users+1, time.Since(p.lastUse), time.Now()
 	ps.mu.Unlock()
 	select {
 	case <-p.booted:
@@ -75,6 +79,12 @@ func (ps *parents) acquire(ctx context.Context, key string, budget core.Size, bo
 	}
 	ps.release(p)
 	return nil
+}
+
+func (ps *parents) isQuiet(p *parent) bool {
+	ps.mu.Lock()
+	defer ps.mu.Unlock()
+	return p.lastGap > quietTime
 }
 
 func (ps *parents) makeRoom() bool {

@@ -60,9 +60,9 @@ func (s *soak) checkRecords(t *testing.T) {
 	assert.Empty(t, open, "runs without an outcome")
 }
 
-// maxDatabaseFiles is what the store's four connections hold, which it opens as calls overlap and then keeps: each has
+// maxDatabaseFiles is what the store's six connections hold, which it opens as calls overlap and then keeps: each has
 // the database and its log, and they share an index.
-const maxDatabaseFiles = 4*2 + 1
+const maxDatabaseFiles = 6*2 + 1
 
 func openFiles(pid int) (others, database int) {
 	descriptors, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", pid))
