@@ -63,6 +63,7 @@ func TestTabsKeepTheirIdentityUntilSignOut(t *testing.T) {
 	}
 
 	first.click("#audit-tab")
+	first.shows("#audit")
 	first.until("location.href = %q", s.URL+"/#token=wrong")
 	first.shows("#toast", "still signed in as admin")
 	first.until("location.href = %q", link)

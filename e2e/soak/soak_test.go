@@ -31,6 +31,9 @@ var (
 // killedPart matches the errors that a run may rightly get when its plugin or box is killed under it.
 var killedPart = regexp.MustCompile(`box stopped answering|the plugin \S+ (crashed|did not start)|did not start in its box|can't make a box`)
 
+// killedSandbox matches what the calls to an E2B sandbox get once its box has been killed.
+var killedSandbox = regexp.MustCompile(`there is no session "\w+": it was killed|was not found: create a new one`)
+
 type soak struct {
 	*rig.Account
 	server *rig.Server
@@ -188,7 +191,7 @@ func (s *soak) tryJob(t *testing.T, job int, mark string) {
 	switch err := jobs[job].do(s, t.Context(), mark); {
 	case err == nil:
 		s.jobsDone[job].Add(1)
-	case killedPart.MatchString(err.Error()):
+	case killedPart.MatchString(err.Error()), killedSandbox.MatchString(err.Error()):
 		s.lost.Add(1)
 	default:
 		t.Errorf("%s %s: %v", jobs[job].name, mark, err)
