@@ -96,15 +96,12 @@ func TestInteractiveOutputIsConfined(t *testing.T) {
 	page.until("(frames[0][0].postMessage('leave', '*'), true)")
 
 	// The same page reaches its canary from an ordinary tab. That starts later, so the frame has had time enough.
-	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<!doctype html>", outside.page()) }))
+	// There it must not hear its own message, or it would leave before WebRTC has sent anything.
+	const start = `<!doctype html><script>addEventListener("message", (event) => event.stopImmediatePropagation())</script>`
+	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, start, outside.page()) }))
 	t.Cleanup(site.Close)
 	openTab(t, site.URL)
-	require.Eventually(t, func() bool { return outside.connections.Load() > 0 }, 5*rig.Patience, 20*time.Millisecond)
-	// In some runs Chromium's WebRTC sends nothing even from there. The check on datagrams then shows nothing.
-	for began := time.Now(); outside.datagrams.Load() == 0 && time.Since(began) < rig.Patience/8; {
-		time.Sleep(20 * time.Millisecond)
-	}
-	t.Logf("the ordinary tab sent %d datagrams", outside.datagrams.Load())
+	require.Eventually(t, func() bool { return outside.connections.Load() > 0 && outside.datagrams.Load() > 0 }, 5*rig.Patience, 20*time.Millisecond)
 	assert.Zero(t, inside.connections.Load())
 	assert.Zero(t, inside.datagrams.Load())
 }
