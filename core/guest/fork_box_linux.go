@@ -108,9 +108,10 @@ func (s *forkServer) order(b *forkedBox, spare bool, cgroupFDs []int) (inodes []
 		return nil, err
 	}
 	if b.status = b.interpreter.control; s.launcher != nil {
-		var end uintptr
-		if end, err = b.connectStatus(); err == nil {
-			childFDs = append(childFDs, end)
+		// A launched box reports on a socket of its own, which its program does not inherit.
+		var end int
+		if b.status, end, err = socketPair(unix.SOCK_STREAM); err == nil {
+			childFDs = append(childFDs, uintptr(end))
 		}
 	}
 	var streams []int

@@ -28,16 +28,6 @@ func (s *forkServer) startLauncher(files []uintptr) (pid int, err error) {
 	return pid, err
 }
 
-// connectStatus gives a launched box a socket for its reports, which its program does not inherit. It returns the box's end.
-func (b *forkedBox) connectStatus() (uintptr, error) {
-	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return 0, err
-	}
-	b.status = nonblockingFile(pair[0])
-	return uintptr(pair[1]), nil
-}
-
 // launch is [guest.start] for a launched box, whose one process has been waiting for this.
 func (b *forkedBox) launch(request wire.Start) error {
 	p := b.interpreter
@@ -49,10 +39,6 @@ func (b *forkedBox) launch(request wire.Start) error {
 	if err != nil {
 		return err
 	}
-	var variables []string
-	for name, value := range request.Variables {
-		variables = append(variables, name+"="+value)
-	}
 	b.processes.mu.Lock()
 	if b.program = program; p.state == waiting {
 		p.state = running
@@ -63,7 +49,7 @@ func (b *forkedBox) launch(request wire.Start) error {
 	}
 	b.processes.mu.Unlock()
 	dir := cmp.Or(request.Dir, filepath.Join(b.server.setup.Root, wire.WorkDir))
-	if err := b.server.launcher.Execute(b.status, dir, append([]string{program}, request.Command[1:]...), variables, request.Control); err != nil {
+	if err := b.server.launcher.Execute(b.status, dir, append([]string{program}, request.Command[1:]...), environ(request.Variables), request.Control); err != nil {
 		return fmt.Errorf("start %s: %w", program, err)
 	}
 	return nil

@@ -60,13 +60,13 @@ func newForkServer(setup wire.Setup) (confine.Spawner, error) {
 
 // Spawn starts the parent.
 func (s *forkServer) Spawn(program string, argv []string, attr *syscall.ProcAttr) (int, error) {
-	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
+	orders, end, err := socketPair(unix.SOCK_SEQPACKET)
 	if err != nil {
 		return 0, err
 	}
-	defer unix.Close(pair[1])
-	s.orders = nonblockingFile(pair[0])
-	attr.Files, attr.Env = append(slices.Clip(attr.Files), uintptr(pair[1])), append(attr.Env, "SANDBOX_FORK=1")
+	defer unix.Close(end)
+	s.orders = orders
+	attr.Files, attr.Env = append(slices.Clip(attr.Files), uintptr(end)), append(attr.Env, "SANDBOX_FORK=1")
 	var pid int
 	if program == wire.Launcher {
 		pid, err = s.startLauncher(attr.Files)

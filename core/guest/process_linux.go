@@ -142,9 +142,7 @@ func (p *process) launch(request wire.Start, add func(spawn func() (pid int, err
 		return fmt.Errorf("make the program's streams: %w", err)
 	}
 	childFDs := attr.Files // a spawner may add to the list
-	for name, value := range request.Variables {
-		attr.Env = append(attr.Env, name+"="+value)
-	}
+	attr.Env = append(attr.Env, environ(request.Variables)...)
 	err = add(func() (int, error) {
 		pid, err := g.spawner.Spawn(program, append([]string{program}, request.Command[1:]...), attr)
 		if err == nil && request.Nice > 0 {
@@ -176,17 +174,33 @@ func (p *process) connect(control bool) ([]uintptr, error) {
 	}
 	childFDs := []uintptr{uintptr(in[0]), uintptr(out[1]), uintptr(errs[1])}
 	if control {
-		pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+		own, end, err := socketPair(unix.SOCK_STREAM)
 		if err != nil {
 			return nil, err
 		}
-		p.control, p.state = nonblockingFile(pair[0]), booting
+		p.control, p.state = own, booting
 		if p.stdin.keptFD, err = unix.FcntlInt(uintptr(in[0]), unix.F_DUPFD_CLOEXEC, 0); err != nil {
 			return nil, err
 		}
-		childFDs = append(childFDs, uintptr(pair[1]))
+		childFDs = append(childFDs, uintptr(end))
 	}
 	return childFDs, nil
+}
+
+// socketPair returns the guest's end, and a child's, which blocks.
+func socketPair(kind int) (own *os.File, child int, err error) {
+	pair, err := unix.Socketpair(unix.AF_UNIX, kind|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, 0, err
+	}
+	return nonblockingFile(pair[0]), pair[1], nil
+}
+
+func environ(variables map[string]string) (list []string) {
+	for name, value := range variables {
+		list = append(list, name+"="+value)
+	}
+	return list
 }
 
 func nonblockingFile(fd int) *os.File {
