@@ -178,10 +178,7 @@ func (f firefox) until(format string, args ...any) {
 // shows waits until an element is visible and has each text in it.
 func (f firefox) shows(selector string, texts ...string) {
 	f.t.Helper()
-	f.until("%s?.checkVisibility()", find(selector))
-	for _, text := range texts {
-		f.until("%s?.innerText.includes(%q)", find(selector), text)
-	}
+	awaitShown(f.t, f.until, selector, texts)
 }
 
 func (f firefox) click(selector string) {

@@ -118,9 +118,14 @@ func (p tab) code() string {
 // shows waits until an element is visible and has each text in it.
 func (p tab) shows(selector string, texts ...string) {
 	p.t.Helper()
-	p.until("%s?.checkVisibility()", find(selector))
+	awaitShown(p.t, p.until, selector, texts)
+}
+
+func awaitShown(t *testing.T, until func(format string, args ...any), selector string, texts []string) {
+	t.Helper()
+	until("%s?.checkVisibility()", find(selector))
 	for _, text := range texts {
-		p.until("%s?.innerText.includes(%q)", find(selector), text)
+		until("%s?.innerText.includes(%q)", find(selector), text)
 	}
 }
 
