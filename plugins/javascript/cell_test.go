@@ -92,6 +92,20 @@ func TestInterruptKeepsVariables(t *testing.T) {
 	}
 }
 
+func TestInterruptInsideAWriteKeepsTheStreams(t *testing.T) {
+	session := sdktest.Locate(t, plugin{}, "javascript").Open(t)
+	for _, wait := range []string{
+		"process.stdout._write = () => { require('fs').writeSync(1, 'started'); for (;;) {} }; console.log('lost')",
+		"process.stderr._write = () => { console.log('started'); for (;;) {} }; console.error('lost')",
+		"for (;;) console.log('started')",
+	} {
+		assert.Equal(t, 130, session.Interrupt(wait).ExitCode, wait)
+		next := session.Run(sdktest.Program{Code: "console.log('é'); console.error('err'); await new Promise((done) => process.stdout.write(Buffer.from('out'), done))"})
+		assert.Equal(t, "é\nout", next.Stdout, wait)
+		assert.Equal(t, "err\n", next.Stderr, wait)
+	}
+}
+
 func TestADeclarationDoesNotReachLibraries(t *testing.T) {
 	session := sdktest.Locate(t, plugin{}, "javascript").Open(t)
 	session.Run(sdktest.Program{Files: map[string]string{"library.js": "module.exports = () => [typeof process.pid, typeof window, new Map().size]"}})

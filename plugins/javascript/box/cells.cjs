@@ -12,7 +12,7 @@ const { evaluate, where } = require("./evaluate.cjs");
 const host = require("./host.cjs");
 const { adaptRequire } = require("./loader.cjs");
 const output = require("./output.cjs");
-const { repair, snapshot } = require("./repair.cjs");
+const { repair, resetStreams, snapshot } = require("./repair.cjs");
 const { stopTrace } = require("./trace.cjs");
 
 // A cell may replace any global, and any function of a module.
@@ -96,8 +96,11 @@ function idle() {
 function fail(error) {
   if (error === EXIT) return;
   if (!types.isNativeError(error)) abandon(1, `Uncaught ${inspect(error)}\n`, "Error", typeof error === "string" ? error : inspect(error));
-  else if (Reflect.get(error, "code") === "ERR_SCRIPT_EXECUTION_INTERRUPTED") interrupt();
-  else abandon(1, `${withoutOwnFrames(inspect(error))}\n`, error.name, error.message);
+  else if (Reflect.get(error, "code") !== "ERR_SCRIPT_EXECUTION_INTERRUPTED") abandon(1, `${withoutOwnFrames(inspect(error))}\n`, error.name, error.message);
+  else {
+    resetStreams();
+    interrupt();
+  }
 }
 
 /**

@@ -54,4 +54,12 @@ function repair() {
   }
 }
 
-module.exports = { snapshot, repair };
+/** An interrupt can break off a write half way, and its stream would then hold back all later output. */
+function resetStreams() {
+  for (const stream of streams) {
+    const state = Reflect.get(stream, "_writableState"); // It also holds the options for its replacement.
+    Reflect.set(stream, "_writableState", new state.constructor(state, stream, true));
+  }
+}
+
+module.exports = { snapshot, repair, resetStreams };
