@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -81,15 +80,7 @@ func openFirefox(t *testing.T, address string) firefox {
 // newNetwork makes a network namespace that has only a loopback interface, and returns a function that works in it.
 func newNetwork(t *testing.T) func(func() error) error {
 	t.Helper()
-	jobs, results := make(chan func() error), make(chan error)
-	t.Cleanup(func() { close(jobs) })
-	go func() {
-		runtime.LockOSThread() // and never unlocked, so that the thread ends with the goroutine
-		for job := range jobs {
-			results <- job()
-		}
-	}()
-	inside := func(job func() error) error { jobs <- job; return <-results }
+	inside := rig.NewThread()
 	rig.Need(t, inside(func() error { return unix.Unshare(unix.CLONE_NEWNET) }) == nil, "network namespaces, for Firefox")
 	require.NoError(t, inside(exec.Command("ip", "link", "set", "lo", "up").Run))
 	return inside

@@ -3,7 +3,6 @@ package docker
 import (
 	"crypto/sha256"
 	"encoding/base64"
-	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -34,14 +33,9 @@ func listenBesideEngine(t *testing.T) (listener net.Listener) {
 	require.NoError(t, err)
 	defer network.Close()
 
-	done := make(chan error)
-	go func() {
-		runtime.LockOSThread() // so that the thread ends with the goroutine
-		joined := unix.Setns(int(network.Fd()), unix.CLONE_NEWNET)
-		listener, err = net.Listen("tcp", "127.0.0.1:0")
-		done <- errors.Join(joined, err)
-	}()
-	require.NoError(t, <-done)
+	inside := rig.NewThread()
+	require.NoError(t, inside(func() error { return unix.Setns(int(network.Fd()), unix.CLONE_NEWNET) }))
+	require.NoError(t, inside(func() (err error) { listener, err = net.Listen("tcp", "127.0.0.1:0"); return err }))
 	return listener
 }
 

@@ -28,9 +28,11 @@ func TestOurOwnPluginsConform(t *testing.T) {
 			a.Setenv("SANDBOX_JAVA", "javac")
 			a.NeedPrograms(t, map[string][]string{"rust": {"rustc"}, "cc": {"gcc", "g++"}, "java": {"javac"}}[name]...)
 			// The kit's deadline is in wall time, which other tests can use up. So under root it inherits a high priority
-			// from this thread, which ends with the test. A plugin that hangs fails every try.
+			// from this thread. A plugin that hangs fails every try.
 			runtime.LockOSThread()
+			defer runtime.UnlockOSThread()
 			_ = syscall.Setpriority(syscall.PRIO_PROCESS, syscall.Gettid(), -19)
+			defer func() { _ = syscall.Setpriority(syscall.PRIO_PROCESS, syscall.Gettid(), 0) }()
 			out := a.CLI(t, "plugin", "test", a.Bin+"/sandbox-plugin-"+name)
 			for retries := 3; retries > 0 && strings.Contains(out.Stdout, "did not answer Inspect within"); retries-- {
 				out = a.CLI(t, "plugin", "test", a.Bin+"/sandbox-plugin-"+name)
