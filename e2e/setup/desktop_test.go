@@ -25,7 +25,25 @@ func TestInstallRunsCodeThroughDesktopsEntry(t *testing.T) {
 	stopped := a.CLI(t, "install", "claude-desktop")
 	assert.Equal(t, 125, stopped.ExitCode)
 	assert.Regexp(t, "is in Claude Desktop's settings, but can't run code yet: .*/stopped.*start it", stopped.Stderr)
-	succeeds(t, a, "install", "claude-desktop", "--settings-only")
+	assert.NotRegexp(t, "No code can run|Done|Quit", stopped.Stdout)
+	assert.Contains(t, a.CLI(t, "install", "claude-desktop", "--backend", "docker").Stderr, "again without --backend")
+	assert.Contains(t, succeeds(t, a, "install", "claude-desktop", "--settings-only"), "No code can run yet")
+}
+
+func TestInstallAndUninstallEndWithWhatToDo(t *testing.T) {
+	a := newAccount(t)
+	a.NeedNative(t)
+	a.Setenv("SANDBOX_BACKEND", "native")
+	const restart = ` Quit Claude Desktop and start it again for this to take effect\.`
+	assert.NotContains(t, succeeds(t, a, "install", "claude-desktop", "--dry-run"), "Done")
+	for _, step := range [][2]string{
+		{"install", `Done: sandbox is in Claude Desktop's settings\.` + restart},
+		{"install", `Done: sandbox is in Claude Desktop's settings\.`},
+		{"uninstall", `which sandbox had made and which held nothing else\nDone: sandbox is not in Claude Desktop's settings\.` + restart},
+		{"uninstall", `Done: sandbox is not in Claude Desktop's settings\.`},
+	} {
+		assert.Regexp(t, step[1]+`\n$`, succeeds(t, a, step[0], "claude-desktop"))
+	}
 }
 
 func TestInstallFindsWhatFailsOnlyInDesktop(t *testing.T) {

@@ -57,10 +57,14 @@ Example:
 		if err == nil {
 			err = applyPlan(c, plan)
 		}
-		if err == nil && plan.HasRule {
+		if err != nil {
+			return err
+		}
+		if plan.HasRule {
 			tell(c, "The rule %q stays in %s: sandbox has no record of adding it.", install.Rule, client.Hooks)
 		}
-		return err
+		conclude(c, client, plan, "is not in")
+		return nil
 	}, nil)
 }
 
@@ -78,7 +82,7 @@ func applyPlan(c *cli.Context, plan *install.Plan) error {
 		case !file.Changed():
 			tell(c, "No change to %s", file.Path)
 		case file.Remove:
-			tell(c, "%s %s", remove, file.Path)
+			tell(c, "%s %s, which sandbox had made and which held nothing else", remove, file.Path)
 		case !file.Exists():
 			tell(c, "%s %s", create, file.Path)
 		case file.Backup == "":
@@ -87,8 +91,17 @@ func applyPlan(c *cli.Context, plan *install.Plan) error {
 			tell(c, "%s %s (backup: %s)", update, file.Path, file.Backup)
 		}
 	}
-	if !c.Bool("dry-run") && slices.ContainsFunc(plan.Files, (*textfile.File).Changed) {
-		tell(c, "Restart the client for this to take effect.")
-	}
 	return nil
+}
+
+// conclude is the last line of a command that has succeeded. State is "is in" or "is not in".
+func conclude(c *cli.Context, client install.Client, plan *install.Plan, state string) {
+	if c.Bool("dry-run") {
+		return
+	}
+	next := ""
+	if slices.ContainsFunc(plan.Files, (*textfile.File).Changed) {
+		next = " Quit " + client.Title() + " and start it again for this to take effect."
+	}
+	tell(c, "Done: sandbox %s %s's settings.%s", state, client.Title(), next)
 }

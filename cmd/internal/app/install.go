@@ -52,7 +52,7 @@ func runInstall(c *cli.Context, client install.Client, source *config.Source) (e
 	if err != nil {
 		return err
 	}
-	problems, err := findToolchains(c, source, setup)
+	problems, err := findToolchains(c, client, source, setup)
 	if err != nil {
 		return err
 	}
@@ -80,11 +80,16 @@ func runInstall(c *cli.Context, client install.Client, source *config.Source) (e
 	if client.Hooks != "" {
 		checkRelease(c)
 	}
-	if c.Bool("dry-run") || c.Bool("settings-only") {
-		return nil
+	if !stopsAtSettings(c) {
+		if err := finishInstall(c, client); err != nil {
+			return err
+		}
 	}
-	return finishInstall(c, client)
+	conclude(c, client, plan, "is in")
+	return nil
 }
+
+func stopsAtSettings(c *cli.Context) bool { return c.Bool("dry-run") || c.Bool("settings-only") }
 
 func planInstall(c *cli.Context, client install.Client, source *config.Source, setup *install.Setup) (*install.Plan, error) {
 	plan, err := install.Install(client, setup)
@@ -118,7 +123,7 @@ func planInstall(c *cli.Context, client install.Client, source *config.Source, s
 	return plan, nil
 }
 
-func findToolchains(c *cli.Context, source *config.Source, setup *install.Setup) (problems []string, err error) {
+func findToolchains(c *cli.Context, client install.Client, source *config.Source, setup *install.Setup) (problems []string, err error) {
 	given := overrides(c)
 	if _, err := os.Stat(source.Home()); err != nil && c.Bool("dry-run") {
 		// The search is cached in the home folder, which a dry run must not make.
@@ -132,7 +137,15 @@ func findToolchains(c *cli.Context, source *config.Source, setup *install.Setup)
 		return nil, err
 	}
 	defer sys.Close()
-	setup.Variables, problems, err = install.Toolchains(c.Context, sys)
+	overview, err := sys.Engine.Overview(c.Context)
+	if err != nil {
+		return nil, err
+	}
+	setup.Variables, problems, err = install.Toolchains(c.Context, sys, overview)
+	// The test of Desktop's entry would report it a second time.
+	if overview.Backend.Problem != "" && (!client.IsDesktop() || stopsAtSettings(c)) {
+		problems = append(problems, "No code can run yet: "+overview.Backend.Problem)
+	}
 	return problems, err
 }
 

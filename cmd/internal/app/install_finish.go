@@ -22,7 +22,11 @@ func finishInstall(c *cli.Context, client install.Client) error {
 	defer sys.Close()
 	if client.IsDesktop() {
 		if err := tryDesktop(c, client, sys); err != nil {
-			return fmt.Errorf("the server is in Claude Desktop's settings, but can't run code yet: %w", err)
+			advice := "Then run this command again"
+			if overrides(c).Backend != "" {
+				advice = "Or run this command again without --backend, to let sandbox choose one"
+			}
+			return fmt.Errorf("the server is in Claude Desktop's settings, but can't run code yet: %w. %s", err, advice)
 		}
 	}
 	if err := sys.Prepare(c.Context); err != nil {
@@ -42,7 +46,7 @@ func tryDesktop(c *cli.Context, client install.Client, sys *system.System) error
 	}
 	usable := slices.DeleteFunc(overview.Languages, func(l core.LanguageStatus) bool { return l.Problem != "" })
 	if len(usable) == 0 {
-		return errors.New(cmp.Or(overview.Backend.Problem, "no language has a toolchain: install Python, and run this command again"))
+		return errors.New(cmp.Or(overview.Backend.Problem, "no language has a toolchain: install Python"))
 	}
 	name := slices.MinFunc(usable, func(a, b core.LanguageStatus) int { return rank(a) - rank(b) }).Name
 	language, err := sys.Engine.Languages.Lookup(c.Context, name)

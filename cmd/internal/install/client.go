@@ -21,6 +21,14 @@ type Client struct {
 // IsDesktop tells Claude Desktop from Claude Code.
 func (c Client) IsDesktop() bool { return c.Hooks == "" }
 
+// Title is the name by which its users know the client.
+func (c Client) Title() string {
+	if c.IsDesktop() {
+		return "Claude Desktop"
+	}
+	return "Claude Code"
+}
+
 func (c Client) serverFiles() []string { return append([]string{c.Servers}, c.MoreServers...) }
 
 // ClaudeCode is Claude Code in all of the user's projects.

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 
+	"sandbox/core"
 	"sandbox/core/system"
 )
 
@@ -26,20 +27,13 @@ func Program() (string, error) {
 	return self, nil
 }
 
-// Toolchains returns [Setup.Variables] for what this process can find, and a sentence for each thing that won't work.
-func Toolchains(ctx context.Context, sys *system.System) (variables map[string]string, problems []string, err error) {
-	overview, err := sys.Engine.Overview(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
+// Toolchains returns [Setup.Variables] for what this process can find, and a sentence for each plugin or language that won't work.
+func Toolchains(ctx context.Context, sys *system.System, overview core.Overview) (variables map[string]string, problems []string, err error) {
 	config, err := sys.Config.Load()
 	if err != nil {
 		return nil, nil, err
 	}
 	variables, problems = map[string]string{}, overview.PluginProblems
-	if overview.Backend.Problem != "" {
-		problems = append(problems, "No code can run yet: "+overview.Backend.Problem)
-	}
 	for _, status := range overview.Languages {
 		if status.Problem != "" && status.Problem != overview.Backend.Problem {
 			problems = append(problems, fmt.Sprintf("No %s can run yet: %s", status.Name, status.Problem))
