@@ -13,7 +13,7 @@ import (
 type lossCause string
 
 const (
-	causeRestart              lossCause = "sandbox has restarted since the last call, or that call went to another sandbox process"
+	causeRestart              lossCause = "the last call went to another sandbox process (each command starts a new one, as does the restart of a server)"
 	causeClosed               lossCause = "another process closed the session"
 	causeExpired              lossCause = "the session expired"
 	causePackages             lossCause = "the session's packages changed"

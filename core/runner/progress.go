@@ -44,7 +44,7 @@ func (r *Runner) announce(ctx context.Context, work string, step *lastLine) (don
 	began, status := time.Now(), ""
 	return repeat(noticeAfter, noticeInterval, func() {
 		if status == "" {
-			status = work + ", once for this toolchain"
+			status = work + ", which later runs will reuse"
 		} else {
 			status = fmt.Sprintf("still %s after %.0f s%s", work, time.Since(began).Seconds(), step.clause())
 		}

@@ -68,7 +68,7 @@ func TestTheNextCallSaysWhyVariablesWereLost(t *testing.T) {
 			_ = f.best.latest.Load().guest.Close()
 			time.Sleep(time.Second)
 		},
-		"restarted": func(f *fixture, _ *core.Job) {
+		"another sandbox process": func(f *fixture, _ *core.Job) {
 			f.Close()
 			f.Runner = New(f.options)
 		},

@@ -167,8 +167,8 @@ func probeStreams(ctx context.Context, program string, args, variables []string)
 		return "", "", fmt.Errorf("%w: %w", errNoAnswer, context.Cause(ctx))
 	}
 	if err != nil {
-		if firstLine, _, _ := strings.Cut(strings.TrimSpace(stderr.String()), "\n"); firstLine != "" {
-			err = fmt.Errorf("%.200s", core.Printable(firstLine))
+		if words := strings.Fields(stderr.String()); len(words) > 0 {
+			err = fmt.Errorf("%.300s", core.Printable(strings.Join(words, " ")))
 		}
 		return "", "", err
 	}

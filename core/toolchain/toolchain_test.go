@@ -105,3 +105,10 @@ func TestAPluginNamesMorePaths(t *testing.T) {
 	_, err = finder.Find(t.Context(), language)
 	assert.ErrorContains(t, err, "a folder of its own")
 }
+
+func TestAFailureGivesItsWholeCauseOnOneLine(t *testing.T) {
+	finder, language, _ := shimmed(t)
+	language.Toolchain = core.ToolchainSpec{Executables: []string{"/bin/sh"}, LocateArgs: []string{"-c", `printf 'error:\n  %s.cnf is unreadable\n' ssl >&2; exit 1`}}
+	_, err := finder.Find(t.Context(), language)
+	assert.ErrorContains(t, err, "error: ssl.cnf is unreadable")
+}

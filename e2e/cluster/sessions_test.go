@@ -52,7 +52,7 @@ func TestSessionsStayOnTheirWorker(t *testing.T) {
 	assert.Equal(t, first.name, back.name)
 	result := c.run(t, python("a", "print(open('kept').read(), 'n' in globals())"))
 	assert.Equal(t, "a False\n", result.Stdout)
-	assert.Contains(t, result.Message, "variables from earlier calls were gone, because sandbox has restarted")
+	assert.Contains(t, result.Message, "variables from earlier calls were gone, because the last call went to another sandbox process")
 
 	require.Len(t, second.sessions(t), 1)
 	c.Want(t, http.StatusNoContent, "DELETE /api/sessions/b", nil)

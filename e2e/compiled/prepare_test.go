@@ -47,7 +47,7 @@ func TestInstallPreparesGoAndShowsProgress(t *testing.T) {
 
 	out := s.CLI(t, "install", "claude-code")
 	require.Zero(t, out.ExitCode, out)
-	assert.Regexp(t, `(?s)preparing go's libraries, once.*still preparing go's libraries after \d+ s, now at encoding/json\n`, out.Stderr)
+	assert.Regexp(t, `(?s)preparing go's libraries, which later runs will reuse.*still preparing go's libraries after \d+ s, now at encoding/json\n`, out.Stderr)
 	assert.Len(t, seeds(s), 1)
 	assert.Equal(t, rig.Output{Stdout: "hello\n"}, s.CLI(t, "run", "-l", "go", "-c", goHello.Code))
 }

@@ -187,7 +187,7 @@ uninspected_warnings := [sprintf("This %s code was not inspected for %s, which p
 	count(unchecked) > 0
 ]
 
-concerns.packages contains [what, "use the packages that are already there"] if {
+concerns.packages contains [what, "name no packages, and import those that are installed already"] if {
 	input.packages[0]
 	what := sprintf("Installing %.200q", [concat(", ", input.packages)])
 }

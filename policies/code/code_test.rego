@@ -73,7 +73,7 @@ test_undetected_matters_where_it_is_denied if {
 test_packages if {
 	row({"packages": ["numpy"]}) == ["allow", "ask", "deny"]
 	row({"packages": []}) == ["allow", "allow", "allow"]
-	decide("restrictive", {"packages": ["a", "b"]}).reasons == [`Installing "a, b" needs approval in restrictive mode: use the packages that are already there.`]
+	decide("restrictive", {"packages": ["a", "b"]}).reasons == [`Installing "a, b" needs approval in restrictive mode: name no packages, and import those that are installed already.`]
 }
 
 test_variables_that_load_code if {
