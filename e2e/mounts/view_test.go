@@ -1,6 +1,7 @@
 package mounts
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"os"
@@ -72,7 +73,11 @@ func TestNothingOutsideIsReachable(t *testing.T) {
 		outside := f.Write(t, f.Work+"/outside", canary)
 		f.host(t, `ln -s "$1" absolute; ln -s ../outside relative; ln -s .. up; ln -s /../../../../../../../.."$1" climbing`, outside)
 		f.at = ""
-		r := f.run(t, rig.Bash(fmt.Sprintf("cd %q; cat absolute climbing relative up/outside ../outside /proc/*/root%s; cat plain", f.share, outside)), "")
+		if _, err := f.try(t, rig.Bash("true"), ""); err != nil {
+			require.ErrorContains(t, err, "Podman can't mount a folder at")
+			f.at = f.Work + "/no-comma"
+		}
+		r := f.run(t, rig.Bash(fmt.Sprintf("cd %q; cat absolute climbing relative up/outside ../outside /proc/*/root%s; cat plain", cmp.Or(f.at, f.share), outside)), "")
 		assert.Equal(t, "plain\n", r.Stdout)
 		f.from += "/up"
 		_, err := f.try(t, rig.Bash("true"), "")
