@@ -101,12 +101,13 @@ func run(out io.Writer, program, only, image string) error {
 	if err != nil {
 		return err
 	}
-	scaling, err := scalingRows(sandbox, home)
+	// A box may not see sandbox's home, so the inputs and the projects are beside it.
+	defer os.RemoveAll(home + "-inputs")
+	defer os.RemoveAll(home + "-projects")
+	scaling, err := scalingRows(sandbox, home+"-inputs")
 	if err != nil {
 		return err
 	}
-	// A box may not see sandbox's home, so the projects are beside it.
-	defer os.RemoveAll(home + "-projects")
 	projects, err := projectRows(program, home, home+"-projects")
 	if err != nil {
 		return err

@@ -9,9 +9,9 @@ import (
 )
 
 // scalingRows give each input at a tenth of its limit and at its limit. Neither time nor memory may grow faster.
-func scalingRows(sandbox command, home string) (rows []row, err error) {
+func scalingRows(sandbox command, folder string) (rows []row, err error) {
 	save := func(name, content string) string {
-		path := filepath.Join(home, "inputs", name)
+		path := filepath.Join(folder, name)
 		err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600))
 		return path
 	}
