@@ -32,7 +32,7 @@ var (
 var killedPart = regexp.MustCompile(`box stopped answering|the plugin \S+ (crashed|did not start)|did not start in its box|can't make a box`)
 
 // killedSandbox matches what the calls to an E2B sandbox get once its box has been killed.
-var killedSandbox = regexp.MustCompile(`there is no session "\w+": it was killed|was not found: create a new one`)
+var killedSandbox = regexp.MustCompile(`there is no session \S+: it was killed|was not found: create a new one`)
 
 type soak struct {
 	*rig.Account
