@@ -31,11 +31,18 @@ func (s *soak) kill(ctx context.Context, t *testing.T, random *rand.Rand) {
 // killAnyPart takes a plugin or a guest, most of which are waiting.
 func (s *soak) killAnyPart(_ *testing.T, random *rand.Rand) {
 	victims := slices.DeleteFunc(s.Processes(), func(p rig.Process) bool {
-		return filepath.Base(p.Executable) == "sandbox" || slices.Contains(p.Args, "janitor")
+		return filepath.Base(p.Executable) == "sandbox" || slices.Contains(p.Args, "janitor") || awaitsProgram(p)
 	})
 	if len(victims) > 0 {
 		_ = syscall.Kill(victims[random.IntN(len(victims))].PID, syscall.SIGKILL) // it may have ended by itself
 	}
+}
+
+// awaitsProgram is true for the process of a launched box that will execute a run's program. If it is killed, the run
+// rightly ends by a signal, but to accept such results would hide a program that sandbox kills by mistake.
+func awaitsProgram(p rig.Process) bool {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.PID))
+	return number(`NSpid:.*\t\d+\t\d+\t(\d+)\n`, string(status)) > 1
 }
 
 // killBusyBox kills the guest of a run that is under way, whose caller must be told.

@@ -41,7 +41,7 @@ type soak struct {
 	pids   map[string]int // of the two servers
 	shared string
 
-	next, lost, forked, changeSets atomic.Int64
+	next, made, lost, forked, changeSets atomic.Int64
 	// jobsDone counts, for each of the jobs, those that came through.
 	jobsDone []atomic.Int64
 }
@@ -90,7 +90,7 @@ func TestSoak(t *testing.T) {
 	s.churn(t, *runs/2)
 	halfway := s.resident()
 	s.churn(t, *runs)
-	t.Logf("seed %d: %d runs, %d of them lost to a killed part; resident kB halfway %v, at the end %v", *seed, *runs, s.lost.Load(), halfway, s.resident())
+	t.Logf("seed %d: %d runs, %d of them lost to a killed part; resident kB halfway %v, at the end %v", *seed, s.made.Load(), s.lost.Load(), halfway, s.resident())
 	assert.Less(t, s.lost.Load(), int64(*runs/4), "too few runs came through to show anything")
 	t.Logf("%d runs said that their box was forked", s.forked.Load())
 	assert.Greater(t, s.forked.Load(), int64(*runs/20), "too few of the fifth that say so ran in a forked box")
@@ -149,6 +149,7 @@ func (s *soak) churn(t *testing.T, until int) {
 	for range 4 {
 		clients.Go(func() {
 			for n := s.next.Add(1); n <= int64(until) && !t.Failed(); n = s.next.Add(1) {
+				s.made.Add(1)
 				random, mark := rand.New(rand.NewPCG(*seed, uint64(n))), fmt.Sprintf("mark%d-%d", n, n%3)
 				if job, ok := pickJob(random); ok {
 					s.tryJob(t, job, mark)
