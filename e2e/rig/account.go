@@ -139,6 +139,8 @@ func (a *Account) write(path string, content []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
+	syscall.ForkLock.RLock() // A child that another test forks meanwhile would keep the file open, and so from being executed.
+	defer syscall.ForkLock.RUnlock()
 	if err := os.WriteFile(path, content, 0o755); err != nil {
 		return err
 	}

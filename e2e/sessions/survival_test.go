@@ -57,7 +57,7 @@ func TestVariablesSurviveRequestsThatChangeNothing(t *testing.T) {
 	plugin := a.Bin + "/sandbox-plugin-python"
 	program, err := os.ReadFile(plugin)
 	require.NoError(t, err)
-	require.NoError(t, os.WriteFile(a.Bin+"/new", program, 0o755))
+	a.Write(t, a.Bin+"/new", string(program))
 	require.NoError(t, os.Chtimes(a.Bin+"/new", time.Time{}, time.Now().Add(-time.Minute)))
 	require.NoError(t, os.Rename(a.Bin+"/new", plugin))
 	survives(s.try(t, "s", read))

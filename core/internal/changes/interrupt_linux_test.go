@@ -161,7 +161,10 @@ func TestRecoveryKeepsWhatTheUserDidMeanwhile(t *testing.T) {
 func again(t *testing.T, tests string, attributes *syscall.SysProcAttr, env ...string) {
 	base := tempDir(t)
 	program, err := os.ReadFile("/proc/self/exe")
-	require.NoError(t, errors.Join(err, os.WriteFile(base+"/test", program, 0o755), os.Chmod(base, 0o777), os.Chmod(filepath.Dir(base), 0o755)))
+	syscall.ForkLock.RLock() // A child that another test forks meanwhile would keep the file open, and so from being executed.
+	err = errors.Join(err, os.WriteFile(base+"/test", program, 0o755))
+	syscall.ForkLock.RUnlock()
+	require.NoError(t, errors.Join(err, os.Chmod(base, 0o777), os.Chmod(filepath.Dir(base), 0o755)))
 	cmd := exec.Command(base+"/test", "-test.v", "-test.run", tests)
 	cmd.Dir, cmd.SysProcAttr, cmd.Env = base, attributes, append(append(os.Environ(), "TMPDIR="+base, "HOME="+base), env...)
 	out, err := cmd.CombinedOutput()
