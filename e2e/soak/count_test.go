@@ -77,10 +77,15 @@ func openFiles(pid int) (others, database int) {
 func (s *soak) resident() map[string]int {
 	kB := map[string]int{}
 	for name, pid := range s.pids {
-		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-		kB[name] = number(`RssAnon:\s+(\d+)`, string(status))
+		kB[name] = statusNumber(pid, `RssAnon:\s+(\d+)`)
 	}
 	return kB
+}
+
+// statusNumber gives 0 for a process that has ended.
+func statusNumber(pid int, pattern string) int {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	return number(pattern, string(status))
 }
 
 func number(pattern, text string) (n int) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
 	"slices"
 	"syscall"
@@ -41,8 +40,7 @@ func (s *soak) killAnyPart(_ *testing.T, random *rand.Rand) {
 // awaitsProgram is true for the process of a launched box that will execute a run's program. If it is killed, the run
 // rightly ends by a signal, but to accept such results would hide a program that sandbox kills by mistake.
 func awaitsProgram(p rig.Process) bool {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.PID))
-	return number(`NSpid:.*\t\d+\t\d+\t(\d+)\n`, string(status)) > 1
+	return statusNumber(p.PID, `NSpid:.*\t\d+\t\d+\t(\d+)\n`) > 1
 }
 
 // killBusyBox kills the guest of a run that is under way, whose caller must be told.
@@ -55,8 +53,7 @@ func (s *soak) killBusyBox(t *testing.T, random *rand.Rand) {
 	// The box may be one that was killed a moment ago.
 	assert.Eventually(t, func() bool { return len(sleeper.Processes())+len(failed) > 0 }, rig.Patience, 20*time.Millisecond)
 	for _, p := range sleeper.Processes() {
-		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.PID))
-		parent := number(`PPid:\s+(\d+)`, string(status))
+		parent := statusNumber(p.PID, `PPid:\s+(\d+)`)
 		if assert.True(t, slices.ContainsFunc(s.Processes(), func(ours rig.Process) bool { return ours.PID == parent }), "its parent is no guest") {
 			assert.NoError(t, syscall.Kill(parent, syscall.SIGKILL))
 		}
